@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cuload/compile.hpp>
+#include <cuload/error.hpp>
+#include <cuload/image.hpp>
+
+namespace cuload {
+
+struct CheckOptions {
+    /// The GPU and driver to judge for. The defaults are this machine's.
+    std::optional<Arch> arch{};
+    std::optional<Version> driver{};
+    /// Kernels, variables or device functions that must be there.
+    std::vector<std::string> require{};
+    /// The rest are as in `LoadOptions`.
+    CompileOptions compile{};
+    bool strict = false;
+    std::optional<std::size_t> image{};
+    Limits limits{};
+};
+
+struct Report {
+    /// What `Module::load` would throw.
+    std::optional<Error> error{};
+    /// Repairs that loading would make, and whatever could not be verified on this machine.
+    std::vector<std::string> warnings{};
+    /// The compiler's output, where one ran and succeeded.
+    std::string log{};
+
+    bool ok() const noexcept { return !error.has_value(); }
+};
+
+/// Would this load there, and if not, why? Needs no GPU, and reports a refusal instead of throwing it.
+CULOAD_API Report check(const Image& image, const CheckOptions& options = {});
+CULOAD_API Report check(const Path& file, const CheckOptions& options = {});
+/// Several files are linked together.
+CULOAD_API Report check(const std::vector<Path>& files, const CheckOptions& options = {});
+
+/// `Image::symbols()`, and those of LTO-IR as well, which takes nvJitLink.
+CULOAD_API Symbols list_symbols(const Image& image);
+
+/// The kernel, variable or device function called `name`, in LTO-IR too. A miss names the nearest ones.
+CULOAD_API Symbol require_symbol(const Image& image, std::string_view name);
+
+}  // namespace cuload

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cuload/image.hpp>
+
+namespace cuload {
+
+/// A header that exists only in memory, found by `#include "name"`.
+struct Header {
+    std::string name{};
+    std::string text{};
+};
+
+struct CompileOptions {
+    /// Searched after the source's own folder and before the toolkit's headers.
+    std::vector<Path> include_paths{};
+    std::vector<Header> headers{};
+    /// `NAME` or `NAME=VALUE`.
+    std::vector<std::string> defines{};
+    /// 17 means C++17.
+    int standard = 17;
+    /// The default is the current device's.
+    std::optional<Arch> arch{};
+    /// Templates to instantiate, such as `gemm<real, 128>`; lookups then take the same expression.
+    std::vector<std::string> instantiate{};
+    /// Passed to NVRTC as they are.
+    std::vector<std::string> options{};
+    /// `cubin`, `ptx` or `lto`.
+    Format output = Format::cubin;
+    /// Code for a `Linker`, as `-rdc=true` makes. Source that launches kernels gets it unasked.
+    bool relocatable = false;
+    bool cache = true;
+};
+
+/// Compiles CUDA C++ with NVRTC. Needs a toolkit, but no GPU when `arch` is given.
+CULOAD_API Image compile(std::string_view source, std::string_view name, const CompileOptions& options = {});
+CULOAD_API Image compile_file(const Path& path, const CompileOptions& options = {});
+
+}  // namespace cuload

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cuload/detail/handle.hpp>
+#include <cuload/symbols.hpp>
+
+namespace cuload::detail {
+
+class Memory;
+
+enum class Wait : bool { no, yes };
+
+/// A range of bytes in a variable or a buffer: the untyped core of `Global` and `Buffer`.
+/// Counts are in elements of `unit` bytes, and every call checks them.
+class CULOAD_API Region {
+public:
+    Region() = default;
+    Region(Handle<Memory> memory, std::size_t offset, std::size_t bytes, std::size_t unit) noexcept;
+
+    std::size_t size() const noexcept { return memory_ ? bytes_ / unit_ : 0; }
+    void* address() const;
+    Variable variable() const;
+    Region slice(std::size_t first, std::size_t count) const;
+
+    void write(const void* values, std::size_t count, Stream stream, Wait wait) const;
+    void read(void* values, std::size_t count, Stream stream, Wait wait) const;
+    void fill(const void* value, Stream stream, Wait wait) const;
+    void copy_from(const Region& source, Stream stream, Wait wait) const;
+    void copy_from(const void* device_source, Stream stream, Wait wait) const;
+    void copy_to(void* device_target, Stream stream, Wait wait) const;
+
+    /// Throws for a default-constructed or moved-from handle.
+    Memory& memory() const;
+    std::size_t offset() const noexcept { return offset_; }
+    std::size_t bytes() const noexcept { return bytes_; }
+    /// Throws unless `count` elements fill the region exactly.
+    void expect_count(std::size_t count) const;
+
+private:
+    Handle<Memory> memory_;
+    std::size_t offset_ = 0;
+    std::size_t bytes_ = 0;
+    std::size_t unit_ = 1;
+};
+
+}  // namespace cuload::detail

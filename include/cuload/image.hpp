@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstddef>
+#include <cuload/detail/handle.hpp>
+#include <cuload/limits.hpp>
+#include <cuload/path.hpp>
+#include <cuload/symbols.hpp>
+#include <cuload/target.hpp>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cuload {
+
+namespace detail {
+struct ImageData;
+}
+
+/// `unknown` is a fatbin entry of a kind newer than this library.
+enum class Format { ptx, cubin, fatbin, lto, unknown };
+
+CULOAD_API std::string_view to_string(Format format) noexcept;
+
+enum class Compression { none, lz4, zstd };
+
+/// One build of the code. A fatbin has any number; other images have one.
+struct Entry {
+    Format kind = Format::unknown;
+    Arch arch{};
+    /// The ISA version of PTX; for other kinds, zero.
+    Version ptx_version{};
+    Compression compression = Compression::none;
+    /// In bytes, decompressed.
+    std::size_t size = 0;
+};
+
+struct ReadOptions {
+    /// Which image to take from a file that has several, as `all_from_file` and `cuload inspect` count them.
+    std::optional<std::size_t> image{};
+    Limits limits{};
+};
+
+/// Device code in host memory: immutable, cheap to copy, safe to share between threads, and usable without
+/// a GPU. Symbols are read on first use, so the functions that list them can throw for a damaged image.
+class CULOAD_API Image {
+public:
+    /// The format comes from the content. A file with several images is `Cause::ambiguous` unless one is chosen.
+    static Image from_file(const Path& path, const ReadOptions& options = {});
+    /// Copies `bytes`, which need no terminator or alignment. `name` appears in messages.
+    static Image from_bytes(std::span<const std::byte> bytes, std::string_view name = "image",
+                            const ReadOptions& options = {});
+
+    /// Every image in a host object, archive, library or executable, or in joined fatbins.
+    static std::vector<Image> all_from_file(const Path& path, const Limits& limits = {});
+    static std::vector<Image> all_from_bytes(std::span<const std::byte> bytes, std::string_view name = "image",
+                                             const Limits& limits = {});
+
+    const std::string& name() const noexcept;
+    Format format() const noexcept;
+    /// The image itself: without any host file around it, and PTX as plain ASCII.
+    std::span<const std::byte> bytes() const noexcept;
+
+    const std::vector<Entry>& entries() const noexcept;
+    /// One entry, decompressed, as an image of its own.
+    Image extract(std::size_t entry) const;
+
+    /// Of a fatbin: every symbol that any entry has. LTO-IR adds none; see `list_symbols`.
+    const Symbols& symbols() const;
+    const std::vector<KernelInfo>& kernels() const { return symbols().kernels; }
+    const std::vector<Variable>& variables() const { return symbols().variables; }
+    const std::vector<Symbol>& functions() const { return symbols().functions; }
+    const std::vector<Symbol>& undefined() const { return symbols().undefined; }
+
+    /// By source or mangled name. A miss or an ambiguity throws, naming the candidates.
+    const KernelInfo& kernel(std::string_view name) const;
+    const Variable& variable(std::string_view name) const;
+
+    /// What the compiler or linker that made this image said; empty for an image that was only read.
+    const std::string& log() const noexcept;
+    const std::vector<std::string>& warnings() const noexcept;
+    /// The header files that it was compiled from, as absolute paths.
+    const std::vector<std::string>& headers() const noexcept;
+    /// Whether the disk cache supplied it.
+    bool from_cache() const noexcept;
+
+    explicit Image(detail::Handle<const detail::ImageData> data) noexcept;
+    // No move operations, so that an Image is never empty.
+    Image(const Image&) = default;
+    Image& operator=(const Image&) = default;
+    ~Image() = default;
+
+    /// For the library's own use.
+    const detail::ImageData& data() const noexcept;
+
+private:
+    detail::Handle<const detail::ImageData> data_;
+};
+
+}  // namespace cuload

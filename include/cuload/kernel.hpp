@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstddef>
+#include <cuload/detail/argument.hpp>
+#include <cuload/detail/handle.hpp>
+#include <cuload/launch.hpp>
+#include <cuload/symbols.hpp>
+#include <span>
+
+namespace cuload {
+
+namespace detail {
+class Function;
+}
+
+struct KernelAttributes {
+    int registers = 0;
+    int max_threads_per_block = 0;
+    std::size_t static_shared_bytes = 0;
+    std::size_t max_dynamic_shared_bytes = 0;
+    /// Stack and spills, per thread.
+    std::size_t local_bytes = 0;
+    std::size_t constant_bytes = 0;
+    /// In percent, or -1 for the driver's choice.
+    int shared_carveout = -1;
+};
+
+/// The block size with the best occupancy, and the smallest grid that fills the device with it.
+struct Occupancy {
+    int grid = 0;
+    int block = 0;
+};
+
+/// A kernel whose parameters are known only at run time. Cheap to copy; keeps its module loaded.
+class CULOAD_API AnyKernel {
+public:
+    AnyKernel() = default;
+    explicit AnyKernel(detail::Handle<detail::Function> function) noexcept;
+
+    /// `arguments` point at the values, one for each parameter. Only their number can be checked.
+    void launch(const Launch& config, std::span<const void* const> arguments) const;
+
+    KernelInfo info() const;
+    KernelAttributes attributes() const;
+
+    /// These settings outlast a plugin's reloads.
+    void reserve_shared_bytes(Size bytes) const;
+    void set_shared_carveout(int percent) const;
+    /// Allows clusters of more than 8 blocks, which not every GPU runs.
+    void allow_large_clusters() const;
+
+    int max_blocks_per_multiprocessor(Dim block, Size shared_bytes = 0) const;
+    int max_active_clusters(const Launch& config) const;
+    Occupancy best_occupancy(Size shared_bytes = 0) const;
+
+    /// The `CUfunction`. That of a plugin's kernel lasts until the next reload; see `Plugin::pin`.
+    CUfunc_st* native() const;
+
+private:
+    detail::Function& function() const;
+
+    detail::Handle<detail::Function> function_;
+};
+
+template <class Signature>
+class Kernel {
+    static_assert(sizeof(Signature*) == 0, "cuload: a kernel's signature is written void(Params...)");
+};
+
+/// A kernel whose parameters were checked against `Params` at lookup.
+template <class... Params>
+class Kernel<void(Params...)> : public AnyKernel {
+    static_assert(!(std::is_reference_v<Params> || ...), "cuload: a kernel cannot take a reference; pass a pointer");
+    static_assert((std::is_trivially_copyable_v<Params> && ...),
+                  "cuload: kernel parameters must be trivially copyable");
+
+public:
+    using AnyKernel::AnyKernel;
+
+    /// Queues the launch and returns.
+    void operator()(const Launch& config, const detail::Argument<Params>&... arguments) const {
+        const void* const pointers[] = {static_cast<const void*>(__builtin_addressof(arguments))..., nullptr};
+        launch(config, {pointers, sizeof...(Params)});
+    }
+};
+
+}  // namespace cuload

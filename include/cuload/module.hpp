@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cuload/load_options.hpp>
+#include <cuload/scope.hpp>
+
+namespace cuload {
+
+/// Code loaded into one context. It stays loaded while this, a handle or a captured graph holds it.
+/// Loading and unloading wait for the work that the GPU has in hand.
+class CULOAD_API Module : public Scope {
+public:
+    /// Compiles and links whatever is not yet a finished cubin. A refusal says why.
+    static Module load(const Image& image, const LoadOptions& options = {});
+    /// Any image, host file or source file.
+    static Module load(const Path& file, const LoadOptions& options = {});
+
+    /// One module for each, compiled in parallel. If any is refused, the first refusal is thrown.
+    static std::vector<Module> load_all(const std::vector<Image>& images, const LoadOptions& options = {});
+    static std::vector<Module> load_all(const std::vector<Path>& files, const LoadOptions& options = {});
+
+    /// The `CUmodule`, which stays cuload's to unload.
+    CUmod_st* native() const;
+
+    /// For the library's own use.
+    explicit Module(detail::Handle<detail::Slot> slot) noexcept;
+};
+
+/// Unloads code and frees buffers whose last owner died where that was not safe, such as in a graph's
+/// destruction. Every load and every reload does this too. Returns how many were released.
+CULOAD_API std::size_t collect() noexcept;
+
+}  // namespace cuload

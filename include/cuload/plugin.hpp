@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <cuload/callback.hpp>
+#include <cuload/error.hpp>
+#include <cuload/module.hpp>
+
+namespace cuload {
+
+/// A variable whose size or layout changed in a reload.
+struct Migration {
+    const Variable& from;
+    const Variable& to;
+    std::span<const std::byte> old_value;
+    /// Starts as the new initial value.
+    std::span<std::byte> new_value;
+};
+
+struct PluginOptions {
+    LoadOptions load{};
+    /// Variables that take their initialiser at every reload.
+    std::vector<std::string> reset{};
+    /// Returns true to use `new_value`, or false for the initialiser; throwing cancels the reload.
+    /// It runs inside the swap, so it cannot use the plugin or its handles.
+    Callback<bool(const Migration&)> migrate{};
+    /// Without it, only `reload()` rebuilds.
+    bool watch = true;
+};
+
+/// What a reload did, or why the old code is still running.
+struct CULOAD_API ReloadEvent {
+    struct Reset {
+        std::string name{};
+        std::string reason{};
+    };
+
+    std::optional<Error> error{};
+    /// The generation that runs now.
+    std::uint64_t generation = 0;
+
+    std::vector<std::string> carried{};
+    std::vector<std::string> migrated{};
+    std::vector<Reset> reset{};
+    std::vector<std::string> added{};
+    std::vector<std::string> dropped{};
+    std::vector<std::string> warnings{};
+
+    double compile_ms = 0;
+    double swap_ms = 0;
+
+    bool ok() const noexcept { return !error.has_value(); }
+    /// A summary, or the whole diagnosis.
+    std::string message() const;
+};
+
+/// A module that is rebuilt when its files change, and keeps its variables' values. Its handles follow
+/// each reload, from any thread, and stay on the last generation if they outlive it.
+class CULOAD_API Plugin : public Scope {
+public:
+    /// Builds and loads before it returns, and throws if it cannot.
+    explicit Plugin(const Path& file, PluginOptions options = {});
+    /// Several files are linked together.
+    explicit Plugin(const std::vector<Path>& files, PluginOptions options = {});
+
+    /// Swaps in a build that has finished, if there is one; otherwise it makes no driver call.
+    /// A swap waits for all work in the context, so do not poll beside a persistent kernel or a capture.
+    std::optional<ReloadEvent> poll();
+
+    /// Rebuilds whether or not anything changed, waits, and swaps.
+    ReloadEvent reload();
+
+    /// 1 at first, and one more with each swap. A captured graph keeps running the one that it captured.
+    std::uint64_t generation() const;
+
+    /// The generation that runs now, held for as long as the result or its handles live.
+    Module pin() const;
+
+    /// The `CUmodule`, until the next swap.
+    CUmod_st* native() const;
+
+private:
+    class State;
+
+    explicit Plugin(detail::Handle<State> state);
+    State& state() const;
+
+    detail::Handle<State> state_;
+};
+
+}  // namespace cuload

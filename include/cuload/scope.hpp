@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cuload/detail/members.hpp>
+#include <cuload/embedded.hpp>
+#include <cuload/global.hpp>
+#include <cuload/kernel.hpp>
+
+namespace cuload {
+
+namespace detail {
+
+class Slot;
+
+struct VariableType {
+    const char* spelling = nullptr;
+    /// The whole size or, where the length comes from the image, what it must be a multiple of.
+    std::size_t size = 0;
+    bool unbounded = false;
+    /// `std::byte` views any variable.
+    bool raw = false;
+    TypeInfo element{};
+    Members members{};
+};
+
+template <class T, class Element = std::remove_all_extents_t<T>>
+inline constexpr VariableType variable_type{
+    .spelling = spelling<T>(),
+    .size = type_info<std::conditional_t<std::is_unbounded_array_v<T>, std::remove_extent_t<T>, T>>.size,
+    .unbounded = std::is_unbounded_array_v<T>,
+    .raw = std::is_same_v<Element, std::byte>,
+    .element = type_info<Element>,
+    .members = members_of<Element>(),
+};
+
+template <class... Params>
+constexpr std::array<TypeInfo, sizeof...(Params)> parameter_types(void (* /*kernel*/)(Params...)) noexcept {
+    return {type_info<Params>...};
+}
+
+enum class Miss : bool { throws, empty };
+
+}  // namespace detail
+
+/// The lookups that `Module` and `Plugin` share. A name is the source's (`cfg::gain`, `fill<float, 4>`,
+/// `twice(int*)`, or any unambiguous tail of one) or the mangled one. Types are checked here, once.
+class CULOAD_API Scope {
+public:
+    template <class T>
+    Global<T> global(std::string_view name) const {
+        return Global<T>{*bind_variable(name, detail::variable_type<T>, detail::Miss::throws)};
+    }
+
+    /// Empty if nothing has that name. An ambiguous name or a wrong type still throws.
+    template <class T>
+    std::optional<Global<T>> find_global(std::string_view name) const {
+        if (auto region = bind_variable(name, detail::variable_type<T>, detail::Miss::empty)) return Global<T>{*region};
+        return std::nullopt;
+    }
+
+    template <class Signature>
+    Kernel<Signature> kernel(std::string_view name) const {
+        const auto types = detail::parameter_types(static_cast<Signature*>(nullptr));
+        return Kernel<Signature>{bind_kernel(name, types, detail::Miss::throws)};
+    }
+
+    template <class Signature>
+    std::optional<Kernel<Signature>> find_kernel(std::string_view name) const {
+        const auto types = detail::parameter_types(static_cast<Signature*>(nullptr));
+        if (auto function = bind_kernel(name, types, detail::Miss::empty)) return Kernel<Signature>{function};
+        return std::nullopt;
+    }
+
+    AnyKernel any_kernel(std::string_view name) const;
+
+    /// With a name from `cuload embed`, a wrong type does not compile.
+    template <class T, std::size_t Bytes, Scalar Type>
+    Global<T> global(VariableName<Bytes, Type> name) const {
+        detail::expect_variable<T, Bytes, Type>();
+        return global<T>(name.symbol);
+    }
+
+    template <class Signature, class... Params>
+    Kernel<Signature> kernel(KernelName<Params...> name) const {
+        detail::expect_signature(static_cast<Signature*>(nullptr), name);
+        return kernel<Signature>(name.symbol);
+    }
+
+    /// The code as it was handed to the driver.
+    Image image() const;
+    /// What the compilers and the linker said. The driver says nothing of PTX that it finds in its own cache.
+    std::string log() const;
+    std::vector<std::string> warnings() const;
+    /// The `CUcontext`.
+    CUctx_st* context() const;
+
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+
+protected:
+    explicit Scope(detail::Handle<detail::Slot> slot) noexcept;
+    Scope(Scope&&) noexcept = default;
+    Scope& operator=(Scope&&) noexcept = default;
+    ~Scope() = default;
+
+    /// Throws after a move.
+    detail::Slot& slot() const;
+
+private:
+    std::optional<detail::Region> bind_variable(std::string_view name, const detail::VariableType& type,
+                                                detail::Miss miss) const;
+    detail::Handle<detail::Function> bind_kernel(std::string_view name, std::span<const detail::TypeInfo> types,
+                                                 detail::Miss miss) const;
+
+    detail::Handle<detail::Slot> slot_;
+};
+
+}  // namespace cuload
