@@ -1,0 +1,39 @@
+#pragma once
+
+#include "image/image_data.hpp"
+
+namespace cuload::detail {
+
+inline constexpr std::string_view archive_magic = "!<arch>\n";
+inline constexpr std::string_view offload_magic = "\x10\xff\x10\xad";
+
+/// Whether an ELF file is for the GPU, as opposed to a host file that may have device code inside.
+bool is_cubin(Bytes elf);
+
+/// Collects the images in one file, however they are wrapped, and holds the file to its limits.
+class Unpacker {
+public:
+    explicit Unpacker(const Limits& limits) : limits_{limits} {}
+
+    /// One fatbin, or several one after another with perhaps zeros between.
+    void add_fatbins(const Blob& blob, const std::string& name);
+    /// An object, shared library or executable.
+    void add_host_file(const Blob& blob, const std::string& name);
+    void add_archive(const Blob& blob, const std::string& name, std::size_t depth = 1);
+    /// What clang's OpenMP offloading writes.
+    void add_offload_images(const Blob& blob, const std::string& name);
+
+    std::vector<ImageContent> images;
+    /// Why device code that was seen could not be taken, for when nothing else is found.
+    std::string passed_over;
+
+private:
+    void add(ImageContent image);
+    void search_for_fatbins(const Blob& blob, const std::string& name);
+
+    Limits limits_;
+    std::size_t entries_ = 0;
+    std::size_t expanded_bytes_ = 0;
+};
+
+}  // namespace cuload::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <elf.h>
+
+#include <vector>
+
+#include "support/reader.hpp"
+
+namespace cuload::detail {
+
+inline constexpr std::string_view elf_magic = ELFMAG;
+
+struct Section {
+    std::string_view name;
+    Elf64_Shdr header;
+};
+
+/// The headers of a 64-bit little-endian ELF file, checked to lie within it.
+class Elf {
+public:
+    explicit Elf(const Reader& file);
+
+    const Elf64_Ehdr& header() const noexcept { return header_; }
+    const std::vector<Section>& sections() const noexcept { return sections_; }
+    const Section* find(std::string_view name) const noexcept;
+    const Section& section(std::size_t index) const;
+
+    /// Empty for a section that takes no room in the file.
+    Reader contents(const Section& section) const;
+    /// Where the last thing that the headers describe ends.
+    std::size_t extent() const noexcept { return extent_; }
+
+private:
+    Reader claim(std::uint64_t offset, std::uint64_t size, std::string_view what);
+    void read_sections();
+    void check_segments();
+
+    Reader file_;
+    Elf64_Ehdr header_;
+    std::vector<Section> sections_;
+    std::size_t extent_ = sizeof(Elf64_Ehdr);
+};
+
+}  // namespace cuload::detail

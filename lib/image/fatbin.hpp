@@ -1,0 +1,15 @@
+#pragma once
+
+#include "image/image_data.hpp"
+
+namespace cuload::detail {
+
+inline constexpr std::string_view fatbin_magic = "\x50\xed\x55\xba";
+
+/// Reads the headers of the fatbin at the start of `blob`. Nothing is decompressed.
+ImageContent read_fatbin(const Blob& blob, std::string_view name, const Limits& limits);
+
+/// PTX or a cubin. Other kinds are opaque, and come back as a fatbin of that one entry.
+ImageContent extract_entry(const ImageContent& fatbin, std::size_t index);
+
+}  // namespace cuload::detail

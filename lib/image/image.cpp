@@ -1,0 +1,74 @@
+#include <cuload/embedded.hpp>
+#include <cuload/image.hpp>
+
+#include "image/fatbin.hpp"
+#include "image/lookup.hpp"
+#include "image/read.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+
+namespace cuload {
+
+using namespace detail;
+
+namespace {
+
+Blob copy_within(Bytes bytes, std::string_view name, const Limits& limits) {
+    enforce_limit(bytes.size(), limits.file_bytes, name, "the size in bytes", "file_bytes");
+    return Blob::copy_of(bytes);
+}
+
+}  // namespace
+
+Image::Image(Handle<const ImageData> data) noexcept : data_{std::move(data)} {}
+
+Image Image::from_file(const Path& path, const ReadOptions& options) {
+    return read_image(read_file(path.str(), options.limits.file_bytes), path.str(), options);
+}
+
+Image Image::from_bytes(Bytes bytes, std::string_view name, const ReadOptions& options) {
+    return read_image(copy_within(bytes, name, options.limits), name, options);
+}
+
+std::vector<Image> Image::all_from_file(const Path& path, const Limits& limits) {
+    return read_images(read_file(path.str(), limits.file_bytes), path.str(), limits);
+}
+
+std::vector<Image> Image::all_from_bytes(Bytes bytes, std::string_view name, const Limits& limits) {
+    return read_images(copy_within(bytes, name, limits), name, limits);
+}
+
+EmbeddedImage::operator Image() const { return read_image(Blob::unowned(to_bytes({data, size})), name, {}); }
+
+const ImageData& Image::data() const noexcept { return *data_; }
+const std::string& Image::name() const noexcept { return data_->name; }
+Format Image::format() const noexcept { return data_->format; }
+Bytes Image::bytes() const noexcept { return data_->blob.bytes(); }
+const std::vector<Entry>& Image::entries() const noexcept { return data_->entries; }
+const Symbols& Image::symbols() const { return data_->symbols(); }
+const std::string& Image::log() const noexcept { return data_->record.log; }
+const std::vector<std::string>& Image::warnings() const noexcept { return data_->record.warnings; }
+const std::vector<std::string>& Image::headers() const noexcept { return data_->record.headers; }
+bool Image::from_cache() const noexcept { return data_->record.from_cache; }
+
+Image Image::extract(std::size_t entry) const {
+    if (entry >= entries().size()) {
+        fail(Cause::out_of_range, fmt::format("{} has no entry {}: it has {}", name(), entry, entries().size()),
+             "entries count from 0");
+    }
+    return format() == Format::fatbin ? make_image(extract_entry(*data_, entry)) : *this;
+}
+
+const KernelInfo& Image::kernel(std::string_view name) const {
+    const Lookup lookup{*this};
+    if (const KernelInfo* const found = lookup.find_kernel(name)) return *found;
+    lookup.fail_to_find(name, Role::kernel);
+}
+
+const Variable& Image::variable(std::string_view name) const {
+    const Lookup lookup{*this};
+    if (const Variable* const found = lookup.find_variable(name)) return *found;
+    lookup.fail_to_find(name, Role::variable);
+}
+
+}  // namespace cuload

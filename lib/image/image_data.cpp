@@ -1,0 +1,95 @@
+#include "image/image_data.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "image/cubin.hpp"
+#include "image/fatbin.hpp"
+#include "image/symbols.hpp"
+#include "support/error.hpp"
+#include "support/log.hpp"
+
+namespace cuload::detail {
+namespace {
+
+bool has_readable_symbols(const Entry& entry) { return entry.kind == Format::ptx || entry.kind == Format::cubin; }
+
+Symbols mangled_symbols(const ImageData& image) {
+    return image.format == Format::ptx ? image.outline().symbols : read_cubin_symbols(image);
+}
+
+template <class T>
+void add_new(std::vector<T>& all, std::vector<T>& more, std::unordered_set<std::string>& seen) {
+    for (T& symbol : more) {
+        if (seen.insert(symbol.symbol).second) all.push_back(std::move(symbol));
+    }
+}
+
+/// Entries are expanded one at a time, PTX first because it knows types.
+Symbols merged_symbols(const ImageData& fatbin) {
+    Symbols all;
+    std::unordered_set<std::string> defined;
+    std::unordered_set<std::string> undefined;
+    for (const Format kind : {Format::ptx, Format::cubin}) {
+        for (std::size_t i = 0; i < fatbin.entries.size(); ++i) {
+            if (fatbin.entries[i].kind != kind) continue;
+            Symbols more = mangled_symbols(ImageData{extract_entry(fatbin, i)});
+            add_new(all.kernels, more.kernels, defined);
+            add_new(all.variables, more.variables, defined);
+            add_new(all.functions, more.functions, defined);
+            add_new(all.undefined, more.undefined, undefined);
+        }
+    }
+    return all;
+}
+
+void borrow_types(Symbols& symbols, const Image& fatbin, std::size_t entry) {
+    try {
+        BuildRecord notes;
+        notes.note_types(mangled_symbols(fatbin.extract(entry).data()));
+        notes.apply_types(symbols);
+    } catch (const Error& error) {
+        log(LogLevel::info, "types go unchecked, since the PTX beside the cubin is unreadable: {}", error.message());
+    }
+}
+
+}  // namespace
+
+const ptx::Outline& ImageData::outline() const {
+    return outline_.get([&] { return ptx::read_outline(blob.text(), name, limits); });
+}
+
+const Symbols& ImageData::symbols() const {
+    return symbols_.get([&] {
+        Symbols found;
+        if (format == Format::fatbin) found = merged_symbols(*this);
+        if (format == Format::ptx || format == Format::cubin) found = mangled_symbols(*this);
+        record.apply_types(found);
+        if (typed_twin) borrow_types(found, typed_twin->first, typed_twin->second);
+        finish_symbols(found);
+        return found;
+    });
+}
+
+const Digest& ImageData::digest() const {
+    return digest_.get([&] { return hash(blob.bytes()); });
+}
+
+Image make_image(ImageContent content) { return Image{make<const ImageData>(std::move(content))}; }
+
+Image with_record(const Image& image, BuildRecord record) {
+    ImageContent content = static_cast<const ImageContent&>(image.data());
+    content.record = std::move(record);
+    return make_image(std::move(content));
+}
+
+bool is_hollow(const Image& image) {
+    if (!std::ranges::all_of(image.entries(), has_readable_symbols)) return false;
+    for (std::size_t i = 0; i < image.entries().size(); ++i) {
+        const Symbols symbols = mangled_symbols(image.extract(i).data());
+        if (!symbols.kernels.empty() || !symbols.variables.empty() || !symbols.functions.empty()) return false;
+    }
+    return true;
+}
+
+}  // namespace cuload::detail

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cuload/image.hpp>
+
+#include "image/build_record.hpp"
+#include "image/ptx/outline.hpp"
+#include "support/bytes.hpp"
+#include "support/hash.hpp"
+#include "support/lazy.hpp"
+
+namespace cuload::detail {
+
+/// Whose flags a hint should speak in.
+enum class Producer { nvcc, nvrtc, clang, openmp, triton, person };
+
+/// Where an entry lies in its fatbin.
+struct EntryPlace {
+    /// With its header.
+    Bytes whole;
+    Bytes payload;
+};
+
+/// What is known of an image as soon as it is read.
+struct ImageContent {
+    std::string name{};
+    Format format = Format::unknown;
+    /// PTX has a NUL after it; binary images are 8-aligned.
+    Blob blob{};
+    std::vector<Entry> entries{};
+    std::vector<EntryPlace> places{};
+    Limits limits{};
+    Producer producer = Producer::nvcc;
+    /// The release that built a cubin, where it tells.
+    std::optional<Version> toolkit{};
+    int address_bits = 64;
+    /// A cubin that still needs linking.
+    bool relocatable = false;
+    /// From a host file's `__nv_relfatbin`, where link inputs stay even after they were linked.
+    bool link_input = false;
+    /// What was changed to make it loadable: "a byte order mark".
+    std::vector<std::string> repairs{};
+    /// PTX that was relabelled for an older reader keeps the `.version` that it came with here.
+    std::optional<Version> written_as{};
+    /// PTX from the same fatbin as this cubin, which knows the types that the cubin does not.
+    std::optional<std::pair<Image, std::size_t>> typed_twin{};
+    BuildRecord record{};
+};
+
+struct ImageData : Counted, ImageContent {
+    explicit ImageData(ImageContent content) : ImageContent{std::move(content)} {}
+
+    /// Only for PTX.
+    const ptx::Outline& outline() const;
+    const Symbols& symbols() const;
+    const Digest& digest() const;
+
+private:
+    Lazy<ptx::Outline> outline_;
+    Lazy<Symbols> symbols_;
+    Lazy<Digest> digest_;
+};
+
+Image make_image(ImageContent content);
+
+/// The same code with another record.
+Image with_record(const Image& image, BuildRecord record);
+
+/// Whether it defines nothing at all, like the stub that nvcc's device link leaves in an executable.
+bool is_hollow(const Image& image);
+
+}  // namespace cuload::detail

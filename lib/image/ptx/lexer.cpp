@@ -1,0 +1,104 @@
+#include "image/ptx/lexer.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "support/text.hpp"
+
+namespace cuload::detail::ptx {
+
+Token Lexer::next() noexcept {
+    const Token token = ahead_;
+    consumed_ = at_;
+    advance();
+    return token;
+}
+
+bool Lexer::accept(std::string_view text) noexcept {
+    if (ahead_ != text) return false;
+    next();
+    return true;
+}
+
+void Lexer::skip_past(std::string_view marker, std::size_t from) noexcept {
+    const std::size_t found = text_.find(marker, from);
+    at_ = found == std::string_view::npos ? text_.size() : found + marker.size();
+}
+
+bool Lexer::skip_comment() noexcept {
+    const std::string_view start = text_.substr(at_, 2);
+    if (start == "/*") {
+        skip_past("*/", at_ + 2);
+    } else if (start == "//" || start[0] == '#') {
+        skip_past("\n", at_);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/// A string cannot span lines, which keeps one stray quote from swallowing the file.
+void Lexer::skip_string() noexcept {
+    for (++at_; at_ < text_.size() && text_[at_] != '"' && text_[at_] != '\n';) ++at_;
+    at_ = std::min(at_ + 1, text_.size());
+}
+
+void Lexer::skip_number() noexcept {
+    const bool decimal = text_[at_] != '0' || at_ + 1 == text_.size() || !is_letter(text_[at_ + 1]);
+    for (++at_; at_ < text_.size(); ++at_) {
+        const char c = text_[at_];
+        const bool exponent_sign = decimal && (c == '-' || c == '+') && (text_[at_ - 1] | 0x20) == 'e';
+        if (!is_word_char(c) && c != '.' && !exponent_sign) break;
+    }
+}
+
+void Lexer::advance() noexcept {
+    while (at_ < text_.size()) {
+        if (is_space(text_[at_])) {
+            ++at_;
+        } else if (!skip_comment()) {
+            break;
+        }
+    }
+    if (at_ == text_.size()) {
+        ahead_ = {};
+        return;
+    }
+
+    const std::size_t start = at_;
+    const char first = text_[at_];
+    Token::Type type = Token::Type::punctuation;
+    if (is_digit(first) || (first == '.' && at_ + 1 < text_.size() && is_digit(text_[at_ + 1]))) {
+        type = Token::Type::number;
+        skip_number();
+    } else if (is_word_char(first) || first == '%' || first == '.') {
+        type = first == '.' ? Token::Type::directive : Token::Type::name;
+        for (++at_; at_ < text_.size() && is_word_char(text_[at_]);) ++at_;
+    } else if (first == '"') {
+        type = Token::Type::string;
+        skip_string();
+    } else {
+        ++at_;
+    }
+    ahead_ = {type, text_.substr(start, at_ - start)};
+}
+
+Lexer::Block Lexer::skip_block() noexcept {
+    std::size_t depth = 1;
+    std::size_t deepest = 1;
+    while (depth > 0 && at_ < text_.size()) {
+        at_ = std::min(at_ + std::strcspn(&text_[at_], "{}/\"#"), text_.size());
+        if (at_ == text_.size() || skip_comment()) continue;
+        if (text_[at_] == '"') {
+            skip_string();
+            continue;
+        }
+        if (text_[at_] == '{') deepest = std::max(deepest, ++depth);
+        if (text_[at_] == '}') --depth;
+        ++at_;
+    }
+    next();
+    return {depth == 0, deepest};
+}
+
+}  // namespace cuload::detail::ptx

@@ -1,0 +1,218 @@
+#include "image/ptx/outline.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "image/ptx/declarations.hpp"
+#include "image/ptx/function_pointers.hpp"
+#include "image/symbols.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace cuload::detail::ptx {
+namespace {
+
+using Role = Statement::Role;
+
+class Parser {
+public:
+    Parser(std::string_view text, std::string_view name, const Limits& limits)
+        : text_{text}, name_{name}, limits_{limits}, lexer_{text} {}
+
+    Outline read() {
+        while (lexer_.peek()) {
+            start_ = lexer_.position();
+            try {
+                statement();
+            } catch (const Unreadable&) {
+                outline_.understood = false;
+                if (!recover()) break;
+            }
+        }
+        find_undefined();
+        mark_function_pointers(text_, outline_);
+        return std::move(outline_);
+    }
+
+private:
+    std::string_view since(std::size_t from) const {
+        return text_.substr(from, std::max(lexer_.consumed(), from) - from);
+    }
+
+    void add(Statement statement) {
+        enforce_limit(statement.name.size(), limits_.name_bytes, name_, "the length of a name", "name_bytes");
+        statement.text = since(start_);
+        outline_.statements.push_back(statement);
+    }
+
+    [[noreturn]] void refuse_cut() const {
+        const std::size_t line = line_number(text_, start_);
+        fail(Cause::damaged,
+             fmt::format("{} is damaged: the PTX is cut short; it ends on line {}, inside what starts here:\n  {} | {}",
+                         name_, line_number(text_, trim(text_).size()), line, excerpt(line_at(text_, line))),
+             "copy or build it again, and pass its whole length; in a hand-written file, a ; or a } is missing");
+    }
+
+    /// Moves past a statement that was not understood. False if there is no telling where it ends.
+    bool recover() {
+        while (lexer_.peek() && lexer_.peek() != "{") {
+            if (lexer_.next() == ";") return true;
+        }
+        if (lexer_.peek() && lexer_.skip_block().closed) return true;
+        // A stray brace, or one that is missing before a later function, is a mistake for the compiler to place.
+        const std::string_view rest = text_.substr(start_);
+        const std::string_view inside = after(rest, "{");
+        if (!rest.starts_with('.') || contains(inside, ".entry") || contains(inside, ".func")) return false;
+        refuse_cut();
+    }
+
+    std::string_view block() {
+        const Lexer before = lexer_;
+        const Lexer::Block found = lexer_.skip_block();
+        enforce_limit(found.depth, limits_.nesting, name_, "the nesting of braces", "nesting");
+        if (!found.closed) {
+            lexer_ = before;
+            throw Unreadable{};
+        }
+        return since(before.position());
+    }
+
+    void statement() {
+        const Token first = lexer_.peek();
+        if (first == ".version" && start_ != Lexer{text_}.position()) {
+            fail(Cause::damaged,
+                 fmt::format("{} is several PTX modules joined together: another starts on line {}", name_,
+                             line_number(text_, start_)),
+                 "load the modules one by one, or link them with a Linker");
+        }
+        if (first == ".version" || first == ".target" || first == ".address_size") {
+            lexer_.next();
+            for (bool more = true; more; more = lexer_.accept(",")) lexer_.next();
+            add({.role = Role::header, .name = first.text});
+        } else if (lexer_.accept(".file")) {
+            while (lexer_.peek().type == Token::Type::number || lexer_.peek().type == Token::Type::string ||
+                   lexer_.peek() == ",") {
+                lexer_.next();
+            }
+            add({.role = Role::file});
+        } else if (lexer_.accept(".section")) {
+            const Token section = lexer_.next();
+            if (lexer_.peek() != "{") throw Unreadable{};
+            add({.role = Role::section, .name = section.text, .body = block()});
+        } else if (lexer_.accept(".alias")) {
+            const std::string_view alias = expect_name(lexer_);
+            expect(lexer_, ",");
+            const std::string_view original = expect_name(lexer_);
+            expect(lexer_, ";");
+            outline_.symbols.functions.push_back({.symbol = std::string{alias}});
+            add({.name = alias, .body = original, .defined = true});
+        } else {
+            declaration();
+        }
+    }
+
+    void declaration() {
+        Statement statement{.defined = true};
+        if (lexer_.accept(".extern")) {
+            statement.linkage = Linkage::external;
+            statement.defined = false;
+        } else if (lexer_.accept(".visible")) {
+            statement.linkage = Linkage::external;
+        } else if (lexer_.accept(".weak") || lexer_.accept(".common")) {
+            statement.linkage = Linkage::weak;
+        }
+        const Token keyword = lexer_.peek();
+        if (keyword == ".entry" || keyword == ".func") return function(statement);
+        if (keyword == ".global" || keyword == ".const" || keyword == ".shared") return variables(statement);
+        throw Unreadable{};
+    }
+
+    void function(Statement statement) {
+        const std::size_t from = lexer_.position();
+        statement.role = lexer_.next() == ".entry" ? Role::kernel : Role::function;
+        Signature signature = read_signature(lexer_, statement.role == Role::kernel);
+        statement.name = signature.name;
+        statement.bytes = signature.bytes;
+        statement.declaration = since(from);
+        statement.defined = lexer_.peek() == "{";
+        if (statement.defined) {
+            statement.body = block();
+        } else {
+            expect(lexer_, ";");
+        }
+        add(statement);
+        if (!statement.defined) return;
+
+        Symbol symbol{.symbol = std::string{statement.name}, .linkage = statement.linkage};
+        if (statement.role == Role::kernel) {
+            outline_.symbols.kernels.push_back({std::move(symbol), std::move(signature.params)});
+        } else {
+            outline_.symbols.functions.push_back(std::move(symbol));
+        }
+    }
+
+    void variables(Statement statement) {
+        const std::size_t from = lexer_.position();
+        const Token space = lexer_.next();
+        statement.role = space == ".shared" ? Role::shared_variable : Role::variable;
+        const Type type = read_type(lexer_);
+        for (bool more = true; more;) {
+            statement.name = expect_name(lexer_);
+            Variable variable{{.symbol = std::string{statement.name}, .linkage = statement.linkage}};
+            variable.space = space == ".const" ? Space::constant : Space::global;
+            if (type.managed) variable.space = Space::managed;
+
+            const Shape shape = read_shape(lexer_, type);
+            statement.declaration = since(from);
+            const std::size_t value_from = lexer_.position();
+            read_value(lexer_, type, shape, {name_, limits_, initial_bytes_}, variable);
+            statement.body = since(value_from);
+            statement.bytes = variable.size;
+
+            more = lexer_.accept(",");
+            if (more) outline_.understood = false;  // the symbols are right, but the statement cannot be cut up
+            if (!more) expect(lexer_, ";");
+            add(statement);
+            if (statement.defined && statement.role == Role::variable)
+                outline_.symbols.variables.push_back(std::move(variable));
+        }
+    }
+
+    /// A declaration that nothing uses is harmless, so bodies are searched, but only when there is one.
+    void find_undefined() {
+        std::unordered_set<std::string_view> wanted;
+        for (const Statement& each : outline_.statements) {
+            const bool linkable =
+                each.role == Role::variable || each.role == Role::function || each.role == Role::kernel;
+            if (linkable && !each.defined && !is_provided_by_driver(each.name)) wanted.insert(each.name);
+        }
+        for (const Statement& each : outline_.statements) {
+            if (each.defined) wanted.erase(each.name);
+        }
+        for (const Statement& each : outline_.statements) {
+            if (each.role == Role::section) continue;
+            for (Lexer body{each.body}; !wanted.empty() && body.peek();) {
+                const Token token = body.next();
+                if (token.type == Token::Type::name && wanted.erase(token.text) != 0) {
+                    outline_.symbols.undefined.push_back({.symbol = std::string{token.text}});
+                }
+            }
+        }
+    }
+
+    std::string_view text_;
+    std::string_view name_;
+    const Limits& limits_;
+    Lexer lexer_;
+    std::size_t start_ = 0;
+    std::size_t initial_bytes_ = 0;
+    Outline outline_;
+};
+
+}  // namespace
+
+Outline read_outline(std::string_view text, std::string_view name, const Limits& limits) {
+    return Parser{text, name, limits}.read();
+}
+
+}  // namespace cuload::detail::ptx

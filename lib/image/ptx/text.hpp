@@ -1,0 +1,10 @@
+#pragma once
+
+#include "image/image_data.hpp"
+
+namespace cuload::detail::ptx {
+
+/// The data as PTX that the driver takes, with its header read; empty if it is not PTX at all.
+std::optional<ImageContent> read(const Blob& blob, std::string_view name, const Limits& limits);
+
+}  // namespace cuload::detail::ptx

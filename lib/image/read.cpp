@@ -1,0 +1,172 @@
+#include "image/read.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "image/containers.hpp"
+#include "image/cubin.hpp"
+#include "image/fatbin.hpp"
+#include "image/impostors.hpp"
+#include "image/lto.hpp"
+#include "image/ptx/text.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace cuload::detail {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+/// Binary data has line feeds by chance, but not a carriage return before every one.
+void refuse_text_mode(std::string_view data, std::string_view name) {
+    std::size_t count = 0;
+    for (std::size_t at = data.find('\n'); at != npos; at = data.find('\n', at + 1), ++count) {
+        if (at == 0 || data[at - 1] != '\r') return;
+    }
+    if (count == 0) return;
+    fail(Cause::damaged,
+         fmt::format("{} is damaged: it was written in text mode, which turned {} into CR LF line ends", name,
+                     counted(count, "line feed")),
+         "write it with \"wb\" or std::ios::binary, and mark it binary in .gitattributes");
+}
+
+ImageContent read_lone_cubin(const Blob& blob, const std::string& name, const Limits& limits) {
+    ImageContent cubin = read_cubin(blob, name, limits);
+    const std::string_view rest = blob.text().substr(cubin.blob.size());
+    if (!rest.empty()) refuse_text_mode(blob.text(), name);
+    if (contains(rest, elf_magic) || contains(rest, fatbin_magic) || contains(rest, ".version")) {
+        fail(Cause::damaged,
+             fmt::format(
+                 "{} is several images joined together; the driver would load the first {} bytes and drop the rest",
+                 name, cubin.blob.size()),
+             "load them one by one, or compile with -rdc=true and link them");
+    }
+    return cubin;
+}
+
+std::vector<ImageContent> read_binary(const Blob& blob, const std::string& name, const Limits& limits) {
+    const std::string_view data = blob.text();
+    if (is_cubin(blob.bytes())) return {read_lone_cubin(blob, name, limits)};
+    if (data.starts_with(lto_magic)) return {read_lto(blob, name, limits)};
+
+    Unpacker unpacker{limits};
+    if (data.starts_with(fatbin_magic)) {
+        unpacker.add_fatbins(blob, name);
+    } else if (data.starts_with(elf_magic)) {
+        unpacker.add_host_file(blob, name);
+    } else if (data.starts_with(archive_magic)) {
+        unpacker.add_archive(blob, name);
+    } else if (data.starts_with(offload_magic)) {
+        unpacker.add_offload_images(blob, name);
+    } else {
+        return {};
+    }
+    if (unpacker.images.empty()) {
+        fail(Cause::not_an_image,
+             fmt::format("{} is a host file with no CUDA device code in it{}{}", name,
+                         unpacker.passed_over.empty() ? "" : ": ", unpacker.passed_over),
+             "compile the kernels as CUDA, with nvcc (add -x cu if the source does not end in .cu)");
+    }
+    return std::move(unpacker.images);
+}
+
+std::string summary(const Image& image) {
+    std::vector<std::string> names;
+    const auto add = [&](const auto& symbols) {
+        for (const Symbol& symbol : symbols) {
+            if (names.size() < 3) names.push_back(excerpt(symbol.name.substr(0, 60)));
+        }
+    };
+    const Image sample = image.entries().empty() ? image : image.extract(0);
+    add(sample.kernels());
+    add(sample.variables());
+    add(sample.functions());
+    return join(names, ", ");
+}
+
+[[noreturn]] void refuse_several(const std::vector<Image>& all, const std::vector<Image>& several,
+                                 std::string_view name) {
+    constexpr std::size_t most_listed = 8;
+    std::string message = fmt::format("{} holds several images, and none was chosen:", name);
+    for (const Image& image : std::span{several}.first(std::min(several.size(), most_listed))) {
+        const auto at = std::ranges::find_if(all, [&](const Image& each) { return &each.data() == &image.data(); });
+        message += fmt::format("\n  image {}: {}", at - all.begin(), summary(image));
+    }
+    if (several.size() > most_listed) message += fmt::format("\n  and more, {} in all", all.size());
+    fail(Cause::ambiguous, message,
+         "choose one with the image option (--image N), take them all with Image::all_from_file, or give the file "
+         "to a Linker if it was built with -rdc=true");
+}
+
+/// Whether all that a link input defines is also in the finished images beside it.
+bool was_linked(const Image& input, const std::set<std::string, std::less<>>& finished) {
+    const auto linked = [&](const Symbol& symbol) { return finished.contains(symbol.symbol); };
+    return !finished.empty() && std::ranges::all_of(input.kernels(), linked);
+}
+
+std::vector<Image> significant_images(const std::vector<Image>& images, std::size_t enough) {
+    if (images.size() == 1) return images;
+    std::vector<Image> kept;
+    for (const Image& image : images) {
+        if (kept.size() < enough && !image.data().link_input && !is_hollow(image)) kept.push_back(image);
+    }
+    std::set<std::string, std::less<>> finished;
+    const bool has_inputs = std::ranges::any_of(images, [](const Image& image) { return image.data().link_input; });
+    if (has_inputs && kept.size() < enough) {
+        for (const Image& image : kept) {
+            for (const KernelInfo& kernel : image.kernels()) finished.insert(kernel.symbol);
+        }
+    }
+    for (const Image& image : images) {
+        if (kept.size() < enough && image.data().link_input && !is_hollow(image) && !was_linked(image, finished)) {
+            kept.push_back(image);
+        }
+    }
+    if (kept.empty()) kept.push_back(images.front());
+    return kept;
+}
+
+}  // namespace
+
+std::vector<Image> read_images(const Blob& blob, std::string_view raw_name, const Limits& limits) {
+    const std::string name = printable_line(raw_name);
+    enforce_limit(blob.size(), limits.file_bytes, name, "the size in bytes", "file_bytes");
+
+    std::vector<ImageContent> found;
+    try {
+        found = read_binary(blob, name, limits);
+    } catch (const Error& error) {
+        if (error.cause() == Cause::damaged || error.cause() == Cause::too_large) refuse_text_mode(blob.text(), name);
+        throw;
+    }
+    if (found.empty()) {
+        std::optional<ImageContent> text = ptx::read(blob, name, limits);
+        if (!text) refuse_impostor(blob.bytes(), name);
+        found.push_back(*std::move(text));
+    }
+
+    std::vector<Image> images;
+    images.reserve(found.size());
+    for (ImageContent& content : found) images.push_back(make_image(std::move(content)));
+    return images;
+}
+
+std::vector<Image> significant_images(const std::vector<Image>& images) {
+    return significant_images(images, images.size());
+}
+
+Image read_image(const Blob& blob, std::string_view name, const ReadOptions& options) {
+    const std::vector<Image> all = read_images(blob, name, options.limits);
+    if (options.image) {
+        if (*options.image < all.size()) return all[*options.image];
+        fail(Cause::out_of_range,
+             fmt::format("{} has no image {}: it holds {}", name, *options.image, counted(all.size(), "image")),
+             "images count from 0; cuload inspect lists them");
+    }
+    constexpr std::size_t enough_to_refuse = 9;
+    const std::vector<Image> candidates = significant_images(all, enough_to_refuse);
+    if (candidates.size() > 1) refuse_several(all, candidates, name);
+    return candidates.front();
+}
+
+}  // namespace cuload::detail

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "image/image_data.hpp"
+
+namespace cuload::detail {
+
+/// Every image in the data; never none.
+std::vector<Image> read_images(const Blob& blob, std::string_view name, const Limits& limits);
+
+/// The one image that the data holds, or the one that `options` chooses.
+Image read_image(const Blob& blob, std::string_view name, const ReadOptions& options);
+
+/// Those of a file's images that matter: not the hollow ones, nor link inputs whose result is there too.
+std::vector<Image> significant_images(const std::vector<Image>& images);
+
+}  // namespace cuload::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cuload/target.hpp>
+
+// What came with each CUDA release. Beyond the table, lookups answer null.
+
+namespace cuload::detail {
+
+struct Release {
+    Version cuda;
+    Version ptx;
+    /// The first Linux driver branch that supports it.
+    int branch;
+};
+
+/// "12", "12.4" or "12.4.1".
+std::optional<Version> parse_version(std::string_view text);
+
+const Release* release_of_cuda(Version cuda) noexcept;
+const Release* release_of_branch(int branch) noexcept;
+/// The first release whose compilers and driver read this PTX version.
+const Release* first_release_with_ptx(Version ptx) noexcept;
+/// The first release that knows this architecture. Those older than the table give its first row.
+const Release* first_release_with(Arch arch) noexcept;
+
+/// The newest PTX that this release reads; empty for a release newer than the table.
+std::optional<Version> newest_ptx(Version cuda) noexcept;
+/// The oldest SM that this release's compilers build for.
+int oldest_sm(Version cuda) noexcept;
+
+/// "driver 580 (CUDA 13.0)".
+std::string describe_driver(Version cuda);
+
+}  // namespace cuload::detail

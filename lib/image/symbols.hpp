@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cuload/symbols.hpp>
+
+namespace cuload::detail {
+
+/// Turns what a reader found into what users see: source names, layouts, and a fixed order.
+void finish_symbols(Symbols& symbols);
+
+/// `vprintf`, `malloc` and the other calls that stay undefined until the driver loads the code.
+bool is_provided_by_driver(std::string_view symbol) noexcept;
+
+/// Whether an undefined symbol is one that libcudadevrt.a would define.
+bool is_device_runtime(std::string_view symbol) noexcept;
+
+/// String literals, virtual tables and the like, which the source does not name.
+bool is_compiler_made(const Symbol& variable) noexcept;
+
+/// Sets `initial`, without the trailing zeros.
+void set_initial(Variable& variable, std::vector<std::byte> bytes);
+
+}  // namespace cuload::detail

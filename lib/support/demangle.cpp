@@ -1,0 +1,90 @@
+#include "support/demangle.hpp"
+
+#include <cxxabi.h>
+
+#include <cstdlib>
+#include <memory>
+
+#include "support/text.hpp"
+
+namespace cuload::detail {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+int depth_change(char c) {
+    if (c == '<' || c == '(' || c == '[' || c == '{') return 1;
+    return c == '>' || c == ')' || c == ']' || c == '}' ? -1 : 0;
+}
+
+/// Under -rdc, nvcc names a static `__nv_static_<N>_<N characters>_<name>`.
+std::string_view without_static_prefix(std::string_view symbol) {
+    constexpr std::string_view prefix = "__nv_static_";
+    if (!symbol.starts_with(prefix)) return symbol;
+    const std::string_view counted = symbol.substr(prefix.size());
+    const std::string_view rest = after(counted, "_");
+    const auto length = leading_number<unsigned>(counted);
+    return length && std::size_t{*length} + 1 < rest.size() ? rest.substr(*length + 1) : symbol;
+}
+
+std::string without_internal_scopes(std::string name) {
+    for (std::size_t at = name.find("_INTERNAL_"); at != npos; at = name.find("_INTERNAL_", at)) {
+        std::size_t end = at;
+        while (end < name.size() && is_word_char(name[end])) ++end;
+        if ((at == 0 || !is_word_char(name[at - 1])) && name.compare(end, 2, "::") == 0) {
+            name.erase(at, end + 2 - at);
+        } else {
+            at = end;
+        }
+    }
+    return name;
+}
+
+/// Only function templates have one, and it ends at the last space outside all brackets.
+std::string_view without_return_type(std::string_view name) {
+    const std::string_view head = without_parameters(name);
+    if (head.size() == name.size() || !head.ends_with('>') || contains(head, "operator")) return name;
+    int depth = 0;
+    for (std::size_t i = head.size(); i-- > 0;) {
+        depth += depth_change(head[i]);
+        if (depth == 0 && head[i] == ' ') return name.substr(i + 1);
+    }
+    return name;
+}
+
+}  // namespace
+
+std::string source_name(std::string_view symbol) {
+    std::string plain{without_static_prefix(symbol)};
+    if (!plain.starts_with("_Z")) return plain;
+    const std::unique_ptr<char, void (*)(void*)> demangled{
+        abi::__cxa_demangle(plain.c_str(), nullptr, nullptr, nullptr), std::free};
+    if (!demangled) return plain;
+    return without_internal_scopes(std::string{without_return_type(demangled.get())});
+}
+
+std::string_view without_parameters(std::string_view name) noexcept {
+    if (!name.ends_with(')')) return name;
+    int depth = 0;
+    for (std::size_t i = name.size(); i-- > 0;) {
+        if (name[i] == ')') ++depth;
+        if (name[i] == '(' && --depth == 0) return name.substr(0, i);
+    }
+    return name;
+}
+
+std::vector<std::string_view> parameters_of(std::string_view name) {
+    const std::string_view list = name.substr(without_parameters(name).size());
+    std::vector<std::string_view> types;
+    std::size_t start = 1;
+    int depth = 0;
+    for (std::size_t i = 0; i < list.size(); ++i) {
+        depth += depth_change(list[i]);
+        if (depth != 0 && (depth != 1 || list[i] != ',')) continue;
+        if (i > start) types.push_back(trim(list.substr(start, i - start)));
+        start = i + 1;
+    }
+    return types;
+}
+
+}  // namespace cuload::detail

@@ -1,0 +1,26 @@
+#include "support/hash.hpp"
+
+#include <fmt/core.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+namespace cuload::detail {
+
+std::string Digest::hex() const { return fmt::format("{:016x}{:016x}", high, low); }
+
+Digest hash(Bytes bytes) noexcept {
+    const XXH128_hash_t value = XXH3_128bits(bytes.data(), bytes.size());
+    return {value.low64, value.high64};
+}
+
+Hasher& Hasher::add(std::string_view text) { return add(hash(to_bytes(text))); }
+
+Hasher& Hasher::add(std::int64_t number) { return add(Digest{static_cast<std::uint64_t>(number), 0}); }
+
+Hasher& Hasher::add(const Digest& digest) {
+    parts_ += as_text(std::as_bytes(std::span{&digest, 1}));
+    return *this;
+}
+
+}  // namespace cuload::detail

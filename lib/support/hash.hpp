@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "support/bytes.hpp"
+
+namespace cuload::detail {
+
+/// XXH3, 128 bits.
+struct Digest {
+    std::uint64_t low = 0;
+    std::uint64_t high = 0;
+
+    std::string hex() const;
+    friend bool operator==(const Digest&, const Digest&) = default;
+};
+
+Digest hash(Bytes bytes) noexcept;
+
+/// Hashes a sequence of values so that different sequences cannot run together.
+class Hasher {
+public:
+    Hasher& add(std::string_view text);
+    Hasher& add(std::int64_t number);
+    Hasher& add(const Digest& digest);
+
+    Digest digest() const noexcept { return hash(to_bytes(parts_)); }
+
+private:
+    std::string parts_;
+};
+
+}  // namespace cuload::detail

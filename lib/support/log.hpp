@@ -1,0 +1,17 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cuload/log.hpp>
+
+namespace cuload::detail {
+
+bool log_enabled(LogLevel level) noexcept;
+void write_log(LogLevel level, std::string_view message) noexcept;
+
+template <class... Args>
+void log(LogLevel level, fmt::format_string<Args...> format, Args&&... args) {
+    if (log_enabled(level)) write_log(level, fmt::format(format, std::forward<Args>(args)...));
+}
+
+}  // namespace cuload::detail
