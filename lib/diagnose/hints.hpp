@@ -1,0 +1,14 @@
+#pragma once
+
+#include "image/image_data.hpp"
+
+// Fixes, in the flags of the compiler that made the file.
+
+namespace cuload::detail {
+
+/// "rebuild with -gencode ...": how to get code that runs on `arch`.
+std::string hint_to_target(Producer producer, Arch arch);
+std::string hint_to_relocate(Producer producer);
+std::string hint_for_64_bits(Producer producer);
+
+}  // namespace cuload::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cuload/error.hpp>
+#include <cuload/kernel.hpp>
+
+namespace cuload::detail {
+
+/// What the device and the kernel allow.
+struct LaunchLimits {
+    Dim max_grid{};
+    Dim max_block{};
+    int max_threads = 0;
+    /// Static and dynamic together.
+    std::size_t max_shared_bytes = 0;
+    KernelAttributes kernel{};
+    bool supports_clusters = false;
+    int max_cluster_blocks = 0;
+    /// From `__cluster_dims__`.
+    std::optional<Dim> required_cluster{};
+    /// How many blocks can be resident at once, for a cooperative launch.
+    std::optional<std::int64_t> resident_blocks{};
+    bool foreign_stream = false;
+};
+
+/// Names the limit that a refused launch broke. `result` is the driver's, or 0 if it was never asked.
+Error explain_launch_failure(std::string_view kernel, const Launch& launch, const LaunchLimits& limits, int result);
+
+}  // namespace cuload::detail

@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <cstring>
+#include <memory>
+
+#include "diagnose/types.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace cuload::detail {
+namespace {
+
+/// Where a host member starts, and the first scalar in it.
+struct HostMember {
+    std::size_t offset;
+    Kind kind;
+    std::size_t size;
+};
+
+/// Builds the type once with no marker and once with a marker in each member, and looks for the difference.
+std::vector<HostMember> locate_members(const VariableType& host) {
+    const std::size_t size = host.element.size;
+    std::vector<unsigned char> storage(size + host.element.alignment);
+    void* object = storage.data();
+    std::size_t room = storage.size();
+    std::align(host.element.alignment, size, object, room);
+
+    std::vector<Probe> probes(host.members.count);
+    const auto construct = [&] {
+        std::memset(object, 0, size);
+        host.members.construct(object, probes.data());
+        return std::string{static_cast<const char*>(object), size};
+    };
+
+    std::vector<HostMember> members;
+    for (Probe& probe : probes) {
+        const std::string plain = construct();
+        probe.marked = true;
+        const std::string marked = construct();
+        probe.marked = false;
+
+        const std::string marker(probe.size, static_cast<char>(marker_byte));
+        std::size_t at = marked.find(marker);
+        while (at != std::string::npos && plain.compare(at, probe.size, std::string(probe.size, '\0')) != 0) {
+            at = marked.find(marker, at + 1);
+        }
+        if (at == std::string::npos || probe.size == 0) break;  // a bit-field, or a constructor that computes
+        members.push_back({at, probe.kind, probe.size});
+    }
+    return members;
+}
+
+bool is_integer(Kind kind) {
+    return kind == Kind::signed_integer || kind == Kind::unsigned_integer || kind == Kind::integer;
+}
+bool is_address(Kind kind) { return kind == Kind::pointer || kind == Kind::function_pointer; }
+
+bool kinds_agree(Kind device, Kind host) {
+    if (device == host || device == Kind::compound || host == Kind::compound) return true;
+    if (is_address(device)) return is_address(host) || host == Kind::unsigned_integer;  // CUdeviceptr
+    return is_integer(device) && is_integer(host) && (device == Kind::integer || host == Kind::integer);
+}
+
+std::string describe(Kind kind, std::size_t size) { return fmt::format("{}-byte {}", size, to_string(kind)); }
+
+std::optional<std::string> field_difference(const Field& field, const std::vector<HostMember>& members, bool complete) {
+    if (!complete && (members.empty() || field.offset > members.back().offset)) return std::nullopt;
+    const std::string device =
+        fmt::format("field '{}' is a {}{} at offset {}", field.name, describe(field.kind, field.element_size),
+                    field.size == field.element_size ? "" : " array", field.offset);
+
+    const auto member = std::ranges::find(members, field.offset, &HostMember::offset);
+    if (member == members.end()) return device + ", where no member of the host type starts";
+    if (field.kind != Kind::compound &&
+        (!kinds_agree(field.kind, member->kind) || field.element_size != member->size)) {
+        return fmt::format("{}, where the host type has a {}", device, describe(member->kind, member->size));
+    }
+    if (const auto next = member + 1; next != members.end() && next->offset - field.offset < field.size) {
+        return fmt::format("{} and takes {} bytes, but the host type's next member starts at {}", device, field.size,
+                           next->offset);
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> layout_difference(const Layout& device, const VariableType& host) {
+    const TypeInfo& element = host.element;
+    if (host.members.construct != nullptr) {
+        const std::vector<HostMember> members = locate_members(host);
+        const bool complete = host.members.complete && members.size() == host.members.count;
+        for (const Field& field : device.fields) {
+            if (auto difference = field_difference(field, members, complete)) return difference;
+        }
+        // A host struct around an array of scalars, such as std::array, is as good as the array.
+        if (device.kind != Kind::compound && !members.empty()) {
+            const auto differs = [&](const HostMember& each) {
+                return !kinds_agree(device.kind, each.kind) || each.size != device.size;
+            };
+            const auto member = std::ranges::find_if(members, differs);
+            if (member == members.end()) return std::nullopt;
+            return fmt::format("its elements are each a {}, but the host type has a {} at offset {}",
+                               describe(device.kind, device.size), describe(member->kind, member->size),
+                               member->offset);
+        }
+    }
+    const bool scalar_for_struct =
+        device.kind == Kind::compound && element.kind != Kind::compound && !device.fields.empty();
+    if (device.size != element.size || !kinds_agree(device.kind, element.kind) || scalar_for_struct) {
+        return fmt::format("it is made of a {}, and the host type of a {}", describe(device.kind, device.size),
+                           describe(element.kind, element.size));
+    }
+    if (device.alignment != element.alignment) {
+        return fmt::format("it is aligned to {} bytes on the device, and the host type to {}", device.alignment,
+                           element.alignment);
+    }
+    return std::nullopt;
+}
+
+}  // namespace cuload::detail

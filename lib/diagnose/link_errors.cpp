@@ -1,0 +1,187 @@
+#include "diagnose/link_errors.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "diagnose/hints.hpp"
+#include "diagnose/logs.hpp"
+#include "image/symbols.hpp"
+#include "support/demangle.hpp"
+#include "support/error.hpp"
+#include "support/names.hpp"
+#include "support/results.hpp"
+#include "support/text.hpp"
+
+namespace cuload::detail {
+namespace {
+
+struct Definition {
+    const Symbol* symbol;
+    /// Null for a library's.
+    const LinkUnit* unit;
+};
+
+struct Use {
+    const Symbol* symbol;
+    const LinkUnit* unit;
+};
+
+bool is_finished(const LinkUnit& unit) { return unit.code.format() == Format::cubin && !unit.code.data().relocatable; }
+
+bool is_exported(const Definition& definition) {
+    return definition.symbol->linkage != Linkage::local &&
+           (definition.unit == nullptr || !is_finished(*definition.unit));
+}
+
+std::vector<Definition> definitions_in(std::span<const LinkUnit> units, const Symbols& provided) {
+    std::vector<Definition> all;
+    const auto add = [&](const Symbols& symbols, const LinkUnit* unit) {
+        for (const Symbol& symbol : symbols.kernels) all.push_back({&symbol, unit});
+        for (const Symbol& symbol : symbols.variables) all.push_back({&symbol, unit});
+        for (const Symbol& symbol : symbols.functions) all.push_back({&symbol, unit});
+    };
+    for (const LinkUnit& unit : units) {
+        if (unit.symbols) add(*unit.symbols, &unit);
+    }
+    add(provided, nullptr);
+    return all;
+}
+
+std::vector<Use> unresolved_in(std::span<const LinkUnit> units, const std::vector<Definition>& definitions) {
+    std::unordered_set<std::string_view> exported;
+    for (const Definition& definition : definitions) {
+        if (is_exported(definition)) exported.insert(definition.symbol->symbol);
+    }
+    std::vector<Use> uses;
+    for (const LinkUnit& unit : units) {
+        if (!unit.symbols) continue;
+        for (const Symbol& symbol : unit.symbols->undefined) {
+            if (!exported.contains(symbol.symbol)) uses.push_back({&symbol, &unit});
+        }
+    }
+    return uses;
+}
+
+void refuse_duplicates(const std::vector<Definition>& definitions) {
+    std::unordered_map<std::string_view, const LinkUnit*> owners;
+    for (const Definition& each : definitions) {
+        if (each.unit == nullptr || !is_exported(each) || each.symbol->linkage == Linkage::weak) continue;
+        const auto [first, inserted] = owners.emplace(each.symbol->symbol, each.unit);
+        if (inserted || first->second == each.unit) continue;
+        fail(Cause::duplicate_symbol,
+             fmt::format("{} is defined twice: in {} and in {}", excerpt(each.symbol->name), first->second->code.name(),
+                         each.unit->code.name()),
+             "remove one definition or input, or make the definition static or inline");
+    }
+}
+
+std::optional<std::string> hint_for_library(std::string_view symbol) {
+    if (symbol.starts_with("__nv_")) {
+        return "that is a libdevice function: link nvvm/libdevice/libdevice.10.bc into the LLVM IR before making PTX "
+               "(clang: give --cuda-path and drop -nocudalib)";
+    }
+    if (symbol.starts_with("_optix_")) return "that is an OptiX call: load this PTX with optixModuleCreate";
+    if (symbol.starts_with("__kmpc_")) return "that is OpenMP's device runtime, which only clang's own link step adds";
+    if (symbol == "cudaDeviceSynchronize" || symbol.starts_with("__cudaDeviceSynchronize")) {
+        return "CUDA 12 took cudaDeviceSynchronize out of device code: launch into cudaStreamTailLaunch instead";
+    }
+    return std::nullopt;
+}
+
+std::string hint_for(const Use& use, std::span<const LinkUnit> units, const std::vector<Definition>& definitions,
+                     const std::vector<std::string>& nearest) {
+    if (auto hint = hint_for_library(use.symbol->symbol)) return *std::move(hint);
+    for (const Definition& each : definitions) {
+        if (each.unit == nullptr || each.unit == use.unit) continue;
+        const Image& code = each.unit->code;
+        if (each.symbol->symbol == use.symbol->symbol) {
+            return fmt::format("{} defines it but does not export it: {}, and do not make it static", code.name(),
+                               hint_to_relocate(code.data().producer));
+        }
+        if (without_parameters(each.symbol->name) == without_parameters(use.symbol->name)) {
+            return fmt::format(
+                "{} defines {}: declare it alike in both, with the same parameters and the same extern \"C\"",
+                code.name(), excerpt(each.symbol->name));
+        }
+    }
+    if (!nearest.empty()) return fmt::format("did you mean {}?", nearest.front());
+    for (const LinkUnit& unit : units) {
+        const auto exports = [&](const Definition& each) { return each.unit == &unit && is_exported(each); };
+        if (&unit == use.unit || std::ranges::any_of(definitions, exports)) continue;
+        return fmt::format("{} exports nothing, as happens to code that is not relocatable: {}", unit.code.name(),
+                           hint_to_relocate(unit.code.data().producer));
+    }
+    return "link it with the file that defines that, built with -rdc=true: give both to a Linker, or to cuload check "
+           "or build";
+}
+
+[[noreturn]] void refuse_undefined(const std::vector<Use>& uses, std::span<const LinkUnit> units,
+                                   const std::vector<Definition>& definitions) {
+    constexpr std::size_t most_listed = 10;
+    std::vector<std::string_view> names;
+    for (const Definition& each : definitions) {
+        if (each.unit != nullptr && is_exported(each)) names.emplace_back(each.symbol->name);
+    }
+    std::vector<std::string> lines;
+    std::string hint;
+    for (const Use& use : std::span{uses}.first(std::min(uses.size(), most_listed))) {
+        const std::vector<std::string> nearest = nearest_names(use.symbol->name, names);
+        lines.push_back(fmt::format("{} needs {}, which nothing defines{}", use.unit->code.name(),
+                                    excerpt(use.symbol->name),
+                                    nearest.empty() ? "" : "; the nearest: " + join(nearest, ", ")));
+        if (hint.empty()) hint = hint_for(use, units, definitions, nearest);
+    }
+    if (uses.size() > most_listed) lines.push_back(fmt::format("and {} more", uses.size() - most_listed));
+    fail(Cause::undefined_symbol, join(lines, "\n"), hint);
+}
+
+}  // namespace
+
+bool needs_device_runtime(std::span<const LinkUnit> units) {
+    return std::ranges::any_of(unresolved_in(units, definitions_in(units, {})),
+                               [](const Use& use) { return is_device_runtime(use.symbol->symbol); });
+}
+
+void check_link_symbols(std::span<const LinkUnit> units, const Symbols& provided) {
+    const std::vector<Definition> definitions = definitions_in(units, provided);
+    refuse_duplicates(definitions);
+    if (std::ranges::all_of(units, [](const LinkUnit& unit) { return unit.symbols.has_value(); })) {
+        if (const std::vector<Use> uses = unresolved_in(units, definitions); !uses.empty()) {
+            refuse_undefined(uses, units, definitions);
+        }
+    }
+    if (const auto finished = std::ranges::find_if(units, is_finished); finished != units.end()) {
+        fail(Cause::not_relocatable,
+             fmt::format("{} is a finished cubin, not relocatable code, so a linker would drop all of it",
+                         finished->code.name()),
+             hint_to_relocate(finished->code.data().producer) + ", or load it by itself");
+    }
+}
+
+Error explain_link_failure(std::string_view name, const std::string& log, int result) {
+    const std::string complaint = in_plain_terms(first_complaint(log).text);
+    Cause cause = Cause::link_failed;
+    std::string hint = "build every input with the same toolkit, architecture and declarations";
+    if (contains(log, "Undefined reference") || contains(log, "Unresolved extern")) {
+        cause = Cause::undefined_symbol;
+        hint = "add the input that defines it, built with -rdc=true";
+    } else if (contains(log, "multiply defined") || contains(log, "Multiple definition")) {
+        cause = Cause::duplicate_symbol;
+        hint = "remove one definition or input, or make the definition static or inline";
+    } else if (contains(log, "newer version") || contains(log, "newer than toolkit")) {
+        cause = Cause::no_toolkit;
+        hint =
+            "the linker must be at least as new as the compiler that made the input; point CULOAD_TOOLKIT at one that "
+            "is";
+    } else if (is_limit(complaint)) {
+        cause = Cause::resource_limit;
+        hint = hint_for_limit(complaint);
+    }
+    return {
+        cause,
+        fmt::format("{}: linking failed: {}{}", name, complaint, result == 0 ? "" : " [" + result_name(result) + "]"),
+        {.hint = hint, .log = log, .result = result}};
+}
+
+}  // namespace cuload::detail

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cuload/error.hpp>
+
+#include "image/compatibility.hpp"
+#include "image/image_data.hpp"
+
+namespace cuload::detail {
+
+/// Refuses constants or kernel parameters past their limits, naming the largest. Needs no compiler.
+void check_ptx_limits(const Image& ptx, const Target& target);
+
+/// Refuses more constant data than one module can have, in these inputs together.
+void check_constant_limit(std::span<const Image> inputs, std::string_view name);
+
+struct PtxFailure {
+    std::string log;
+    /// The driver's result, or 0 from ptxas.
+    int result = 0;
+    /// The newest PTX that the compiler which failed knows; empty if that is not known.
+    std::optional<Version> compiler_reads{};
+};
+
+/// Turns the log of ptxas, the driver's JIT or a linker into a cause, the offending line and a fix.
+Error explain_ptx_failure(const Image& ptx, const Target& target, const PtxFailure& failure);
+
+}  // namespace cuload::detail

@@ -1,0 +1,75 @@
+#include <algorithm>
+#include <set>
+
+#include "diagnose/ptx_errors.hpp"
+#include "support/demangle.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace cuload::detail {
+namespace {
+
+constexpr std::size_t constant_limit = 65536;
+constexpr std::size_t large_parameter_limit = 32764;
+constexpr std::size_t small_parameter_limit = 4352;
+constexpr Version first_with_large_parameters{8, 1};
+
+using Sized = std::pair<std::size_t, std::string>;
+
+std::string largest(std::vector<Sized> items) {
+    constexpr std::size_t most_listed = 5;
+    std::ranges::stable_sort(items, std::greater{}, &Sized::first);
+    items.resize(std::min(items.size(), most_listed));
+    std::string text = "; the largest:";
+    for (const auto& [bytes, name] : items) text += fmt::format("\n  {:>8} bytes  {}", bytes, excerpt(name));
+    return text;
+}
+
+}  // namespace
+
+void check_constant_limit(std::span<const Image> inputs, std::string_view name) {
+    std::vector<Sized> constants;
+    std::set<std::string_view> merged;
+    std::size_t total = 0;
+    for (const Image& input : inputs) {
+        // The outline has the sizes without the cost of demangling every name.
+        const Symbols& symbols = input.format() == Format::ptx ? input.data().outline().symbols : input.symbols();
+        for (const Variable& variable : symbols.variables) {
+            if (variable.space != Space::constant) continue;
+            if (variable.linkage == Linkage::weak && !merged.insert(variable.symbol).second) continue;
+            constants.emplace_back(variable.size, variable.symbol);
+            total += std::min(variable.size, SIZE_MAX - total);
+        }
+    }
+    if (total <= constant_limit) return;
+    for (Sized& constant : constants) constant.second = source_name(constant.second);
+    fail(Cause::resource_limit,
+         fmt::format("{}: its constants take {} bytes, and the limit is {}{}", name, total, constant_limit,
+                     largest(std::move(constants))),
+         "move the largest from __constant__ to __device__ memory, or split the module");
+}
+
+void check_ptx_limits(const Image& ptx, const Target& target) {
+    check_constant_limit({&ptx, 1}, ptx.name());
+
+    const Entry& entry = ptx.entries().front();
+    const bool large = entry.ptx_version >= first_with_large_parameters && target.arch.sm() >= 70;
+    const std::size_t limit = large ? large_parameter_limit : small_parameter_limit;
+    for (const ptx::Statement& kernel : ptx.data().outline().statements) {
+        if (kernel.role != ptx::Statement::Role::kernel || !kernel.defined || kernel.bytes <= limit) continue;
+        const auto& kernels = ptx.data().outline().symbols.kernels;
+        std::vector<Sized> parameters;
+        for (const Parameter& parameter : std::ranges::find(kernels, kernel.name, &KernelInfo::symbol)->params) {
+            parameters.emplace_back(parameter.size, fmt::format("parameter {}", parameters.size() + 1));
+        }
+        fail(Cause::resource_limit,
+             fmt::format("{}: the parameters of {} take {} bytes, and the limit is {}{}", ptx.name(),
+                         excerpt(source_name(kernel.name)), kernel.bytes, limit, largest(std::move(parameters))),
+             fmt::format("pass the largest by pointer{}",
+                         kernel.bytes > large_parameter_limit
+                             ? ""
+                             : "; or, from sm_70 on, PTX 8.1 (CUDA 12.1) allows 32764 bytes"));
+    }
+}
+
+}  // namespace cuload::detail

@@ -1,0 +1,92 @@
+#include "diagnose/types.hpp"
+
+#include "support/demangle.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace cuload::detail {
+namespace {
+
+/// g++ writes "[with T = float]" and clang "[T = float]".
+std::string type_name(const char* spelling) {
+    const std::string_view rest = after(spelling, "T = ");
+    return replace_all(rest.substr(0, rest.rfind(']')), " [", "[");
+}
+
+std::string describe(const Parameter& parameter) {
+    return parameter.scalar == Scalar::unknown ? counted(parameter.size, "byte")
+                                               : std::string{to_string(parameter.scalar)};
+}
+
+std::optional<std::string> signature_difference(const KernelInfo& kernel, std::span<const TypeInfo> host) {
+    if (host.size() != kernel.params.size()) {
+        return fmt::format("it takes {}, not {}", counted(kernel.params.size(), "parameter"), host.size());
+    }
+    for (std::size_t i = 0; i < host.size(); ++i) {
+        const Parameter& device = kernel.params[i];
+        const std::string name = type_name(host[i].spelling);
+        if (device.size != host[i].size) {
+            return fmt::format("parameter {} is {} on the device, but {} is {}", i + 1, counted(device.size, "byte"),
+                               name, host[i].size);
+        }
+        if (!agrees(host[i].kind, host[i].size, device.scalar)) {
+            return fmt::format("parameter {} is .{} on the device, but {} on the host", i + 1, to_string(device.scalar),
+                               name);
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+void check_variable_type(const Variable& variable, const VariableType& host, std::string_view image_name) {
+    const auto refuse = [&](std::string_view why, const std::string& hint) {
+        fail(Cause::type_mismatch,
+             fmt::format("{}: {} cannot be used as {}: {}", image_name, excerpt(variable.name),
+                         type_name(host.spelling), why),
+             hint);
+    };
+    const std::string share_header = "declare the type once, in a header that host and device code both include";
+    const std::optional<std::string> difference =
+        variable.layout && !host.raw ? layout_difference(*variable.layout, host) : std::nullopt;
+    const std::string detail = difference ? "; " + *difference : "";
+
+    if (host.unbounded && variable.size % host.size != 0) {
+        refuse(
+            fmt::format("its {} bytes are not a whole number of {}-byte elements{}", variable.size, host.size, detail),
+            share_header);
+    }
+    if (!host.unbounded && variable.size != host.size) {
+        refuse(fmt::format("it is {} on the device, and the host type is {}{}", counted(variable.size, "byte"),
+                           host.size, detail),
+               share_header +
+                   " (float4 and the like are aligned, which adds padding); for part of an array, use T[] and slice()");
+    }
+    if (!host.raw && !agrees(host.element.kind, host.element.size, variable.scalar)) {
+        refuse(fmt::format("it is .{} on the device", to_string(variable.scalar)),
+               "use the type that the source declares, or std::byte[] for its raw bytes");
+    }
+    if (difference) refuse(*difference, share_header);
+}
+
+std::string describe_signature(const KernelInfo& kernel) {
+    std::vector<std::string> types;
+    types.reserve(kernel.params.size());
+    for (const Parameter& parameter : kernel.params) types.push_back(describe(parameter));
+    const bool named = without_parameters(kernel.name).size() != kernel.name.size();
+    return fmt::format("{}{}({})", excerpt(kernel.name), named ? ", that is " : "", join(types, ", "));
+}
+
+void check_signature(const KernelInfo& kernel, std::span<const TypeInfo> host, std::string_view image_name) {
+    const std::optional<std::string> difference = signature_difference(kernel, host);
+    if (!difference) return;
+    std::vector<std::string> types;
+    for (const TypeInfo& type : host) types.push_back(type_name(type.spelling));
+    const std::string name = excerpt(without_parameters(kernel.name));
+    fail(Cause::type_mismatch,
+         fmt::format("{}: the signature given for {} is wrong: {}\n  device: {}\n  host:   {}({})", image_name, name,
+                     *difference, describe_signature(kernel), name, join(types, ", ")),
+         "copy the parameter types from the kernel's source");
+}
+
+}  // namespace cuload::detail
