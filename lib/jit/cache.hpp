@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cuload/callback.hpp>
+#include <cuload/jit_options.hpp>
+
+#include "jit/artifact.hpp"
+
+// The disk cache. Nothing here throws for a fault of the disk: that only costs a rebuild.
+
+namespace cuload::detail {
+
+/// The start of a key for one kind of job, which covers this library's version too.
+Hasher cache_key(std::string_view job);
+
+/// Adds the options that change the machine code.
+void add_to_key(Hasher& key, const JitOptions& options);
+
+std::optional<Artifact> find_cached(const Digest& key);
+
+/// The cached artifact, or else `make`'s, which is then stored. Of processes that miss together, one builds
+/// while the others wait. With `enabled` false it is just `make()`.
+Artifact cached(const Digest& key, bool enabled, const Callback<Artifact()>& make);
+
+}  // namespace cuload::detail

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace cuload::detail {
+
+/// Where the cache lives and how large it may grow, as the environment says right now.
+struct CacheFolder {
+    bool enabled = false;
+    /// What the user named, or the default.
+    std::string root;
+    /// The folder under it that is all ours, and named for the format version.
+    std::string path;
+    std::uint64_t max_bytes = 0;
+
+    static CacheFolder from_environment();
+
+    /// Creates it, closed to other users. False if it cannot be had, or is somebody else's.
+    bool prepare() const;
+
+    /// After a write of `bytes`: removes the entries longest unused if the folder has outgrown its bound.
+    void note_written(std::uint64_t bytes) const;
+};
+
+}  // namespace cuload::detail

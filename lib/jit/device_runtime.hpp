@@ -1,0 +1,18 @@
+#pragma once
+
+#include "image/compatibility.hpp"
+#include "image/image_data.hpp"
+#include "vendor/linkers.hpp"
+
+namespace cuload::detail {
+
+/// libcudadevrt.a, which code that launches kernels must be linked with.
+struct DeviceRuntime {
+    LinkItem archive;
+    Symbols symbols;
+};
+
+/// Throws if the archive is missing or has nothing for the target. `user` is the image that needs it.
+DeviceRuntime device_runtime(const Target& target, std::string_view user);
+
+}  // namespace cuload::detail

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <variant>
+
+#include "image/image_data.hpp"
+
+// Cutting a PTX module up.
+
+namespace cuload::detail {
+
+/// The module without the kernels that are neither named nor used by what stays. Line numbers are kept.
+/// PTX that is not wholly understood, or that has debug information, comes back as it is.
+Image keep_kernels(const Image& ptx, const std::vector<std::string>& names);
+
+struct NotSplit {
+    std::string reason;
+};
+
+/// Modules that link back into the whole: one for each kernel, and one for what they share.
+std::variant<std::vector<std::string>, NotSplit> split_by_kernel(const Image& ptx, unsigned threads);
+
+}  // namespace cuload::detail

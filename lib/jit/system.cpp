@@ -1,0 +1,38 @@
+#include <cuload/system.hpp>
+
+#include "vendor/context.hpp"
+#include "vendor/linkers.hpp"
+#include "vendor/nvrtc.hpp"
+#include "vendor/ptxas.hpp"
+#include "vendor/toolkit.hpp"
+
+namespace cuload {
+
+using namespace detail;
+
+SystemInfo system_info() {
+    SystemInfo info;
+    try {
+        info.driver = driver().version;
+        info.driver_path = driver().path;
+        info.devices = devices();
+    } catch (const Error& error) {
+        info.driver_error = error;
+    }
+
+    const Toolkit& found = toolkit();
+    if (found.empty()) return info;
+    info.toolkit = ptxas_version();
+    if (!info.toolkit) info.toolkit = found.nvrtc.empty() ? nvjitlink_version() : nvrtc_version();
+    info.toolkit_root = found.root;
+    info.ptxas = found.ptxas;
+    info.nvrtc = found.nvrtc;
+    info.nvjitlink = found.nvjitlink;
+    info.device_runtime = found.device_runtime;
+    info.include_paths = found.include_paths;
+    return info;
+}
+
+std::string_view version() noexcept { return CULOAD_VERSION; }
+
+}  // namespace cuload
