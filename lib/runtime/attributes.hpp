@@ -1,0 +1,24 @@
+#pragma once
+
+#include "diagnose/launch_errors.hpp"
+#include "vendor/context.hpp"
+
+// A kernel's attributes. All of these need its context to be current.
+
+namespace cuload::detail {
+
+KernelAttributes read_attributes(CUfunction function);
+
+/// Raises the limit on dynamic shared memory to `bytes`, and never lowers it. Returns the limit now,
+/// which is less than `bytes` if the device does not have that much.
+std::int64_t allow_shared(CUfunction function, std::int64_t bytes);
+
+/// What was set on a kernel, for its successor.
+void copy_attributes(CUfunction from, CUfunction to, CUdevice device);
+
+/// The threads in a block, as an `int` that cannot overflow.
+int thread_total(const Dim& block) noexcept;
+
+LaunchLimits read_limits(CUfunction function, const Context& context, const Launch& launch);
+
+}  // namespace cuload::detail

@@ -1,0 +1,114 @@
+#include "runtime/code.hpp"
+
+#include "diagnose/load_errors.hpp"
+#include "image/lookup.hpp"
+#include "jit/prepare.hpp"
+#include "jit/targets.hpp"
+#include "support/log.hpp"
+#include "support/text.hpp"
+
+namespace cuload::detail {
+namespace {
+
+const Target& target_in(const Context& context) {
+    const auto& targets = immortal<Lazy<std::vector<Target>>>().get([] {
+        std::vector<Target> all;
+        for (const DeviceInfo& device : devices()) all.push_back(target_of(device));
+        return all;
+    });
+    return targets.at(static_cast<std::size_t>(context.device));
+}
+
+Job load_job(const Context& context, const LoadOptions& options) {
+    return {Goal::load, target_in(context), options, options.compile.output == Format::lto};
+}
+
+}  // namespace
+
+Handle<Code> Code::compile(std::span<const Image> inputs, const Context& context, const LoadOptions& options) {
+    return make<Code>(prepare(inputs, load_job(context, options)), context, options.jit);
+}
+
+Handle<Code> Code::compile(const std::vector<Path>& files, const Context& context, const LoadOptions& options) {
+    return compile(read_inputs(files, load_job(context, options)), context, options);
+}
+
+Code::Code(const Image& prepared, const Context& context, const JitOptions& options)
+    : Resident{context}, image_{prepared}, log_{prepared.log()} {
+    if (image_.format() != Format::ptx) return;
+    // cuModuleLoadDataEx would stall every other thread's launches for the whole compile. A library makes the
+    // same machine code and does not. It compiles here, but reports bad PTX only when asked for its module.
+    detail::log(LogLevel::info, "compiling {} in the driver", image_.name());
+    resource.settings = std::make_unique<JitSettings>(options, image_.bytes().size());
+    JitSettings& settings = *resource.settings;
+    CUlibrary library = nullptr;
+    const CUresult result = driver().library_load(&library, image_.bytes().data(), settings.keys(), settings.values(),
+                                                  settings.count(), nullptr, nullptr, 0);
+    if (result != CUDA_SUCCESS) refuse(result, settings.error_log());
+    resource.library = library;
+}
+
+void Code::load() {
+    const Driver& cuda = driver();
+    const auto finish = [&](CUresult result, CUmodule module, const JitSettings& settings) {
+        if (result != CUDA_SUCCESS) refuse(result, settings.error_log());
+        resource.module = module;
+        log_ += printable(settings.error_log() + settings.info_log());
+    };
+    CUmodule module = nullptr;
+    if (resource.library != nullptr) {
+        const CUresult result = cuda.library_get_module(&module, resource.library);
+        finish(result, module, *resource.settings);
+    } else {
+        JitSettings settings{{}, 0};
+        const CUresult result =
+            cuda.module_load(&module, image_.bytes().data(), settings.count(), settings.keys(), settings.values());
+        finish(result, module, settings);
+    }
+}
+
+void Code::refuse(CUresult result, const std::string& log) const {
+    if (is_context_failure(result)) fail_in_driver(result, "load", image_.name());
+    throw explain_load_failure(image_, target_in(resource.context), result, log);
+}
+
+bool Code::is_understood() const {
+    if (image_.format() == Format::ptx) return image_.data().outline().understood;
+    return image_.format() == Format::cubin && image_.entries().front().arch.sm() != 0;
+}
+
+const Variable* Code::find_variable(std::string_view name) const {
+    if (const Variable* const listed = Lookup{image_}.find_variable(name); listed != nullptr || is_understood())
+        return listed;
+    Variable variable{{.name = std::string{name}, .symbol = std::string{name}}};
+    if (driver().module_get_global(nullptr, &variable.size, resource.module, variable.symbol.c_str()) != CUDA_SUCCESS)
+        return nullptr;
+    const std::lock_guard lock{mutex_};
+    return &unlisted_variables_.emplace_back(std::move(variable));
+}
+
+const KernelInfo* Code::find_kernel(std::string_view name, std::vector<Parameter> assumed) const {
+    if (const KernelInfo* const listed = Lookup{image_}.find_kernel(name); listed != nullptr || is_understood())
+        return listed;
+    KernelInfo kernel{{.name = std::string{name}, .symbol = std::string{name}}, std::move(assumed)};
+    CUfunction function = nullptr;
+    if (driver().module_get_function(&function, resource.module, kernel.symbol.c_str()) != CUDA_SUCCESS) return nullptr;
+    const std::lock_guard lock{mutex_};
+    return &unlisted_kernels_.emplace_back(std::move(kernel));
+}
+
+CUdeviceptr Code::address_of(const Variable& variable) const {
+    CUdeviceptr address = 0;
+    expect_success(driver().module_get_global(&address, nullptr, resource.module, variable.symbol.c_str()), "find",
+                   variable.name);
+    return address;
+}
+
+CUfunction Code::function_of(const KernelInfo& kernel) const {
+    CUfunction function = nullptr;
+    expect_success(driver().module_get_function(&function, resource.module, kernel.symbol.c_str()), "find",
+                   kernel.name);
+    return function;
+}
+
+}  // namespace cuload::detail

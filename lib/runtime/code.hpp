@@ -1,0 +1,47 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+
+#include "image/compatibility.hpp"
+#include "image/image_data.hpp"
+#include "runtime/resident.hpp"
+
+namespace cuload::detail {
+
+/// One image in one context. Making it does the slow work, which stalls nobody; `load` is quick, but waits for
+/// the GPU and holds up every launch meanwhile. All members need the context to be current.
+class Code : public Resident {
+public:
+    /// Prepares the inputs for the context's device, and runs the driver's JIT if that is still needed.
+    static Handle<Code> compile(std::span<const Image> inputs, const Context& context, const LoadOptions& options);
+    static Handle<Code> compile(const std::vector<Path>& files, const Context& context, const LoadOptions& options);
+
+    Code(const Image& prepared, const Context& context, const JitOptions& options);
+
+    void load();
+
+    const Image& image() const noexcept { return image_; }
+    const std::string& log() const noexcept { return log_; }
+
+    /// Null on a miss. Where the image was not wholly understood, the driver is asked too.
+    const Variable* find_variable(std::string_view name) const;
+    /// `assumed` are the parameters to report for a kernel that only the driver knows.
+    const KernelInfo* find_kernel(std::string_view name, std::vector<Parameter> assumed = {}) const;
+
+    CUdeviceptr address_of(const Variable& variable) const;
+    CUfunction function_of(const KernelInfo& kernel) const;
+
+private:
+    bool is_understood() const;
+    [[noreturn]] void refuse(CUresult result, const std::string& log) const;
+
+    Image image_;
+    std::string log_;
+
+    mutable std::mutex mutex_;
+    mutable std::deque<Variable> unlisted_variables_;
+    mutable std::deque<KernelInfo> unlisted_kernels_;
+};
+
+}  // namespace cuload::detail

@@ -1,0 +1,74 @@
+#include <algorithm>
+#include <cuload/module.hpp>
+
+#include "runtime/slot.hpp"
+#include "support/parallel.hpp"
+
+namespace cuload {
+
+using namespace detail;
+
+namespace {
+
+Handle<Code> compile_one(const Image& image, const Context& context, const LoadOptions& options) {
+    return Code::compile({&image, 1}, context, options);
+}
+
+Handle<Code> compile_one(const Path& file, const Context& context, const LoadOptions& options) {
+    return Code::compile(std::vector{file}, context, options);
+}
+
+Module finish(const Handle<Code>& code) {
+    code->load();
+    return Module{make<Slot>(*code, Swappable::no)};
+}
+
+template <class Input>
+Module load_one(const Input& input, const LoadOptions& options) {
+    const Context context = resolve_context({options.device, options.context});
+    const ContextScope scope{context, "the context"};
+    collect();
+    return finish(compile_one(input, context, options));
+}
+
+template <class Input>
+std::vector<Module> load_many(const std::vector<Input>& inputs, const LoadOptions& options) {
+    if (inputs.empty()) return {};
+    const Context context = resolve_context({options.device, options.context});
+    const unsigned threads = thread_count(options.jit.threads);
+    LoadOptions each = options;
+    each.jit.threads = static_cast<unsigned>((threads + inputs.size() - 1) / inputs.size());
+
+    std::vector<Handle<Code>> codes(inputs.size());
+    parallel_for(inputs.size(), threads, [&](std::size_t i) {
+        const ContextScope scope{context, "the context"};
+        codes[i] = compile_one(inputs[i], context, each);
+    });
+
+    const ContextScope scope{context, "the context"};
+    collect();
+    std::vector<Module> modules;
+    modules.reserve(codes.size());
+    for (const Handle<Code>& code : codes) modules.push_back(finish(code));
+    return modules;
+}
+
+}  // namespace
+
+Module::Module(Handle<Slot> slot) noexcept : Scope{std::move(slot)} {}
+
+Module Module::load(const Image& image, const LoadOptions& options) { return load_one(image, options); }
+
+Module Module::load(const Path& file, const LoadOptions& options) { return load_one(file, options); }
+
+std::vector<Module> Module::load_all(const std::vector<Image>& images, const LoadOptions& options) {
+    return load_many(images, options);
+}
+
+std::vector<Module> Module::load_all(const std::vector<Path>& files, const LoadOptions& options) {
+    return load_many(files, options);
+}
+
+CUmod_st* Module::native() const { return slot().code().resource.module; }
+
+}  // namespace cuload

@@ -1,0 +1,81 @@
+#include "runtime/resident.hpp"
+
+#include <cuload/module.hpp>
+#include <list>
+#include <mutex>
+#include <utility>
+
+#include "support/lazy.hpp"
+#include "support/log.hpp"
+
+namespace cuload {
+namespace detail {
+namespace {
+
+thread_local bool deferring = false;
+
+struct Queue {
+    std::mutex mutex;
+    std::list<Resource> waiting;
+};
+
+CUresult give_back(const Driver& cuda, const Resource& resource, bool context_alive) noexcept {
+    const RelaxedCapture relaxed{cuda};
+    if (resource.library != nullptr) return cuda.library_unload(resource.library);  // it outlives any context
+    if (!context_alive) return CUDA_SUCCESS;
+    return resource.module != nullptr ? cuda.module_unload(resource.module) : cuda.mem_free(resource.memory);
+}
+
+/// False if it must wait for a better moment. Other failures mean that the context or the driver is gone,
+/// and the resource with it.
+bool try_release(const Resource& resource) noexcept {
+    const Driver* const cuda = try_driver();
+    if (cuda == nullptr) return true;
+
+    const bool alive = is_alive(*cuda, resource.context);
+    CUresult result = alive ? cuda->ctx_push(resource.context.handle) : CUDA_SUCCESS;
+    if (result == CUDA_SUCCESS) {
+        result = alive && capture_is_visible(*cuda) ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
+                                                    : give_back(*cuda, resource, alive);
+        CUcontext popped = nullptr;
+        if (alive) cuda->ctx_pop(&popped);
+    }
+    // NOT_PERMITTED is the answer inside a stream's host callback.
+    return result != CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED && result != CUDA_ERROR_NOT_PERMITTED;
+}
+
+}  // namespace
+
+Resident::~Resident() {
+    if (resource.module == nullptr && resource.library == nullptr && resource.memory == 0) return;
+    if (!deferring && try_release(resource)) return;
+    try {
+        auto& queue = immortal<Queue>();
+        const std::lock_guard lock{queue.mutex};
+        queue.waiting.push_back(std::move(resource));
+    } catch (const std::exception&) {
+        write_log(LogLevel::error, "out of memory: a module or a buffer stays on the device");
+    }
+}
+
+DeferReleases::DeferReleases() noexcept : previous_{std::exchange(deferring, true)} {}
+
+DeferReleases::~DeferReleases() { deferring = previous_; }
+
+}  // namespace detail
+
+std::size_t collect() noexcept {
+    auto& queue = detail::immortal<detail::Queue>();
+    std::list<detail::Resource> taken;
+    {
+        const std::lock_guard lock{queue.mutex};
+        taken.swap(queue.waiting);
+    }
+    if (taken.empty()) return 0;
+    const std::size_t released = taken.remove_if(detail::try_release);
+    const std::lock_guard lock{queue.mutex};
+    queue.waiting.splice(queue.waiting.end(), taken);
+    return released;
+}
+
+}  // namespace cuload
