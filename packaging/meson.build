@@ -1,0 +1,22 @@
+install_subdir('../include/cuload', install_dir: get_option('includedir'))
+
+import('pkgconfig').generate(
+  libcuload,
+  name: 'cuload',
+  description: 'Loads CUDA device code, and hands out typed handles to its variables and kernels',
+)
+
+cmake_dir = get_option('libdir') / 'cmake/cuload'
+cmake_values = {'VERSION': meson.project_version(), 'LIBRARY': 'libcuload.so.' + meson.project_version()}
+foreach folder : ['bindir', 'includedir', 'libdir']
+  path = run_command(relative_path, prefix / cmake_dir, prefix / get_option(folder), check: true).stdout().strip()
+  cmake_values += {folder.to_upper(): path}
+endforeach
+
+# The CMake package describes the shared library, which needs nothing else to link.
+if get_option('default_library') != 'static'
+  foreach name : ['cuload-config.cmake', 'cuload-config-version.cmake']
+    configure_file(input: name + '.in', output: name, configuration: cmake_values, format: 'cmake@', install_dir: cmake_dir)
+  endforeach
+  install_data('cuload-embed.cmake', install_dir: cmake_dir)
+endif

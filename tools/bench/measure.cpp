@@ -1,0 +1,105 @@
+#include "measure.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <filesystem>
+#include <fstream>
+
+namespace bench {
+namespace {
+
+std::pair<double, double> spread(std::vector<double> values) {
+    std::ranges::sort(values);
+    const std::size_t cut = values.size() / 10;
+    return {values[cut], values[values.size() - 1 - cut]};
+}
+
+}  // namespace
+
+double seconds(const std::function<void()>& job) {
+    const auto start = std::chrono::steady_clock::now();
+    job();
+    return std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();
+}
+
+double median(std::vector<double> values) {
+    std::ranges::sort(values);
+    return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
+}
+
+std::string describe(double seconds) {
+    for (const std::string_view unit : {"s", "ms", "us"}) {
+        if (seconds >= 1) return fmt::format("{:.3g} {}", seconds, unit);
+        seconds *= 1000;
+    }
+    return fmt::format("{:.3g} ns", seconds);
+}
+
+void compare(std::string_view job, int rounds, Report report, const std::vector<Contender>& contenders) {
+    std::vector<std::vector<double>> times(contenders.size());
+    for (int round = 0; round < rounds; ++round) {
+        // Each round starts with another contender, so that none always follows the same one.
+        for (std::size_t turn = 0; turn < contenders.size(); ++turn) {
+            const std::size_t i = (turn + static_cast<std::size_t>(round)) % contenders.size();
+            times[i].push_back(contenders[i].run());
+        }
+    }
+
+    fmt::print("{} ({} rounds)\n  {:<44} {:>9}\n", job, rounds, contenders[0].name, describe(median(times[0])));
+    for (std::size_t i = 1; i < contenders.size(); ++i) {
+        std::vector<double> ratios(times[i].size());
+        std::ranges::transform(times[0], times[i], ratios.begin(), [&](double base, double ours) {
+            return report == Report::times_faster ? base / ours : ours / base;
+        });
+        const auto [low, high] = spread(ratios);
+        fmt::print("  {:<44} {:>9}  {:.3f}x {} ({:.3f} to {:.3f})\n", contenders[i].name, describe(median(times[i])),
+                   median(ratios), report == Report::times_faster ? "faster" : "the time", low, high);
+    }
+    std::fflush(stdout);
+}
+
+void print_times(std::string_view job, std::vector<double> times) {
+    const auto [low, high] = spread(times);
+    fmt::print("{:<46} {:>9}  ({} to {})\n", job, describe(median(std::move(times))), describe(low), describe(high));
+}
+
+void check(CUresult result) {
+    if (result != CUDA_SUCCESS)
+        throw std::runtime_error{fmt::format("the driver returned {}", static_cast<int>(result))};
+}
+
+CUcontext start_context() {
+    CUcontext context = nullptr;
+    check(cuInit(0));
+    check(cuDevicePrimaryCtxRetain(&context, 0));
+    check(cuCtxSetCurrent(context));
+    return context;
+}
+
+CUmodule load_raw(const void* image) {
+    CUmodule module = nullptr;
+    check(cuModuleLoadDataEx(&module, image, 0, nullptr, nullptr));
+    return module;
+}
+
+std::string workload(const std::string& name) {
+    const auto path = std::filesystem::canonical("/proc/self/exe").parent_path() / "../../kernels" / name;
+    if (!std::filesystem::exists(path)) throw std::runtime_error{name + " is not built: run ninja -C build workloads"};
+    return path;
+}
+
+std::string read_file(const std::string& path) {
+    std::string text(std::filesystem::file_size(path), '\0');
+    std::ifstream{path, std::ios::binary}.read(text.data(), std::ssize(text));
+    return text;
+}
+
+void write_file(const std::string& path, std::string_view text) { std::ofstream{path, std::ios::binary} << text; }
+
+cuload::Image image_of(std::string_view text) {
+    return cuload::Image::from_bytes(std::as_bytes(std::span{text}), "workload");
+}
+
+}  // namespace bench

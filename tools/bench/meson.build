@@ -1,0 +1,13 @@
+# The baselines call the driver directly, so the benchmark is built only where there is one, or its stub, to link with.
+stub_folders = []
+foreach folder : cuda_libraries
+  stub_folders += folder / 'stubs'
+endforeach
+libcuda = cpp.find_library('cuda', dirs: stub_folders, required: false)
+if libcuda.found()
+  executable(
+    'bench',
+    files('allocations.cpp', 'cold_loads.cpp', 'hot_path.cpp', 'main.cpp', 'measure.cpp', 'reading.cpp', 'reloads.cpp', 'warm_loads.cpp'),
+    dependencies: [cuload_dep, cudart, libcuda, dependency('fmt', include_type: 'system')],
+  )
+endif

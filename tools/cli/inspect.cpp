@@ -1,0 +1,192 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "commands.hpp"
+#include "output.hpp"
+#include "values.hpp"
+
+namespace cli {
+namespace {
+
+using cuload::Format;
+using cuload::Image;
+using cuload::Scalar;
+using Rows = std::vector<std::vector<std::string>>;
+
+constexpr std::string_view compressions[] = {"none", "lz4", "zstd"};
+
+std::string hex_of(std::span<const std::byte> bytes) {
+    std::string text;
+    for (const std::byte byte : bytes) text += fmt::format("{:02x}", std::to_integer<unsigned>(byte));
+    return text;
+}
+
+Json to_json(const cuload::Symbol& symbol) { return {{"name", symbol.name}, {"symbol", symbol.symbol}}; }
+
+Json to_json(const cuload::Entry& entry) {
+    Json object{{"kind", to_string(entry.kind)},
+                {"arch", entry.arch.str()},
+                {"size", entry.size},
+                {"compression", compressions[static_cast<std::size_t>(entry.compression)]}};
+    if (entry.kind == Format::ptx) object["version"] = entry.ptx_version.str();
+    return object;
+}
+
+Json to_json(const cuload::KernelInfo& kernel) {
+    Json object = to_json(static_cast<const cuload::Symbol&>(kernel));
+    object["params"] = object["param_types"] = Json::array();
+    for (const cuload::Parameter& parameter : kernel.params) {
+        object["params"].push_back(parameter.size);
+        object["param_types"].push_back(to_string(parameter.scalar));
+    }
+    return object;
+}
+
+Json to_json(const cuload::Field& field) {
+    return {{"name", field.name}, {"offset", field.offset}, {"size", field.size}, {"kind", to_string(field.kind)}};
+}
+
+template <class T>
+Json array_of(const std::vector<T>& items);
+
+Json to_json(const cuload::Variable& variable) {
+    constexpr std::size_t longest_shown = 4096;
+    Json object = to_json(static_cast<const cuload::Symbol&>(variable));
+    object.update(
+        {{"space", to_string(variable.space)}, {"size", variable.size}, {"type", to_string(variable.scalar)}});
+    if (variable.size <= longest_shown && !variable.initialised_with_address)
+        object["initial"] = hex_of(variable.initial_value());
+    if (const auto& layout = variable.layout) {
+        object["layout"] = {{"size", layout->size},
+                            {"alignment", layout->alignment},
+                            {"kind", to_string(layout->kind)},
+                            {"fields", array_of(layout->fields)}};
+    }
+    return object;
+}
+
+template <class T>
+Json array_of(const std::vector<T>& items) {
+    Json array = Json::array();
+    for (const T& item : items) array.push_back(to_json(item));
+    return array;
+}
+
+Json to_json(const Image& image, const cuload::Symbols& symbols) {
+    return {{"name", image.name()},
+            {"format", to_string(image.format())},
+            {"entries", array_of(image.entries())},
+            {"kernels", array_of(symbols.kernels)},
+            {"variables", array_of(symbols.variables)},
+            {"functions", array_of(symbols.functions)},
+            {"undefined", array_of(symbols.undefined)}};
+}
+
+std::string mangled(const cuload::Symbol& symbol) { return symbol.symbol == symbol.name ? "" : symbol.symbol; }
+
+std::vector<std::string> row(const cuload::Symbol& symbol) { return {symbol.name, mangled(symbol)}; }
+
+std::vector<std::string> row(const cuload::Entry& entry) {
+    return {std::string{to_string(entry.kind)}, entry.arch.str(), describe_size(entry.size),
+            entry.kind == Format::ptx ? "version " + entry.ptx_version.str() : "",
+            entry.compression == cuload::Compression::none
+                ? ""
+                : std::string{compressions[static_cast<std::size_t>(entry.compression)]}};
+}
+
+std::vector<std::string> row(const cuload::KernelInfo& kernel) {
+    std::vector<std::string> types;
+    types.reserve(kernel.params.size());
+    for (const auto& [size, scalar] : kernel.params)
+        types.push_back(scalar == Scalar::unknown ? describe_size(size) : std::string{to_string(scalar)});
+    return {kernel.name, fmt::format("({})", comma_list(types)), mangled(kernel)};
+}
+
+std::vector<std::string> row(const cuload::Variable& variable) {
+    constexpr std::size_t most_shown = 4;
+    std::string initial;
+    if (variable.initialised_with_address) {
+        initial = "= an address";
+    } else if (!variable.initial.empty()) {
+        Bytes start = variable.initial;
+        start.resize(std::min(variable.size, sizeof(double) * (most_shown + 1)));
+        initial = "= " + preview(start, element_type(variable), most_shown);
+    }
+    return {variable.name,
+            std::string{to_string(variable.space)},
+            describe_size(variable.size),
+            variable.scalar == Scalar::unknown ? "" : std::string{to_string(variable.scalar)},
+            initial,
+            mangled(variable)};
+}
+
+template <class T>
+void print_section(std::string_view title, const std::vector<T>& items) {
+    if (items.empty()) return;
+    Rows rows;
+    for (const T& item : items) rows.push_back(row(item));
+    fmt::print("{}\n", title);
+    print_table(rows);
+}
+
+bool is_only_lto(const Image& image) {
+    return std::ranges::all_of(image.entries(), [](const cuload::Entry& entry) { return entry.kind == Format::lto; });
+}
+
+/// Listing LTO-IR takes a link for each entry, and a library may have thousands.
+cuload::Symbols symbols_of(const Image& image, bool list_lto, std::vector<std::string>& warnings) {
+    if (!list_lto || !is_only_lto(image)) return image.symbols();
+    try {
+        return cuload::list_symbols(image);
+    } catch (const cuload::Error& error) {
+        if (error.cause() != cuload::Cause::no_toolkit) throw;
+        warnings.push_back(error.message());
+        return {};
+    }
+}
+
+}  // namespace
+
+void inspect(const InspectFlags& flags, Style style) {
+    constexpr std::ptrdiff_t few = 16;
+    const std::string& file = flags.inputs.files.front();
+    const cuload::LoadOptions& options = flags.inputs.load;
+    if (cuload::is_source_file(file) && std::filesystem::exists(file)) {
+        throw cuload::Error{cuload::Cause::not_an_image,
+                            file + " is source code, not a compiled image",
+                            {.hint = "compile it with cuload build, and inspect the result"}};
+    }
+    const std::vector<Image> images = options.image
+                                          ? std::vector{Image::from_file(file, {options.image, options.limits})}
+                                          : Image::all_from_file(file, options.limits);
+
+    std::vector<std::string> warnings;
+    const bool list_lto = flags.all_lto || std::ranges::count_if(images, is_only_lto) <= few;
+    if (!list_lto)
+        warnings.emplace_back(
+            "the symbols of LTO-IR are left out, as there is so much; --all-lto or --image lists them");
+
+    Json listed = Json::array();
+    for (std::size_t i = 0; i < images.size(); ++i) {
+        const cuload::Symbols symbols = symbols_of(images[i], list_lto, warnings);
+        if (style == Style::json) {
+            listed.push_back(to_json(images[i], symbols));
+            continue;
+        }
+        fmt::print("{}{}{}: {}, {}\n", i == 0 ? "" : "\n", images[i].name(),
+                   images.size() > 1 ? fmt::format(", image {}", i) : "", to_string(images[i].format()),
+                   describe_size(images[i].bytes().size()));
+        print_section("entries", images[i].entries());
+        print_section("kernels", symbols.kernels);
+        print_section("variables", symbols.variables);
+        print_section("device functions", symbols.functions);
+        print_section("undefined", symbols.undefined);
+    }
+    if (style == Style::json) return print_json({{"images", std::move(listed)}, {"warnings", warnings}});
+    print_warnings(warnings);
+}
+
+}  // namespace cli
