@@ -47,6 +47,8 @@ if wanted['tests']
     'callee.ptx': ['tests/callee.cu', ptx + ['-rdc=true']],
     'callee_whole.ptx': ['tests/callee.cu', ptx],
     'callee.o': ['tests/callee.cu', ['-dc', '-Xcompiler', '-fPIC'] + sm_90 + portable],
+    'callee_whole.o': ['tests/callee.cu', ['-c', '-Xcompiler', '-fPIC'] + sm_90],
+    'caller.o': ['tests/caller.cu', ['-dc', '-Xcompiler', '-fPIC'] + sm_90],
     'parent.ptx': ['tests/parent.cu', ptx + ['-rdc=true']],
     'sharing.ptx': ['tests/sharing.cu', ptx],
     'fft_callback.fatbin': ['examples/fft_callback.cu', lto],
@@ -80,7 +82,7 @@ if wanted['tests']
       build_by_default: true,
     )}
   endforeach
-  foreach output, objects : {'basic.so': ['basic.o'], 'two_units.so': ['basic.o', 'callee.o']}
+  foreach output, objects : {'basic.so': ['basic.o'], 'two_units.so': ['basic.o', 'callee_whole.o'], 'linked.so': ['caller.o', 'callee.o']}
     inputs = []
     foreach object : objects
       inputs += device_files[object]
@@ -88,7 +90,9 @@ if wanted['tests']
     device_files += {output: custom_target(
       output: output,
       input: inputs,
-      command: nvcc_command + sm_90 + ['-shared', '-cudart=none', '-Xcompiler', '-fPIC', '-L', cuda_root / 'lib', '@INPUT@', '-o', '@OUTPUT@'],
+      # Without the runtime a library is small enough to cut at every byte, but nvcc makes no device link.
+      command: nvcc_command + sm_90 + ['-shared', output == 'basic.so' ? '-cudart=none' : '-cudart=static', '-Xcompiler', '-fPIC',
+                                       '-L', cuda_root / 'lib', '@INPUT@', '-o', '@OUTPUT@'],
       build_by_default: true,
     )}
   endforeach
@@ -105,6 +109,11 @@ if wanted['examples']
     workloads += custom_target(output: name + '.ptx', input: source, command: nvcc_command + ['-ptx', '-arch=sm_90', '@INPUT@', '-o', '@OUTPUT@'])
   endforeach
   alias_target('workloads', workloads)
+  small_object = custom_target(
+    output: 'small.o',
+    input: 'bench/small.cu',
+    command: nvcc_command + sm_90 + portable + ['-c', '-Xcompiler', '-fPIC', '@INPUT@', '-o', '@OUTPUT@'],
+  )
 endif
 
 # The runtime API, which the examples and the GPU tests mix with cuload. Linked statically, it needs no driver to start.

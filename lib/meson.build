@@ -24,6 +24,7 @@ sources = files(
   'image/image.cpp',
   'image/image_data.cpp',
   'image/impostors.cpp',
+  'image/interfaces.cpp',
   'image/layout_record.cpp',
   'image/lookup.cpp',
   'image/lto.cpp',

@@ -1,0 +1,60 @@
+doctest = dependency('doctest', required: false, method: 'pkg-config', include_type: 'system')
+if not doctest.found() and not cpp.has_header('doctest/doctest.h', required: get_option('tests'))
+  subdir_done()
+endif
+
+test_includes = include_directories('.')
+test_dependencies = [cuload_internals, doctest]
+harness = declare_dependency(
+  include_directories: test_includes,
+  dependencies: test_dependencies,
+  link_whole: static_library('harness', 'harness/main.cpp', 'harness/harness.cpp', include_directories: test_includes,
+                             dependencies: test_dependencies, override_options: 'optimization=0'),
+)
+
+# A stand-in for libcuda.so.1. A program that links it has it loaded already when cuload asks for that name.
+fake_libcuda = shared_library('cuda', 'fake/libcuda.cpp', soversion: '1', dependencies: cuda_headers)
+
+suites = {
+  'host': [
+    files(
+      'support/names_test.cpp', 'support/support_test.cpp',
+      'image/binary_test.cpp', 'image/damage_test.cpp', 'image/ptx_test.cpp',
+      'diagnose/check_test.cpp', 'diagnose/launch_test.cpp', 'diagnose/types_test.cpp',
+      'vendor/toolkit_test.cpp',
+      'jit/cache_test.cpp', 'jit/compile_test.cpp', 'jit/link_test.cpp', 'jit/split_test.cpp',
+    ),
+    [],
+  ],
+  'fake': [
+    files(
+      'fake/driver.cpp', 'runtime/handles_test.cpp', 'runtime/lifetime_test.cpp',
+      'reload/carry_rules_test.cpp', 'reload/plugin_test.cpp', 'reload/watcher_test.cpp',
+    ),
+    declare_dependency(link_with: fake_libcuda),
+  ],
+  'gpu': [
+    files(
+      'gpu/batch_test.cpp', 'gpu/global_test.cpp', 'gpu/gpu.cpp', 'gpu/kernel_test.cpp', 'gpu/lifetime_test.cpp',
+      'gpu/module_test.cpp', 'gpu/per_kernel_test.cpp', 'gpu/plugin_test.cpp', 'gpu/process_test.cpp',
+    ),
+    cudart,
+  ],
+}
+
+kernels = []
+foreach name, target : device_files
+  kernels += target
+endforeach
+
+foreach name, suite : suites
+  # Test code gains nothing from optimisation, and compiles in half the time without it.
+  program = executable(name + '_tests', suite[0], dependencies: [harness, suite[1]], override_options: 'optimization=0')
+  test(name, program, depends: kernels, timeout: 900, is_parallel: name != 'gpu')
+endforeach
+
+python = find_program('python3')
+script_environment = {'CULOAD_BUILD': meson.project_build_root(), 'CUDA_HOME': cuda_root, 'CXX': cpp.cmd_array()[-1]}
+foreach name : ['tool', 'packaging']
+  test(name, python, args: ['-B', files('harness/run.py'), name], env: script_environment, depends: [cuload_tool, kernels], timeout: 1800)
+endforeach

@@ -6,6 +6,7 @@
 
 #include "diagnose/hints.hpp"
 #include "diagnose/logs.hpp"
+#include "image/interfaces.hpp"
 #include "image/symbols.hpp"
 #include "support/demangle.hpp"
 #include "support/error.hpp"
@@ -42,7 +43,7 @@ std::vector<Definition> definitions_in(std::span<const LinkUnit> units, const Sy
         for (const Symbol& symbol : symbols.functions) all.push_back({&symbol, unit});
     };
     for (const LinkUnit& unit : units) {
-        if (unit.symbols) add(*unit.symbols, &unit);
+        if (unit.listing) add(unit.listing->symbols(), &unit);
     }
     add(provided, nullptr);
     return all;
@@ -55,8 +56,8 @@ std::vector<Use> unresolved_in(std::span<const LinkUnit> units, const std::vecto
     }
     std::vector<Use> uses;
     for (const LinkUnit& unit : units) {
-        if (!unit.symbols) continue;
-        for (const Symbol& symbol : unit.symbols->undefined) {
+        if (!unit.listing) continue;
+        for (const Symbol& symbol : unit.listing->undefined()) {
             if (!exported.contains(symbol.symbol)) uses.push_back({&symbol, &unit});
         }
     }
@@ -73,6 +74,23 @@ void refuse_duplicates(const std::vector<Definition>& definitions) {
              fmt::format("{} is defined twice: in {} and in {}", excerpt(each.symbol->name), first->second->code.name(),
                          each.unit->code.name()),
              "remove one definition or input, or make the definition static or inline");
+    }
+}
+
+void refuse_disagreements(std::span<const LinkUnit> units) {
+    const auto describe = [](const Interface& each, const LinkUnit& unit) {
+        return fmt::format("\n  in {}: {}{}", unit.code.name(), each.description, each.size == 0 ? "" : " of " + counted(each.size, "byte"));
+    };
+    std::map<std::string, std::pair<Interface, const LinkUnit*>> seen;
+    for (const LinkUnit& unit : units) {
+        for (const auto& [symbol, ours] : unit.listing ? interfaces_of(*unit.listing) : Interfaces{}) {
+            auto& [theirs, owner] = seen.try_emplace(symbol, ours, &unit).first->second;
+            if (theirs.size == 0) theirs.size = ours.size;
+            if (ours.description == theirs.description && (ours.size == 0 || ours.size == theirs.size)) continue;
+            fail(Cause::type_mismatch,
+                 fmt::format("the inputs disagree on what {} is{}{}", excerpt(source_name(symbol)), describe(theirs, *owner), describe(ours, unit)),
+                 "declare it once, in a header that both include");
+        }
     }
 }
 
@@ -146,7 +164,8 @@ bool needs_device_runtime(std::span<const LinkUnit> units) {
 void check_link_symbols(std::span<const LinkUnit> units, const Symbols& provided) {
     const std::vector<Definition> definitions = definitions_in(units, provided);
     refuse_duplicates(definitions);
-    if (std::ranges::all_of(units, [](const LinkUnit& unit) { return unit.symbols.has_value(); })) {
+    refuse_disagreements(units);
+    if (std::ranges::all_of(units, [](const LinkUnit& unit) { return unit.listing.has_value(); })) {
         if (const std::vector<Use> uses = unresolved_in(units, definitions); !uses.empty()) {
             refuse_undefined(uses, units, definitions);
         }

@@ -9,15 +9,16 @@ namespace cuload::detail {
 /// One input of a link, already narrowed to one entry.
 struct LinkUnit {
     Image code;
-    /// Empty for LTO-IR whose symbols could not be listed.
-    std::optional<Symbols> symbols;
+    /// What has its symbols: the code itself or, for LTO-IR, a cubin made from it. Empty if none could be made.
+    std::optional<Image> listing;
 };
 
 /// Whether the units use the device runtime without defining it.
 bool needs_device_runtime(std::span<const LinkUnit> units);
 
-/// Refuses what the linkers would mishandle: they drop finished cubins without a word, let duplicates through
-/// or crash on them, and blame the wrong input for an undefined symbol. `provided` is what a library adds.
+/// Refuses what the linkers would mishandle. They drop finished cubins without a word and blame the wrong input
+/// for an undefined symbol; of duplicates and of declarations that disagree, nvJitLink only prints a line to
+/// standard error, and reports success. `provided` is what a library adds.
 void check_link_symbols(std::span<const LinkUnit> units, const Symbols& provided = {});
 
 /// For what only the linker can find.

@@ -28,6 +28,17 @@ bool is_data(const Section& section) {
            (section.header.sh_flags & SHF_EXECINSTR) == 0;
 }
 
+/// Each fatbin has a 24-byte wrapper, and that of a device link's result has version 2.
+bool has_device_link(const Elf& elf) {
+    const Section* const section = elf.find(".nvFatBinSegment");
+    if (section == nullptr) return false;
+    const Reader wrappers = elf.contents(*section);
+    for (std::size_t at = 0; at + 24 <= wrappers.size(); at += 24) {
+        if (wrappers.at<std::uint32_t>(at + 4) == 2) return true;
+    }
+    return false;
+}
+
 }  // namespace
 
 bool is_cubin(Bytes elf) { return as_text(elf).starts_with(elf_magic) && machine_of(elf) == cuda_machine; }
@@ -94,6 +105,7 @@ void Unpacker::add_host_file(const Blob& blob, const std::string& name) {
     const Section* const comment = elf.find(".comment");
     const bool by_clang = comment != nullptr && elf.find("__nv_module_id") == nullptr &&
                           contains(as_text(elf.contents(*comment).bytes()), "clang version");
+    const bool device_linked = has_device_link(elf);
     std::size_t seen = 0;
     // The wrappers in .nvFatBinSegment need relocating, so the data that they point at is walked instead.
     for (const Section& section : elf.sections()) {
@@ -114,7 +126,7 @@ void Unpacker::add_host_file(const Blob& blob, const std::string& name) {
             search_for_fatbins(contents, name);
         }
         for (ImageContent& image : std::span{images}.subspan(first)) {
-            image.link_input = link_inputs;
+            image.already_linked = link_inputs && device_linked;
             if (by_clang) image.producer = Producer::clang;
         }
     }

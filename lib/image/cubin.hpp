@@ -10,6 +10,16 @@ ImageContent read_cubin(const Blob& blob, std::string_view name, const Limits& l
 
 Symbols read_cubin_symbols(const ImageContent& cubin);
 
+/// What NVIDIA keeps in a symbol's `st_other`. Only relocatable cubins give the space.
+namespace st_other {
+inline constexpr unsigned managed = 0x04;
+inline constexpr unsigned kernel = 0x10;
+inline constexpr unsigned space_mask = 0xe0;
+inline constexpr unsigned global = 0x20;
+inline constexpr unsigned shared = 0x40;
+inline constexpr unsigned constant = 0x80;
+}  // namespace st_other
+
 /// One record of `.nv.info` or `.nv.compat`.
 struct Attribute {
     std::uint8_t id;

@@ -11,11 +11,6 @@
 namespace cuload::detail {
 namespace {
 
-// Bits of st_other.
-constexpr unsigned managed_bit = 0x04;
-constexpr unsigned kernel_bit = 0x10;
-constexpr unsigned space_mask = 0xe0;
-constexpr unsigned shared_space = 0x40;
 /// The symbol type of a variable in a relocatable cubin.
 constexpr unsigned cuda_object = 13;
 
@@ -96,11 +91,11 @@ private:
         const unsigned type = ELF64_ST_TYPE(raw.st_info);
         if (section == SHN_UNDEF) {
             // An unsized extern __shared__ array is dynamic shared memory, and a weak reference may stay empty.
-            const bool dynamic_shared = (raw.st_other & space_mask) == shared_space;
+            const bool dynamic_shared = (raw.st_other & st_other::space_mask) == st_other::shared;
             if (!dynamic_shared && symbol.linkage != Linkage::weak && !is_provided_by_driver(name)) {
                 symbols_.undefined.push_back(std::move(symbol));
             }
-        } else if (type == STT_FUNC && (raw.st_other & kernel_bit) != 0) {
+        } else if (type == STT_FUNC && (raw.st_other & st_other::kernel) != 0) {
             symbols_.kernels.push_back({std::move(symbol), parameters(name)});
         } else if (type == STT_FUNC) {
             add_function(name, symbol.linkage);
@@ -121,7 +116,7 @@ private:
         const Section& section = elf_.section(index);
         const std::optional<Space> space = space_of(section);
         if (!space) return;
-        Variable variable{std::move(symbol), (raw.st_other & managed_bit) != 0 ? Space::managed : *space, raw.st_size};
+        Variable variable{std::move(symbol), (raw.st_other & st_other::managed) != 0 ? Space::managed : *space, raw.st_size};
         if (const Reader contents = elf_.contents(section); contents.size() != 0) {
             const Bytes initial = contents.part(raw.st_value, raw.st_size, "an initial value").bytes();
             spend(initial.size());

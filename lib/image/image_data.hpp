@@ -35,8 +35,8 @@ struct ImageContent {
     int address_bits = 64;
     /// A cubin that still needs linking.
     bool relocatable = false;
-    /// From a host file's `__nv_relfatbin`, where link inputs stay even after they were linked.
-    bool link_input = false;
+    /// An input of a device link, which stays in the host file beside the link's result.
+    bool already_linked = false;
     /// What was changed to make it loadable: "a byte order mark".
     std::vector<std::string> repairs{};
     /// PTX that was relabelled for an older reader keeps the `.version` that it came with here.

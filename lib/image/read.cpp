@@ -1,7 +1,6 @@
 #include "image/read.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "image/containers.hpp"
 #include "image/cubin.hpp"
@@ -58,6 +57,8 @@ std::vector<ImageContent> read_binary(const Blob& blob, const std::string& name,
         unpacker.add_archive(blob, name);
     } else if (data.starts_with(offload_magic)) {
         unpacker.add_offload_images(blob, name);
+    } else if (data.starts_with("!<arch>\r\n")) {
+        refuse_text_mode(data, name);
     } else {
         return {};
     }
@@ -98,29 +99,11 @@ std::string summary(const Image& image) {
          "to a Linker if it was built with -rdc=true");
 }
 
-/// Whether all that a link input defines is also in the finished images beside it.
-bool was_linked(const Image& input, const std::set<std::string, std::less<>>& finished) {
-    const auto linked = [&](const Symbol& symbol) { return finished.contains(symbol.symbol); };
-    return !finished.empty() && std::ranges::all_of(input.kernels(), linked);
-}
-
 std::vector<Image> significant_images(const std::vector<Image>& images, std::size_t enough) {
     if (images.size() == 1) return images;
     std::vector<Image> kept;
     for (const Image& image : images) {
-        if (kept.size() < enough && !image.data().link_input && !is_hollow(image)) kept.push_back(image);
-    }
-    std::set<std::string, std::less<>> finished;
-    const bool has_inputs = std::ranges::any_of(images, [](const Image& image) { return image.data().link_input; });
-    if (has_inputs && kept.size() < enough) {
-        for (const Image& image : kept) {
-            for (const KernelInfo& kernel : image.kernels()) finished.insert(kernel.symbol);
-        }
-    }
-    for (const Image& image : images) {
-        if (kept.size() < enough && image.data().link_input && !is_hollow(image) && !was_linked(image, finished)) {
-            kept.push_back(image);
-        }
+        if (kept.size() < enough && !image.data().already_linked && !is_hollow(image)) kept.push_back(image);
     }
     if (kept.empty()) kept.push_back(images.front());
     return kept;

@@ -120,11 +120,11 @@ Symbols list_symbols(const Image& image) {
     Symbols symbols = image.symbols();
     for (std::size_t i = 0; i < image.entries().size(); ++i) {
         if (image.entries()[i].kind != Format::lto) continue;
-        const std::optional<Symbols> listed = lto_symbols(image.extract(i));
+        const std::optional<Image> listed = lto_listing(image.extract(i));
         if (!listed)
             fail_without("nvJitLink 13.0 or later",
                          fmt::format("listing {}, which is LTO-IR with undefined symbols,", image.name()));
-        add_missing(symbols, *listed);
+        add_missing(symbols, listed->symbols());
     }
     return symbols;
 }

@@ -67,7 +67,7 @@ public:
 private:
     void check_symbols() {
         for (const Image& code : codes_) {
-            units_.push_back({code, is_lto(code) ? lto_symbols(code) : code.symbols()});
+            units_.push_back({code, is_lto(code) ? lto_listing(code) : code});
             if (code.format() == Format::ptx) check_ptx_limits(code, job_.target);
         }
         if (needs_device_runtime(units_)) runtime_ = device_runtime(job_.target, name_);
@@ -165,7 +165,7 @@ private:
 
         Artifact artifact{.code = *linked.cubin, .record = {.log = printable(linked.log)}};
         for (const LinkUnit& unit : units_) {
-            if (unit.symbols) artifact.record.note_types(*unit.symbols);
+            if (unit.listing) artifact.record.note_types(unit.listing->symbols());
         }
         return artifact;
     }

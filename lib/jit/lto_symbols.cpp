@@ -14,7 +14,7 @@ LinkItem link_item(const Image& code) {
     return {types[static_cast<std::size_t>(code.format())], code.data().blob, code.name()};
 }
 
-std::optional<Symbols> lto_symbols(const Image& lto) {
+std::optional<Image> lto_listing(const Image& lto) {
     const auto require_linker = [&] { fail_without("nvJitLink", fmt::format("the LTO-IR in {}", lto.name())); };
     if (toolkit().nvjitlink.empty()) require_linker();
 
@@ -34,7 +34,7 @@ std::optional<Symbols> lto_symbols(const Image& lto) {
             if (!linked.cubin) throw explain_link_failure(lto.name(), linked.log, 0);
             return Artifact{.code = *linked.cubin};
         });
-        return to_image(std::move(listing), lto.name(), lto.data().producer).symbols();
+        return to_image(std::move(listing), lto.name(), lto.data().producer);
     } catch (const Error& error) {
         if (error.cause() != Cause::undefined_symbol) throw;
         return std::nullopt;

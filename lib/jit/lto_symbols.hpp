@@ -5,9 +5,9 @@
 
 namespace cuload::detail {
 
-/// The symbols of one LTO-IR entry, which only nvJitLink can read. Empty if this nvJitLink cannot list them:
-/// before 13.0 it cannot for code with undefined symbols.
-std::optional<Symbols> lto_symbols(const Image& lto);
+/// A cubin with all the symbols of one LTO-IR entry, which only nvJitLink can read. It is for listing, and must
+/// not be run. Empty if this nvJitLink cannot make one: before 13.0 it cannot for code with undefined symbols.
+std::optional<Image> lto_listing(const Image& lto);
 
 /// One entry as a linker takes it.
 LinkItem link_item(const Image& code);

@@ -1,9 +1,12 @@
 #include <cuda_runtime_api.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "measure.hpp"
+
+extern const void* const runtime_symbols[64];
 
 namespace bench {
 namespace {
@@ -28,7 +31,14 @@ void same_checks(CUcontext context, CUstream stream) {
 
 class HotPath {
 public:
-    HotPath() { check(cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING)); }
+    HotPath() {
+        check(cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING));
+        const cuload::Image image = module_.image();
+        for (const cuload::Variable& variable : image.variables()) {
+            if (variable.space == cuload::Space::constant) constants_.push_back(module_.global<Constant>(variable.symbol));
+        }
+        std::ranges::sort(constants_, {}, &cuload::Global<Constant>::address);
+    }
     HotPath(const HotPath&) = delete;
     HotPath& operator=(const HotPath&) = delete;
     ~HotPath() { cuStreamDestroy(stream_); }
@@ -46,48 +56,35 @@ public:
     }
 
     void copies() {
-        const auto one = constants_.slice(0, 1);
+        const cuload::Global<Constant>& one = constants_.front();
         const auto address = reinterpret_cast<CUdeviceptr>(one.address());
-        std::array<Constant, 1> value{};
-        const auto write = [&](CUstream stream) {
-            check(cuMemcpyHtoDAsync(address, value.data(), sizeof value, stream));
+        Constant value{};
+        const auto write = [&](CUstream stream) { check(cuMemcpyHtoDAsync(address, &value, sizeof value, stream)); };
+        const auto write_and_wait = [&] {
+            write(nullptr);
+            check(cuStreamSynchronize(nullptr));
         };
-        against(
-            "A write of 16 bytes, until on the device", nullptr,
-            [&] {
-                write(nullptr);
-                check(cuStreamSynchronize(nullptr));
-            },
-            [&] { one.write(value); });
-        against(
-            "A queued write of 16 bytes", stream_, [&] { write(stream_); }, [&] { one.write_async(value, stream_); });
-        against(
-            "A read of 16 bytes", nullptr, [&] { check(cuMemcpyDtoH(value.data(), address, sizeof value)); },
-            [&] { one.read_into(value); });
+        against("A write of 16 bytes, until on the device", nullptr, write_and_wait, [&] { one.write(value); });
+        against("A queued write of 16 bytes", stream_, [&] { write(stream_); }, [&] { one.write_async(value, stream_); });
+        against("A read of 16 bytes", nullptr, [&] { check(cuMemcpyDtoH(&value, address, sizeof value)); }, [&] { value = one.read(); });
     }
 
     void batch(std::string_view job, std::size_t stride) {
         constexpr std::size_t count = 32;
-        std::vector<cuload::Global<Constant[]>> targets;
-        targets.reserve(count);
-        for (std::size_t i = 0; i < count; ++i) targets.push_back(constants_.slice(i * stride, 1));
-        const std::array<Constant, 1> value{};
-        Constant* const base = constants_.address();
-
-        // cudaMemcpyToSymbol is this call after a lookup, and cannot itself reach a loaded module.
+        const Constant value{};
         const auto each = [&] {
-            for (std::size_t i = 0; i < count; ++i)
-                cudaMemcpy(base + i * stride, value.data(), sizeof value, cudaMemcpyHostToDevice);
+            for (std::size_t i = 0; i < count; ++i) {
+                if (cudaMemcpyToSymbol(runtime_symbols[i * stride], &value, sizeof value) != cudaSuccess) check(CUDA_ERROR_UNKNOWN);
+            }
             check(cuStreamSynchronize(nullptr));
         };
         cuload::Batch batch;
         const auto together = [&] {
-            for (const auto& target : targets) batch.set(target, value);
+            for (std::size_t i = 0; i < count; ++i) batch.set(constants_[i * stride], value);
             batch.submit(stream_);
             check(cuStreamSynchronize(stream_));
         };
-        compare(job, rounds, Report::times_faster,
-                {{"cudaMemcpy each", repeated(each, 10)}, {"Batch", repeated(together, 10)}});
+        compare(job, rounds, Report::times_faster, {{"cudaMemcpyToSymbol each", repeated(each, 10)}, {"Batch", repeated(together, 10)}});
         count_allocations(together);
     }
 
@@ -124,7 +121,7 @@ private:
     }
 
     cuload::Module module_ = cuload::Module::load(workload("small.ptx"));
-    cuload::Global<Constant[]> constants_ = module_.global<Constant[]>("constants");
+    std::vector<cuload::Global<Constant>> constants_;
     CUcontext context_ = module_.context();
     CUstream stream_ = nullptr;
 };

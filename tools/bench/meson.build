@@ -8,6 +8,7 @@ if libcuda.found()
   executable(
     'bench',
     files('allocations.cpp', 'cold_loads.cpp', 'hot_path.cpp', 'main.cpp', 'measure.cpp', 'reading.cpp', 'reloads.cpp', 'warm_loads.cpp'),
+    small_object,
     dependencies: [cuload_dep, cudart, libcuda, dependency('fmt', include_type: 'system')],
   )
 endif

@@ -25,6 +25,8 @@ void check(cufftResult status) {
 
 std::vector<Complex> inverse_on_gpu(const std::vector<Complex>& spectrum, const cuload::Image& callback,
                                     const std::string& name) {
+    // cuFFT needs a current context, and cuload leaves none behind.
+    if (cudaSetDevice(0) != cudaSuccess) throw std::runtime_error{"there is no usable GPU"};
     const cuload::Buffer<Complex> data{spectrum.size()};
     data.write(spectrum);
     const cuload::Buffer<float> scale{1};

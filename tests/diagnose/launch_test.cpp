@@ -1,0 +1,28 @@
+#include "diagnose/launch_errors.hpp"
+#include "harness/harness.hpp"
+
+TEST_CASE("a refused launch names the limit that it broke") {
+    detail::LaunchLimits limits{.max_grid = {2147483647, 65535, 65535},
+                                .max_block = {1024, 1024, 64},
+                                .max_threads = 1024,
+                                .max_shared_bytes = 100'000,
+                                .kernel = {.registers = 128, .max_threads_per_block = 512, .static_shared_bytes = 1000},
+                                .supports_clusters = true,
+                                .max_cluster_blocks = 8,
+                                .resident_blocks = 264};
+    const auto expect = [&](const Launch& launch, Phrases phrases) {
+        expect_error(detail::explain_launch_failure("k", launch, limits, 1), Cause::invalid_launch, phrases);
+    };
+    expect({.grid = -1}, {"grid.x is -1"});
+    expect({.block = {1, 1, 65}}, {"block.z is 65", "64"});
+    expect({.block = {64, 32}}, {"2048", "1024"});
+    expect({.block = 1024}, {"limit of 512", "128 registers"});
+    expect({.shared_bytes = 99'001}, {"99001", "1000 of static", "100000"});
+    expect({.grid = 6, .cluster = 4}, {"not a multiple"});
+    expect({.grid = 265, .cooperative = true}, {"265", "264"});
+    expect({.grid = 265}, {"CUDA_ERROR_INVALID_VALUE", ".reqntid"});
+    limits.required_cluster = 2;
+    expect({.grid = 4, .cluster = 4}, {"compiled for 2 x 1 x 1"});
+    limits.supports_clusters = false;
+    expect({.grid = 2, .cluster = 2}, {"sm_90"});
+}

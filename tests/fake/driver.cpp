@@ -1,0 +1,222 @@
+#include "fake/driver.hpp"
+
+#include <cstring>
+#include <map>
+
+#include "image/elf.hpp"
+
+extern "C" void* (*fake_entry_point)(const char* name);
+
+// NOLINTBEGIN(readability-identifier-naming, performance-no-int-to-ptr): the driver's own names and conventions
+struct CUctx_st {};
+
+struct CUfunc_st {
+    CUmod_st* module = nullptr;
+    std::map<int, int> attributes{{CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 48 << 10}};
+};
+
+struct CUmod_st {
+    std::map<std::string, std::vector<std::byte>> variables;
+    std::map<std::string, CUfunc_st> functions;
+};
+
+struct CUlib_st {
+    CUmod_st module;
+};
+
+namespace fake {
+namespace {
+
+std::recursive_mutex mutex;
+State shared;
+CUctx_st primary;
+std::vector<std::pair<CUhostFn, void*>> graph_holdings;
+thread_local std::vector<CUcontext> contexts;
+
+CUmod_st instantiate(const void* image) {
+    std::string_view bytes = static_cast<const char*>(image);
+    if (bytes.starts_with(detail::elf_magic)) {
+        const auto* const header = static_cast<const Elf64_Ehdr*>(image);
+        bytes = {static_cast<const char*>(image), std::max(header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr), header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr))};
+    }
+    const Image parsed = image_of(bytes);
+    CUmod_st module;
+    for (const Variable& variable : parsed.variables()) module.variables[variable.symbol] = variable.initial_value();
+    for (const KernelInfo& kernel : parsed.kernels()) module.functions[kernel.symbol] = {};
+    return module;
+}
+
+void* host(CUdeviceptr address) { return reinterpret_cast<void*>(address); }
+
+void copy(void* target, const void* source, std::size_t bytes) {
+    std::memmove(target, source, bytes);
+    ++shared.copies;
+}
+
+enum class Fails { never, on_request };
+
+/// Turns a lambda into an entry point that is counted, serialised, and needs a context where the real one does.
+template <Fails When, class Lambda, class Result, class... Args>
+void* entry_point(Result (Lambda::* /*call*/)(Args...) const) {
+    CUresult (*const function)(Args...) = [](Args... args) {
+        const std::lock_guard lock{mutex};
+        ++shared.calls;
+        if (When == Fails::on_request && contexts.empty()) return CUDA_ERROR_INVALID_CONTEXT;
+        if (When == Fails::on_request && shared.failing_call != 0 && shared.calls >= shared.failing_call) {
+            shared.failing_call = 0;
+            return shared.failure;
+        }
+        if constexpr (std::is_void_v<Result>) {
+            Lambda{}(args...);
+            return CUDA_SUCCESS;
+        } else {
+            return Lambda{}(args...);
+        }
+    };
+    return reinterpret_cast<void*>(function);
+}
+
+template <class Lambda>
+void* sure(Lambda /*lambda*/) {
+    return entry_point<Fails::never>(&Lambda::operator());
+}
+
+template <class Lambda>
+void* fallible(Lambda /*lambda*/) {
+    return entry_point<Fails::on_request>(&Lambda::operator());
+}
+
+using EntryPoints = std::map<std::string_view, void*>;
+
+EntryPoints context_calls() {
+    return {
+        {"cuCtxGetCurrent", sure([](CUcontext* context) { *context = current_context(); })},
+        {"cuCtxGetDevice", sure([](CUdevice* device) { *device = 0; })},
+        {"cuCtxGetId", sure([](CUcontext, unsigned long long* id) { *id = shared.context_id; })},
+        {"cuCtxPushCurrent", sure([](CUcontext context) { contexts.push_back(context); })},
+        {"cuCtxPopCurrent", sure([](CUcontext*) { contexts.pop_back(); })},
+        {"cuCtxSynchronize", fallible([] {})},
+        {"cuDeviceGetCount", sure([](int* count) { *count = 1; })},
+        {"cuDeviceGetName", sure([](char* name, int, CUdevice) { std::memcpy(name, "Fake", 5); })},
+        {"cuDeviceGetAttribute", sure([](int* value, CUdevice_attribute which, CUdevice) {
+             *value = which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9 : 1 << 17;
+             if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) *value = 0;
+         })},
+        {"cuDevicePrimaryCtxGetState", sure([](CUdevice, unsigned*, int* active) { *active = 1; })},
+        {"cuDevicePrimaryCtxRetain", sure([](CUcontext* context, CUdevice) { *context = &primary; })},
+        {"cuDevicePrimaryCtxRelease", sure([](CUdevice) {})},
+        {"cuThreadExchangeStreamCaptureMode", sure([](CUstreamCaptureMode*) {})},
+        {"cuStreamSynchronize", fallible([](CUstream) {})},
+        {"cuStreamGetCtx", sure([](CUstream, CUcontext* context) { *context = &primary; })},
+        {"cuStreamIsCapturing", sure([](CUstream, CUstreamCaptureStatus*) { return shared.capturing ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT : CUDA_SUCCESS; })},
+        {"cuStreamGetCaptureInfo", fallible([](CUstream, CUstreamCaptureStatus* status, cuuint64_t*, CUgraph* graph, const CUgraphNode**, std::size_t*) {
+             *status = shared.capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+             *graph = reinterpret_cast<CUgraph>(&graph_holdings);
+         })},
+        {"cuUserObjectCreate", fallible([](CUuserObject*, void* data, CUhostFn destroy, unsigned, unsigned) { graph_holdings.emplace_back(destroy, data); })},
+        {"cuGraphRetainUserObject", sure([](CUgraph, CUuserObject, unsigned, unsigned) {})},
+    };
+}
+
+EntryPoints code_calls() {
+    return {
+        {"cuModuleLoadDataEx", fallible([](CUmodule* module, const void* image, unsigned, CUjit_option*, void**) {
+             *module = new CUmod_st{instantiate(image)};
+             ++shared.modules;
+         })},
+        {"cuModuleUnload", sure([](CUmodule module) {
+             delete module;
+             --shared.modules;
+         })},
+        {"cuLibraryLoadData", fallible([](CUlibrary* library, const void* image, CUjit_option*, void**, unsigned, CUlibraryOption*, void**, unsigned) {
+             *library = new CUlib_st{instantiate(image)};
+             ++shared.libraries;
+         })},
+        {"cuLibraryGetModule", fallible([](CUmodule* module, CUlibrary library) { *module = &library->module; })},
+        {"cuLibraryUnload", sure([](CUlibrary library) {
+             delete library;
+             --shared.libraries;
+         })},
+        {"cuModuleGetGlobal", fallible([](CUdeviceptr* address, std::size_t*, CUmodule module, const char* name) {
+             *address = reinterpret_cast<CUdeviceptr>(module->variables.at(name).data());
+         })},
+        {"cuModuleGetFunction", fallible([](CUfunction* function, CUmodule module, const char* name) {
+             *function = &module->functions.at(name);
+             (*function)->module = module;
+         })},
+        {"cuFuncGetAttribute", fallible([](int* value, CUfunction_attribute which, CUfunction function) { *value = function->attributes[which]; })},
+        {"cuFuncSetAttribute", fallible([](CUfunction function, CUfunction_attribute which, int value) { function->attributes[which] = value; })},
+        {"cuOccupancyMaxActiveBlocksPerMultiprocessor", sure([](int* blocks, CUfunction, int, std::size_t) { *blocks = 1; })},
+        {"cuLaunchKernelEx", fallible([](const CUlaunchConfig*, CUfunction function, void**, void**) {
+             const auto launches = function->module->variables.find("launches");
+             if (launches != function->module->variables.end()) ++*reinterpret_cast<int*>(launches->second.data());
+         })},
+    };
+}
+
+EntryPoints memory_calls() {
+    return {
+        {"cuMemAlloc", fallible([](CUdeviceptr* address, std::size_t bytes) {
+             *address = reinterpret_cast<CUdeviceptr>(new std::byte[bytes]);
+             ++shared.allocations;
+         })},
+        {"cuMemFree", sure([](CUdeviceptr address) {
+             delete[] static_cast<std::byte*>(host(address));
+             --shared.allocations;
+         })},
+        {"cuMemcpyHtoDAsync", fallible([](CUdeviceptr to, const void* from, std::size_t bytes, CUstream) { copy(host(to), from, bytes); })},
+        {"cuMemcpyDtoHAsync", fallible([](void* to, CUdeviceptr from, std::size_t bytes, CUstream) { copy(to, host(from), bytes); })},
+        {"cuMemcpyDtoH", fallible([](void* to, CUdeviceptr from, std::size_t bytes) { copy(to, host(from), bytes); })},
+        {"cuMemcpyDtoDAsync", fallible([](CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream) { copy(host(to), host(from), bytes); })},
+        {"cuMemsetD8Async", fallible([](CUdeviceptr to, unsigned char value, std::size_t count, CUstream) { std::memset(host(to), value, count); })},
+        {"cuMemsetD32Async", fallible([](CUdeviceptr to, unsigned value, std::size_t count, CUstream) { std::fill_n(static_cast<unsigned*>(host(to)), count, value); })},
+        {"cuMemcpyBatchAsync", nullptr},
+    };
+}
+
+void* find_entry_point(const char* name) {
+    for (const EntryPoints& calls : {context_calls(), code_calls(), memory_calls()}) {
+        if (const auto found = calls.find(name); found != calls.end()) return found->second;
+    }
+    return sure([] { return CUDA_ERROR_NOT_SUPPORTED; });
+}
+
+const bool installed = (fake_entry_point = find_entry_point) != nullptr;
+
+}  // namespace
+// NOLINTEND(readability-identifier-naming, performance-no-int-to-ptr)
+
+State state() {
+    const std::lock_guard lock{mutex};
+    return shared;
+}
+
+void change(const std::function<void(State&)>& edit) {
+    const std::lock_guard lock{mutex};
+    edit(shared);
+}
+
+void fail_call(long n, CUresult failure) {
+    change([&](State& state) {
+        state.failing_call = state.calls + n;
+        state.failure = failure;
+    });
+}
+
+void destroy_graphs() {
+    const long calls = state().calls;
+    for (const auto& [destroy, data] : std::exchange(graph_holdings, {})) destroy(data);
+    CHECK(state().calls == calls);  // the driver forbids calls from such a destructor
+}
+
+CUcontext current_context() { return contexts.empty() ? nullptr : contexts.back(); }
+
+Clean::~Clean() {
+    CHECK(installed);
+    CHECK(current_context() == nullptr);
+    collect();
+    CHECK(shared.modules + shared.libraries + shared.allocations == 0);
+    shared = {.context_id = shared.context_id};
+}
+
+}  // namespace fake

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <mutex>
+
+#include "harness/harness.hpp"
+
+// A stand-in for the driver, for leaks, unload order and failure paths. It counts handles, keeps variables in
+// host memory, and fails a call on request. It proves nothing about a GPU.
+//
+// Its one kernel behaviour: any launch adds 1 to the module's `int launches`, if it has one.
+
+namespace fake {
+
+struct State {
+    long calls = 0;
+    /// The value of `calls` at which a call that could fail does, or 0.
+    long failing_call = 0;
+    CUresult failure = CUDA_ERROR_UNKNOWN;
+
+    int modules = 0;
+    int libraries = 0;
+    int allocations = 0;
+    long copies = 0;
+
+    unsigned long long context_id = 1;
+    /// The next launch or copy on a stream is captured, and the legacy stream says so.
+    bool capturing = false;
+};
+
+State state();
+void change(const std::function<void(State&)>& edit);
+
+/// Makes the `n`th call from now fail.
+void fail_call(long n, CUresult failure = CUDA_ERROR_UNKNOWN);
+/// Lets go of all that captures were given, as the destruction of their graphs would.
+void destroy_graphs();
+
+CUcontext current_context();
+inline CUstream stream() { return CU_STREAM_PER_THREAD; }
+
+/// A test's fixture: checks at its end that nothing is left on the device.
+struct Clean {
+    Clean() = default;
+    Clean(const Clean&) = delete;
+    Clean& operator=(const Clean&) = delete;
+    ~Clean();
+};
+
+}  // namespace fake
+
+#define FAKE_TEST(name) TEST_CASE_FIXTURE(fake::Clean, name)

@@ -1,0 +1,187 @@
+#include <atomic>
+#include <filesystem>
+#include <thread>
+
+#include "fake/driver.hpp"
+
+namespace {
+
+using namespace std::chrono_literals;
+using Names = std::vector<std::string>;
+
+const PluginOptions by_driver{.load = {.jit = {.backend = Backend::driver}}};
+
+std::string versioned(int version, const std::string& more = "") {
+    return ptx_module(".global .u32 launches; .global .u32 version = " + std::to_string(version) + "; " + more);
+}
+
+void expect_no_event(Plugin& plugin) {
+    std::this_thread::sleep_for(300ms);
+    CHECK(!plugin.poll());
+}
+
+}  // namespace
+
+FAKE_TEST("a save swaps the code inside poll, and an idle poll makes no driver call") {
+    const Folder folder;
+    Plugin plugin{folder.write("a.ptx", versioned(1, ".global .u32 gone;")), by_driver};
+    const auto version = plugin.global<int>("version");
+    plugin.kernel<void(float*)>("run")({.shared_bytes = 60'000}, nullptr);
+
+    const long calls = fake::state().calls;
+    folder.write("a.ptx", versioned(1, ".global .u32 gone;"));
+    expect_no_event(plugin);
+    CHECK(fake::state().calls == calls);
+
+    folder.write("a.ptx", versioned(2, ".global .u32 fresh;"));
+    std::this_thread::sleep_for(200ms);
+    CHECK(version.read() == 1);
+    const ReloadEvent event = next_event(plugin);
+    CHECK(event.generation == 2);
+    CHECK((event.carried == Names{"launches"} && event.added == Names{"fresh"} && event.dropped == Names{"gone"}));
+    CHECK(event.message().find("reset: version, as its initialiser was edited") != std::string::npos);
+    CHECK(version.read() == 2);
+    CHECK(plugin.global<int>("launches").read() == 1);
+    CHECK(plugin.any_kernel("run").attributes().max_dynamic_shared_bytes == 60'000);
+    CHECK(fake::state().libraries == 1);
+}
+
+FAKE_TEST("a reload that would break a live handle changes nothing, and the next good one recovers") {
+    const Folder folder;
+    const std::string good = versioned(1, ".global .f32 gain; .global .b8 table[8];");
+    PluginOptions options = by_driver;
+    options.watch = false;
+    Plugin plugin{folder.write("a.ptx", good), options};
+    const auto gain = plugin.global<float>("gain");
+    const auto table = plugin.global<char[]>("table");
+    const auto run = plugin.kernel<void(float*)>("run");
+    gain.write(3);
+
+    const auto expect_refusal = [&](std::string_view from, std::string_view to, Cause cause, Phrases phrases) {
+        folder.write("a.ptx", replaced(good, from, to));
+        expect_error(plugin.reload().error, cause, phrases);
+        CHECK(plugin.generation() == 1);
+        CHECK(fake::state().libraries == 1);
+    };
+    expect_refusal("gain", "gains", Cause::not_found, {"gain is gone", "gains"});
+    expect_refusal(".f32 gain", ".u32 gain", Cause::type_mismatch, {".u32"});
+    expect_refusal("table[8]", "table[9]", Cause::type_mismatch, {"from 8 to 9"});
+    expect_refusal(".u64 out", ".u64 out, .param .u32 n", Cause::type_mismatch, {"was: run(u64)", "now: run(u64, u32)"});
+    expect_refusal("ret;\n}", "ret;", Cause::damaged, {"cut short"});
+
+    folder.write("a.ptx", good);
+    for (long call = 1; fake::state().failing_call == 0; ++call) {
+        const std::uint64_t before = plugin.generation();
+        fake::fail_call(call);
+        const bool swapped = plugin.reload().ok();
+        const long unspent = fake::state().failing_call;
+        fake::change([](fake::State& state) { state.failing_call = 0; });
+        REQUIRE(plugin.generation() == before + (swapped ? 1 : 0));
+        REQUIRE(gain.read() == 3);
+        REQUIRE(fake::state().libraries == 1);
+        if (unspent != 0) break;
+    }
+    CHECK(plugin.generation() > 1);
+}
+
+FAKE_TEST("headers are watched while the build is broken, and so are those that do not exist yet") {
+    const Folder folder;
+    folder.write("include/outer.h", "#include \"inner.h\"");
+    folder.write("include/inner.h", "#define VERSION 1");
+    const std::string source = "#include <outer.h>\n__device__ int version = VERSION;\n";
+    Plugin plugin{folder.write("a.cu", source), {.load = {.compile = {.include_paths = {folder / "first", folder / "include"}}}}};
+    const auto version = plugin.global<int>("version");
+    const auto after_saving = [&](const std::string& name, const std::string& text) {
+        folder.write(name, text);
+        return next_event(plugin).ok() ? version.read() : -1;
+    };
+
+    CHECK(after_saving("include/inner.h", "#define VERSION 2") == 2);
+    CHECK(after_saving("include/inner.h", "#include \"later.h\"") == -1);
+    CHECK(after_saving("include/later.h", "#define VERSION oops") == -1);
+    CHECK(after_saving("include/later.h", "#define VERSION 3") == 3);
+    CHECK(after_saving("first/outer.h", "#define VERSION 4") == 4);
+
+    folder.write("computed.h", "#define VERSION 5");
+    CHECK(after_saving("first/outer.h", "#define NAME <computed.h>\n#include NAME") == 5);
+    CHECK(after_saving("computed.h", "#define VERSION 6") == 6);
+
+    std::filesystem::remove(folder / "a.cu");
+    expect_error(next_event(plugin).error, Cause::io, {"a.cu"});
+    CHECK(after_saving("a.cu", source) == 6);
+}
+
+FAKE_TEST("a migration fills the new value, and cannot use the plugin") {
+    const Folder folder;
+    Global<int> version;
+    PluginOptions options = by_driver;
+    options.watch = false;
+    options.migrate = [&](const Migration& change) {
+        if (change.to.size == 3) version.read();
+        change.new_value[0] = change.old_value[0];
+        return change.to.size != 4;
+    };
+    Plugin plugin{folder.write("a.ptx", versioned(1, ".global .b8 table[1] = {7};")), options};
+    version = plugin.global<int>("version");
+    const auto grow = [&](const std::string& size) {
+        folder.write("a.ptx", versioned(1, ".global .b8 table[" + size + "] = {1, 2};"));
+        return plugin.reload();
+    };
+    CHECK(grow("2").migrated == Names{"table"});
+    expect_error(grow("3").error, Cause::invalid_argument, {"inside its own swap"});
+    CHECK(plugin.global<char[]>("table").read() == std::vector<char>{7, 2});
+    CHECK(grow("4").reset.at(0).reason == "its size changed");
+    CHECK_REFUSED((Plugin{folder / "a.ptx", {.reset = {"versoin"}}}), not_found, "version");
+}
+
+FAKE_TEST("a pin and a graph hold old generations, and a swap waits for a capture to end") {
+    const Folder folder;
+    Plugin plugin{folder.write("a.ptx", versioned(1)), by_driver};
+    std::optional<Module> pinned = plugin.pin();
+    CHECK(plugin.reload().ok());
+
+    fake::change([](fake::State& state) { state.capturing = true; });
+    plugin.kernel<void(float*)>("run")({.stream = fake::stream()}, nullptr);
+    folder.write("a.ptx", versioned(3));
+    expect_no_event(plugin);
+    fake::change([](fake::State& state) { state.capturing = false; });
+    CHECK(next_event(plugin).ok());
+
+    CHECK(fake::state().libraries == 3);
+    CHECK(pinned->global<int>("version").read() == 1);
+    pinned.reset();
+    fake::destroy_graphs();
+    collect();
+    CHECK(fake::state().libraries == 1);
+}
+
+FAKE_TEST("launches, writes and lookups that race with swaps lose nothing") {
+    const Folder folder;
+    const std::string cells = ".global .align 4 .b8 cells[16];";
+    Plugin plugin{folder.write("a.ptx", versioned(0, cells)), by_driver};
+    const auto run = plugin.kernel<void(float*)>("run");
+    std::atomic<int> launched = 0;
+    std::atomic<int> lost = 0;
+    {
+        std::vector<std::jthread> threads(4);
+        for (std::size_t i = 0; i < threads.size(); ++i) {
+            threads[i] = std::jthread{[&, i](const std::stop_token& stop) {
+                Batch batch;
+                for (int n = 0; !stop.stop_requested(); ++n, ++launched) {
+                    const auto cell = plugin.global<int[]>("cells").slice(i, 1);
+                    if (i % 2 == 0) cell.write({n});
+                    if (i % 2 == 1) batch.set(cell, {n}).submit();
+                    run({}, nullptr);
+                    lost += cell.read()[0] != n ? 1 : 0;
+                }
+            }};
+        }
+        for (int version = 1; version <= 40; ++version) {
+            folder.write("a.ptx", versioned(version, cells));
+            REQUIRE((version % 2 == 0 ? plugin.reload() : next_event(plugin)).ok());
+        }
+    }
+    CHECK(lost == 0);
+    CHECK(plugin.global<int>("launches").read() == launched);
+    CHECK(plugin.global<int>("version").read() == 40);
+}
