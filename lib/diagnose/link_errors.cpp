@@ -79,7 +79,8 @@ void refuse_duplicates(const std::vector<Definition>& definitions) {
 
 void refuse_disagreements(std::span<const LinkUnit> units) {
     const auto describe = [](const Interface& each, const LinkUnit& unit) {
-        return fmt::format("\n  in {}: {}{}", unit.code.name(), each.description, each.size == 0 ? "" : " of " + counted(each.size, "byte"));
+        return fmt::format("\n  in {}: {}{}", unit.code.name(), each.description,
+                           each.size == 0 ? "" : " of " + counted(each.size, "byte"));
     };
     std::map<std::string, std::pair<Interface, const LinkUnit*>> seen;
     for (const LinkUnit& unit : units) {
@@ -88,7 +89,8 @@ void refuse_disagreements(std::span<const LinkUnit> units) {
             if (theirs.size == 0) theirs.size = ours.size;
             if (ours.description == theirs.description && (ours.size == 0 || ours.size == theirs.size)) continue;
             fail(Cause::type_mismatch,
-                 fmt::format("the inputs disagree on what {} is{}{}", excerpt(source_name(symbol)), describe(theirs, *owner), describe(ours, unit)),
+                 fmt::format("the inputs disagree on what {} is{}{}", excerpt(source_name(symbol)),
+                             describe(theirs, *owner), describe(ours, unit)),
                  "declare it once, in a header that both include");
         }
     }

@@ -116,7 +116,8 @@ private:
         const Section& section = elf_.section(index);
         const std::optional<Space> space = space_of(section);
         if (!space) return;
-        Variable variable{std::move(symbol), (raw.st_other & st_other::managed) != 0 ? Space::managed : *space, raw.st_size};
+        Variable variable{std::move(symbol), (raw.st_other & st_other::managed) != 0 ? Space::managed : *space,
+                          raw.st_size};
         if (const Reader contents = elf_.contents(section); contents.size() != 0) {
             const Bytes initial = contents.part(raw.st_value, raw.st_size, "an initial value").bytes();
             spend(initial.size());

@@ -72,7 +72,8 @@ Interfaces interfaces_of(const ptx::Outline& outline) {
 /// "#lib20" returns 64 bits and takes 32 bits and a 20-byte struct; `v` is void.
 std::optional<Interface> decode_prototype(std::string_view code) {
     std::vector<std::string> values;
-    for (code = after(code, "#"); !code.empty(); code.remove_prefix(std::min(code.find_first_not_of("0123456789", 1), code.size()))) {
+    for (code = after(code, "#"); !code.empty();
+         code.remove_prefix(std::min(code.find_first_not_of("0123456789", 1), code.size()))) {
         if (code[0] == 'v') values.emplace_back();
         if (code[0] == 'i' || code[0] == 'l') values.push_back(scalar(code[0] == 'i' ? 4 : 8));
         if (code[0] == 'b') values.push_back(aggregate(leading_number<std::size_t>(code.substr(1)).value_or(0)));
@@ -89,9 +90,11 @@ Interfaces interfaces_of(const Elf& elf) {
     for (std::size_t at = 0; at < symbols.size(); at += sizeof(Elf64_Sym)) {
         const auto symbol = symbols.at<Elf64_Sym>(at);
         const unsigned space = symbol.st_other & st_other::space_mask;
-        if (ELF64_ST_BIND(symbol.st_info) == STB_LOCAL || (space != st_other::global && space != st_other::constant)) continue;
+        if (ELF64_ST_BIND(symbol.st_info) == STB_LOCAL || (space != st_other::global && space != st_other::constant))
+            continue;
         const Space plain = space == st_other::constant ? Space::constant : Space::global;
-        found.emplace(names.string_at(symbol.st_name), variable((symbol.st_other & st_other::managed) != 0 ? Space::managed : plain, symbol.st_size));
+        found.emplace(names.string_at(symbol.st_name),
+                      variable((symbol.st_other & st_other::managed) != 0 ? Space::managed : plain, symbol.st_size));
     }
 
     // Pairs of a symbol's index and the offset of its prototype in the string table.
@@ -100,7 +103,8 @@ Interfaces interfaces_of(const Elf& elf) {
     for (std::size_t at = 0; at + 8 <= pairs.size(); at += 8) {
         const auto symbol = symbols.at<Elf64_Sym>(pairs.at<std::uint32_t>(at) * sizeof(Elf64_Sym), "a symbol");
         const std::optional<Interface> decoded = decode_prototype(names.string_at(pairs.at<std::uint32_t>(at + 4)));
-        if (decoded && ELF64_ST_BIND(symbol.st_info) != STB_LOCAL) found.emplace(names.string_at(symbol.st_name), *decoded);
+        if (decoded && ELF64_ST_BIND(symbol.st_info) != STB_LOCAL)
+            found.emplace(names.string_at(symbol.st_name), *decoded);
     }
     return found;
 }

@@ -129,6 +129,12 @@ Image prepare(std::span<const Image> inputs, const Job& job) {
     return result;
 }
 
+Image prepare(const std::vector<Path>& files, const Job& job) {
+    if (const std::optional<Image> hit = files.size() == 1 ? find_prepared_ptx(files[0], job) : std::nullopt)
+        return *hit;
+    return prepare(read_inputs(files, job), job);
+}
+
 }  // namespace detail
 
 using namespace detail;
@@ -158,8 +164,7 @@ bool is_source_file(const Path& path) {
 }
 
 Image build(const std::vector<Path>& files, std::optional<Arch> arch, const LoadOptions& options) {
-    const Job job = build_job(arch, options);
-    return prepare(read_inputs(files, job), job);
+    return prepare(files, build_job(arch, options));
 }
 
 Image build(const Image& image, std::optional<Arch> arch, const LoadOptions& options) {

@@ -17,6 +17,7 @@ Image compile_input(const Path& file, const Job& job, bool alone);
 
 /// One image as a whole program, or several linked. Warnings and logs are in the result's record.
 Image prepare(std::span<const Image> inputs, const Job& job);
+Image prepare(const std::vector<Path>& files, const Job& job);
 
 /// The same code with one more warning, which is logged too.
 Image with_warning(const Image& image, std::string warning);

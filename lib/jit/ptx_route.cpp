@@ -10,6 +10,7 @@
 #include "jit/split.hpp"
 #include "jit/targets.hpp"
 #include "support/error.hpp"
+#include "support/files.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
 #include "vendor/ptxas.hpp"
@@ -19,15 +20,15 @@ namespace cuload::detail {
 namespace {
 
 /// It covers every input of the decisions below, so that a hit needs neither a parse nor a word from ptxas.
-Digest key_for(const Image& ptx, const Job& job) {
+Digest key_for(const Digest& text, std::string_view name, const BuildRecord& record, const Job& job) {
     const LoadOptions& options = job.options;
     Hasher key = cache_key("ptxas");
-    key.add(ptx.data().digest()).add(ptx.name()).add(identity_of(toolkit().ptxas)).add(static_cast<int>(job.goal));
+    key.add(text).add(name).add(identity_of(toolkit().ptxas)).add(static_cast<int>(job.goal));
     key.add(job.target.arch.str()).add(job.target.driver.value_or(Version{}).str());
     key.add(options.per_kernel ? 1 : 0).add(options.strict ? 1 : 0);
     add_to_key(key, options.jit);
     for (const std::string& kernel : options.kernels) key.add("kernel").add(kernel);
-    for (const auto& [expression, symbol] : ptx.data().record.aliases) key.add(expression).add(symbol);
+    for (const auto& [expression, symbol] : record.aliases) key.add(expression).add(symbol);
     return key.digest();
 }
 
@@ -73,13 +74,28 @@ Artifact assemble(const Image& ptx, const Job& job, Version toolkit) {
     return artifact;
 }
 
+bool may_use_ptxas(const Job& job) {
+    return (job.goal != Goal::load || job.options.jit.backend != Backend::driver) && !toolkit().ptxas.empty();
+}
+
 }  // namespace
+
+std::optional<Image> find_prepared_ptx(const Path& file, const Job& job) {
+    constexpr std::size_t large = std::size_t{256} << 10;
+    const LoadOptions& options = job.options;
+    if (!file.str().ends_with(".ptx") || !options.jit.cache || options.image || job.prefer_lto || !may_use_ptxas(job))
+        return std::nullopt;
+    // Keys are made from cleaned text, so a file that needs any cleaning simply misses.
+    const std::optional<Digest> text = hash_file(file.str(), large, options.limits.file_bytes);
+    const std::string name = printable_line(file.str());
+    std::optional<Artifact> hit = text ? find_cached(key_for(*text, name, {}, job)) : std::nullopt;
+    return hit ? std::optional{to_image(*std::move(hit), name, Producer::nvcc)} : std::nullopt;
+}
 
 Image prepare_ptx(const Image& ptx, const Job& job) {
     const LoadOptions& options = job.options;
-    const bool driver_only = job.goal == Goal::load && options.jit.backend == Backend::driver;
-    const bool has_ptxas = !driver_only && !toolkit().ptxas.empty();
-    const Digest key = has_ptxas ? key_for(ptx, job) : Digest{};
+    const bool has_ptxas = may_use_ptxas(job);
+    const Digest key = has_ptxas ? key_for(ptx.data().digest(), ptx.name(), ptx.data().record, job) : Digest{};
     const auto finish = [&](Artifact artifact) {
         return to_image(std::move(artifact), ptx.name(), ptx.data().producer, {&ptx, 1});
     };

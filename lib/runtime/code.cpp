@@ -19,6 +19,16 @@ const Target& target_in(const Context& context) {
     return targets.at(static_cast<std::size_t>(context.device));
 }
 
+/// Twice what the driver says of each function: a few lines, two of them with its name.
+std::size_t expected_info_bytes(const Image& ptx) {
+    std::size_t bytes = LogSizes{}.info;
+    for (const ptx::Statement& each : ptx.data().outline().statements) {
+        if (each.role == ptx::Statement::Role::kernel || each.role == ptx::Statement::Role::function)
+            bytes += 800 + 4 * each.name.size();
+    }
+    return bytes;
+}
+
 Job load_job(const Context& context, const LoadOptions& options) {
     return {Goal::load, target_in(context), options, options.compile.output == Format::lto};
 }
@@ -30,7 +40,7 @@ Handle<Code> Code::compile(std::span<const Image> inputs, const Context& context
 }
 
 Handle<Code> Code::compile(const std::vector<Path>& files, const Context& context, const LoadOptions& options) {
-    return compile(read_inputs(files, load_job(context, options)), context, options);
+    return make<Code>(prepare(files, load_job(context, options)), context, options.jit);
 }
 
 Code::Code(const Image& prepared, const Context& context, const JitOptions& options)
@@ -39,13 +49,19 @@ Code::Code(const Image& prepared, const Context& context, const JitOptions& opti
     // cuModuleLoadDataEx would stall every other thread's launches for the whole compile. A library makes the
     // same machine code and does not. It compiles here, but reports bad PTX only when asked for its module.
     detail::log(LogLevel::info, "compiling {} in the driver", image_.name());
-    resource.settings = std::make_unique<JitSettings>(options, image_.bytes().size());
-    JitSettings& settings = *resource.settings;
-    CUlibrary library = nullptr;
-    const CUresult result = driver().library_load(&library, image_.bytes().data(), settings.keys(), settings.values(),
-                                                  settings.count(), nullptr, nullptr, 0);
-    if (result != CUDA_SUCCESS) refuse(result, settings.error_log());
-    resource.library = library;
+    for (LogSizes sizes{.info = expected_info_bytes(image_)};; sizes.errors *= LogSizes::growth) {
+        Resident attempt{context};
+        attempt.resource.settings = std::make_unique<JitSettings>(sizes, options, image_.bytes().size());
+        JitSettings& settings = *attempt.resource.settings;
+        CUlibrary library = nullptr;
+        const CUresult result = driver().library_load(&library, image_.bytes().data(), settings.keys(),
+                                                      settings.values(), settings.count(), nullptr, nullptr, 0);
+        if (result == CUDA_SUCCESS) attempt.resource.library = library;
+        if (settings.lost_errors()) continue;
+        if (result != CUDA_SUCCESS) refuse(result, settings.error_log());
+        std::swap(resource, attempt.resource);
+        return;
+    }
 }
 
 void Code::load() {
@@ -60,7 +76,7 @@ void Code::load() {
         const CUresult result = cuda.library_get_module(&module, resource.library);
         finish(result, module, *resource.settings);
     } else {
-        JitSettings settings{{}, 0};
+        JitSettings settings{LogSizes{}};
         const CUresult result =
             cuda.module_load(&module, image_.bytes().data(), settings.count(), settings.keys(), settings.values());
         finish(result, module, settings);

@@ -13,8 +13,8 @@ namespace {
 
 constexpr std::size_t huge_page = std::size_t{2} << 20;
 
-char* allocate(std::size_t size, Fill fill) {
-    if (size < huge_page / 2 || fill == Fill::little) return static_cast<char*>(std::malloc(size));
+char* allocate(std::size_t size) {
+    if (size < huge_page / 2) return static_cast<char*>(std::malloc(size));
     // Faulting in small pages costs several times as much as filling them.
     const std::size_t rounded = (size + huge_page - 1) / huge_page * huge_page;
     void* const storage = std::aligned_alloc(huge_page, rounded);
@@ -24,8 +24,7 @@ char* allocate(std::size_t size, Fill fill) {
 
 }  // namespace
 
-BlobWriter::BlobWriter(std::size_t capacity, Fill fill)
-    : storage_{allocate(capacity + 1, fill), std::free}, capacity_{capacity} {
+BlobWriter::BlobWriter(std::size_t capacity) : storage_{allocate(capacity + 1), std::free}, capacity_{capacity} {
     if (!storage_) {
         fail(Cause::too_large, fmt::format("there is not enough memory for {} bytes", capacity),
              "raise the process's memory limit, or use a smaller file");

@@ -44,13 +44,10 @@ private:
     Bytes view_ = to_bytes("");
 };
 
-/// How much of a buffer is expected to be written.
-enum class Fill { most, little };
-
 /// Uninitialised storage that becomes a `Blob`. Pages that are never written cost nothing.
 class BlobWriter {
 public:
-    explicit BlobWriter(std::size_t capacity, Fill fill = Fill::most);
+    explicit BlobWriter(std::size_t capacity);
 
     char* data() const noexcept { return storage_.get(); }
     std::size_t capacity() const noexcept { return capacity_; }

@@ -70,6 +70,20 @@ std::optional<Blob> try_read_file(const std::string& path) {
     }
 }
 
+std::optional<Digest> hash_file(const std::string& path, std::size_t min_bytes, std::size_t max_bytes) {
+    struct stat status{};
+    if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+    if (std::cmp_less(status.st_size, min_bytes) || std::cmp_greater(status.st_size, max_bytes)) return std::nullopt;
+
+    const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+    ssize_t count = 0;
+    const Digest digest = hash_stream([&](std::span<std::byte> buffer) {
+        count = ::read(file.get(), buffer.data(), buffer.size());
+        return static_cast<std::size_t>(std::max<ssize_t>(count, 0));
+    });
+    return count == 0 ? std::optional{digest} : std::nullopt;
+}
+
 bool write_all(const Descriptor& file, Bytes bytes) noexcept {
     while (!bytes.empty()) {
         const ssize_t count = ::write(file.get(), bytes.data(), bytes.size());

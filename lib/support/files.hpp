@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "support/bytes.hpp"
+#include "support/hash.hpp"
 
 namespace cuload::detail {
 
@@ -33,6 +34,9 @@ Blob read_file(const std::string& path, std::size_t max_bytes);
 Blob read_all(const Descriptor& file, std::string_view name, std::size_t max_bytes);
 /// Empty if `path` is not a regular file that can be read.
 std::optional<Blob> try_read_file(const std::string& path);
+
+/// Empty unless `path` is a regular file of a size within these bounds, and all of it can be read.
+std::optional<Digest> hash_file(const std::string& path, std::size_t min_bytes, std::size_t max_bytes);
 
 [[nodiscard]] bool write_all(const Descriptor& file, Bytes bytes) noexcept;
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <vector>
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -11,6 +13,15 @@ std::string Digest::hex() const { return fmt::format("{:016x}{:016x}", high, low
 
 Digest hash(Bytes bytes) noexcept {
     const XXH128_hash_t value = XXH3_128bits(bytes.data(), bytes.size());
+    return {value.low64, value.high64};
+}
+
+Digest hash_stream(const Callback<std::size_t(std::span<std::byte>)>& read) {
+    std::vector<std::byte> buffer(std::size_t{64} << 10);  // stays in the processor's cache
+    XXH3_state_t state{};
+    XXH3_128bits_reset(&state);
+    while (const std::size_t size = read(buffer)) XXH3_128bits_update(&state, buffer.data(), size);
+    const XXH128_hash_t value = XXH3_128bits_digest(&state);
     return {value.low64, value.high64};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cuload/callback.hpp>
 #include <string>
 #include <string_view>
 
@@ -18,6 +19,9 @@ struct Digest {
 };
 
 Digest hash(Bytes bytes) noexcept;
+
+/// The `hash` of all that `read` gives, until it gives nothing. It fills the buffer that it is passed.
+Digest hash_stream(const Callback<std::size_t(std::span<std::byte>)>& read);
 
 /// Hashes a sequence of values so that different sequences cannot run together.
 class Hasher {

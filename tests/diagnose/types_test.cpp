@@ -11,7 +11,8 @@ void use_as(const Image& image, std::string_view name) {
 
 template <class Signature>
 void call_as(const Image& image, std::string_view name) {
-    detail::check_signature(image.kernel(name), detail::parameter_types(static_cast<Signature*>(nullptr)), image.name());
+    detail::check_signature(image.kernel(name), detail::parameter_types(static_cast<Signature*>(nullptr)),
+                            image.name());
 }
 
 enum class Mode { off, on };
@@ -101,16 +102,19 @@ TEST_CASE("a signature is checked for count, sizes and float against integer, an
     for (const char* const file : {"names.ptx", "names.cubin"}) {
         const Image image = built_image(file);
         call_as<void(float*, float)>(image, "scale");
-        CHECK_REFUSED(call_as<void(float*)>(image, "scale"), type_mismatch, "2 parameters, not 1", "device: scale(float*, float)", "host:   scale(float*)");
-        CHECK_REFUSED((call_as<void(float*, double)>(image, "scale")), type_mismatch, "parameter 2 is 4 bytes", "double is 8");
+        CHECK_REFUSED(call_as<void(float*)>(image, "scale"), type_mismatch, "2 parameters, not 1",
+                      "device: scale(float*, float)", "host:   scale(float*)");
+        CHECK_REFUSED((call_as<void(float*, double)>(image, "scale")), type_mismatch, "parameter 2 is 4 bytes",
+                      "double is 8");
         CHECK_REFUSED((call_as<void(float*, int)>(image, "scale")), type_mismatch, "parameter 2 is .f32");
     }
 }
 
 TEST_CASE("a recorded layout survives every format, and catches a mismatch of the same size") {
     const CompileOptions options{.arch = "sm_90"};
-    for (const Image& image : {built_image("variables.ptx"), built_image("variables.cubin"), built_image("variables.fatbin"),
-                               build(built_image("variables_lto.fatbin"), "sm_90"), compile_file(built("variables.cu"), options)}) {
+    for (const Image& image :
+         {built_image("variables.ptx"), built_image("variables.cubin"), built_image("variables.fatbin"),
+          build(built_image("variables_lto.fatbin"), "sm_90"), compile_file(built("variables.cu"), options)}) {
         CAPTURE(image.name());
         CHECK(present(image.variable("params").layout).fields.at(2) == Field{"source", 8, 8, Kind::pointer, 8});
         use_as<Params>(image, "params");
@@ -118,7 +122,8 @@ TEST_CASE("a recorded layout survives every format, and catches a mismatch of th
         use_as<float[]>(image, "weights");
         use_as<std::array<float, 8>>(image, "weights");
         use_as<std::byte[16]>(image, "params");
-        CHECK_REFUSED(use_as<Swapped>(image, "params"), type_mismatch, "field 'gain'", "float at offset 0", "signed integer");
+        CHECK_REFUSED(use_as<Swapped>(image, "params"), type_mismatch, "field 'gain'", "float at offset 0",
+                      "signed integer");
         CHECK_REFUSED(use_as<Narrowed>(image, "params"), type_mismatch, "field 'mode'", "4-byte", "2-byte");
         CHECK_REFUSED(use_as<UnalignedLight>(image, "light"), type_mismatch, "field 'colour'", "offset 16");
         CHECK_REFUSED(use_as<PaddedLight>(image, "light"), type_mismatch, "aligned to 16");

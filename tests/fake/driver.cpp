@@ -37,7 +37,8 @@ CUmod_st instantiate(const void* image) {
     std::string_view bytes = static_cast<const char*>(image);
     if (bytes.starts_with(detail::elf_magic)) {
         const auto* const header = static_cast<const Elf64_Ehdr*>(image);
-        bytes = {static_cast<const char*>(image), std::max(header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr), header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr))};
+        bytes = {static_cast<const char*>(image), std::max(header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr),
+                                                           header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr))};
     }
     const Image parsed = image_of(bytes);
     CUmod_st module;
@@ -108,12 +109,17 @@ EntryPoints context_calls() {
         {"cuThreadExchangeStreamCaptureMode", sure([](CUstreamCaptureMode*) {})},
         {"cuStreamSynchronize", fallible([](CUstream) {})},
         {"cuStreamGetCtx", sure([](CUstream, CUcontext* context) { *context = &primary; })},
-        {"cuStreamIsCapturing", sure([](CUstream, CUstreamCaptureStatus*) { return shared.capturing ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT : CUDA_SUCCESS; })},
-        {"cuStreamGetCaptureInfo", fallible([](CUstream, CUstreamCaptureStatus* status, cuuint64_t*, CUgraph* graph, const CUgraphNode**, std::size_t*) {
+        {"cuStreamIsCapturing", sure([](CUstream, CUstreamCaptureStatus*) {
+             return shared.capturing ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT : CUDA_SUCCESS;
+         })},
+        {"cuStreamGetCaptureInfo", fallible([](CUstream, CUstreamCaptureStatus* status, cuuint64_t*, CUgraph* graph,
+                                               const CUgraphNode**, std::size_t*) {
              *status = shared.capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
              *graph = reinterpret_cast<CUgraph>(&graph_holdings);
          })},
-        {"cuUserObjectCreate", fallible([](CUuserObject*, void* data, CUhostFn destroy, unsigned, unsigned) { graph_holdings.emplace_back(destroy, data); })},
+        {"cuUserObjectCreate", fallible([](CUuserObject*, void* data, CUhostFn destroy, unsigned, unsigned) {
+             graph_holdings.emplace_back(destroy, data);
+         })},
         {"cuGraphRetainUserObject", sure([](CUgraph, CUuserObject, unsigned, unsigned) {})},
     };
 }
@@ -128,7 +134,8 @@ EntryPoints code_calls() {
              delete module;
              --shared.modules;
          })},
-        {"cuLibraryLoadData", fallible([](CUlibrary* library, const void* image, CUjit_option*, void**, unsigned, CUlibraryOption*, void**, unsigned) {
+        {"cuLibraryLoadData", fallible([](CUlibrary* library, const void* image, CUjit_option*, void**, unsigned,
+                                          CUlibraryOption*, void**, unsigned) {
              *library = new CUlib_st{instantiate(image)};
              ++shared.libraries;
          })},
@@ -144,9 +151,14 @@ EntryPoints code_calls() {
              *function = &module->functions.at(name);
              (*function)->module = module;
          })},
-        {"cuFuncGetAttribute", fallible([](int* value, CUfunction_attribute which, CUfunction function) { *value = function->attributes[which]; })},
-        {"cuFuncSetAttribute", fallible([](CUfunction function, CUfunction_attribute which, int value) { function->attributes[which] = value; })},
-        {"cuOccupancyMaxActiveBlocksPerMultiprocessor", sure([](int* blocks, CUfunction, int, std::size_t) { *blocks = 1; })},
+        {"cuFuncGetAttribute", fallible([](int* value, CUfunction_attribute which, CUfunction function) {
+             *value = function->attributes[which];
+         })},
+        {"cuFuncSetAttribute", fallible([](CUfunction function, CUfunction_attribute which, int value) {
+             function->attributes[which] = value;
+         })},
+        {"cuOccupancyMaxActiveBlocksPerMultiprocessor",
+         sure([](int* blocks, CUfunction, int, std::size_t) { *blocks = 1; })},
         {"cuLaunchKernelEx", fallible([](const CUlaunchConfig*, CUfunction function, void**, void**) {
              const auto launches = function->module->variables.find("launches");
              if (launches != function->module->variables.end()) ++*reinterpret_cast<int*>(launches->second.data());
@@ -164,12 +176,20 @@ EntryPoints memory_calls() {
              delete[] static_cast<std::byte*>(host(address));
              --shared.allocations;
          })},
-        {"cuMemcpyHtoDAsync", fallible([](CUdeviceptr to, const void* from, std::size_t bytes, CUstream) { copy(host(to), from, bytes); })},
-        {"cuMemcpyDtoHAsync", fallible([](void* to, CUdeviceptr from, std::size_t bytes, CUstream) { copy(to, host(from), bytes); })},
+        {"cuMemcpyHtoDAsync",
+         fallible([](CUdeviceptr to, const void* from, std::size_t bytes, CUstream) { copy(host(to), from, bytes); })},
+        {"cuMemcpyDtoHAsync",
+         fallible([](void* to, CUdeviceptr from, std::size_t bytes, CUstream) { copy(to, host(from), bytes); })},
         {"cuMemcpyDtoH", fallible([](void* to, CUdeviceptr from, std::size_t bytes) { copy(to, host(from), bytes); })},
-        {"cuMemcpyDtoDAsync", fallible([](CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream) { copy(host(to), host(from), bytes); })},
-        {"cuMemsetD8Async", fallible([](CUdeviceptr to, unsigned char value, std::size_t count, CUstream) { std::memset(host(to), value, count); })},
-        {"cuMemsetD32Async", fallible([](CUdeviceptr to, unsigned value, std::size_t count, CUstream) { std::fill_n(static_cast<unsigned*>(host(to)), count, value); })},
+        {"cuMemcpyDtoDAsync", fallible([](CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream) {
+             copy(host(to), host(from), bytes);
+         })},
+        {"cuMemsetD8Async", fallible([](CUdeviceptr to, unsigned char value, std::size_t count, CUstream) {
+             std::memset(host(to), value, count);
+         })},
+        {"cuMemsetD32Async", fallible([](CUdeviceptr to, unsigned value, std::size_t count, CUstream) {
+             std::fill_n(static_cast<unsigned*>(host(to)), count, value);
+         })},
         {"cuMemcpyBatchAsync", nullptr},
     };
 }

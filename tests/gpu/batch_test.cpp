@@ -12,7 +12,9 @@ GPU_TEST("a batch writes what was set and nothing between, on any stream and und
     Batch batch;
     const auto set_all = [&] {
         for (std::size_t i = 0; i < 32; i += 2) batch.set(table.slice(i, 1), {static_cast<float>(i)});
-        batch.set(table.slice(34, 2), {1.0F, 2.0F}).set(table.slice(35, 1), {3.0F}).set(after, {4.0F, 4.0F, 4.0F, 4.0F});
+        batch.set(table.slice(34, 2), {1.0F, 2.0F})
+            .set(table.slice(35, 1), {3.0F})
+            .set(after, {4.0F, 4.0F, 4.0F, 4.0F});
         batch.set(negative, 5).set(managed.slice(1, 1), {6.0F}).set(buffer, {7.0F, 8.0F});
     };
     const auto verify_and_reset = [&] {
@@ -63,7 +65,8 @@ GPU_TEST("a batch joins all of a module's constants, and a kernel reads them eve
     const TestStream stream;
     const float gain = 2;
     for (std::size_t i = 0; i < out.size(); ++i) {
-        batch.set(params.slice(0, 4), std::as_bytes(std::span{&gain, 1})).set(table.slice(0, 1), {static_cast<float>(i)});
+        batch.set(params.slice(0, 4), std::as_bytes(std::span{&gain, 1}))
+            .set(table.slice(0, 1), {static_cast<float>(i)});
         batch.set(table.slice(9, 1), {0.0F}).set(table.slice(20, 1), {0.0F}).submit(stream);
         apply({.stream = stream}, out.data() + i);
     }

@@ -8,7 +8,9 @@
 
 namespace harness {
 
-bool skip_gpu_tests() noexcept { return detail::environment("CULOAD_REQUIRE_GPU") != "1" && detail::try_driver() == nullptr; }
+bool skip_gpu_tests() noexcept {
+    return detail::environment("CULOAD_REQUIRE_GPU") != "1" && detail::try_driver() == nullptr;
+}
 
 bool is_sm_90() { return detail::default_device().arch.sm() == 90; }
 

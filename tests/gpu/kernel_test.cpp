@@ -87,7 +87,8 @@ GPU_TEST("a refused launch names the limit that it broke, and harms nothing") {
     CHECK_REFUSED(nothing({.shared_bytes = 1 << 20}), invalid_launch, "1048576 bytes");
     CHECK_REFUSED(nothing({.grid = 1 << 20, .cooperative = true}), invalid_launch, "cooperative", "resident");
     const Buffer<int> out{128};
-    CHECK_REFUSED(module.kernel<void(int*)>("bounded")({.block = 128}, out), invalid_launch, "limit of 64", "__launch_bounds__");
+    CHECK_REFUSED(module.kernel<void(int*)>("bounded")({.block = 128}, out), invalid_launch, "limit of 64",
+                  "__launch_bounds__");
     module.kernel<void(int*)>("bounded")({.block = 64}, out);
     CHECK(out.read()[63] == 1);
 }

@@ -36,9 +36,11 @@ GPU_TEST("two contexts keep one image apart, and the end of one is noticed") {
             CHECK(current_context() == before);
 
             Batch batch;
-            CHECK_REFUSED(batch.set(orphan, 1.0F).set(first.global<float>("bias"), 1.0F), invalid_argument, "another context");
+            CHECK_REFUSED(batch.set(orphan, 1.0F).set(first.global<float>("bias"), 1.0F), invalid_argument,
+                          "another context");
             const TestStream foreign;
-            CHECK_REFUSED(second.kernel<void(float*)>("run")({.stream = foreign}, nullptr), invalid_launch, "another context");
+            CHECK_REFUSED(second.kernel<void(float*)>("run")({.stream = foreign}, nullptr), invalid_launch,
+                          "another context");
         }
         const UserContext successor;  // perhaps at the same address
         CHECK_REFUSED(orphan.read(), context_lost, "reset or destroyed");
@@ -63,7 +65,8 @@ GPU_TEST("a handle and a graph each outlive their module") {
         CHECK(out.read()[0] == 1.75F);
     }
     std::size_t released = 0;
-    for (int i = 0; i < 1000 && released == 0; ++i, released = collect()) std::this_thread::sleep_for(std::chrono::milliseconds{5});
+    for (int i = 0; i < 1000 && released == 0; ++i, released = collect())
+        std::this_thread::sleep_for(std::chrono::milliseconds{5});
     CHECK(released == 1);
 }
 

@@ -8,9 +8,9 @@ constexpr JitOptions by_toolkit{.backend = Backend::toolkit};
 }  // namespace
 
 GPU_TEST("every kind of file loads and computes the same") {
-    std::vector<std::string> files{"basic.ptx",       "basic_debug.ptx",  "basic.fatbin",     "basic_fallback.fatbin",
+    std::vector<std::string> files{"basic.ptx",        "basic_debug.ptx",   "basic.fatbin",     "basic_fallback.fatbin",
                                    "basic_lz4.fatbin", "basic_zstd.fatbin", "basic_lto.fatbin", "basic.o",
-                                   "basic.a",         "basic.so",         "basic.cu"};
+                                   "basic.a",          "basic.so",          "basic.cu"};
     if (is_sm_90()) files.insert(files.end(), {"basic.cubin", "basic_sm90a.cubin", "basic_rdc.cubin"});
     for (const std::string& file : files) {
         CAPTURE(std::string{file});
@@ -69,9 +69,10 @@ GPU_TEST("a load reaches the verdict of a check") {
     const std::string cubin = contents(built("basic.cubin"));
     const Folder folder;
     const std::string shared = ptx_module(".shared .align 4 .b8 s[65536];", "ld.volatile.shared.u32 %v, [s];");
-    for (const std::string& bytes : {cubin.substr(0, cubin.size() / 2), replaced(cubin, "\n", "\r\n"), contents(built("basic_sm80.cubin")),
-                                     contents(built("caller.ptx")), contents(built("caller.cubin")), contents(built("two_units.so")),
-                                     ptx_module(".const .b8 a[70000];"), ptx_module("", "%v = 1;"), shared, std::string{}}) {
+    for (const std::string& bytes :
+         {cubin.substr(0, cubin.size() / 2), replaced(cubin, "\n", "\r\n"), contents(built("basic_sm80.cubin")),
+          contents(built("caller.ptx")), contents(built("caller.cubin")), contents(built("two_units.so")),
+          ptx_module(".const .b8 a[70000];"), ptx_module("", "%v = 1;"), shared, std::string{}}) {
         const std::string file = folder.write("input", bytes);
         const Report report = check(file);
         for (const JitOptions& jit : {JitOptions{}, by_driver}) {
@@ -107,7 +108,8 @@ GPU_TEST("names are found as the source writes them") {
 
 GPU_TEST("a kernel launches a kernel, through either linker") {
     CHECK(run_once(Module::load(built("parent.cu"))) == 5);
-    for (const JitOptions& jit : {by_driver, by_toolkit}) CHECK(run_once(Module::load(built("parent.ptx"), {.jit = jit})) == 5);
+    for (const JitOptions& jit : {by_driver, by_toolkit})
+        CHECK(run_once(Module::load(built("parent.ptx"), {.jit = jit})) == 5);
 }
 
 GPU_TEST("linked code computes the right number, and keeps every variable") {
@@ -124,13 +126,15 @@ GPU_TEST("linked code computes the right number, and keeps every variable") {
     const Module optimised = Module::load(Linker{{.lto = true}}.add(built("caller.cu")).add(built("callee.cu")).link());
     CHECK(run_once(optimised, 8) == 104);
     CHECK(optimised.global<int>("host_only").read() == 11);
-    CHECK_REFUSED(Linker{{.jit = by_driver}}.add(built("callee.ptx")).add(image_of(ptx_module("", "oops;"))).link(), invalid_ptx, "9 | oops;");
+    CHECK_REFUSED(Linker{{.jit = by_driver}}.add(built("callee.ptx")).add(image_of(ptx_module("", "oops;"))).link(),
+                  invalid_ptx, "9 | oops;");
 }
 
 GPU_TEST("a template kernel is found by the expression that made it") {
-    const Image image = compile("using real = float; constexpr int n = 6;\n"
-                                "template <class T, int N> __global__ void times(T* x) { *x *= N; }",
-                                "times.cu", {.instantiate = {"times<real, n + 1>"}});
+    const Image image = compile(
+        "using real = float; constexpr int n = 6;\n"
+        "template <class T, int N> __global__ void times(T* x) { *x *= N; }",
+        "times.cu", {.instantiate = {"times<real, n + 1>"}});
     const Buffer<float> value{1};
     value.write({3.0F});
     Module::load(image).kernel<void(float*)>("times<real, n + 1>")({}, value);
@@ -144,7 +148,8 @@ GPU_TEST("only the named kernels are compiled, and many modules load at once") {
         CHECK(module.global<float[2]>("other::gain").size() == 2);
         CHECK(!module.find_kernel<void(float*, float)>("scale"));
 
-        const auto modules = Module::load_all(std::vector<Path>{built("basic.ptx"), built("names.ptx"), built("basic.cu")}, {.jit = jit});
+        const auto modules = Module::load_all(
+            std::vector<Path>{built("basic.ptx"), built("names.ptx"), built("basic.cu")}, {.jit = jit});
         CHECK(run_once(modules[0]) + run_once(modules[1]) + run_once(modules[2]) == 24.5F);
     }
 }

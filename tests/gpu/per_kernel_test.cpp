@@ -23,7 +23,8 @@ std::string everything_from(const Module& module) {
     const detail::Descriptor terminal{::dup(STDOUT_FILENO)};
     ::dup2(detail::Descriptor{::creat((folder / "printed").c_str(), S_IRWXU)}.get(), STDOUT_FILENO);
     std::string all;
-    for (const char* const name : {"constants", "globals", "shared_memory", "choose", "pointers", "constants", "prints"}) {
+    for (const char* const name :
+         {"constants", "globals", "shared_memory", "choose", "pointers", "constants", "prints"}) {
         module.kernel<void(float*)>(name)({.block = 64, .shared_bytes = 256}, data);
         all += detail::as_text(std::as_bytes(std::span<const float>{data.read()}));
         all += detail::as_text(module.global<std::byte[]>("total").read());

@@ -8,7 +8,8 @@ namespace {
 
 /// Counts its launches, and gives `version`.
 std::string counting_ptx(int version) {
-    return ptx_module(".global .align 8 .u64 counter;", "red.global.add.u64 [counter], 1; mov.b32 %v, " + std::to_string(version) + ";");
+    return ptx_module(".global .align 8 .u64 counter;",
+                      "red.global.add.u64 [counter], 1; mov.b32 %v, " + std::to_string(version) + ";");
 }
 
 }  // namespace
@@ -36,7 +37,8 @@ GPU_TEST("1,000 reloads beside four launching threads lose no increment and no m
     const auto reload = [&](int first, int count) {
         for (int version = first; version < first + count; ++version) {
             const bool broken = version % 5 == 0;
-            folder.write("count.ptx", broken ? replaced(counting_ptx(version), "ret;", "oops;") : counting_ptx(version));
+            folder.write("count.ptx",
+                         broken ? replaced(counting_ptx(version), "ret;", "oops;") : counting_ptx(version));
             REQUIRE(plugin.reload().ok() == !broken);
             if (!broken) running = version;
             run({}, out.data() + 4);
@@ -104,7 +106,9 @@ GPU_TEST("queued work ends on the old code, and state follows the carry rules") 
 
     const TestStream stream;
     const Buffer<float> out{1};
-    folder.write("state.cu", replaced(replaced(replaced(source, "edited = 2", "edited = 3"), "grown[2], going", "grown[3], coming = 4"), "+= 10", "+= 100"));
+    folder.write("state.cu", replaced(replaced(replaced(source, "edited = 2", "edited = 3"), "grown[2], going",
+                                               "grown[3], coming = 4"),
+                                      "+= 10", "+= 100"));
     std::this_thread::sleep_for(std::chrono::milliseconds{500});
     stream.stall();
     plugin.kernel<void(float*)>("run")({.stream = stream}, out);
@@ -115,7 +119,9 @@ GPU_TEST("queued work ends on the old code, and state follows the carry rules") 
     CHECK(out.read()[0] == 3);
     CHECK(event.carried == std::vector<std::string>{"kept", "managed"});
     CHECK(event.reset.size() == 5);
-    CHECK(plugin.global<int>("managed").read() + plugin.global<int>("listed").read() + plugin.global<int>("coming").read() == 11);
+    CHECK(plugin.global<int>("managed").read() + plugin.global<int>("listed").read() +
+              plugin.global<int>("coming").read() ==
+          11);
     CHECK(plugin.global<int[]>("grown").read() == std::vector<int>{0, 7, 0});
     CHECK(plugin.global<float*>("aimed").read() == nullptr);
     CHECK(plugin.global<float>("edited").read() == 3);
@@ -126,8 +132,9 @@ GPU_TEST("queued work ends on the old code, and state follows the carry rules") 
 
 GPU_TEST("a plugin of several files is linked again, and keeps its statics") {
     const Folder folder;
-    const std::string callee = "static __device__ int calls; __device__ float offset;\n"
-                               "extern \"C\" __device__ float store_value(float) { return ++calls * 1; }";
+    const std::string callee =
+        "static __device__ int calls; __device__ float offset;\n"
+        "extern \"C\" __device__ float store_value(float) { return ++calls * 1; }";
     Plugin plugin{{built("caller.cu"), folder.write("callee.cu", callee)}};
     CHECK(run_once(plugin) == 1);
     folder.write("callee.cu", replaced(callee, "* 1", "* 10"));

@@ -20,7 +20,9 @@ std::optional<Plugin> late_plugin;
 void expect_quiet_success(const std::string& test, const std::string& environment = "") {
     const Folder folder;
     const std::string self = std::filesystem::canonical("/proc/self/exe");
-    const int status = std::system((environment + " timeout 120 " + self + " --no-skip -tc='" + test + "' >" + folder / "out" + " 2>" + folder / "err").c_str());
+    const int status = std::system((environment + " timeout 120 " + self + " --no-skip -tc='" + test + "' >" +
+                                    folder / "out" + " 2>" + folder / "err")
+                                       .c_str());
     INFO(contents(folder / "out"));
     CHECK(status == 0);
     CHECK(contents(folder / "out").find("\n1 passed, 0 failed") != std::string::npos);
@@ -67,7 +69,10 @@ CHILD_TEST("fork") {
         const auto read = thrown_by([&] { bias.read(); });
         const auto load = thrown_by([] { Module::load(built("basic.ptx")); });
         plugin.reset();
-        ::_exit(read && load && read->cause() == Cause::context_lost && load->message().find("forked") != std::string::npos ? 0 : 1);
+        ::_exit(read && load && read->cause() == Cause::context_lost &&
+                        load->message().find("forked") != std::string::npos
+                    ? 0
+                    : 1);
     }
     int status = -1;
     ::waitpid(child, &status, 0);
@@ -88,4 +93,6 @@ GPU_TEST("a module in a static is destroyed in silence at exit") { expect_quiet_
 GPU_TEST("a reset context is named, and a new load works") { expect_quiet_success("reset"); }
 GPU_TEST("a sticky error from an earlier kernel is named") { expect_quiet_success("sticky"); }
 GPU_TEST("a forked child is told that it is one") { expect_quiet_success("fork"); }
-GPU_TEST("cuLink links with nvJitLink and the rest of the toolkit hidden") { expect_quiet_success("no toolkit", "CULOAD_TOOLKIT=none"); }
+GPU_TEST("cuLink links with nvJitLink and the rest of the toolkit hidden") {
+    expect_quiet_success("no toolkit", "CULOAD_TOOLKIT=none");
+}

@@ -13,24 +13,31 @@ namespace harness {
 
 namespace fs = std::filesystem;
 
-std::string built(const std::string& name) { return fs::canonical("/proc/self/exe").parent_path().parent_path() / "kernels" / name; }
+std::string built(const std::string& name) {
+    return fs::canonical("/proc/self/exe").parent_path().parent_path() / "kernels" / name;
+}
 
 Image built_image(const std::string& name) { return Image::from_file(built(name)); }
 
-std::string contents(const std::string& path) { return std::string{detail::read_file(path, Limits{}.file_bytes).text()}; }
+std::string contents(const std::string& path) {
+    return std::string{detail::read_file(path, Limits{}.file_bytes).text()};
+}
 
 std::string replaced(std::string text, std::string_view from, std::string_view to) {
     if (!detail::contains(text, from)) throw std::logic_error{"nothing to replace: " + std::string{from}};
     return detail::replace_all(text, from, to);
 }
 
-Image image_of(std::string_view bytes, std::string_view name) { return Image::from_bytes(detail::to_bytes(bytes), name); }
+Image image_of(std::string_view bytes, std::string_view name) {
+    return Image::from_bytes(detail::to_bytes(bytes), name);
+}
 
 std::string_view text_of(const Image& image) { return detail::as_text(image.bytes()); }
 
 std::string ptx_module(std::string_view declarations, std::string_view statements, std::string_view header) {
     return std::string{header} + "\n.address_size 64\n" + std::string{declarations} +
-           "\n.visible .entry run(.param .u64 out)\n{\n  .reg .b64 %p; .reg .b32 %v;\n  ld.param.u64 %p, [out]; mov.b32 %v, 0x3f800000;\n  " +
+           "\n.visible .entry run(.param .u64 out)\n{\n  .reg .b64 %p; .reg .b32 %v;\n  ld.param.u64 %p, [out]; "
+           "mov.b32 %v, 0x3f800000;\n  " +
            std::string{statements} + "\n  st.u32 [%p], %v;\n  ret;\n}\n";
 }
 

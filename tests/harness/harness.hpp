@@ -8,7 +8,9 @@
 #include <ostream>
 
 namespace cuload {
-inline doctest::String toString(Cause cause) { return to_string(cause).data(); }  // NOLINT(readability-identifier-naming)
+inline doctest::String toString(Cause cause) {
+    return to_string(cause).data();
+}  // NOLINT(readability-identifier-naming)
 }  // namespace cuload
 
 namespace harness {
@@ -78,9 +80,9 @@ const T& present(const std::optional<T>& value) {
 
 }  // namespace harness
 
-#define CHECK_REFUSED(expression, cause, ...)                                                              \
-    do {                                                                                                   \
-        INFO(#expression);                                                                                 \
+#define CHECK_REFUSED(expression, cause, ...)                                                                        \
+    do {                                                                                                             \
+        INFO(#expression);                                                                                           \
         harness::expect_error(harness::thrown_by([&] { (void)(expression); }), cuload::Cause::cause, {__VA_ARGS__}); \
     } while (false)
 

@@ -19,7 +19,8 @@ struct Tally final : doctest::IReporter {
     }
 
     void test_run_end(const doctest::TestRunStats& run) override {
-        std::printf("%u passed, %u failed, %d skipped\n", run.numTestCasesPassingFilters - run.numTestCasesFailed, run.numTestCasesFailed, skipped);
+        std::printf("%u passed, %u failed, %d skipped\n", run.numTestCasesPassingFilters - run.numTestCasesFailed,
+                    run.numTestCasesFailed, skipped);
     }
 
     void report_query(const doctest::QueryData& /*query*/) override {}

@@ -12,7 +12,8 @@ namespace {
 std::string summary(const Symbols& symbols) {
     std::string text;
     for (const Variable& variable : symbols.variables) {
-        text += variable.name + ' ' + std::string{to_string(variable.space)} + ' ' + std::to_string(variable.size) + ' ';
+        text +=
+            variable.name + ' ' + std::string{to_string(variable.space)} + ' ' + std::to_string(variable.size) + ' ';
         text += variable.initialised_with_address ? "address" : std::string{detail::as_text(variable.initial)};
         text += variable.layout ? std::to_string(variable.layout->fields.size()) + '\n' : "\n";
     }
@@ -43,7 +44,8 @@ TEST_CASE("a cubin has the symbols of the PTX that it came from, finished or rel
     CHECK(built_image("names.cubin").kernel("scale").params.at(1).scalar == Scalar::f32);
     CHECK(built_image("caller.cubin").undefined().at(1).name == "store_value");
     const Image launches = built_image("launches.fatbin");
-    for (std::size_t i = 0; i < launches.entries().size(); ++i) CHECK(launches.extract(i).kernel("large").params.at(0).size == 8000);
+    for (std::size_t i = 0; i < launches.entries().size(); ++i)
+        CHECK(launches.extract(i).kernel("large").params.at(0).size == 8000);
 }
 
 TEST_CASE("a cubin tells its architecture under both ELF ABIs") {
@@ -63,7 +65,8 @@ TEST_CASE("a cubin tells its architecture under both ELF ABIs") {
 
 TEST_CASE("fatbins and host files give the code that is in them, whatever they are called") {
     const std::string expected = summary(built_image("basic.ptx").symbols());
-    for (const char* const file : {"basic.fatbin", "basic_lz4.fatbin", "basic_zstd.fatbin", "basic.o", "basic.a", "basic.so"}) {
+    for (const char* const file :
+         {"basic.fatbin", "basic_lz4.fatbin", "basic_zstd.fatbin", "basic.o", "basic.a", "basic.so"}) {
         CAPTURE(std::string{file});
         const std::string unaligned = ' ' + contents(built(file));
         const Image image = image_of(std::string_view{unaligned}.substr(1), "misnamed.ptx");
@@ -93,7 +96,8 @@ TEST_CASE("an OpenMP offload package gives its cubin, and hints in clang's flags
 
 TEST_CASE("a file with several images lists them all, and never gives the first unasked") {
     const Folder folder;
-    const std::string joined = folder.write("joined", contents(built("basic.fatbin")) + contents(built("variables.fatbin")));
+    const std::string joined =
+        folder.write("joined", contents(built("basic.fatbin")) + contents(built("variables.fatbin")));
     CHECK(Image::all_from_file(joined).size() == 2);
     CHECK_REFUSED(Image::from_file(joined), ambiguous, "image 0: run", "image 1: accumulate");
     CHECK(Image::from_file(joined, {.image = 1}).variable("table").size == 144);
@@ -122,10 +126,13 @@ TEST_CASE("fatbins are held to the limits before anything is decompressed") {
     put<std::uint64_t>(bomb, 16 + 56, std::uint64_t{1} << 40);
     CHECK_REFUSED(image_of(bomb), too_large, "entry_bytes", "1099511627776");
     CHECK_REFUSED(Image::from_file(built("basic.fatbin"), {.limits = {.entries = 1}}), too_large, "entries");
-    CHECK_REFUSED(Image::from_file(built("basic_zstd.fatbin"), {.limits = {.expanded_bytes = 4000}}), too_large, "expanded_bytes");
-    CHECK_REFUSED(Image::from_file(built("names.cubin"), {.limits = {.name_bytes = 20}}).symbols(), too_large, "name_bytes");
+    CHECK_REFUSED(Image::from_file(built("basic_zstd.fatbin"), {.limits = {.expanded_bytes = 4000}}), too_large,
+                  "expanded_bytes");
+    CHECK_REFUSED(Image::from_file(built("names.cubin"), {.limits = {.name_bytes = 20}}).symbols(), too_large,
+                  "name_bytes");
     CHECK_REFUSED(Image::from_file(built("basic.a"), {.limits = {.nesting = 0}}), too_large, "nesting");
-    CHECK_REFUSED(image_of(replaced(contents(built("basic.cubin")), "launches", "\x1b[2Jches")).symbols(), damaged, "\\x1b[2J");
+    CHECK_REFUSED(image_of(replaced(contents(built("basic.cubin")), "launches", "\x1b[2Jches")).symbols(), damaged,
+                  "\\x1b[2J");
 }
 
 TEST_CASE("what runs where follows the a and f rules") {

@@ -6,11 +6,13 @@ using namespace std::string_literals;
 
 namespace {
 
-constexpr const char* binary_files[] = {"basic.cubin", "caller.cubin", "basic.fatbin", "basic_lz4.fatbin", "basic_zstd.fatbin",
-                                        "basic_lto.fatbin", "basic.o", "basic.a", "basic.so"};
+constexpr const char* binary_files[] = {"basic.cubin",      "caller.cubin",      "basic.fatbin",
+                                        "basic_lz4.fatbin", "basic_zstd.fatbin", "basic_lto.fatbin",
+                                        "basic.o",          "basic.a",           "basic.so"};
 
 void read_everything(std::string_view bytes) {
-    for (const Image& image : Image::all_from_bytes(std::as_bytes(std::span{bytes}), "test", {.entry_bytes = 1 << 22})) image.symbols();
+    for (const Image& image : Image::all_from_bytes(std::as_bytes(std::span{bytes}), "test", {.entry_bytes = 1 << 22}))
+        image.symbols();
 }
 
 }  // namespace
@@ -20,7 +22,8 @@ TEST_CASE("every truncation of a binary image is refused as damage") {
         const std::string whole = contents(built(file));
         read_everything(whole);
         for (std::size_t size = 1; size < whole.size(); ++size) {
-            const std::optional<Error> error = thrown_by([&] { read_everything(std::string_view{whole}.substr(0, size)); });
+            const std::optional<Error> error =
+                thrown_by([&] { read_everything(std::string_view{whole}.substr(0, size)); });
             // An archive's signature alone is an archive, with nothing in it.
             const bool refused = error && (error->cause() == Cause::damaged || whole.substr(0, size) == "!<arch>\n");
             if (!refused) FAIL(std::string{file}, " cut to ", size, ": ", error ? error->message() : "accepted");
@@ -82,7 +85,8 @@ TEST_CASE("a file that is something else is called what it is") {
         {"const char* ptx = R\"(\n" + ptx_module("") + ")\";", "PTX quoted inside"},
         {"\xb1\x43\x62\x46\1\0\0\0"s + std::string(16, '\1'), "wrapper struct"},
         {"<!DOCTYPE html><html>", "web page"},
-        {replaced(replaced(contents(built("basic.o")), ".nv_fatbin", ".elsewhere"), "\x50\xed\x55\xba", "none"), "no CUDA device code"},
+        {replaced(replaced(contents(built("basic.o")), ".nv_fatbin", ".elsewhere"), "\x50\xed\x55\xba", "none"),
+         "no CUDA device code"},
         {"\x01\x02 what", "starts with '\\x01\\x02 what'"},
     };
     for (const auto& impostor : impostors) CHECK_REFUSED(image_of(impostor.first), not_an_image, impostor.second);

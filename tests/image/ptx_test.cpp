@@ -60,7 +60,8 @@ TEST_CASE("PTX as people write it is read by its tokens, not its lines") {
 }
 
 TEST_CASE("a mangled name gives the types that PTX from a recent clang leaves out") {
-    const Image image = image_of(ptx_module(".visible .entry _Z1kPffi(.param .b64 a, .param .b32 b, .param .b32 c) { ret; }"));
+    const Image image =
+        image_of(ptx_module(".visible .entry _Z1kPffi(.param .b64 a, .param .b32 b, .param .b32 c) { ret; }"));
     CHECK(image.kernel("k").params.at(1).scalar == Scalar::f32);
     CHECK(image.kernel("k").params.at(2).scalar == Scalar::u32);
 }
@@ -74,14 +75,16 @@ TEST_CASE("syntax that the reader does not know is passed over, not refused") {
 TEST_CASE("PTX is the same however it was saved, and needs no terminator or alignment") {
     const std::string clean = contents(built("basic.ptx"));
     const std::string windows = replaced(clean, "\n", "\r\n");
-    for (const std::string& text : {"\xef\xbb\xbf" + clean, utf16(windows), utf16(clean, true), utf16(clean).substr(2), windows,
-                                    replaced(clean, "\n", "\r"), clean + '\0', clean + std::string(5, '\0') + '\n', clean + '\x1a'}) {
+    for (const std::string& text :
+         {"\xef\xbb\xbf" + clean, utf16(windows), utf16(clean, true), utf16(clean).substr(2), windows,
+          replaced(clean, "\n", "\r"), clean + '\0', clean + std::string(5, '\0') + '\n', clean + '\x1a'}) {
         CHECK(text_of(image_of(text)) == clean);
     }
     const std::string padded = 'x' + clean + "junk";
     const Image unaligned = image_of(std::string_view{padded}.substr(1, clean.size()));
     CHECK(std::strlen(text_of(unaligned).data()) == clean.size());
-    CHECK(text_of(image_of(ptx_module(".file 1 \"caf\xc3\xa9.cu\" // \xc2\xb5"))) == ptx_module(".file 1 \"caf??.cu\" // ??"));
+    CHECK(text_of(image_of(ptx_module(".file 1 \"caf\xc3\xa9.cu\" // \xc2\xb5"))) ==
+          ptx_module(".file 1 \"caf??.cu\" // ??"));
 }
 
 TEST_CASE("PTX that is cut, joined or flattened is damaged") {
@@ -100,7 +103,8 @@ TEST_CASE("PTX that is cut, joined or flattened is damaged") {
         CAPTURE(cut);
         if (error) REQUIRE(error->cause() == Cause::damaged);
         const std::string last_line = cut.substr(cut.rfind('\n') + 1);
-        const bool mid_statement = last_line.starts_with('.') && !last_line.ends_with(';') && last_line != ".address_size 64";
+        const bool mid_statement =
+            last_line.starts_with('.') && !last_line.ends_with(';') && last_line != ".address_size 64";
         if (mid_statement || size > clean.find(".visible .entry") || size < clean.find(".address_size")) REQUIRE(error);
     }
 }

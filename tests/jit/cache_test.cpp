@@ -27,14 +27,17 @@ detail::Digest key(int number) { return detail::cache_key("test").add(number).di
 
 /// Stores an entry of about this size unless it is there. Says whether it was.
 bool hit(int number, std::size_t bytes = 1000) {
-    return detail::cached(key(number), true, [&] { return detail::Artifact{.code = detail::Blob::copy_of(std::string(bytes, 'x'))}; }).record.from_cache;
+    return detail::cached(key(number), true,
+                          [&] { return detail::Artifact{.code = detail::Blob::copy_of(std::string(bytes, 'x'))}; })
+        .record.from_cache;
 }
 
 }  // namespace
 
 TEST_CASE_FIXTURE(OwnCache, "a hit gives the same code, log, names, types and headers as a miss") {
     sources.write("h.h", "__device__ float gain;");
-    const std::string file = sources.write("k.cu", "#include \"h.h\"\nusing real = int; template <class T> __global__ void k() { int unused; }");
+    const std::string file = sources.write(
+        "k.cu", "#include \"h.h\"\nusing real = int; template <class T> __global__ void k() { int unused; }");
     const CompileOptions options{.arch = "sm_90", .instantiate = {"k<real>"}};
     const Image miss = compile_file(file, options);
     const Image again = compile_file(file, options);
@@ -48,16 +51,33 @@ TEST_CASE_FIXTURE(OwnCache, "a hit gives the same code, log, names, types and he
     const Image ptx = image_of(ptx_module("", "", ".version 99.0\n.target sm_80"));
     const Image first = build(ptx, "sm_90");
     const Image second = build(ptx, "sm_90");
-    CHECK((second.from_cache() && second.log() == first.log() && second.warnings() == first.warnings() && second.warnings().size() == 1));
+    CHECK((second.from_cache() && second.log() == first.log() && second.warnings() == first.warnings() &&
+           second.warnings().size() == 1));
     CHECK(!build(ptx, "sm_80").from_cache());
     CHECK(!build(ptx, "sm_90", {.jit = {.max_registers = 32}}).from_cache());
 }
 
+TEST_CASE_FIXTURE(OwnCache, "a large PTX file hits by its whole content, and strict still sees its repairs") {
+    const std::string padding = "//" + std::string(300'000, '-') + '\n';
+    const std::string text = padding + ptx_module(".global .u8 value = 1;");
+    const auto value = [&](const std::string& contents, bool strict) {
+        const Image image = build({sources.write("large.ptx", contents)}, "sm_90", {.strict = strict});
+        return std::to_integer<int>(image.variable("value").initial.at(0)) * (image.from_cache() ? -1 : 1);
+    };
+    CHECK(value(text, true) == 1);
+    CHECK(value(text, true) == -1);
+    CHECK(value(replaced(text, "= 1", "= 2"), true) == 2);
+    CHECK_REFUSED(value("\xef\xbb\xbf" + text, true), invalid_ptx, "byte order mark");
+}
+
 TEST_CASE_FIXTURE(OwnCache, "an edit to a nested header, a shadowing header and each option all miss") {
     sources.write("k.cu", "#include <outer.h>\n__device__ char value = VALUE + EXTRA;");
-    sources.write("second/outer.h", "#include <inner.h>\n#if __has_include(<optional.h>)\n#define VALUE 9\n#else\n#define VALUE INNER\n#endif");
+    sources.write(
+        "second/outer.h",
+        "#include <inner.h>\n#if __has_include(<optional.h>)\n#define VALUE 9\n#else\n#define VALUE INNER\n#endif");
     const std::string inner = sources.write("second/inner.h", "#define INNER 1");
-    CompileOptions options{.include_paths = {sources / "first", sources / "second"}, .defines = {"EXTRA=0"}, .arch = "sm_90"};
+    CompileOptions options{
+        .include_paths = {sources / "first", sources / "second"}, .defines = {"EXTRA=0"}, .arch = "sm_90"};
     CHECK(value_of(options) == 1);
     CHECK(value_of(options) == -1);
 
@@ -82,8 +102,10 @@ TEST_CASE_FIXTURE(OwnCache, "an edit to a nested header, a shadowing header and 
 TEST_CASE_FIXTURE(OwnCache, "a header that a macro or a raw option names cannot go stale either") {
     sources.write("k.cu", "#define NAME <named.h>\n#include NAME\n__device__ char value = VALUE + EXTRA;");
     sources.write("second/named.h", "#define VALUE 1");
-    const CompileOptions options{.include_paths = {sources / "first"}, .arch = "sm_90",
-                                 .options = {"-I" + sources / "second", "--pre-include=" + sources.write("extra.h", "#define EXTRA 0")}};
+    const CompileOptions options{
+        .include_paths = {sources / "first"},
+        .arch = "sm_90",
+        .options = {"-I" + sources / "second", "--pre-include=" + sources.write("extra.h", "#define EXTRA 0")}};
     CHECK(value_of(options) == 1);
     CHECK(std::abs(value_of(options)) == 1);
     sources.write("second/named.h", "#define VALUE 2");
@@ -117,7 +139,8 @@ TEST_CASE_FIXTURE(OwnCache, "the folder is private, and bounded with the oldest 
     const Setting bound{"CULOAD_CACHE_SIZE", "5K"};
     for (int number = 0; number < 4; ++number) {
         hit(number);
-        for (const fs::path& file : files()) fs::last_write_time(file, fs::last_write_time(file) - std::chrono::minutes{1});
+        for (const fs::path& file : files())
+            fs::last_write_time(file, fs::last_write_time(file) - std::chrono::minutes{1});
     }
     CHECK(hit(0));
     hit(4);
@@ -129,7 +152,8 @@ TEST_CASE_FIXTURE(OwnCache, "the folder is private, and bounded with the oldest 
     fs::permissions(cache / "made/here/v1", fs::perms::all);
     hit(5);
     CHECK(fs::status(cache / "made/here/v1").permissions() == fs::perms::owner_all);
-    for (const fs::path& file : files()) CHECK(fs::status(file).permissions() == (fs::perms::owner_read | fs::perms::owner_write));
+    for (const fs::path& file : files())
+        CHECK(fs::status(file).permissions() == (fs::perms::owner_read | fs::perms::owner_write));
 
     const std::string foreign = cache.write("made/here/v1/notes.txt", "mine");
     clear_cache();

@@ -17,7 +17,8 @@ TEST_CASE("source compiles to a cubin, PTX or LTO-IR, with its types kept") {
         CHECK(list_symbols(image).variables.size() == 3);
     }
     CHECK(compile(source, "basic.cu", hopper).variable("bias").scalar == Scalar::f32);
-    CHECK(text_of(compile(utf16(replaced(source, "\n", "\r\n")), "basic.cu", hopper)) == text_of(compile(source, "basic.cu", hopper)));
+    CHECK(text_of(compile(utf16(replaced(source, "\n", "\r\n")), "basic.cu", hopper)) ==
+          text_of(compile(source, "basic.cu", hopper)));
     CHECK_REFUSED(compile(source, "basic.cu", {.arch = "sm_90", .output = Format::fatbin}), invalid_argument, "fatbin");
 }
 
@@ -26,31 +27,42 @@ TEST_CASE("include paths, headers in memory, defines, the standard and raw optio
     folder.write("src/beside.h", "#define A 1");
     folder.write("include/far.h", "#define B 2\n#if 0\n#include \"never.h\"\n#endif");
     folder.write("include/never.h", "");
-    const std::string file = folder.write("src/k.cu", "#include \"beside.h\"\n#include <far.h>\n#include \"memory.h\"\n"
-                                                      "__device__ consteval int sum() { return A + B + C + D + E; }\n__device__ char total = sum();");
-    const Image image = compile_file(file, {.include_paths = {folder / "include"}, .headers = {{"memory.h", "#define C 4"}},
-                                            .defines = {"D=8"}, .standard = 20, .arch = "sm_90", .options = {"-DE=16"}});
+    const std::string file =
+        folder.write("src/k.cu",
+                     "#include \"beside.h\"\n#include <far.h>\n#include \"memory.h\"\n"
+                     "__device__ consteval int sum() { return A + B + C + D + E; }\n__device__ char total = sum();");
+    const Image image = compile_file(file, {.include_paths = {folder / "include"},
+                                            .headers = {{"memory.h", "#define C 4"}},
+                                            .defines = {"D=8"},
+                                            .standard = 20,
+                                            .arch = "sm_90",
+                                            .options = {"-DE=16"}});
     CHECK(image.variable("total").initial == std::vector{std::byte{31}});
     CHECK(image.headers() == std::vector{folder / "include/far.h", folder / "src/beside.h"});
 }
 
 TEST_CASE("the toolkit's headers are found by themselves") {
-    const Image image = compile("#include <cuda_fp16.h>\n#include <cuda/std/cstdint>\n#include <cooperative_groups.h>\n"
-                                "__global__ void k(__half* out, cuda::std::int64_t n) { out[n] = cooperative_groups::this_thread_block().size(); }",
-                                "k.cu", hopper);
+    const Image image = compile(
+        "#include <cuda_fp16.h>\n#include <cuda/std/cstdint>\n#include <cooperative_groups.h>\n"
+        "__global__ void k(__half* out, cuda::std::int64_t n) { out[n] = "
+        "cooperative_groups::this_thread_block().size(); }",
+        "k.cu", hopper);
     CHECK(image.kernel("k").params.size() == 2);
     CHECK(std::ranges::any_of(image.headers(), [](const std::string& path) { return path.ends_with("/cuda_fp16.h"); }));
 }
 
 TEST_CASE("an instantiation is found by the expression that was given, and none at all warns") {
-    const std::string source = "using real = double; template <class T> __device__ T slot;\n"
-                               "template <class T, int N> __global__ void gemm(T* out) { *out = N; }";
-    const Image image = compile(source, "gemm.cu", {.arch = "sm_90", .instantiate = {"gemm<real, 64 * 2>", "slot<real>"}});
+    const std::string source =
+        "using real = double; template <class T> __device__ T slot;\n"
+        "template <class T, int N> __global__ void gemm(T* out) { *out = N; }";
+    const Image image =
+        compile(source, "gemm.cu", {.arch = "sm_90", .instantiate = {"gemm<real, 64 * 2>", "slot<real>"}});
     CHECK(image.kernel("gemm<real,64*2>").name == "gemm<double, 128>(double*)");
     CHECK(image.variable("slot<real>").size == 8);
     CHECK(image.warnings().empty());
     CHECK(compile(source, "gemm.cu", hopper).warnings().at(0).find("instantiate") != std::string::npos);
-    CHECK_REFUSED(compile(source, "gemm.cu", {.arch = "sm_90", .instantiate = {"gem<int, 1>"}}), compile_failed, "gem", "instantiate");
+    CHECK_REFUSED(compile(source, "gemm.cu", {.arch = "sm_90", .instantiate = {"gem<int, 1>"}}), compile_failed, "gem",
+                  "instantiate");
 }
 
 TEST_CASE("a failure has its file, line and log, and the usual mistakes have hints") {
@@ -68,7 +80,8 @@ TEST_CASE("a failure has its file, line and log, and the usual mistakes have hin
     CHECK_REFUSED(compile("int f() { return 1; }", "k.cu", hopper), compile_failed, "mark the function __device__");
     CHECK_REFUSED(compile("__constant__ char a[70000];", "k.cu", hopper), resource_limit, "70000");
     CHECK_REFUSED(compile_file(built("caller.cu"), hopper), undefined_symbol, "store_value");
-    CHECK_REFUSED(compile("__device__ int a;", "k.cu", {.arch = "sm_90", .options = {"--nonsense"}}), compile_failed, "nonsense");
+    CHECK_REFUSED(compile("__device__ int a;", "k.cu", {.arch = "sm_90", .options = {"--nonsense"}}), compile_failed,
+                  "nonsense");
     CHECK_REFUSED(compile(std::string{"int a;\0int b;", 13}, "k.cu", hopper), damaged, "NUL");
     CHECK_REFUSED(compile("\n", "k.cu", hopper), compile_failed, "empty");
 }

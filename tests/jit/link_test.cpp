@@ -4,14 +4,19 @@ namespace {
 
 const LinkOptions hopper{.arch = "sm_90"};
 
-Image link(const Image& a, const Image& b, const LinkOptions& options = hopper) { return Linker{options}.add(a).add(b).link(); }
+Image link(const Image& a, const Image& b, const LinkOptions& options = hopper) {
+    return Linker{options}.add(a).add(b).link();
+}
 
-Image lto_of(const std::string& source, const std::string& name) { return compile(source, name, {.arch = "sm_80", .output = Format::lto}); }
+Image lto_of(const std::string& source, const std::string& name) {
+    return compile(source, name, {.arch = "sm_80", .output = Format::lto});
+}
 
 }  // namespace
 
 TEST_CASE("every kind of input links with every other, and no variable is lost") {
-    const std::vector<Image> callers{built_image("caller.ptx"), built_image("caller.cubin"), lto_of(contents(built("caller.cu")), "caller.cu")};
+    const std::vector<Image> callers{built_image("caller.ptx"), built_image("caller.cubin"),
+                                     lto_of(contents(built("caller.cu")), "caller.cu")};
     for (const Image& caller : callers) {
         for (const char* const callee : {"callee.ptx", "callee.o", "callee.a", "callee.cu"}) {
             for (const bool lto : {false, true}) {
@@ -30,49 +35,66 @@ TEST_CASE("every kind of input links with every other, and no variable is lost")
 TEST_CASE("an undefined symbol names who needs it and what comes nearest") {
     const Image caller = built_image("caller.ptx");
     const std::string callee = contents(built("callee.ptx"));
-    CHECK_REFUSED(link(caller, image_of(replaced(callee, "store_value", "storeValue"))), undefined_symbol, "caller.ptx needs store_value", "storeValue");
-    CHECK_REFUSED(link(caller, image_of(replaced(callee, "store_value", "_Z11store_valuef"))), undefined_symbol, "store_value(float)", "extern \"C\"");
+    CHECK_REFUSED(link(caller, image_of(replaced(callee, "store_value", "storeValue"))), undefined_symbol,
+                  "caller.ptx needs store_value", "storeValue");
+    CHECK_REFUSED(link(caller, image_of(replaced(callee, "store_value", "_Z11store_valuef"))), undefined_symbol,
+                  "store_value(float)", "extern \"C\"");
     CHECK_REFUSED(link(caller, built_image("callee_whole.ptx")), undefined_symbol, "callee_whole.ptx", "-rdc=true");
-    CHECK_REFUSED(link(lto_of(contents(built("caller.cu")), "a.cu"), lto_of("__device__ float offset;", "b.cu")), undefined_symbol, "store_value");
+    CHECK_REFUSED(link(lto_of(contents(built("caller.cu")), "a.cu"), lto_of("__device__ float offset;", "b.cu")),
+                  undefined_symbol, "store_value");
 }
 
 TEST_CASE("a duplicate names both inputs, also after an LTO link, when nvJitLink would crash on it") {
     const std::string source = contents(built("callee.cu"));
     const std::string callee = contents(built("callee.ptx"));
     CHECK(link(built_image("caller.ptx"), lto_of(source, "once.cu")).kernels().size() == 1);
-    CHECK_REFUSED(link(image_of(callee, "first"), image_of(callee, "second")), duplicate_symbol, "in first and in second");
+    CHECK_REFUSED(link(image_of(callee, "first"), image_of(callee, "second")), duplicate_symbol,
+                  "in first and in second");
     CHECK_REFUSED(link(lto_of(source, "one.cu"), built_image("callee.o")), duplicate_symbol, "one.cu", "callee.o");
 
     const std::string weak = replaced(callee, ".visible", ".weak");
-    CHECK(Linker{hopper}.add(built("caller.ptx")).add(image_of(weak)).add(image_of(weak)).link().variables().size() == 2);
+    CHECK(Linker{hopper}.add(built("caller.ptx")).add(image_of(weak)).add(image_of(weak)).link().variables().size() ==
+          2);
 }
 
 TEST_CASE("an input that cannot take part is named, and never dropped") {
     const Image callee = built_image("callee.ptx");
     CHECK_REFUSED(link(callee, built_image("basic.cubin")), not_relocatable, "basic.cubin", "-rdc=true");
-    CHECK_REFUSED(link(callee, built_image("caller.cubin"), {.arch = "sm_80"}), wrong_architecture, "caller.cubin", "sm_90", "sm_80");
+    CHECK_REFUSED(link(callee, built_image("caller.cubin"), {.arch = "sm_80"}), wrong_architecture, "caller.cubin",
+                  "sm_90", "sm_80");
     CHECK_REFUSED(link(callee, image_of(ptx_module("", "oops;"), "bad.ptx")), invalid_ptx, "bad.ptx:9", "9 | oops;");
-    CHECK_REFUSED(link(callee, built_image("caller.ptx"), {.arch = "sm_90", .options = {"-optimize-unused-variables"}}), invalid_argument, "removes variables");
-    CHECK_REFUSED(link(callee, built_image("caller.ptx"), {.arch = "sm_90", .options = {"-nonsense"}}), link_failed, "nonsense");
-    CHECK_REFUSED(link(image_of(ptx_module(".const .b8 a[40000];")), image_of(replaced(ptx_module(".const .b8 b[40000];"), "run", "other"))),
+    CHECK_REFUSED(link(callee, built_image("caller.ptx"), {.arch = "sm_90", .options = {"-optimize-unused-variables"}}),
+                  invalid_argument, "removes variables");
+    CHECK_REFUSED(link(callee, built_image("caller.ptx"), {.arch = "sm_90", .options = {"-nonsense"}}), link_failed,
+                  "nonsense");
+    CHECK_REFUSED(link(image_of(ptx_module(".const .b8 a[40000];")),
+                       image_of(replaced(ptx_module(".const .b8 b[40000];"), "run", "other"))),
                   resource_limit, "80000");
     CHECK_REFUSED(Linker{hopper}.link(), invalid_argument, "nothing to link");
 }
 
 TEST_CASE("a declaration that disagrees with its definition is refused") {
-    const Image narrow = compile("extern \"C\" __device__ double store_value(double a, int b) { return a + b; } __device__ float offset;",
-                                 "narrow.cu", {.arch = "sm_90", .relocatable = true});
+    const Image narrow = compile(
+        "extern \"C\" __device__ double store_value(double a, int b) { return a + b; } __device__ float offset;",
+        "narrow.cu", {.arch = "sm_90", .relocatable = true});
     const std::string callee = contents(built("callee.ptx"));
     for (const char* const file : {"caller.ptx", "caller.cubin"}) {
         const Image caller = built_image(file);
-        CHECK_REFUSED(link(caller, narrow), type_mismatch, "store_value", "narrow.cu: a function of (64 bits, 32 bits)", "(32 bits) that returns 32 bits");
-        CHECK_REFUSED(link(caller, image_of(replaced(callee, ".f32 offset", ".f64 offset"))), type_mismatch, "offset", "4 bytes", "8 bytes");
-        CHECK_REFUSED(link(caller, image_of(replaced(callee, ".global .align 4 .f32", ".const .align 4 .f32"))), type_mismatch, "__constant__");
+        CHECK_REFUSED(link(caller, narrow), type_mismatch, "store_value", "narrow.cu: a function of (64 bits, 32 bits)",
+                      "(32 bits) that returns 32 bits");
+        CHECK_REFUSED(link(caller, image_of(replaced(callee, ".f32 offset", ".f64 offset"))), type_mismatch, "offset",
+                      "4 bytes", "8 bytes");
+        CHECK_REFUSED(link(caller, image_of(replaced(callee, ".global .align 4 .f32", ".const .align 4 .f32"))),
+                      type_mismatch, "__constant__");
     }
 
-    const std::string declarations = "struct S { int a[5]; }; extern __device__ int open[]; __device__ S f(S, char, double); __device__ void g();";
-    const Image user = compile(declarations + "__global__ void k(S s) { g(); open[0] = f(s, 1, 2).a[0]; }", "user.cu", {.arch = "sm_90", .output = Format::ptx, .relocatable = true});
-    const Image owner = compile(declarations + "__device__ int open[3]; __device__ S f(S s, char, double) { return s; } __device__ void g() {}", "owner.cu", {.arch = "sm_90", .relocatable = true});
+    const std::string declarations =
+        "struct S { int a[5]; }; extern __device__ int open[]; __device__ S f(S, char, double); __device__ void g();";
+    const Image user = compile(declarations + "__global__ void k(S s) { g(); open[0] = f(s, 1, 2).a[0]; }", "user.cu",
+                               {.arch = "sm_90", .output = Format::ptx, .relocatable = true});
+    const Image owner = compile(
+        declarations + "__device__ int open[3]; __device__ S f(S s, char, double) { return s; } __device__ void g() {}",
+        "owner.cu", {.arch = "sm_90", .relocatable = true});
     CHECK(link(user, owner).variable("open").size == 12);
 }
 
@@ -83,7 +105,8 @@ TEST_CASE("the device runtime is linked by itself, or its lack is explained") {
         CHECK(built_alone.kernel("child").params.size() == 1);
     }
     const Image kepler = image_of(replaced(contents(built("parent.ptx")), "sm_75", "sm_35"));
-    expect_error(check(kepler, {.arch = "sm_35", .driver = Version{12, 2}}).error, Cause::wrong_architecture, {"libcudadevrt.a", "sm_35", "sm_90"});
+    expect_error(check(kepler, {.arch = "sm_35", .driver = Version{12, 2}}).error, Cause::wrong_architecture,
+                 {"libcudadevrt.a", "sm_35", "sm_90"});
 }
 
 TEST_CASE("the symbols of LTO-IR can be listed and required, callbacks included") {

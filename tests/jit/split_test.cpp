@@ -9,7 +9,8 @@ namespace {
 std::vector<std::string> names_in(const Image& image) {
     std::vector<std::string> names;
     for (const KernelInfo& kernel : image.kernels()) names.push_back(kernel.name);
-    for (const Variable& variable : image.variables()) names.push_back(variable.name + ':' + std::to_string(variable.size));
+    for (const Variable& variable : image.variables())
+        names.push_back(variable.name + ':' + std::to_string(variable.size));
     return names;
 }
 
@@ -32,8 +33,10 @@ TEST_CASE("after an edit to one kernel, only that kernel is compiled again") {
     const std::string ptx = contents(built("sharing.ptx"));
     build(image_of(ptx), "sm_90", {.per_kernel = true});
     int compiled = 0;
-    set_log_sink([&](LogLevel, std::string_view line) { compiled += line.starts_with("compiling a piece") ? 1 : 0; }, LogLevel::debug);
-    build(image_of(replaced(replaced(ptx, "0f4640E400", "0f4640E000"), "callseq", "renumbered")), "sm_90", {.per_kernel = true});
+    set_log_sink([&](LogLevel, std::string_view line) { compiled += line.starts_with("compiling a piece") ? 1 : 0; },
+                 LogLevel::debug);
+    build(image_of(replaced(replaced(ptx, "0f4640E400", "0f4640E000"), "callseq", "renumbered")), "sm_90",
+          {.per_kernel = true});
     set_log_sink({});
     CHECK(compiled == 1);
 }
@@ -46,7 +49,9 @@ TEST_CASE("what is not fully understood is compiled whole, and says why") {
     CHECK(!reason_not_to_split(ptx_module(".global .u32 a, b;")).empty());
     CHECK(!reason_not_to_split(ptx_module(".func f() { ret; } .func g(); .alias g, f;")).empty());
     CHECK(!reason_not_to_split(ptx_module("", ".global .u32 inside;")).empty());
-    CHECK(!reason_not_to_split(ptx_module(".shared .u32 s; .func f() { st.shared.u32 [s], 1; ret; } .global .u64 p = f;")).empty());
+    CHECK(
+        !reason_not_to_split(ptx_module(".shared .u32 s; .func f() { st.shared.u32 [s], 1; ret; } .global .u64 p = f;"))
+             .empty());
 
     const Image whole = build(built_image("basic_debug.ptx"), "sm_90", {.per_kernel = true});
     CHECK(whole.warnings().at(0).find("compiled whole") != std::string::npos);

@@ -17,7 +17,9 @@ Plan plan(const Image& before, const Image& after, const std::vector<std::string
     return result;
 }
 
-Image source(const std::string& text) { return compile("#include <cuload/layout.cuh>\n" + text, "state.cu", {.arch = "sm_90"}); }
+Image source(const std::string& text) {
+    return compile("#include <cuload/layout.cuh>\n" + text, "state.cu", {.arch = "sm_90"});
+}
 
 }  // namespace
 
@@ -34,9 +36,16 @@ TEST_CASE("each variable is carried, reset, migrated, added or dropped by its ru
         __device__ int* addressed = &same;
         namespace { __device__ int hidden; }
         __global__ void run() { printf("other %d", hidden++); })");
-    CHECK(plan(before, after, {"listed", "absent"}) ==
-          Plan{{"same", "carry"}, {"moved", "carry"}, {"(anonymous namespace)::hidden", "carry"}, {"edited", "reset"}, {"listed", "reset"},
-               {"addressed", "reset"}, {"grown", "migrate"}, {"retyped", "migrate"}, {"fresh", "add"}, {"gone", "drop"}});
+    CHECK(plan(before, after, {"listed", "absent"}) == Plan{{"same", "carry"},
+                                                            {"moved", "carry"},
+                                                            {"(anonymous namespace)::hidden", "carry"},
+                                                            {"edited", "reset"},
+                                                            {"listed", "reset"},
+                                                            {"addressed", "reset"},
+                                                            {"grown", "migrate"},
+                                                            {"retyped", "migrate"},
+                                                            {"fresh", "add"},
+                                                            {"gone", "drop"}});
 }
 
 TEST_CASE("a recorded layout tells a reordered struct from the same one") {
@@ -60,8 +69,12 @@ TEST_CASE("a variable that holds a function pointer is reset, and its neighbours
         __device__ int* data;
         __global__ void choose(int i) { only_stored = i ? up : down; }
         __global__ void run() { results[mode] = table[mode](*data) + only_called(1); })");
-    CHECK(plan(image, image) == Plan{{"only_stored", "reset"}, {"only_called", "reset"}, {"table", "reset"},
-                                     {"mode", "carry"}, {"results", "carry"}, {"data", "carry"}});
+    CHECK(plan(image, image) == Plan{{"only_stored", "reset"},
+                                     {"only_called", "reset"},
+                                     {"table", "reset"},
+                                     {"mode", "carry"},
+                                     {"results", "carry"},
+                                     {"data", "carry"}});
 }
 
 TEST_CASE("a word points into a range from its start to just past its end") {

@@ -66,7 +66,8 @@ FAKE_TEST("a reload that would break a live handle changes nothing, and the next
     expect_refusal("gain", "gains", Cause::not_found, {"gain is gone", "gains"});
     expect_refusal(".f32 gain", ".u32 gain", Cause::type_mismatch, {".u32"});
     expect_refusal("table[8]", "table[9]", Cause::type_mismatch, {"from 8 to 9"});
-    expect_refusal(".u64 out", ".u64 out, .param .u32 n", Cause::type_mismatch, {"was: run(u64)", "now: run(u64, u32)"});
+    expect_refusal(".u64 out", ".u64 out, .param .u32 n", Cause::type_mismatch,
+                   {"was: run(u64)", "now: run(u64, u32)"});
     expect_refusal("ret;\n}", "ret;", Cause::damaged, {"cut short"});
 
     folder.write("a.ptx", good);
@@ -89,7 +90,8 @@ FAKE_TEST("headers are watched while the build is broken, and so are those that 
     folder.write("include/outer.h", "#include \"inner.h\"");
     folder.write("include/inner.h", "#define VERSION 1");
     const std::string source = "#include <outer.h>\n__device__ int version = VERSION;\n";
-    Plugin plugin{folder.write("a.cu", source), {.load = {.compile = {.include_paths = {folder / "first", folder / "include"}}}}};
+    Plugin plugin{folder.write("a.cu", source),
+                  {.load = {.compile = {.include_paths = {folder / "first", folder / "include"}}}}};
     const auto version = plugin.global<int>("version");
     const auto after_saving = [&](const std::string& name, const std::string& text) {
         folder.write(name, text);

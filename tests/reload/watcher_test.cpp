@@ -41,7 +41,9 @@ public:
     }
 
 private:
-    std::string read() const { return std::string{detail::try_read_file(path_).value_or(detail::Blob::copy_of("missing")).text()}; }
+    std::string read() const {
+        return std::string{detail::try_read_file(path_).value_or(detail::Blob::copy_of("missing")).text()};
+    }
 
     Watcher watcher_;
     std::string path_;

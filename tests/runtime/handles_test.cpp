@@ -10,18 +10,22 @@ constexpr bool launches_with = std::is_invocable_v<Kernel<Signature>, Launch, Ar
 
 static_assert(launches_with<void(float*, int), Buffer<float>&, short>);
 static_assert(launches_with<void(const float*, double), float*, float>);
-static_assert(!launches_with<void(int), std::size_t> && !launches_with<void(float), double> && !launches_with<void(int), float>);
-static_assert(!launches_with<void(float*), Buffer<int>&> && !launches_with<void(float*), const float*> && !launches_with<void(int)>);
+static_assert(!launches_with<void(int), std::size_t> && !launches_with<void(float), double> &&
+              !launches_with<void(int), float>);
+static_assert(!launches_with<void(float*), Buffer<int>&> && !launches_with<void(float*), const float*> &&
+              !launches_with<void(int)>);
 
 template <class Handle, class Range>
 constexpr bool writes = requires(Handle handle, Range range) { handle.write(range); };
 
-static_assert(writes<Global<float[36]>, std::vector<std::array<float, 2>>> && writes<Global<void* [2]>, std::vector<const int*>>);
+static_assert(writes<Global<float[36]>, std::vector<std::array<float, 2>>> &&
+              writes<Global<void* [2]>, std::vector<const int*>>);
 static_assert(!writes<Global<float[]>, std::vector<double>> && !writes<Global<float[]>, std::list<float>>);
 static_assert(!writes<Global<float* [2]>, std::vector<int*>>);
 
 template <class T>
-constexpr bool move_only = std::is_nothrow_move_constructible_v<T> && std::is_nothrow_move_assignable_v<T> && !std::is_copy_constructible_v<T>;
+constexpr bool move_only =
+    std::is_nothrow_move_constructible_v<T> && std::is_nothrow_move_assignable_v<T> && !std::is_copy_constructible_v<T>;
 
 static_assert(move_only<Module> && move_only<Linker> && move_only<Buffer<int>> && move_only<Plugin>);
 static_assert(std::is_nothrow_copy_constructible_v<Error> && !std::is_constructible_v<Path, std::nullptr_t>);

@@ -45,7 +45,8 @@ FAKE_TEST("a graph keeps the code that it captured, and lets go without calling 
 
 FAKE_TEST("whichever call fails, the error is the library's and nothing leaks") {
     const auto job = [](Backend backend) {
-        const auto modules = Module::load_all(std::vector<Path>{built("basic.ptx"), built("basic.fatbin")}, {.jit = {.backend = backend, .threads = 1}});
+        const auto modules = Module::load_all(std::vector<Path>{built("basic.ptx"), built("basic.fatbin")},
+                                              {.jit = {.backend = backend, .threads = 1}});
         const Buffer<float> buffer{4};
         buffer.copy_from(modules[0].global<float[4]>("gain"));
         modules[1].kernel<void(float*)>("run")({.shared_bytes = 60'000, .stream = fake::stream()}, buffer);

@@ -18,9 +18,15 @@ TEST_CASE("symbols demangle to what the source writes") {
 }
 
 TEST_CASE("a query matches any spelling of a name, and the closest kind of match wins") {
-    const std::vector<std::string_view> names{
-        "gain", "cfg::gain", "a::b::level", "(anonymous namespace)::hidden", "k(int*)::calls", "fill<unsigned int, 8u>(unsigned int*)",
-        "copy(float const*, unsigned long)", "copy(float*, unsigned long)", "tile<(Mode)1, std::pair<int const, char> >()"};
+    const std::vector<std::string_view> names{"gain",
+                                              "cfg::gain",
+                                              "a::b::level",
+                                              "(anonymous namespace)::hidden",
+                                              "k(int*)::calls",
+                                              "fill<unsigned int, 8u>(unsigned int*)",
+                                              "copy(float const*, unsigned long)",
+                                              "copy(float*, unsigned long)",
+                                              "tile<(Mode)1, std::pair<int const, char> >()"};
     const auto matches = [&](std::string_view query) { return detail::match_names(query, names); };
     using Indices = std::vector<std::size_t>;
 
@@ -36,7 +42,8 @@ TEST_CASE("a query matches any spelling of a name, and the closest kind of match
     CHECK(matches("copy(const float* __restrict__, size_t)") == Indices{6});
     CHECK(matches("copy") == Indices{6, 7});
     CHECK(matches("tile<1, std::pair<const int, char>>") == Indices{8});
-    for (const std::string_view miss : {"", "evel", "::level", "fill<int, 8>", "copy(int)"}) CHECK_MESSAGE(matches(miss).empty(), miss);
+    for (const std::string_view miss : {"", "evel", "::level", "fill<int, 8>", "copy(int)"})
+        CHECK_MESSAGE(matches(miss).empty(), miss);
 }
 
 TEST_CASE("the nearest names cover case, underscores and slips, and nothing far off") {

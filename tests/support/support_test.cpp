@@ -11,7 +11,8 @@
 using namespace std::string_view_literals;
 
 TEST_CASE("an error reads as message, hint and log, with nothing that could drive a terminal") {
-    const Error error{Cause::io, "a\x1b[2Jb \xc2\xb5 \xff \xc2\x9b", {.hint = "fix it", .log = "the log\n", .result = 7}};
+    const Error error{
+        Cause::io, "a\x1b[2Jb \xc2\xb5 \xff \xc2\x9b", {.hint = "fix it", .log = "the log\n", .result = 7}};
     CHECK(std::string{error.what()} == "a\\x1b[2Jb \xc2\xb5 \\xff \\xc2\\x9b\nhint: fix it\nthe log");
     CHECK(error.result() == 7);
     CHECK(to_string(Cause::wrong_architecture) == "wrong_architecture");
@@ -19,7 +20,9 @@ TEST_CASE("an error reads as message, hint and log, with nothing that could driv
 }
 
 TEST_CASE("UTF-16 becomes UTF-8, surrogate pairs included") {
-    const auto decoded = detail::decode_text(detail::Blob::copy_of("\xff\xfe" "a\0\xb5\0\xac\x20\x3d\xd8\x00\xde"sv));
+    const auto decoded =
+        detail::decode_text(detail::Blob::copy_of("\xff\xfe"
+                                                  "a\0\xb5\0\xac\x20\x3d\xd8\x00\xde"sv));
     CHECK(decoded.text.text() == "a\xc2\xb5\xe2\x82\xac\xf0\x9f\x98\x80");
 }
 

@@ -35,7 +35,8 @@ public:
         check(cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING));
         const cuload::Image image = module_.image();
         for (const cuload::Variable& variable : image.variables()) {
-            if (variable.space == cuload::Space::constant) constants_.push_back(module_.global<Constant>(variable.symbol));
+            if (variable.space == cuload::Space::constant)
+                constants_.push_back(module_.global<Constant>(variable.symbol));
         }
         std::ranges::sort(constants_, {}, &cuload::Global<Constant>::address);
     }
@@ -65,8 +66,11 @@ public:
             check(cuStreamSynchronize(nullptr));
         };
         against("A write of 16 bytes, until on the device", nullptr, write_and_wait, [&] { one.write(value); });
-        against("A queued write of 16 bytes", stream_, [&] { write(stream_); }, [&] { one.write_async(value, stream_); });
-        against("A read of 16 bytes", nullptr, [&] { check(cuMemcpyDtoH(&value, address, sizeof value)); }, [&] { value = one.read(); });
+        against(
+            "A queued write of 16 bytes", stream_, [&] { write(stream_); }, [&] { one.write_async(value, stream_); });
+        against(
+            "A read of 16 bytes", nullptr, [&] { check(cuMemcpyDtoH(&value, address, sizeof value)); },
+            [&] { value = one.read(); });
     }
 
     void batch(std::string_view job, std::size_t stride) {
@@ -74,7 +78,8 @@ public:
         const Constant value{};
         const auto each = [&] {
             for (std::size_t i = 0; i < count; ++i) {
-                if (cudaMemcpyToSymbol(runtime_symbols[i * stride], &value, sizeof value) != cudaSuccess) check(CUDA_ERROR_UNKNOWN);
+                if (cudaMemcpyToSymbol(runtime_symbols[i * stride], &value, sizeof value) != cudaSuccess)
+                    check(CUDA_ERROR_UNKNOWN);
             }
             check(cuStreamSynchronize(nullptr));
         };
@@ -84,7 +89,8 @@ public:
             batch.submit(stream_);
             check(cuStreamSynchronize(stream_));
         };
-        compare(job, rounds, Report::times_faster, {{"cudaMemcpyToSymbol each", repeated(each, 10)}, {"Batch", repeated(together, 10)}});
+        compare(job, rounds, Report::times_faster,
+                {{"cudaMemcpyToSymbol each", repeated(each, 10)}, {"Batch", repeated(together, 10)}});
         count_allocations(together);
     }
 

@@ -12,8 +12,8 @@ namespace {
 double in_new_process(const Settings& settings, std::string_view environment, std::string_view how,
                       const std::string& path) {
     const std::string command =
-        fmt::format("env -u CUDA_CACHE_DISABLE CUDA_CACHE_PATH='{}/driver' {} '{}' --load-once {} '{}'", settings.scratch,
-                    environment, std::filesystem::canonical("/proc/self/exe").string(), how, path);
+        fmt::format("env -u CUDA_CACHE_DISABLE CUDA_CACHE_PATH='{}/driver' {} '{}' --load-once {} '{}'",
+                    settings.scratch, environment, std::filesystem::canonical("/proc/self/exe").string(), how, path);
     std::FILE* const pipe = ::popen(command.c_str(), "r");
     if (pipe == nullptr) throw std::runtime_error{"cannot run " + command};
     std::array<char, 64> reply{};
