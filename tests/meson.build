@@ -12,8 +12,7 @@ harness = declare_dependency(
                              dependencies: test_dependencies, override_options: 'optimization=0'),
 )
 
-# A stand-in for libcuda.so.1. A program that links it has it loaded already when cuload asks for that name.
-fake_libcuda = shared_library('cuda', 'fake/libcuda.cpp', soversion: '1', dependencies: cuda_headers)
+subdir('fake')
 
 suites = {
   'host': [
@@ -51,10 +50,15 @@ foreach name, suite : suites
   # Test code gains nothing from optimisation, and compiles in half the time without it.
   program = executable(name + '_tests', suite[0], dependencies: [harness, suite[1]], override_options: 'optimization=0')
   test(name, program, depends: kernels, timeout: 900, is_parallel: name != 'gpu')
+  alias_target('suite-' + name, program, kernels)
 endforeach
+
+faulty_disk = shared_module('faulty_disk', 'tool/faulty_disk.cpp', override_options: 'b_sanitize=none')
+needed = [cuload_tool, faulty_disk, kernels]
 
 python = find_program('python3')
 script_environment = {'CULOAD_BUILD': meson.project_build_root(), 'CUDA_HOME': cuda_root, 'CXX': cpp.cmd_array()[-1]}
 foreach name : ['tool', 'packaging']
-  test(name, python, args: ['-B', files('harness/run.py'), name], env: script_environment, depends: [cuload_tool, kernels], timeout: 1800)
+  test(name, python, args: ['-B', files('harness/run.py'), name], env: script_environment, depends: needed, timeout: 1800)
+  alias_target('suite-' + name, needed)
 endforeach

@@ -1,0 +1,85 @@
+// libFuzzer targets, one for each reader. Any input must give a result or an Error.
+#include <cstring>
+#include <cuload/cuload.hpp>
+
+#include "diagnose/compile_errors.hpp"
+#include "diagnose/logs.hpp"
+#include "diagnose/ptx_errors.hpp"
+#include "image/interfaces.hpp"
+#include "jit/artifact.hpp"
+#include "jit/includes.hpp"
+#include "jit/split.hpp"
+#include "support/demangle.hpp"
+#include "support/names.hpp"
+
+namespace fuzz {
+
+using namespace cuload;
+using namespace cuload::detail;
+
+constexpr Limits limits{.entry_bytes = 1 << 22, .expanded_bytes = 1 << 24};
+
+/// Reads all that there is to read, and judges it. tools/fuzz.sh hides the toolkit, so no compiler runs.
+void read(std::string_view bytes) {
+    for (const Image& image : Image::all_from_bytes(to_bytes(bytes), "input", limits)) {
+        check(image, {.arch = Arch{90}, .driver = Version{12, 2}, .limits = limits});
+        image.symbols();
+        if (image.format() == Format::ptx || image.format() == Format::cubin) interfaces_of(image);
+    }
+}
+
+/// Keeps a target on its own format, whatever mutation does to the signature.
+void read_as(std::string_view signature, std::string_view bytes) {
+    read(std::string{signature}.append(bytes.substr(std::min(signature.size(), bytes.size()))));
+}
+
+void cubin(std::string_view bytes) { read_as("\177ELF", bytes); }
+void fatbin(std::string_view bytes) { read_as("\x50\xed\x55\xba", bytes); }
+void host(std::string_view bytes) { read(bytes); }
+
+void ptx(std::string_view bytes) {
+    read(bytes);
+    const Image image = Image::from_bytes(to_bytes(bytes), "input", {.limits = limits});
+    if (image.format() != Format::ptx) return;
+    split_by_kernel(image, 1);
+    if (!image.kernels().empty()) keep_kernels(image, {image.kernels().front().symbol});
+}
+
+/// The input is an entry's body. It gets a sound header, or no mutation would pass the checksum.
+void cache(std::string_view body) {
+    constexpr std::size_t header_bytes = 48;
+    std::string entry = encode_entry({}, {}).substr(0, header_bytes).append(body);
+    const Digest checksum = hash(to_bytes(body));
+    std::memcpy(&entry[header_bytes - sizeof checksum], &checksum, sizeof checksum);
+    decode_entry(Blob::copy_of(to_bytes(entry)), {});
+}
+
+/// Compiler logs, symbol names, lookups, versions and the includes of a source.
+void text(std::string_view bytes) {
+    const std::string log{bytes};
+    static const Image module = Image::from_bytes(to_bytes(".version 8.0\n.target sm_75\n.entry run()\n{\nret;\n}\n"));
+    explain_ptx_failure(module, {.arch = Arch{90}}, {.log = log});
+    explain_compile_failure("input.cu", log);
+    IncludeScan{bytes, "/nonexistent/input.cu", {}, {}}.dependencies();
+
+    const std::string name = source_name(bytes);
+    const std::string_view names[] = {name, "cfg::gain", "fill<float, 4>(float*)"};
+    const std::string_view query = bytes.substr(0, bytes.find('\n'));
+    parameters_of(name);
+    match_names(query, names);
+    nearest_names(query, names);
+    Arch::parse(query);
+    parse_driver_version(query);
+}
+
+}  // namespace fuzz
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+    try {
+        fuzz::CULOAD_READER({data, size});
+    } catch (const cuload::Error& error) {
+        if (std::string_view{error.what()}.find('\033') != std::string_view::npos) std::abort();
+    }
+    return 0;
+}

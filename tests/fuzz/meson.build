@@ -1,0 +1,9 @@
+# The library is instrumented by the flags that tools/fuzz.sh gives the whole build.
+foreach reader : ['ptx', 'cubin', 'fatbin', 'host', 'cache', 'text']
+  executable(
+    'fuzz_' + reader, 'fuzz.cpp',
+    cpp_args: '-DCULOAD_READER=' + reader,
+    link_args: '-fsanitize=fuzzer',
+    dependencies: cuload_internals,
+  )
+endforeach

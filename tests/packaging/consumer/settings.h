@@ -1,0 +1,6 @@
+#pragma once
+
+struct Settings {
+    float factor;
+    int offset;
+};

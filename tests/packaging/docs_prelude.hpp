@@ -1,0 +1,24 @@
+// What the fragments in the manual take for granted.
+#include <cuda_runtime_api.h>
+
+#include <cuda.h>
+
+#include <cstdio>
+#include <cstring>
+#include <cuload/cuload.hpp>
+
+#include "scale.cuload.hpp"
+#include "settings.h"
+
+struct Params {
+    float gain;
+    int mode;
+};
+
+extern cuload::Module module;
+extern cudaStream_t stream;
+extern Params next;
+extern std::vector<float> values;
+extern float* pixels;
+extern int n;
+extern bool running;

@@ -1,0 +1,62 @@
+"""The cache, as several processes share it."""
+import json
+import signal
+
+from harness import BUILD, KERNELS, TOOL, Case
+
+FAULTY_DISK = str(BUILD / "tests/libfaulty_disk.so")
+
+# Takes NVRTC about a second, so that processes overlap.
+SLOW_SOURCE = """
+template <int N> __device__ float step(float x) { return sinf(step<N - 1>(x)) * N; }
+template <> __device__ float step<0>(float x) { return x; }
+__global__ void run(float* x) { *x = step<120>(*x); }
+"""
+
+
+def build(source: object, output: str = "out.cubin") -> list[str]:
+    return ["build", str(source), "--arch", "sm_90", "-o", output]
+
+
+class Cache(Case):
+    def files(self, ending: str) -> list[str]:
+        return [path.name for path in self.cache.rglob("*" + ending)]
+
+    def test_sixteen_processes_compile_once(self) -> None:
+        self.write("slow.cu", SLOW_SOURCE)
+        ranks = [self.start(TOOL, *build("slow.cu", f"{rank}.cubin"), "--json") for rank in range(16)]
+        cached = [json.loads(self.finish(rank)[0])["cached"] for rank in ranks]
+        self.assertEqual(cached.count(False), 1)
+        self.assertEqual(len({path.read_bytes() for path in self.folder.glob("*.cubin")}), 1)
+
+    def test_a_process_killed_while_compiling_blocks_nobody(self) -> None:
+        self.write("slow.cu", SLOW_SOURCE)
+        first = self.start(TOOL, *build("slow.cu"))
+        self.wait_for(lambda: self.files(".lock"))
+        first.send_signal(signal.SIGSTOP)
+        second = self.start(TOOL, *build("slow.cu"), "--json")
+        first.kill()
+        self.finish(first, -signal.SIGKILL)
+        self.assertFalse(json.loads(self.finish(second)[0])["cached"])
+        self.assertTrue(self.report(*build("slow.cu"))["cached"])
+
+    def test_a_process_killed_while_writing_publishes_nothing(self) -> None:
+        job = build(KERNELS / "basic.cu")
+        self.call(TOOL, *job, status=-signal.SIGKILL, LD_PRELOAD=FAULTY_DISK, DISK_FAULT="kill")
+        self.assertEqual((len(self.files(".part")), self.files(".entry")), (1, []))
+        self.assertEqual([self.report(*job)["cached"] for _ in range(2)], [False, True])
+
+    def test_a_full_disk_costs_only_speed(self) -> None:
+        job = build(KERNELS / "basic.cu")
+        self.assertFalse(self.report(*job, LD_PRELOAD=FAULTY_DISK, DISK_FAULT="full")["cached"])
+        self.assertEqual(self.files(".part") + self.files(".entry"), [])
+        self.assertEqual(self.report("inspect", "out.cubin")["images"][0]["kernels"][0]["name"], "run")
+
+    def test_clearing_removes_only_the_cache_s_own_files(self) -> None:
+        self.report(*build(KERNELS / "basic.cu"))
+        notes = self.write("cache/notes.txt", "mine")
+        before = self.report("cache")
+        self.assertEqual(before["entries"], 1)
+        self.assertGreater(before["bytes"], 1000)
+        self.assertEqual(self.report("cache", "clear")["entries"], 0)
+        self.assertEqual(notes.read_text(), "mine")

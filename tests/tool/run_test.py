@@ -1,0 +1,56 @@
+"""`cuload run` and the examples, on a GPU."""
+import json
+import signal
+
+from harness import BUILD, KERNELS, TOOL, Case, Report, needs_gpu
+
+EXAMPLES = BUILD / "tools/examples"
+
+
+@needs_gpu
+class Run(Case):
+    def test_it_sets_launches_and_prints(self) -> None:
+        for file in ("basic.ptx", "basic.fatbin", "basic.cu"):
+            with self.subTest(file):
+                report = self.report("run", KERNELS / file, "run", "--block", "4", "--arg", "f32[4]", "--set",
+                                     "gain=1.0,2.0,3.0,4.0", "--set", "bias=10", "--get", "launches")
+                self.assertEqual((report["arguments"], report["variables"]),
+                                 ({"arg1": [11, 12, 13, 14]}, {"launches": [1]}))
+
+    def test_mistakes_are_named(self) -> None:
+        run = ["run", KERNELS / "basic.ptx", "run"]
+        self.assert_refused([*run, "--get", "lunches"], "not_found", "launches")
+        self.assert_refused([*run, "--set", "gain:f32=1,2,3,4,5"], "out_of_range", "16", "20")
+        self.assert_refused([*run, "--block", "2048"], "invalid_launch", "1024")
+
+    def test_watch_keeps_state_through_edits_and_errors(self) -> None:
+        source = '__device__ int total; extern "C" __global__ void add() { total += %s; }'
+        self.write("k.cu", source % 1)
+        watch = self.start(TOOL, "run", "k.cu", "add", "--get", "total", "--watch", "--json")
+
+        def after_saving(step: object) -> Report:
+            self.write("k.cu", source % step)
+            return json.loads(watch.stdout.readline())
+
+        self.assertEqual(json.loads(watch.stdout.readline())["variables"], {"total": [1]})
+        self.assertEqual(after_saving("oops")["cause"], "compile_failed")
+        self.assertEqual(after_saving(10)["variables"], {"total": [11]})
+        watch.send_signal(signal.SIGINT)
+        self.finish(watch)
+
+
+@needs_gpu
+class Examples(Case):
+    def test_the_video_filter_matches_the_cpu_from_every_format(self) -> None:
+        for ending in ("ptx", "cubin", "fatbin"):
+            with self.subTest(ending):
+                self.assertIn("match", self.call(EXAMPLES / "video_filter", KERNELS / f"video_filter.{ending}"))
+
+    def test_the_fft_callback_gives_the_right_transform(self) -> None:
+        if not (EXAMPLES / "fft_callback").exists():
+            self.skipTest("needs cuFFT")
+        self.assertIn("match", self.call(EXAMPLES / "fft_callback"))
+
+    def test_coral_saves_frames_that_change(self) -> None:
+        self.assertIn("48 steps", self.call(EXAMPLES / "coral", "--frames", "3", "--save", "frames"))
+        self.assertEqual(len({path.read_bytes() for path in self.folder.glob("frames/*.ppm")}), 3)

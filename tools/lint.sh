@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# lint.sh [--fix] [FILE...]: clang-format and clang-tidy, on all code by default. --fix formats in place.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source tools/setup.sh
+
+format=(--dry-run --Werror)
+if [ "${1:-}" = --fix ]; then format=(-i) && shift; fi
+files=("$@")
+[ $# -gt 0 ] || mapfile -t files < <(find include lib kernels tests tools -regex '.*\.\(cpp\|hpp\|h\|cu\|cuh\)' | sort)
+
+install_clang
+require clang-format-$llvm=clang-format-$llvm clang-tidy-$llvm=clang-tidy-$llvm
+clang-format-$llvm "${format[@]}" "${files[@]}"
+
+# Only configured, for its compile commands. Headers are checked through the sources that include them.
+CXX=$clang configure build-lint -Dfuzzers=true -Ddefault_library=static -Db_pch=false
+printf '%s\n' "${files[@]}" | grep '\.cpp$' | grep -v /consumer/ |
+    xargs -r -n 1 -P "$(nproc)" clang-tidy-$llvm -p build-lint --quiet 2>&1 | { grep -v 'warnings\? generated' || true; }

@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# test.sh [--asan | --tsan] [SUITE...]: builds and runs the tests, and ends with their count.
+# The suites are host, fake, gpu, tool and packaging; docs/development.md says what each covers.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source tools/setup.sh
+
+sanitized() {
+    install_clang
+    folder=build-$1
+    CXX=$clang configure "$folder" -Dwerror=true -Db_sanitize="$2" -Db_lundef=false -Dexamples=disabled \
+        -Ddefault_library=static -Doptimization=0 -Dcpp_args='-gline-tables-only -fno-sanitize-recover=all'
+}
+
+case ${1:-} in
+    --asan)
+        shift
+        sanitized asan address,undefined
+        export ASAN_OPTIONS=protect_shadow_gap=0 UBSAN_OPTIONS=print_stacktrace=1
+        export LSAN_OPTIONS=suppressions=$PWD/tests/harness/leaks.txt:print_suppressions=0
+        suites=(host fake tool)
+        ;;
+    --tsan)
+        shift
+        sanitized tsan thread
+        export TSAN_OPTIONS=halt_on_error=1
+        suites=(fake)
+        ;;
+    *)
+        install_dependencies
+        folder=build
+        configure $folder -Dwerror=true
+        suites=(host fake gpu tool packaging)
+        ;;
+esac
+[ $# = 0 ] || suites=("$@")
+[[ " ${suites[*]} " != *" packaging "* ]] || require cmake=cmake git=git
+
+ninja -C $folder $([ $folder = build ] || echo "${suites[@]/#/suite-}")
+status=0
+meson test -C $folder --no-rebuild --print-errorlogs "${suites[@]}" || status=$?
+python3 tests/harness/count.py $folder/meson-logs/testlog.json
+exit $status
