@@ -50,7 +50,7 @@ Assembled assemble_pieces(const std::vector<std::string>& pieces, Arch arch, con
     const bool by_driver =
         job.goal == Goal::load && options.backend != Backend::toolkit && ptxas_version() <= job.target.driver;
     const Linked linked =
-        by_driver ? link_with_driver(items, arch, options) : link_with_nvjitlink(items, arch, options, {});
+        by_driver ? link_with_driver(items, arch, options, Verbose::no) : link_with_nvjitlink(items, arch, options, {});
     if (!linked.cubin)
         fail(Cause::link_failed, fmt::format("the pieces do not link ({})", first_complaint(linked.log).text), {});
     return {linked.cubin, log + linked.log};

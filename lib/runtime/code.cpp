@@ -53,6 +53,7 @@ Code::Code(const Image& prepared, const Context& context, const JitOptions& opti
         Resident attempt{context};
         attempt.resource.settings = std::make_unique<JitSettings>(sizes, options, image_.bytes().size());
         JitSettings& settings = *attempt.resource.settings;
+        settings.set_verbose();
         CUlibrary library = nullptr;
         const CUresult result = driver().library_load(&library, image_.bytes().data(), settings.keys(),
                                                       settings.values(), settings.count(), nullptr, nullptr, 0);

@@ -5,12 +5,16 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
+#include <numeric>
+#include <vector>
 #include <cstdlib>
 #include <cuload/limits.hpp>
 #include <filesystem>
 
 #include "support/error.hpp"
+#include "support/parallel.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
@@ -70,18 +74,30 @@ std::optional<Blob> try_read_file(const std::string& path) {
     }
 }
 
-std::optional<Digest> hash_file(const std::string& path, std::size_t min_bytes, std::size_t max_bytes) {
+std::optional<Digest> hash_file(const std::string& path, std::size_t min_bytes, std::size_t max_bytes, unsigned threads) {
     struct stat status{};
     if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
     if (std::cmp_less(status.st_size, min_bytes) || std::cmp_greater(status.st_size, max_bytes)) return std::nullopt;
 
     const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
-    ssize_t count = 0;
-    const Digest digest = hash_stream([&](std::span<std::byte> buffer) {
-        count = ::read(file.get(), buffer.data(), buffer.size());
-        return static_cast<std::size_t>(std::max<ssize_t>(count, 0));
+    const auto size = static_cast<std::size_t>(status.st_size);
+    std::vector<Digest> blocks(std::max<std::size_t>((size + hash_block_bytes - 1) / hash_block_bytes, 1));
+    std::atomic<bool> whole = true;
+    constexpr std::size_t worth_a_thread = std::size_t{3} << 19;
+    threads = static_cast<unsigned>(std::min<std::size_t>(threads, 1 + size / worth_a_thread));
+    parallel_for(blocks.size(), threads, [&](std::size_t index) {
+        const BlobWriter buffer{hash_block_bytes};
+        const std::size_t at = index * hash_block_bytes;
+        const ssize_t count = ::pread(file.get(), buffer.data(), hash_block_bytes, static_cast<off_t>(at));
+        const std::size_t expected = std::min(size - at, hash_block_bytes);
+        if (std::cmp_equal(count, expected)) {
+ blocks[index] = hash(to_bytes({buffer.data(), expected}));
+} else {
+whole = false;
+}
     });
-    return count == 0 ? std::optional{digest} : std::nullopt;
+    if (!whole) return std::nullopt;
+    return std::accumulate(blocks.begin() + 1, blocks.end(), blocks.front(), chain);
 }
 
 bool write_all(const Descriptor& file, Bytes bytes) noexcept {

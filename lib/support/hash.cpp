@@ -2,27 +2,35 @@
 
 #include <fmt/core.h>
 
-#include <vector>
+#include <algorithm>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 namespace cuload::detail {
 
-std::string Digest::hex() const { return fmt::format("{:016x}{:016x}", high, low); }
+namespace {
 
-Digest hash(Bytes bytes) noexcept {
-    const XXH128_hash_t value = XXH3_128bits(bytes.data(), bytes.size());
+Digest hash_block(Bytes bytes) noexcept {
+    const XXH128_hash_t value = XXH3_128bits(bytes.data(), std::min(bytes.size(), hash_block_bytes));
     return {value.low64, value.high64};
 }
 
-Digest hash_stream(const Callback<std::size_t(std::span<std::byte>)>& read) {
-    std::vector<std::byte> buffer(std::size_t{64} << 10);  // stays in the processor's cache
-    XXH3_state_t state{};
-    XXH3_128bits_reset(&state);
-    while (const std::size_t size = read(buffer)) XXH3_128bits_update(&state, buffer.data(), size);
-    const XXH128_hash_t value = XXH3_128bits_digest(&state);
-    return {value.low64, value.high64};
+}  // namespace
+
+std::string Digest::hex() const { return fmt::format("{:016x}{:016x}", high, low); }
+
+Digest hash(Bytes bytes) noexcept {
+    Digest digest = hash_block(bytes);
+    for (std::size_t at = hash_block_bytes; at < bytes.size(); at += hash_block_bytes) {
+        digest = chain(digest, hash_block(bytes.subspan(at)));
+    }
+    return digest;
+}
+
+Digest chain(const Digest& so_far, const Digest& next_block) noexcept {
+    const Digest both[] = {so_far, next_block};
+    return hash_block(std::as_bytes(std::span{both}));
 }
 
 Hasher& Hasher::add(std::string_view text) { return add(hash(to_bytes(text))); }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cuload/callback.hpp>
 #include <string>
 #include <string_view>
 
@@ -18,10 +17,11 @@ struct Digest {
     friend bool operator==(const Digest&, const Digest&) = default;
 };
 
-Digest hash(Bytes bytes) noexcept;
+/// Longer data is hashed a block at a time and the digests are chained, so that threads can share the work.
+inline constexpr std::size_t hash_block_bytes = std::size_t{64} << 10;
 
-/// The `hash` of all that `read` gives, until it gives nothing. It fills the buffer that it is passed.
-Digest hash_stream(const Callback<std::size_t(std::span<std::byte>)>& read);
+Digest hash(Bytes bytes) noexcept;
+Digest chain(const Digest& so_far, const Digest& next_block) noexcept;
 
 /// Hashes a sequence of values so that different sequences cannot run together.
 class Hasher {

@@ -1,7 +1,6 @@
 // What the fragments in the manual take for granted.
-#include <cuda_runtime_api.h>
-
 #include <cuda.h>
+#include <cuda_runtime_api.h>
 
 #include <cstdio>
 #include <cstring>
