@@ -113,6 +113,11 @@ linked_dependencies = [
   dependency('threads'),
   dependency('dl'),
 ]
+# The shared libstdc++ does not export this. It is named first so that the archive supplies nothing else.
+demangler_args = ['-lstdc++', '-lsupc++']
+if cpp.has_function('__gcclibcxx_demangle_callback', args: demangler_args)
+  linked_dependencies += declare_dependency(compile_args: '-DCULOAD_HAS_DEMANGLE_CALLBACK', link_args: demangler_args)
+endif
 private_dependencies = linked_dependencies + [cuda_headers, header_only['libxxhash'], header_only['nlohmann_json']]
 private_includes = include_directories('.')
 

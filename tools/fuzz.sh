@@ -25,7 +25,7 @@ seed() {
         cache)
             cache=$(mktemp -d)
             CULOAD_CACHE_DIR=$cache build/tools/cli/cuload build $kernels/variables.cu --arch sm_90 -o /dev/null
-            for entry in "$cache"/*.entry; do tail -c +49 "$entry" > "$2/${entry##*/}"; done
+            for entry in "$cache"/v1/*.entry; do tail -c +49 "$entry" > "$2/${entry##*/}"; done
             rm -r "$cache"
             ;;
     esac

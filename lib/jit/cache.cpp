@@ -14,6 +14,7 @@
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/log.hpp"
+#include "support/stopwatch.hpp"
 
 namespace cuload::detail {
 namespace {
@@ -59,6 +60,7 @@ std::string file_of(const CacheFolder& folder, const Digest& key, std::string_vi
 }
 
 std::optional<Artifact> load(const CacheFolder& folder, const Digest& key) {
+    const Stopwatch reading;
     const std::string path = file_of(folder, key, ".entry");
     const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)};
     struct stat status{};
@@ -78,7 +80,7 @@ std::optional<Artifact> load(const CacheFolder& folder, const Digest& key) {
     }
     if (!std::ranges::all_of(artifact->dependencies, &Dependency::is_current)) return std::nullopt;
     ::futimens(file.get(), nullptr);  // its time is that of its last use
-    log(LogLevel::debug, "cache hit: {}", path);
+    log(LogLevel::debug, "cache hit in {:.2f} ms: {}", reading.milliseconds(), path);
     return artifact;
 }
 

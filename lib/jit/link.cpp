@@ -159,8 +159,8 @@ private:
         if (lto_) flags.emplace_back("-lto");
 
         const JitOptions& options = job_.options.jit;
-        const Linked linked =
-            by_driver_ ? link_with_driver(items, arch(), options, Verbose::yes) : link_with_nvjitlink(items, arch(), options, flags);
+        const Linked linked = by_driver_ ? link_with_driver(items, arch(), options, Verbose::yes)
+                                         : link_with_nvjitlink(items, arch(), options, flags);
         if (!linked.cubin) throw explain(linked);
 
         Artifact artifact{.code = *linked.cubin, .record = {.log = printable(linked.log)}};

@@ -9,6 +9,7 @@
 #include "support/error.hpp"
 #include "support/log.hpp"
 #include "support/parallel.hpp"
+#include "support/stopwatch.hpp"
 #include "vendor/linkers.hpp"
 #include "vendor/toolkit.hpp"
 
@@ -36,14 +37,18 @@ Assembled assemble_pieces(const std::vector<std::string>& pieces, Arch arch, con
     std::vector<std::size_t> order(pieces.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, std::greater{}, [&](std::size_t i) { return pieces[i].size(); });
+    const Stopwatch compiling;
     std::vector<Artifact> objects(pieces.size());
     parallel_for(order.size(), thread_count(options.threads),
                  [&](std::size_t n) { objects[order[n]] = assemble_piece(pieces[order[n]], arch, options); });
 
-    std::string log;
+    log(LogLevel::debug, "compiled or found {} pieces in {:.1f} ms", pieces.size(), compiling.milliseconds());
+
+    const Stopwatch linking;
+    std::string messages;
     std::vector<LinkItem> items;
     for (const Artifact& object : objects) {
-        log += object.record.log;
+        messages += object.record.log;
         items.push_back({LinkItem::Type::cubin, object.code, fmt::format("piece {}", items.size())});
     }
     // The driver's linker is open already, and opening nvJitLink takes longer than the link.
@@ -53,14 +58,17 @@ Assembled assemble_pieces(const std::vector<std::string>& pieces, Arch arch, con
         by_driver ? link_with_driver(items, arch, options, Verbose::no) : link_with_nvjitlink(items, arch, options, {});
     if (!linked.cubin)
         fail(Cause::link_failed, fmt::format("the pieces do not link ({})", first_complaint(linked.log).text), {});
-    return {linked.cubin, log + linked.log};
+    log(LogLevel::debug, "linked them in {:.1f} ms", linking.milliseconds());
+    return {linked.cubin, messages + linked.log};
 }
 
 }  // namespace
 
 std::optional<Assembled> assemble_per_kernel(const Image& ptx, Arch arch, const Job& job,
                                              std::vector<std::string>& warnings) {
+    const Stopwatch splitting;
     const auto split = split_by_kernel(ptx, thread_count(job.options.jit.threads));
+    log(LogLevel::debug, "split {} in {:.1f} ms", ptx.name(), splitting.milliseconds());
     std::string reason;
     if (const auto* const refusal = std::get_if<NotSplit>(&split)) {
         reason = refusal->reason;

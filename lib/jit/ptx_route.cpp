@@ -87,7 +87,8 @@ std::optional<Image> find_prepared_ptx(const Path& file, const Job& job) {
     if (!file.str().ends_with(".ptx") || !options.jit.cache || options.image || job.prefer_lto || !may_use_ptxas(job))
         return std::nullopt;
     // Keys are made from cleaned text, so a file that needs any cleaning simply misses.
-    const std::optional<Digest> text = hash_file(file.str(), large, options.limits.file_bytes, thread_count(options.jit.threads));
+    const std::optional<Digest> text =
+        hash_file(file.str(), large, options.limits.file_bytes, thread_count(options.jit.threads));
     const std::string name = printable_line(file.str());
     std::optional<Artifact> hit = text ? find_cached(key_for(*text, name, {}, job)) : std::nullopt;
     return hit ? std::optional{to_image(*std::move(hit), name, Producer::nvcc)} : std::nullopt;

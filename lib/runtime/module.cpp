@@ -2,7 +2,9 @@
 #include <cuload/module.hpp>
 
 #include "runtime/slot.hpp"
+#include "support/log.hpp"
 #include "support/parallel.hpp"
+#include "support/stopwatch.hpp"
 
 namespace cuload {
 
@@ -19,7 +21,9 @@ Handle<Code> compile_one(const Path& file, const Context& context, const LoadOpt
 }
 
 Module finish(const Handle<Code>& code) {
+    const Stopwatch loading;
     code->load();
+    log(LogLevel::debug, "the driver loaded {} in {:.2f} ms", code->image().name(), loading.milliseconds());
     return Module{make<Slot>(*code, Swappable::no)};
 }
 
@@ -28,7 +32,10 @@ Module load_one(const Input& input, const LoadOptions& options) {
     const Context context = resolve_context({options.device, options.context});
     const ContextScope scope{context, "the context"};
     collect();
-    return finish(compile_one(input, context, options));
+    const Stopwatch preparing;
+    const Handle<Code> code = compile_one(input, context, options);
+    log(LogLevel::debug, "prepared {} in {:.2f} ms", code->image().name(), preparing.milliseconds());
+    return finish(code);
 }
 
 template <class Input>

@@ -4,13 +4,46 @@
 
 #include <cstdlib>
 #include <memory>
+#include <optional>
+#include <stdexcept>
 
 #include "support/text.hpp"
+
+#ifdef CULOAD_HAS_DEMANGLE_CALLBACK
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int __gcclibcxx_demangle_callback(const char*, void (*)(const char*, std::size_t, void*), void*);
+#endif
 
 namespace cuload::detail {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
+
+#ifdef CULOAD_HAS_DEMANGLE_CALLBACK
+/// Back references let a short symbol double in length at every step, so the demangler is stopped part way.
+/// It allocates nothing, which makes throwing through it safe.
+std::optional<std::string> demangle(const std::string& symbol) try {
+    constexpr std::size_t most_growth = 64;
+    struct Output {
+        std::string text;
+        std::size_t limit;
+    } output{{}, most_growth * symbol.size()};
+    const auto append = [](const char* part, std::size_t size, void* opaque) {
+        auto& [text, limit] = *static_cast<Output*>(opaque);
+        if (text.append(part, size).size() > limit) throw std::length_error{"demangled name"};
+    };
+    if (__gcclibcxx_demangle_callback(symbol.c_str(), append, &output) != 0) return std::nullopt;
+    return std::move(output.text);
+} catch (const std::length_error&) {
+    return std::nullopt;
+}
+#else
+std::optional<std::string> demangle(const std::string& symbol) {
+    const std::unique_ptr<char, void (*)(void*)> text{abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
+                                                      std::free};
+    return text ? std::optional<std::string>{text.get()} : std::nullopt;
+}
+#endif
 
 int depth_change(char c) {
     if (c == '<' || c == '(' || c == '[' || c == '{') return 1;
@@ -57,10 +90,8 @@ std::string_view without_return_type(std::string_view name) {
 std::string source_name(std::string_view symbol) {
     std::string plain{without_static_prefix(symbol)};
     if (!plain.starts_with("_Z")) return plain;
-    const std::unique_ptr<char, void (*)(void*)> demangled{
-        abi::__cxa_demangle(plain.c_str(), nullptr, nullptr, nullptr), std::free};
-    if (!demangled) return plain;
-    return without_internal_scopes(std::string{without_return_type(demangled.get())});
+    const std::optional<std::string> demangled = demangle(plain);
+    return demangled ? without_internal_scopes(std::string{without_return_type(*demangled)}) : plain;
 }
 
 std::string_view without_parameters(std::string_view name) noexcept {

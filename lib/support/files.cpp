@@ -7,11 +7,11 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
-#include <numeric>
-#include <vector>
 #include <cstdlib>
 #include <cuload/limits.hpp>
 #include <filesystem>
+#include <numeric>
+#include <vector>
 
 #include "support/error.hpp"
 #include "support/parallel.hpp"
@@ -74,7 +74,8 @@ std::optional<Blob> try_read_file(const std::string& path) {
     }
 }
 
-std::optional<Digest> hash_file(const std::string& path, std::size_t min_bytes, std::size_t max_bytes, unsigned threads) {
+std::optional<Digest> hash_file(const std::string& path, std::size_t min_bytes, std::size_t max_bytes,
+                                unsigned threads) {
     struct stat status{};
     if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
     if (std::cmp_less(status.st_size, min_bytes) || std::cmp_greater(status.st_size, max_bytes)) return std::nullopt;
@@ -91,10 +92,10 @@ std::optional<Digest> hash_file(const std::string& path, std::size_t min_bytes, 
         const ssize_t count = ::pread(file.get(), buffer.data(), hash_block_bytes, static_cast<off_t>(at));
         const std::size_t expected = std::min(size - at, hash_block_bytes);
         if (std::cmp_equal(count, expected)) {
- blocks[index] = hash(to_bytes({buffer.data(), expected}));
-} else {
-whole = false;
-}
+            blocks[index] = hash(to_bytes({buffer.data(), expected}));
+        } else {
+            whole = false;
+        }
     });
     if (!whole) return std::nullopt;
     return std::accumulate(blocks.begin() + 1, blocks.end(), blocks.front(), chain);

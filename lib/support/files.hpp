@@ -36,7 +36,8 @@ Blob read_all(const Descriptor& file, std::string_view name, std::size_t max_byt
 std::optional<Blob> try_read_file(const std::string& path);
 
 /// Empty unless `path` is a regular file of a size within these bounds, and all of it can be read.
-std::optional<Digest> hash_file(const std::string& path, std::size_t min_bytes, std::size_t max_bytes, unsigned threads);
+std::optional<Digest> hash_file(const std::string& path, std::size_t min_bytes, std::size_t max_bytes,
+                                unsigned threads);
 
 [[nodiscard]] bool write_all(const Descriptor& file, Bytes bytes) noexcept;
 

@@ -1,5 +1,7 @@
 #include "support/names.hpp"
 
+#include <fmt/core.h>
+
 #include "harness/harness.hpp"
 #include "support/demangle.hpp"
 
@@ -15,6 +17,20 @@ TEST_CASE("symbols demangle to what the source writes") {
     CHECK(source_name("__nv_static_99_short") == "__nv_static_99_short");
     CHECK(detail::parameters_of("k(pair<int, int>, void (*)(int, int), float)").size() == 3);
     CHECK(detail::parameters_of("k()").empty());
+}
+
+TEST_CASE("a symbol that would demangle to terabytes stays as it is") {
+    // Each parameter is a pair of the one before it.
+    const auto doubling = [](std::string_view steps) {
+        std::string symbol = "_Z1f1PIiiE";
+        for (const char step : steps) symbol += fmt::format("S_IS{0}_S{0}_E", step);
+        return symbol;
+    };
+    CHECK(source_name(doubling("0")) == "f(P<int, int>, P<P<int, int>, P<int, int> >)");
+#ifdef CULOAD_HAS_DEMANGLE_CALLBACK
+    const std::string symbol = doubling("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    CHECK(source_name(symbol) == symbol);
+#endif
 }
 
 TEST_CASE("a query matches any spelling of a name, and the closest kind of match wins") {
