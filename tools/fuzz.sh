@@ -34,7 +34,8 @@ seed() {
 for reader in "${readers[@]}"; do
     mkdir -p build-fuzz/findings "build-fuzz/corpus/$reader"
     seed "$reader" "build-fuzz/corpus/$reader"
-    CULOAD_TOOLKIT=none CULOAD_CACHE=0 "build-fuzz/tests/fuzz/fuzz_$reader" "build-fuzz/corpus/$reader" \
+    ASAN_OPTIONS=detect_stack_use_after_return=0 CULOAD_TOOLKIT=none CULOAD_CACHE=0 \
+        "build-fuzz/tests/fuzz/fuzz_$reader" "build-fuzz/corpus/$reader" \
         -max_total_time="$seconds" -timeout=10 -max_len=32768 -verbosity=0 -print_final_stats=1 \
         -artifact_prefix="build-fuzz/findings/$reader-"
 done

@@ -16,7 +16,8 @@ case ${1:-} in
     --asan)
         shift
         sanitized asan address,undefined
-        export ASAN_OPTIONS=protect_shadow_gap=0 UBSAN_OPTIONS=print_stacktrace=1
+        # Tracking returned frames makes exceptions, which the truncation tests throw, fifty times slower.
+        export ASAN_OPTIONS=protect_shadow_gap=0:detect_stack_use_after_return=0 UBSAN_OPTIONS=print_stacktrace=1
         export LSAN_OPTIONS=suppressions=$PWD/tests/harness/leaks.txt:print_suppressions=0
         suites=(host fake tool)
         ;;

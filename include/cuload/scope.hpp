@@ -47,7 +47,7 @@ class CULOAD_API Scope {
 public:
     template <class T>
     Global<T> global(std::string_view name) const {
-        return Global<T>{*bind_variable(name, detail::variable_type<T>, detail::Miss::throws)};
+        return Global<T>{bind_variable(name, detail::variable_type<T>, detail::Miss::throws).value()};
     }
 
     /// Empty if nothing has that name. An ambiguous name or a wrong type still throws.

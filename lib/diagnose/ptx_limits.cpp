@@ -18,7 +18,9 @@ using Sized = std::pair<std::size_t, std::string>;
 
 std::string largest(std::vector<Sized> items) {
     constexpr std::size_t most_listed = 5;
-    std::ranges::stable_sort(items, std::greater{}, &Sized::first);
+    std::ranges::sort(items, [](const Sized& a, const Sized& b) {
+        return a.first != b.first ? a.first > b.first : a.second < b.second;
+    });
     items.resize(std::min(items.size(), most_listed));
     std::string text = "; the largest:";
     for (const auto& [bytes, name] : items) text += fmt::format("\n  {:>8} bytes  {}", bytes, excerpt(name));

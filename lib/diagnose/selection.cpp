@@ -130,8 +130,8 @@ Image select_code(const Image& image, const Target& target, Purpose purpose) {
     }
     if (finished) return *finished;
     fail(Cause::driver_too_old,
-         fmt::format("{}: {} is too old for it{}", image.name(), describe_driver(*target.driver), rows),
-         fmt::format("upgrade to {} or later, or {}", describe_driver(least->needed), least->alternative));
+         fmt::format("{}: {} is too old for it{}", image.name(), describe_driver(target.driver.value()), rows),
+         fmt::format("upgrade to {} or later, or {}", describe_driver(least.value().needed), least->alternative));
 }
 
 void refuse_repairs(const Image& image) {

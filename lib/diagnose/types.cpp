@@ -7,10 +7,10 @@
 namespace cuload::detail {
 namespace {
 
-/// g++ writes "[with T = float]" and clang "[T = float]".
+/// g++ writes "[with T = float*]" and clang "[T = float *]".
 std::string type_name(const char* spelling) {
     const std::string_view rest = after(spelling, "T = ");
-    return replace_all(rest.substr(0, rest.rfind(']')), " [", "[");
+    return replace_all(replace_all(rest.substr(0, rest.rfind(']')), " [", "["), " *", "*");
 }
 
 std::string describe(const Parameter& parameter) {

@@ -37,7 +37,7 @@ void BuildRecord::inherit(const BuildRecord& input) {
     warnings.insert(warnings.begin(), input.warnings.begin(), input.warnings.end());
     headers.insert(headers.end(), input.headers.begin(), input.headers.end());
     std::ranges::sort(headers);
-    headers.erase(std::unique(headers.begin(), headers.end()), headers.end());
+    headers.erase(std::ranges::unique(headers).begin(), headers.end());
     aliases.insert(input.aliases.begin(), input.aliases.end());
     types.insert(input.types.begin(), input.types.end());
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cuload/image.hpp>
 #include <initializer_list>
+#include <tuple>
 
 #include "image/layout_record.hpp"
 #include "support/demangle.hpp"
@@ -48,7 +49,7 @@ bool starts_with_any(std::string_view text, std::initializer_list<std::string_vi
 template <class T>
 void name_and_sort(std::vector<T>& symbols) {
     for (T& symbol : symbols) symbol.name = source_name(symbol.symbol);
-    std::ranges::stable_sort(symbols, {}, &T::name);
+    std::ranges::sort(symbols, {}, [](const T& each) { return std::tie(each.name, each.symbol); });
 }
 
 /// A mangled name tells the types that a cubin, or PTX with only `.b32` and `.b64`, does not.

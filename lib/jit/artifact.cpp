@@ -1,6 +1,7 @@
 #include "jit/artifact.hpp"
 
 #include <cstring>
+#include <ranges>
 
 #include "image/read.hpp"
 #include "support/error.hpp"
@@ -101,7 +102,7 @@ Image to_image(Artifact artifact, std::string_view name, Producer producer, std:
     content.producer = producer;
     content.repairs.clear();
     content.record = std::move(artifact.record);
-    for (auto input = inputs.rbegin(); input != inputs.rend(); ++input) content.record.inherit(input->data().record);
+    for (const Image& input : std::views::reverse(inputs)) content.record.inherit(input.data().record);
     return make_image(std::move(content));
 }
 

@@ -99,7 +99,7 @@ public:
         const HeaderTrace trace;
         const NvrtcResult result = invoke(trace);
 
-        Artifact artifact{.code = *result.code, .record = {.log = printable(result.log)}};
+        Artifact artifact{.code = result.code.value(), .record = {.log = printable(result.log)}};
         for (std::size_t i = 0; i < result.symbols.size(); ++i)
             artifact.record.aliases[options_.instantiate[i]] = result.symbols[i];
         note_symbols(artifact.record, result.ptx);

@@ -175,7 +175,7 @@ private:
             return explain_link_failure(name_, linked.log, linked.result);
         const Image& code = codes_[*linked.culprit];
         if (code.format() != Format::ptx) return explain_link_failure(code.name(), linked.log, linked.result);
-        const Version linker = by_driver_ ? driver().version : *nvjitlink_version();
+        const Version linker = by_driver_ ? driver().version : nvjitlink_version().value();
         return explain_ptx_failure(code, job_.target, {linked.log, linked.result, newest_ptx(linker)});
     }
 

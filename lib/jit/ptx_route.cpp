@@ -124,7 +124,7 @@ Image prepare_ptx(const Image& ptx, const Job& job) {
                    : fitted;
     }
 
-    const Image readable = fit_to_toolkit(fitted, job, *release);
+    const Image readable = fit_to_toolkit(fitted, job, release.value());
     try {
         return finish(cached(key, options.jit.cache, [&] {
             Artifact artifact = assemble(readable, job, *release);

@@ -34,8 +34,8 @@ Image relabel(const Image& ptx, Version version) {
 
 Fitted fit_to_driver(const Image& ptx, const Job& job, std::optional<Version> toolkit) {
     if (reads(job.target.driver, ptx)) return {ptx, false};
-    const std::string driver = describe_driver(*job.target.driver);
-    const Version readable = *newest_ptx(*job.target.driver);
+    const std::string driver = describe_driver(job.target.driver.value());
+    const Version readable = newest_ptx(*job.target.driver).value();
     if (job.options.strict) throw ptx_too_new(ptx, driver, readable, "strict mode makes no repairs");
 
     const std::string problem = fmt::format("{} is PTX {}, newer than the {} that {} reads", ptx.name(),
@@ -53,7 +53,7 @@ Fitted fit_to_driver(const Image& ptx, const Job& job, std::optional<Version> to
 
 Image fit_to_toolkit(const Image& ptx, const Job& job, Version toolkit) {
     if (reads(toolkit, ptx)) return ptx;
-    const Version readable = *newest_ptx(toolkit);
+    const Version readable = newest_ptx(toolkit).value();
     const std::string reader = fmt::format("the CUDA {} toolkit here", toolkit.str());
     if (job.options.strict && job.goal != Goal::check)
         throw ptx_too_new(ptx, reader, readable, "strict mode makes no repairs");

@@ -69,7 +69,7 @@ private:
         slots_.clear();
         for (const Set& set : sets_) slots_.push_back(set.memory->slot.get());
         std::ranges::sort(slots_);
-        slots_.erase(std::unique(slots_.begin(), slots_.end()), slots_.end());
+        slots_.erase(std::ranges::unique(slots_).begin(), slots_.end());
         for (const Slot* const slot : slots_) held_.push_back(slot->hold());
     }
 

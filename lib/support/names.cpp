@@ -145,7 +145,7 @@ std::vector<std::string> nearest_names(std::string_view query, std::span<const s
         if (distance <= tolerance && (distance == 0 || distance < shorter)) ranked.emplace_back(distance, name);
     }
     std::ranges::sort(ranked);
-    ranked.erase(std::unique(ranked.begin(), ranked.end()), ranked.end());
+    ranked.erase(std::ranges::unique(ranked).begin(), ranked.end());
 
     std::vector<std::string> nearest;
     for (const auto& [distance, name] : ranked) {

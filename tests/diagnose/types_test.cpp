@@ -77,11 +77,10 @@ struct WithUnion {
 
 class Opaque {
 public:
-    explicit Opaque(double value) : values_{value, value} {}
     double first() const { return values_[0]; }
 
 private:
-    double values_[2];
+    double values_[2]{1, 2};
 };
 
 }  // namespace

@@ -12,7 +12,7 @@
 #include "support/demangle.hpp"
 #include "support/names.hpp"
 
-namespace fuzz {
+namespace {
 
 using namespace cuload;
 using namespace cuload::detail;
@@ -20,7 +20,7 @@ using namespace cuload::detail;
 constexpr Limits limits{.entry_bytes = 1 << 22, .expanded_bytes = 1 << 24};
 
 /// Reads all that there is to read, and judges it. tools/fuzz.sh hides the toolkit, so no compiler runs.
-void read(std::string_view bytes) {
+void exercise(std::string_view bytes) {
     for (const Image& image : Image::all_from_bytes(to_bytes(bytes), "input", limits)) {
         check(image, {.arch = Arch{90}, .driver = Version{12, 2}, .limits = limits});
         image.symbols();
@@ -30,15 +30,15 @@ void read(std::string_view bytes) {
 
 /// Keeps a target on its own format, whatever mutation does to the signature.
 void read_as(std::string_view signature, std::string_view bytes) {
-    read(std::string{signature}.append(bytes.substr(std::min(signature.size(), bytes.size()))));
+    exercise(std::string{signature}.append(bytes.substr(std::min(signature.size(), bytes.size()))));
 }
 
-void cubin(std::string_view bytes) { read_as("\177ELF", bytes); }
-void fatbin(std::string_view bytes) { read_as("\x50\xed\x55\xba", bytes); }
-void host(std::string_view bytes) { read(bytes); }
+[[maybe_unused]] void fuzz_cubin(std::string_view bytes) { read_as("\177ELF", bytes); }
+[[maybe_unused]] void fuzz_fatbin(std::string_view bytes) { read_as("\x50\xed\x55\xba", bytes); }
+[[maybe_unused]] void fuzz_host(std::string_view bytes) { exercise(bytes); }
 
-void ptx(std::string_view bytes) {
-    read(bytes);
+[[maybe_unused]] void fuzz_ptx(std::string_view bytes) {
+    exercise(bytes);
     const Image image = Image::from_bytes(to_bytes(bytes), "input", {.limits = limits});
     if (image.format() != Format::ptx) return;
     split_by_kernel(image, 1);
@@ -46,7 +46,7 @@ void ptx(std::string_view bytes) {
 }
 
 /// The input is an entry's body. It gets a sound header, or no mutation would pass the checksum.
-void cache(std::string_view body) {
+[[maybe_unused]] void fuzz_cache(std::string_view body) {
     constexpr std::size_t header_bytes = 48;
     std::string entry = encode_entry({}, {}).substr(0, header_bytes).append(body);
     const Digest checksum = hash(to_bytes(body));
@@ -55,7 +55,7 @@ void cache(std::string_view body) {
 }
 
 /// Compiler logs, symbol names, lookups, versions and the includes of a source.
-void text(std::string_view bytes) {
+[[maybe_unused]] void fuzz_text(std::string_view bytes) {
     const std::string log{bytes};
     static const Image module = Image::from_bytes(to_bytes(".version 8.0\n.target sm_75\n.entry run()\n{\nret;\n}\n"));
     explain_ptx_failure(module, {.arch = Arch{90}}, {.log = log});
@@ -72,12 +72,12 @@ void text(std::string_view bytes) {
     parse_driver_version(query);
 }
 
-}  // namespace fuzz
+}  // namespace
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     try {
-        fuzz::CULOAD_READER({data, size});
+        CULOAD_READER({data, size});
     } catch (const cuload::Error& error) {
         if (std::string_view{error.what()}.find('\033') != std::string_view::npos) std::abort();
     }

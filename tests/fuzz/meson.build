@@ -2,7 +2,7 @@
 foreach reader : ['ptx', 'cubin', 'fatbin', 'host', 'cache', 'text']
   executable(
     'fuzz_' + reader, 'fuzz.cpp',
-    cpp_args: '-DCULOAD_READER=' + reader,
+    cpp_args: '-DCULOAD_READER=fuzz_' + reader,
     link_args: '-fsanitize=fuzzer',
     dependencies: cuload_internals,
   )

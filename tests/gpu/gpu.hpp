@@ -76,4 +76,4 @@ struct MemoryUse {
 
 }  // namespace harness
 
-#define GPU_TEST(name) TEST_CASE(name* doctest::skip(harness::skip_gpu_tests()))
+#define GPU_TEST(name) TEST_CASE((name) * doctest::skip(harness::skip_gpu_tests()))

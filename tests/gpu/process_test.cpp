@@ -8,7 +8,7 @@
 
 #include "gpu/gpu.hpp"
 
-#define CHILD_TEST(name) TEST_CASE(name* doctest::skip() * doctest::test_suite("child"))
+#define CHILD_TEST(name) TEST_CASE((name) * doctest::skip() * doctest::test_suite("child"))
 
 namespace {
 
@@ -20,9 +20,9 @@ std::optional<Plugin> late_plugin;
 void expect_quiet_success(const std::string& test, const std::string& environment = "") {
     const Folder folder;
     const std::string self = std::filesystem::canonical("/proc/self/exe");
-    const int status = std::system((environment + " timeout 120 " + self + " --no-skip -tc='" + test + "' >" +
-                                    folder / "out" + " 2>" + folder / "err")
-                                       .c_str());
+    const std::string command = environment + " timeout 120 " + self + " --no-skip -tc='" + test + "' >" +
+                                folder / "out" + " 2>" + folder / "err";
+    const int status = std::system(command.c_str());  // NOLINT(cert-env33-c)
     INFO(contents(folder / "out"));
     CHECK(status == 0);
     CHECK(contents(folder / "out").find("\n1 passed, 0 failed") != std::string::npos);

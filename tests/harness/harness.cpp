@@ -23,7 +23,7 @@ std::string contents(const std::string& path) {
     return std::string{detail::read_file(path, Limits{}.file_bytes).text()};
 }
 
-std::string replaced(std::string text, std::string_view from, std::string_view to) {
+std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
     if (!detail::contains(text, from)) throw std::logic_error{"nothing to replace: " + std::string{from}};
     return detail::replace_all(text, from, to);
 }

@@ -8,8 +8,9 @@
 #include <ostream>
 
 namespace cuload {
+// NOLINTNEXTLINE(readability-identifier-naming): doctest's name
 inline doctest::String toString(Cause cause) {
-    return to_string(cause).data();
+    return std::string{to_string(cause)}.c_str();
 }  // NOLINT(readability-identifier-naming)
 }  // namespace cuload
 
@@ -23,7 +24,7 @@ std::string built(const std::string& name);
 cuload::Image built_image(const std::string& name);
 
 std::string contents(const std::string& path);
-std::string replaced(std::string text, std::string_view from, std::string_view to);
+std::string replaced(std::string_view text, std::string_view from, std::string_view to);
 cuload::Image image_of(std::string_view bytes, std::string_view name = "test");
 std::string_view text_of(const cuload::Image& image);
 

@@ -82,7 +82,7 @@ TEST_CASE("PTX is the same however it was saved, and needs no terminator or alig
     }
     const std::string padded = 'x' + clean + "junk";
     const Image unaligned = image_of(std::string_view{padded}.substr(1, clean.size()));
-    CHECK(std::strlen(text_of(unaligned).data()) == clean.size());
+    CHECK(std::strlen(reinterpret_cast<const char*>(unaligned.bytes().data())) == clean.size());
     CHECK(text_of(image_of(ptx_module(".file 1 \"caf\xc3\xa9.cu\" // \xc2\xb5"))) ==
           ptx_module(".file 1 \"caf??.cu\" // ??"));
 }

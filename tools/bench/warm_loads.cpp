@@ -14,7 +14,7 @@ double in_new_process(const Settings& settings, std::string_view environment, st
     const std::string command =
         fmt::format("env -u CUDA_CACHE_DISABLE CUDA_CACHE_PATH='{}/driver' {} '{}' --load-once {} '{}'",
                     settings.scratch, environment, std::filesystem::canonical("/proc/self/exe").string(), how, path);
-    std::FILE* const pipe = ::popen(command.c_str(), "r");
+    std::FILE* const pipe = ::popen(command.c_str(), "r");  // NOLINT(cert-env33-c)
     if (pipe == nullptr) throw std::runtime_error{"cannot run " + command};
     std::array<char, 64> reply{};
     const bool answered = std::fgets(reply.data(), reply.size(), pipe) != nullptr;

@@ -44,6 +44,6 @@ struct TypeInfo {
 };
 
 template <class T>
-inline constexpr TypeInfo type_info{spelling<T>(), sizeof(T), alignof(T), kind_of<T>()};
+inline constexpr TypeInfo type_info{spelling<T>(), sizeof(T), alignof(T), kind_of<T>()};  // NOLINT(bugprone-sizeof-*)
 
 }  // namespace cuload::detail

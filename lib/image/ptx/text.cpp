@@ -18,7 +18,10 @@ constexpr auto npos = std::string_view::npos;
 /// One pass that the compiler vectorises, since almost every file is clean.
 bool is_plain_ascii(std::string_view text) {
     unsigned char unusual = 0;
-    for (const char c : text) unusual |= static_cast<unsigned char>((static_cast<signed char>(c) <= 0) | (c == '\r'));
+    for (const char c : text) {
+        unusual |= static_cast<unsigned char>(static_cast<signed char>(c) <= 0);
+        unusual |= static_cast<unsigned char>(c == '\r');
+    }
     return unusual == 0;
 }
 
@@ -137,7 +140,7 @@ std::optional<ImageContent> read(const Blob& blob, std::string_view name, const 
         if (!starts_like_ptx(image.blob.text())) return std::nullopt;
     } else {
         std::string cleaned = with_unix_line_ends(text);
-        if (!starts_like_ptx(cleaned.c_str())) return std::nullopt;
+        if (!starts_like_ptx(std::string_view{cleaned}.substr(0, cleaned.find('\0')))) return std::nullopt;
         refuse_inner_nul(cleaned, name);
         if (mask_non_ascii(cleaned)) image.repairs.emplace_back("non-ASCII characters in comments or file names");
         image.blob = Blob::copy_of(cleaned);
