@@ -47,6 +47,7 @@ if wanted['tests']
     'callee.ptx': ['tests/callee.cu', ptx + ['-rdc=true']],
     'callee_whole.ptx': ['tests/callee.cu', ptx],
     'callee.o': ['tests/callee.cu', ['-dc', '-Xcompiler', '-fPIC'] + sm_90 + portable],
+    'callee.fatbin': ['tests/callee.cu', ['-fatbin', '-rdc=true', '--no-compress'] + sm_90 + portable],
     'callee_whole.o': ['tests/callee.cu', ['-c', '-Xcompiler', '-fPIC'] + sm_90],
     'caller.o': ['tests/caller.cu', ['-dc', '-Xcompiler', '-fPIC'] + sm_90],
     'parent.ptx': ['tests/parent.cu', ptx + ['-rdc=true']],

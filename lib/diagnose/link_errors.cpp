@@ -7,6 +7,7 @@
 #include "diagnose/hints.hpp"
 #include "diagnose/logs.hpp"
 #include "image/interfaces.hpp"
+#include "image/releases.hpp"
 #include "image/symbols.hpp"
 #include "support/demangle.hpp"
 #include "support/error.hpp"
@@ -180,8 +181,20 @@ void check_link_symbols(std::span<const LinkUnit> units, const Symbols& provided
     }
 }
 
+Error cubin_too_new(const Image& cubin, Version linker, const Target& target) {
+    const Version built_by = cubin.data().toolkit.value();
+    const bool driver_is_older = target.driver && *target.driver < built_by;
+    return {
+        driver_is_older ? Cause::driver_too_old : Cause::no_toolkit,
+        fmt::format("{} is relocatable code from CUDA {}, too new for the linker of CUDA {}", cubin.name(),
+                    built_by.str(), linker.str()),
+        {.hint = fmt::format("{}point CULOAD_TOOLKIT at CUDA {} or later, or rebuild it with CUDA {} or with PTX in it",
+                             driver_is_older ? fmt::format("upgrade to {}, ", describe_driver(built_by)) : "",
+                             built_by.str(), linker.str())}};
+}
+
 Error explain_link_failure(std::string_view name, const std::string& log, int result) {
-    const std::string complaint = in_plain_terms(first_complaint(log).text);
+    std::string complaint = in_plain_terms(first_complaint(log).text);
     Cause cause = Cause::link_failed;
     std::string hint = "build every input with the same toolkit, architecture and declarations";
     if (contains(log, "Undefined reference") || contains(log, "Unresolved extern")) {
@@ -192,6 +205,7 @@ Error explain_link_failure(std::string_view name, const std::string& log, int re
         hint = "remove one definition or input, or make the definition static or inline";
     } else if (contains(log, "newer version") || contains(log, "newer than toolkit")) {
         cause = Cause::no_toolkit;
+        complaint = "it was made by a later CUDA release than the linker's";
         hint =
             "the linker must be at least as new as the compiler that made the input; point CULOAD_TOOLKIT at one that "
             "is";

@@ -2,6 +2,7 @@
 
 #include <cuload/error.hpp>
 
+#include "image/compatibility.hpp"
 #include "image/image_data.hpp"
 
 namespace cuload::detail {
@@ -20,6 +21,9 @@ bool needs_device_runtime(std::span<const LinkUnit> units);
 /// for an undefined symbol; of duplicates and of declarations that disagree, nvJitLink only prints a line to
 /// standard error, and reports success. `provided` is what a library adds.
 void check_link_symbols(std::span<const LinkUnit> units, const Symbols& provided = {});
+
+/// `cubin` is of a later release than the linker.
+Error cubin_too_new(const Image& cubin, Version linker, const Target& target);
 
 /// For what only the linker can find.
 Error explain_link_failure(std::string_view name, const std::string& log, int result);

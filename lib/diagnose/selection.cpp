@@ -134,6 +134,16 @@ Image select_code(const Image& image, const Target& target, Purpose purpose) {
          fmt::format("upgrade to {} or later, or {}", describe_driver(least.value().needed), least->alternative));
 }
 
+std::optional<Image> select_ptx(const Image& image, const Target& target) {
+    const std::vector<Entry>& entries = image.entries();
+    std::optional<std::size_t> best;
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+        if (entries[i].kind != Format::ptx || !suits(entries[i], target.arch)) continue;
+        if (!best || rank(entries[i], target, Purpose::link) > rank(entries[*best], target, Purpose::link)) best = i;
+    }
+    return best ? std::optional{open_entry(image, *best)} : std::nullopt;
+}
+
 void refuse_repairs(const Image& image) {
     if (image.data().repairs.empty()) return;
     fail(Cause::invalid_ptx,

@@ -15,6 +15,9 @@ void check_target(const Target& target, std::string_view image_name);
 /// The entry that suits `target` best, as an image of its own. If none does, says why for each.
 Image select_code(const Image& image, const Target& target, Purpose purpose);
 
+/// The PTX entry of a fatbin that suits `target` best, if any does.
+std::optional<Image> select_ptx(const Image& image, const Target& target);
+
 /// Under `strict`, refuses an image that had to be repaired to be read.
 void refuse_repairs(const Image& image);
 

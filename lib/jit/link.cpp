@@ -38,7 +38,7 @@ void refuse_stripping(const std::vector<std::string>& flags) {
 
 class Link {
 public:
-    Link(std::span<const Image> inputs, const Job& job) : job_{job} {
+    Link(std::span<const Image> inputs, const Job& job) : inputs_{inputs}, job_{job} {
         refuse_stripping(job.link_flags);
         std::vector<std::string> names;
         for (const Image& input : inputs) {
@@ -56,7 +56,16 @@ public:
         choose_linker();
         if (!by_driver_ && !toolkit_can_link()) return unverified("the code and its link");
 
-        Artifact artifact = cached(key(), job_.options.jit.cache, [&] { return invoke(); });
+        // The driver may be tried with a later release's cubin. nvJitLink may not: it does not survive refusing one.
+        const bool has_newer = std::ranges::any_of(codes_, [&](const Image& code) { return is_too_new(code); });
+        if (has_newer && !by_driver_) return link_without_newer_cubins();
+        Artifact artifact;
+        try {
+            artifact = cached(key(), job_.options.jit.cache, [&] { return invoke(); });
+        } catch (const Error& error) {
+            if (!has_newer || error.cause() == Cause::context_lost) throw;
+            return link_without_newer_cubins();
+        }
         const Image linked = to_image(std::move(artifact), name_, codes_.front().data().producer, codes_);
         // A toolkit of a later major release makes cubins that this driver cannot load.
         return job_.goal == Goal::load || (job_.goal == Goal::check && lto_)
@@ -124,12 +133,33 @@ private:
         return true;
     }
 
+    Version linker_version() const { return by_driver_ ? driver().version : nvjitlink_version().value(); }
+
+    bool is_too_new(const Image& code) const {
+        return code.format() == Format::cubin && code.data().toolkit > linker_version();
+    }
+
+    /// Takes the PTX beside each cubin that is of a later release than the linker.
+    Image link_without_newer_cubins() const {
+        std::vector<Image> inputs{inputs_.begin(), inputs_.end()};
+        for (std::size_t i = 0; i < codes_.size(); ++i) {
+            if (!is_too_new(codes_[i])) continue;
+            if (job_.goal == Goal::check && codes_[i].data().toolkit <= job_.target.driver)
+                return unverified("the link");
+            const std::optional<Image> ptx = select_ptx(inputs[i], job_.target);
+            const Error too_new = cubin_too_new(codes_[i], linker_version(), job_.target);
+            if (!ptx || job_.options.strict) throw Error{too_new};
+            inputs[i] = with_warning(*ptx, too_new.message() + ", so its PTX is compiled instead");
+        }
+        return link(inputs, job_);
+    }
+
     Image unverified(std::string_view what) const {
         BuildRecord record;
         for (const Image& code : codes_) record.inherit(code.data().record);
         return with_warning(with_record(codes_.front(), std::move(record)),
-                            fmt::format("not verified: {} in {}, as there is no nvJitLink for {} here", what, name_,
-                                        job_.target.arch.str()));
+                            fmt::format("not verified: {} in {}, as there is no nvJitLink here that takes it for {}",
+                                        what, name_, job_.target.arch.str()));
     }
 
     /// An `a` or `f` input decides the target of the whole.
@@ -175,10 +205,10 @@ private:
             return explain_link_failure(name_, linked.log, linked.result);
         const Image& code = codes_[*linked.culprit];
         if (code.format() != Format::ptx) return explain_link_failure(code.name(), linked.log, linked.result);
-        const Version linker = by_driver_ ? driver().version : nvjitlink_version().value();
-        return explain_ptx_failure(code, job_.target, {linked.log, linked.result, newest_ptx(linker)});
+        return explain_ptx_failure(code, job_.target, {linked.log, linked.result, newest_ptx(linker_version())});
     }
 
+    std::span<const Image> inputs_;
     const Job& job_;
     std::string name_;
     std::vector<Image> codes_;

@@ -116,7 +116,7 @@ Image prepare(std::span<const Image> inputs, const Job& job) {
     if (code.format() == Format::ptx) return prepare_ptx(code, job);
 
     const Entry& entry = code.entries().front();
-    const Image result = entry.kind == Format::lto || code.data().relocatable ? link({&code, 1}, job) : code;
+    const Image result = entry.kind == Format::lto || code.data().relocatable ? link(inputs, job) : code;
     if (result.format() == Format::cubin) {
         for (const std::string& name : job.options.kernels) result.kernel(name);
     }

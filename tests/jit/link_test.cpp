@@ -1,3 +1,7 @@
+#include <elf.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "harness/harness.hpp"
 
 namespace {
@@ -115,4 +119,46 @@ TEST_CASE("the symbols of LTO-IR can be listed and required, callbacks included"
     CHECK(require_symbol(callback, "store_scaled").symbol == "_Z12store_scaledPvy6float2S_S_");
     CHECK_REFUSED(require_symbol(callback, "store_scaeld"), not_found, "store_scaled");
     CHECK(list_symbols(built_image("basic_lto.fatbin")).kernels.at(0).name == "run");
+}
+
+TEST_CASE("relocatable code of a later release than the linker gives way to its PTX, or is named" *
+          doctest::skip(system_info().toolkit < Version{13, 0})) {
+    const Version here = present(system_info().toolkit);
+    const Version later{here.major, 9};
+    const auto from_later_release = [&](const char* file) {
+        return image_of(replaced(contents(built(file)), "release " + here.str(), "release " + later.str()), file);
+    };
+
+    const Image callee = from_later_release("callee.fatbin");
+    const Image linked = link(built_image("caller.cubin"), callee);
+    CHECK(linked.variable("offset").size == 4);
+    REQUIRE(linked.warnings().size() == 1);
+    CHECK(linked.warnings()[0].ends_with("its PTX is compiled instead"));
+    CHECK_REFUSED(link(built_image("caller.cubin"), callee, {.arch = "sm_90", .strict = true}), no_toolkit,
+                  later.str());
+
+    const Image cubin = from_later_release("basic_rdc.cubin");
+    expect_error(check(cubin, {.arch = "sm_90", .driver = here}).error, Cause::driver_too_old,
+                 {later.str(), here.str()});
+    const Report on_later_driver = check(cubin, {.arch = "sm_90", .driver = later});
+    CHECK(on_later_driver.ok());
+    CHECK(on_later_driver.warnings.at(0).starts_with("not verified"));
+}
+
+TEST_CASE("a link after nvJitLink has refused a cubin fails, and does not hang") {
+    const LinkOptions options{.arch = "sm_90", .jit = {.backend = Backend::toolkit, .cache = false}};
+    std::string damaged = contents(built("caller.cubin"));
+    damaged[EI_OSABI] = 1;
+
+    const pid_t child = ::fork();  // since no later link can succeed in that process
+    if (child == 0) {
+        ::alarm(60);
+        const Image callee = built_image("callee.o");
+        const bool refused = thrown_by([&] { link(image_of(damaged), callee, options); }).has_value();
+        const auto next = thrown_by([&] { link(built_image("caller.cubin"), callee, options); });
+        ::_exit(refused && next && next->cause() == Cause::link_failed ? 0 : 1);
+    }
+    int status = -1;
+    ::waitpid(child, &status, 0);
+    CHECK(status == 0);
 }
