@@ -20,6 +20,12 @@ bool runs_on(Format kind, Arch built, Arch gpu) noexcept {
     return code <= device;
 }
 
+bool links_into(Arch cubin, Arch output) noexcept {
+    const int from = current_number(cubin);
+    const int to = current_number(output);
+    return from == to || ((from == 80 || from == 86) && (to == 86 || to == 89)) || (from == 120 && to == 121);
+}
+
 std::string describe_reach(Format kind, Arch built) {
     const int sm = built.sm();
     if (built.variant() == Arch::Variant::specific) return fmt::format("runs only on sm_{} itself", sm);

@@ -48,6 +48,7 @@ public:
         }
         name_ = join(names, " + ");
         lto_ = std::ranges::any_of(codes_, is_lto);
+        arch_ = link_arch(codes_, job.target.arch);
     }
 
     Image run() {
@@ -162,16 +163,9 @@ private:
                                         what, name_, job_.target.arch.str()));
     }
 
-    /// An `a` or `f` input decides the target of the whole.
-    Arch arch() const {
-        Arch::Variant variant = job_.target.arch.variant();
-        for (const Image& code : codes_) variant = std::max(variant, code.entries().front().arch.variant());
-        return Arch{job_.target.arch.sm(), variant};
-    }
-
     Digest key() const {
         Hasher key = cache_key("link");
-        key.add(identity_of(by_driver_ ? driver().path : toolkit().nvjitlink)).add(arch().str());
+        key.add(identity_of(by_driver_ ? driver().path : toolkit().nvjitlink)).add(arch_.str());
         add_to_key(key, job_.options.jit);
         for (const std::string& flag : job_.link_flags) key.add("flag").add(flag);
         for (const Image& code : codes_) key.add(code.name()).add(code.data().digest());
@@ -189,8 +183,8 @@ private:
         if (lto_) flags.emplace_back("-lto");
 
         const JitOptions& options = job_.options.jit;
-        const Linked linked = by_driver_ ? link_with_driver(items, arch(), options, Verbose::yes)
-                                         : link_with_nvjitlink(items, arch(), options, flags);
+        const Linked linked = by_driver_ ? link_with_driver(items, arch_, options, Verbose::yes)
+                                         : link_with_nvjitlink(items, arch_, options, flags);
         if (!linked.cubin) throw explain(linked);
 
         Artifact artifact{.code = *linked.cubin, .record = {.log = printable(linked.log)}};
@@ -211,6 +205,7 @@ private:
     std::span<const Image> inputs_;
     const Job& job_;
     std::string name_;
+    Arch arch_;
     std::vector<Image> codes_;
     std::vector<LinkUnit> units_;
     std::optional<DeviceRuntime> runtime_;

@@ -145,6 +145,17 @@ TEST_CASE("relocatable code of a later release than the linker gives way to its 
     CHECK(on_later_driver.warnings.at(0).starts_with("not verified"));
 }
 
+TEST_CASE("cubins that run on a GPU link for it, also where the linker would not take them") {
+    const auto object = [](const char* file, const char* arch) {
+        return compile_file(built(file), {.arch = arch, .relocatable = true});
+    };
+    const Image caller = object("caller.cu", "sm_80");
+    const Image callee = built_image("callee.ptx");
+    CHECK(link(caller, callee, {.arch = "sm_86"}).entries().front().arch == Arch{86});
+    CHECK(link(caller, callee, {.arch = "sm_87"}).entries().front().arch == Arch{80});
+    CHECK_REFUSED(link(caller, object("callee.cu", "sm_87"), {.arch = "sm_87"}), wrong_architecture, "sm_80", "sm_87");
+}
+
 TEST_CASE("a link after nvJitLink has refused a cubin fails, and does not hang") {
     const LinkOptions options{.arch = "sm_90", .jit = {.backend = Backend::toolkit, .cache = false}};
     std::string damaged = contents(built("caller.cubin"));
