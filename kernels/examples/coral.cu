@@ -1,7 +1,7 @@
 // Two chemicals that react and diffuse (the Gray-Scott model). Run the `coral` example, then edit this file and
 // save it: the pattern grows on from where it was. Try the rates below, the colours, or a typo.
 
-constexpr float feed = 0.0545f;  // with kill 0.062: coral; 0.0367 and 0.0649: dividing cells
+constexpr float feed = 0.0545f;  // with kill 0.062: coral; 0.039 and 0.058: a sponge
 constexpr float kill = 0.062f;
 constexpr float3 ink = {1.0f, 0.45f, 0.3f};
 
