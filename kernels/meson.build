@@ -119,7 +119,8 @@ endif
 
 # The runtime API, which the examples and the GPU tests mix with cuload. Linked statically, it needs no driver to start.
 cuda_libraries = [cuda_root / 'lib64', cuda_root / 'lib', cuda_include / '../lib']
-cudart = declare_dependency(
+# A cross build has none for its target, and leaves out the programs that need it.
+cudart = meson.is_cross_build() ? disabler() : declare_dependency(
   dependencies: [cuda_headers, cpp.find_library('cudart_static', dirs: cuda_libraries), dependency('threads'), dependency('dl'),
                  cpp.find_library('rt', required: false)],
 )
