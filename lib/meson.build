@@ -117,6 +117,8 @@ linked_dependencies = [
 demangler_args = ['-lstdc++', '-lsupc++']
 if cpp.has_function('__gcclibcxx_demangle_callback', args: demangler_args)
   linked_dependencies += declare_dependency(compile_args: '-DCULOAD_HAS_DEMANGLE_CALLBACK', link_args: demangler_args)
+else
+  demangler_args = []
 endif
 private_dependencies = linked_dependencies + [cuda_headers, header_only['libxxhash'], header_only['nlohmann_json']]
 private_includes = include_directories('.')

@@ -1,8 +1,10 @@
 install_subdir('../include/cuload', install_dir: get_option('includedir'))
 
+# Spelt out, since meson would make a consumer need the pkg-config files and the flags of every private dependency.
 import('pkgconfig').generate(
-  libcuload,
   name: 'cuload',
+  libraries: ['-L${libdir}', '-lcuload'],
+  libraries_private: ['-lspdlog', '-lfmt', '-lzstd', '-llz4', '-ldl', '-pthread'] + demangler_args,
   description: 'Loads CUDA device code, and hands out typed handles to its variables and kernels',
 )
 

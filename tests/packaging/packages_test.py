@@ -17,9 +17,10 @@ class Installed(Case):
         for name in ("CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"):
             self.environment.pop(name, None)
 
-    def build_with_pkg_config(self) -> None:
+    def build_with_pkg_config(self, *options: str) -> None:
+        # PKG_CONFIG_LIBDIR hides every other package.
         flags = self.call("pkg-config", f"--define-variable=prefix={self.prefix}", "--cflags", "--libs", "cuload",
-                          PKG_CONFIG_PATH=str(self.library.parent / "pkgconfig")).split()
+                          *options, PKG_CONFIG_LIBDIR=str(self.library.parent / "pkgconfig")).split()
         self.assertEqual([flag for flag in flags if "cuda" in flag.replace(str(self.prefix), "")], [])
         self.call(self.prefix / "bin/cuload", "embed", "app/scale.cu", "-o", "app/scale.cuload.hpp")
         self.call(CXX, *STRICT, "app/main.cpp", *flags, f"-Wl,-rpath,{self.library.parent}", "-o", "app/app")
@@ -44,6 +45,12 @@ class Installed(Case):
 
     def test_pkg_config(self) -> None:
         self.build_with_pkg_config()
+        self.assertIn("settings: 8 bytes", self.call("app/app", CULOAD_TOOLKIT="none"))
+
+    def test_pkg_config_with_the_static_library(self) -> None:
+        self.library.unlink()
+        self.build_with_pkg_config("--static")
+        self.assertNotIn("libcuload", self.call("readelf", "--dynamic", "app/app"))
         self.assertIn("settings: 8 bytes", self.call("app/app", CULOAD_TOOLKIT="none"))
 
     @needs_gpu
