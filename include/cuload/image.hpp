@@ -62,16 +62,23 @@ public:
     /// The image itself: without any host file around it, and PTX as plain ASCII.
     std::span<const std::byte> bytes() const noexcept;
 
-    const std::vector<Entry>& entries() const noexcept;
+    const std::vector<Entry>& entries() const& noexcept;
     /// One entry, decompressed, as an image of its own.
     Image extract(std::size_t entry) const;
 
     /// Of a fatbin: every symbol that any entry has. LTO-IR adds none; see `list_symbols`.
     const Symbols& symbols() const;
-    const std::vector<KernelInfo>& kernels() const { return symbols().kernels; }
-    const std::vector<Variable>& variables() const { return symbols().variables; }
-    const std::vector<Symbol>& functions() const { return symbols().functions; }
-    const std::vector<Symbol>& undefined() const { return symbols().undefined; }
+    const std::vector<KernelInfo>& kernels() const& { return symbols().kernels; }
+    const std::vector<Variable>& variables() const& { return symbols().variables; }
+    const std::vector<Symbol>& functions() const& { return symbols().functions; }
+    const std::vector<Symbol>& undefined() const& { return symbols().undefined; }
+
+    /// A temporary gives copies, so that a loop over `Image::from_file(path).kernels()` does not dangle.
+    std::vector<Entry> entries() const&& { return entries(); }
+    std::vector<KernelInfo> kernels() const&& { return kernels(); }
+    std::vector<Variable> variables() const&& { return variables(); }
+    std::vector<Symbol> functions() const&& { return functions(); }
+    std::vector<Symbol> undefined() const&& { return undefined(); }
 
     /// By source or mangled name. A miss or an ambiguity throws, naming the candidates.
     const KernelInfo& kernel(std::string_view name) const;

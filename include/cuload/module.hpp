@@ -18,6 +18,10 @@ public:
     static std::vector<Module> load_all(const std::vector<Image>& images, const LoadOptions& options = {});
     static std::vector<Module> load_all(const std::vector<Path>& files, const LoadOptions& options = {});
 
+    /// A module's code never changes, so references into this last as long as the module.
+    const Image& image() const&;
+    Image image() const&& { return image(); }
+
     /// The `CUmodule`, which stays cuload's to unload.
     CUmod_st* native() const;
 

@@ -44,7 +44,7 @@ const ImageData& Image::data() const noexcept { return *data_; }
 const std::string& Image::name() const noexcept { return data_->name; }
 Format Image::format() const noexcept { return data_->format; }
 Bytes Image::bytes() const noexcept { return data_->blob.bytes(); }
-const std::vector<Entry>& Image::entries() const noexcept { return data_->entries; }
+const std::vector<Entry>& Image::entries() const& noexcept { return data_->entries; }
 const Symbols& Image::symbols() const { return data_->symbols(); }
 const std::string& Image::log() const noexcept { return data_->record.log; }
 const std::vector<std::string>& Image::warnings() const noexcept { return data_->record.warnings; }

@@ -76,6 +76,8 @@ std::vector<Module> Module::load_all(const std::vector<Path>& files, const LoadO
     return load_many(files, options);
 }
 
+const Image& Module::image() const& { return slot().code().image(); }
+
 CUmod_st* Module::native() const { return slot().code().resource.module; }
 
 }  // namespace cuload

@@ -36,6 +36,16 @@ Blob contents(const Descriptor& file, const std::string& program) {
     return read_all(file, program, Limits{}.file_bytes);
 }
 
+/// This process's, and a larger heap in huge pages, which spares a compiler most of its page faults.
+std::vector<char*> child_environment() {
+    static char tunables[] = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216";
+    std::vector<char*> variables;
+    for (char** each = environ; each != nullptr && *each != nullptr; ++each) variables.push_back(*each);
+    if (environment("GLIBC_TUNABLES").empty()) variables.push_back(tunables);
+    variables.push_back(nullptr);
+    return variables;
+}
+
 }  // namespace
 
 FilterResult run_filter(const std::vector<std::string>& command, Bytes input) {
@@ -48,6 +58,8 @@ FilterResult run_filter(const std::vector<std::string>& command, Bytes input) {
     std::vector<char*> arguments(command.size() + 1);
     for (std::size_t i = 0; i < command.size(); ++i) arguments[i] = const_cast<char*>(command[i].c_str());
 
+    const std::vector<char*> variables = child_environment();
+
     posix_spawn_file_actions_t actions;
     ::posix_spawn_file_actions_init(&actions);
     ::posix_spawn_file_actions_adddup2(&actions, messages.get(), STDOUT_FILENO);
@@ -55,7 +67,7 @@ FilterResult run_filter(const std::vector<std::string>& command, Bytes input) {
     ::posix_spawn_file_actions_adddup2(&actions, source.get(), input_descriptor);
     ::posix_spawn_file_actions_adddup2(&actions, output.get(), output_descriptor);
     pid_t child = 0;
-    const int refused = ::posix_spawn(&child, program.c_str(), &actions, nullptr, arguments.data(), environ);
+    const int refused = ::posix_spawn(&child, program.c_str(), &actions, nullptr, arguments.data(), variables.data());
     ::posix_spawn_file_actions_destroy(&actions);
     if (refused != 0) fail_to_run(program, refused);
 

@@ -48,6 +48,13 @@ TEST_CASE("a cubin has the symbols of the PTX that it came from, finished or rel
         CHECK(launches.extract(i).kernel("large").params.at(0).size == 8000);
 }
 
+TEST_CASE("the lists of a temporary image outlive it") {
+    std::string names;
+    for (const Variable& variable : built_image("basic.ptx").variables()) names += variable.name + ' ';
+    for (const Entry& entry : built_image("basic.cubin").entries()) names += entry.arch.str();
+    CHECK(names == "bias gain launches sm_90");
+}
+
 TEST_CASE("a cubin tells its architecture under both ELF ABIs") {
     CHECK(built_image("basic.cubin").entries().at(0).arch == Arch{"sm_90"});
     CHECK(built_image("basic_sm90a.cubin").entries().at(0).arch == Arch{"sm_90a"});

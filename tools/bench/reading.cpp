@@ -28,7 +28,7 @@ void reading(const Settings& /*settings*/) {
         const std::string text = repeated(ptx, times);
         std::vector<double> samples(11);
         std::size_t kernels = 0;
-        for (double& time : samples) time = seconds([&] { kernels = image_of(text).kernels().size(); });
+        for (double& time : samples) time = seconds([&] { kernels = image_of(text).symbols().kernels.size(); });
         print_times(fmt::format("Listing {} kernels in {} MB of PTX", kernels, text.size() / 1'000'000), samples);
     }
 }
