@@ -58,6 +58,7 @@ needed = [cuload_tool, faulty_disk, kernels]
 
 python = find_program('python3')
 script_environment = {'CULOAD_BUILD': meson.project_build_root(), 'CUDA_HOME': cuda_root, 'CXX': cpp.cmd_array()[-1]}
+script_environment += {'CULOAD_SANITIZERS': get_option('b_sanitize') == 'none' ? '' : 'on'}
 foreach name : ['tool', 'packaging']
   test(name, python, args: ['-B', files('harness/run.py'), name], env: script_environment, depends: needed, timeout: 1800)
   alias_target('suite-' + name, needed)

@@ -118,8 +118,7 @@ void Region::expect_count(std::size_t count) const {
 
 void* Region::address() const {
     const auto held = memory().slot->hold();
-    return reinterpret_cast<void*>(memory_->address +
-                                   offset_);  // NOLINT(performance-no-int-to-ptr): CUdeviceptr is one
+    return reinterpret_cast<void*>(memory_->address + offset_);
 }
 
 Variable Region::variable() const {

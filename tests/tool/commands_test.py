@@ -39,7 +39,7 @@ class Inspect(Case):
         self.assertNotIn("\x1b", self.call(TOOL, "inspect", path))
         self.assertNotIn("\x1b", self.call(TOOL, "check", path, *TARGET, "--require", "\x1b[31m", status=1))
 
-    @unittest.skipIf("ASAN_OPTIONS" in os.environ, "the sanitizer needs terabytes of address space")
+    @unittest.skipIf(os.environ.get("CULOAD_SANITIZERS"), "the sanitizer needs terabytes of address space")
     def test_a_limit_is_met_under_a_memory_cap(self) -> None:
         with open(self.folder / "huge.ptx", "wb") as file:
             file.truncate(5 << 30)
