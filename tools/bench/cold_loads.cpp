@@ -31,7 +31,7 @@ std::pair<int, int> registers_and_stack(CUmodule module, const std::string& symb
 }
 
 void compare_code(std::string_view name, const Module& ours, CUmodule reference) {
-    const cuload::Image image = ours.image();
+    const cuload::Image& image = ours.image();
     const auto same = std::ranges::count_if(image.kernels(), [&](const cuload::KernelInfo& kernel) {
         return registers_and_stack(ours.native(), kernel.symbol) == registers_and_stack(reference, kernel.symbol);
     });

@@ -33,7 +33,7 @@ class HotPath {
 public:
     HotPath() {
         check(cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING));
-        const cuload::Image image = module_.image();
+        const cuload::Image& image = module_.image();
         for (const cuload::Variable& variable : image.variables()) {
             if (variable.space == cuload::Space::constant)
                 constants_.push_back(module_.global<Constant>(variable.symbol));
