@@ -57,7 +57,7 @@ clang=clang++-$llvm
 
 install_clang() {
     install_dependencies
-    require $clang=clang-$llvm
+    require $clang=clang-$llvm llvm-symbolizer-$llvm=llvm-$llvm
     [ -d "$($clang -print-resource-dir)/lib/linux" ] || install_packages libclang-rt-$llvm-dev
 }
 
