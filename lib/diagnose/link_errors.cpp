@@ -181,28 +181,6 @@ void check_link_symbols(std::span<const LinkUnit> units, const Symbols& provided
     }
 }
 
-Arch link_arch(std::span<const Image> codes, Arch gpu) {
-    const auto fits = [](const Image& code, Arch output) {
-        const Entry& entry = code.entries().front();
-        if (entry.kind == Format::unknown || entry.arch.sm() == 0) return true;
-        return entry.kind == Format::cubin ? links_into(entry.arch, output) : runs_on(entry.kind, entry.arch, output);
-    };
-    const auto misfit = std::ranges::find_if(codes, [&](const Image& code) { return !fits(code, gpu); });
-    const Arch output = misfit == codes.end() ? gpu : misfit->entries().front().arch;
-
-    Arch::Variant variant = output.variant();
-    for (const Image& code : codes) {
-        const Arch arch = code.entries().front().arch;
-        variant = std::max(variant, arch.variant());
-        if (fits(code, output)) continue;
-        fail(Cause::wrong_architecture,
-             fmt::format("{} is for {} and {} for {}, which cannot be linked together", misfit->name(), output.str(),
-                         code.name(), arch.str()),
-             hint_to_target(misfit->data().producer, gpu));
-    }
-    return Arch{output.sm(), variant};
-}
-
 Error cubin_too_new(const Image& cubin, Version linker, const Target& target) {
     const Version built_by = cubin.data().toolkit.value();
     const bool driver_is_older = target.driver && *target.driver < built_by;

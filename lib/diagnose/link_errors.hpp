@@ -22,10 +22,6 @@ bool needs_device_runtime(std::span<const LinkUnit> units);
 /// standard error, and reports success. `provided` is what a library adds.
 void check_link_symbols(std::span<const LinkUnit> units, const Symbols& provided = {});
 
-/// What to link for so that the result runs on `gpu`: that GPU or, where the linkers would not take a cubin for it,
-/// the cubin's own architecture. An `a` or `f` input decides the variant. Refuses inputs that cannot share one.
-Arch link_arch(std::span<const Image> codes, Arch gpu);
-
 /// `cubin` is of a later release than the linker.
 Error cubin_too_new(const Image& cubin, Version linker, const Target& target);
 

@@ -36,6 +36,15 @@ auto rank(const Entry& entry, const Target& target, Purpose purpose) {
     return std::tuple{kind, !readable || entry.ptx_version <= *readable, entry.arch.sm(), entry.arch.variant()};
 }
 
+/// The indices of the entries that suit `target`.
+std::vector<std::size_t> best_first(const std::vector<Entry>& entries, const Target& target, Purpose purpose) {
+    std::vector<std::size_t> order(entries.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::erase_if(order, [&](std::size_t i) { return !suits(entries[i], target.arch); });
+    std::ranges::sort(order, std::greater{}, [&](std::size_t i) { return rank(entries[i], target, purpose); });
+    return order;
+}
+
 /// Why an entry of the right architecture is beyond the driver.
 struct Obstacle {
     Version needed;
@@ -107,11 +116,8 @@ Image select_code(const Image& image, const Target& target, Purpose purpose) {
     const std::vector<Entry>& entries = image.entries();
     if (image.format() == Format::ptx) refuse_32_bits(image);
 
-    std::vector<std::size_t> order(entries.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::erase_if(order, [&](std::size_t i) { return !suits(entries[i], target.arch); });
+    const std::vector<std::size_t> order = best_first(entries, target, purpose);
     if (order.empty()) refuse_architecture(image, target);
-    std::ranges::sort(order, std::greater{}, [&](std::size_t i) { return rank(entries[i], target, purpose); });
 
     std::optional<Image> finished;
     std::optional<Obstacle> least;
@@ -135,13 +141,32 @@ Image select_code(const Image& image, const Target& target, Purpose purpose) {
 }
 
 std::optional<Image> select_ptx(const Image& image, const Target& target) {
-    const std::vector<Entry>& entries = image.entries();
-    std::optional<std::size_t> best;
-    for (std::size_t i = 0; i < entries.size(); ++i) {
-        if (entries[i].kind != Format::ptx || !suits(entries[i], target.arch)) continue;
-        if (!best || rank(entries[i], target, Purpose::link) > rank(entries[*best], target, Purpose::link)) best = i;
+    for (const std::size_t index : best_first(image.entries(), target, Purpose::link)) {
+        if (image.entries()[index].kind == Format::ptx) return open_entry(image, index);
     }
-    return best ? std::optional{open_entry(image, *best)} : std::nullopt;
+    return std::nullopt;
+}
+
+Arch link_arch(std::span<const Image> codes, Arch gpu) {
+    const auto fits = [](const Image& code, Arch output) {
+        const Entry& entry = code.entries().front();
+        return entry.kind == Format::cubin && entry.arch.sm() != 0 ? links_into(entry.arch, output)
+                                                                   : suits(entry, output);
+    };
+    const auto misfit = std::ranges::find_if(codes, [&](const Image& code) { return !fits(code, gpu); });
+    const Arch output = misfit == codes.end() ? gpu : misfit->entries().front().arch;
+
+    Arch::Variant variant = output.variant();
+    for (const Image& code : codes) {
+        const Arch arch = code.entries().front().arch;
+        variant = std::max(variant, arch.variant());
+        if (fits(code, output)) continue;
+        fail(Cause::wrong_architecture,
+             fmt::format("{} is for {} and {} for {}, which cannot be linked together", misfit->name(), output.str(),
+                         code.name(), arch.str()),
+             hint_to_target(misfit->data().producer, gpu));
+    }
+    return Arch{output.sm(), variant};
 }
 
 void refuse_repairs(const Image& image) {

@@ -18,6 +18,10 @@ Image select_code(const Image& image, const Target& target, Purpose purpose);
 /// The PTX entry of a fatbin that suits `target` best, if any does.
 std::optional<Image> select_ptx(const Image& image, const Target& target);
 
+/// What to link for so that the result runs on `gpu`: that GPU or, where the linkers would not take a cubin for it,
+/// the cubin's own architecture. An `a` or `f` input decides the variant. Refuses inputs that cannot share one.
+Arch link_arch(std::span<const Image> codes, Arch gpu);
+
 /// Under `strict`, refuses an image that had to be repaired to be read.
 void refuse_repairs(const Image& image);
 

@@ -58,7 +58,7 @@ public:
         if (!by_driver_ && !toolkit_can_link()) return unverified("the code and its link");
 
         // The driver may be tried with a later release's cubin. nvJitLink may not: it does not survive refusing one.
-        const bool has_newer = std::ranges::any_of(codes_, [&](const Image& code) { return is_too_new(code); });
+        const bool has_newer = has_newer_cubin();
         if (has_newer && !by_driver_) return link_without_newer_cubins();
         Artifact artifact;
         try {
@@ -102,10 +102,7 @@ private:
 
         Job for_linker = job_;
         if (by_driver_) for_linker.target.driver = driver().version;
-        const auto is_newer = [&](const Image& code) {
-            return by_driver_ && code.data().toolkit > for_linker.target.driver;
-        };
-        bool needs_toolkit = !no_choice && std::ranges::any_of(codes_, is_newer);
+        bool needs_toolkit = !no_choice && by_driver_ && has_newer_cubin();
         for (Image& code : codes_) {
             if (code.format() != Format::ptx || !for_linker.target.driver) continue;
             const std::optional<Version> readable = newest_ptx(*for_linker.target.driver);
@@ -138,6 +135,10 @@ private:
 
     bool is_too_new(const Image& code) const {
         return code.format() == Format::cubin && code.data().toolkit > linker_version();
+    }
+
+    bool has_newer_cubin() const {
+        return std::ranges::any_of(codes_, [&](const Image& code) { return is_too_new(code); });
     }
 
     /// Takes the PTX beside each cubin that is of a later release than the linker.

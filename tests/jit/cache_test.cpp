@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "harness/harness.hpp"
+#include "support/files.hpp"
 
 namespace fs = std::filesystem;
 
@@ -55,6 +56,15 @@ TEST_CASE_FIXTURE(OwnCache, "a hit gives the same code, log, names, types and he
            second.warnings().size() == 1));
     CHECK(!build(ptx, "sm_80").from_cache());
     CHECK(!build(ptx, "sm_90", {.jit = {.max_registers = 32}}).from_cache());
+}
+
+TEST_CASE_FIXTURE(OwnCache, "a file hashes as its bytes do, or a warm load would silently take the slow way") {
+    constexpr std::size_t block = detail::hash_block_bytes;
+    for (const std::size_t size : {std::size_t{0}, block, block + 1, 50 * block - 1}) {
+        std::string bytes(size, '\0');
+        for (std::size_t i = 0; i < size; ++i) bytes[i] = static_cast<char>(i % 251);
+        CHECK(detail::hash_file(sources.write("data", bytes), 0, size, 3) == detail::hash(detail::to_bytes(bytes)));
+    }
 }
 
 TEST_CASE_FIXTURE(OwnCache, "a large PTX file hits by its whole content, and strict still sees its repairs") {
