@@ -1,6 +1,6 @@
 project(
   'cuload', 'cpp',
-  version: '0.1.0',
+  version: '0.2.0',
   meson_version: '>= 1.0',
   default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release', 'default_library=both'],
 )

@@ -49,15 +49,15 @@ sources = files(
   'diagnose/ptx_limits.cpp',
   'diagnose/selection.cpp',
   'diagnose/types.cpp',
-  'vendor/context.cpp',
-  'vendor/cu_link.cpp',
-  'vendor/driver.cpp',
-  'vendor/jit_settings.cpp',
-  'vendor/nvjitlink.cpp',
-  'vendor/nvrtc.cpp',
-  'vendor/ptxas.cpp',
-  'vendor/shared_library.cpp',
-  'vendor/toolkit.cpp',
+  'cuda/context.cpp',
+  'cuda/cu_link.cpp',
+  'cuda/driver.cpp',
+  'cuda/jit_settings.cpp',
+  'cuda/nvjitlink.cpp',
+  'cuda/nvrtc.cpp',
+  'cuda/ptxas.cpp',
+  'cuda/shared_library.cpp',
+  'cuda/toolkit.cpp',
   'jit/artifact.cpp',
   'jit/cache.cpp',
   'jit/cache_folder.cpp',
@@ -123,9 +123,13 @@ endif
 private_dependencies = linked_dependencies + [cuda_headers, header_only['libxxhash'], header_only['nlohmann_json']]
 private_includes = include_directories('.')
 
+# Raise this, and the version in exports.map, when a release changes a public layout or an exported symbol.
+soversion = '1'
+
 libcuload = library(
   'cuload', sources,
-  version: meson.project_version(),
+  soversion: soversion,
+  cpp_pch: 'pch/precompiled.hpp',
   include_directories: [public_includes, private_includes],
   dependencies: private_dependencies,
   cpp_args: ['-DCULOAD_VERSION="@0@"'.format(meson.project_version()), '-DCULOAD_BUILD_TOOLKIT="@0@"'.format(cuda_root)],

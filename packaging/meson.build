@@ -9,7 +9,7 @@ import('pkgconfig').generate(
 )
 
 cmake_dir = get_option('libdir') / 'cmake/cuload'
-cmake_values = {'VERSION': meson.project_version(), 'LIBRARY': 'libcuload.so.' + meson.project_version()}
+cmake_values = {'VERSION': meson.project_version(), 'LIBRARY': 'libcuload.so.' + soversion}
 foreach folder : ['bindir', 'includedir', 'libdir']
   path = run_command(relative_path, prefix / cmake_dir, prefix / get_option(folder), check: true).stdout().strip()
   cmake_values += {folder.to_upper(): path}

@@ -20,7 +20,7 @@ suites = {
       'support/names_test.cpp', 'support/support_test.cpp',
       'image/binary_test.cpp', 'image/damage_test.cpp', 'image/ptx_test.cpp',
       'diagnose/check_test.cpp', 'diagnose/launch_test.cpp', 'diagnose/types_test.cpp',
-      'vendor/toolkit_test.cpp',
+      'cuda/toolkit_test.cpp',
       'jit/cache_test.cpp', 'jit/compile_test.cpp', 'jit/link_test.cpp', 'jit/split_test.cpp',
     ),
     [],

@@ -7,7 +7,8 @@ source tools/setup.sh
 format=(--dry-run --Werror)
 if [ "${1:-}" = --fix ]; then format=(-i) && shift; fi
 files=("$@")
-[ $# -gt 0 ] || mapfile -t files < <(find include lib kernels tests tools -regex '.*\.\(cpp\|hpp\|h\|cu\|cuh\)' | sort)
+[ $# -gt 0 ] || mapfile -t files < <(find include lib kernels tests tools -regex '.*\.\(cpp\|hpp\|h\|cu\|cuh\)' |
+    grep -v ^tests/released/ | sort)  # what was released is never edited, whatever a later linter wants
 
 install_clang
 require clang-format-$llvm=clang-format-$llvm clang-tidy-$llvm=clang-tidy-$llvm

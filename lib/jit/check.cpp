@@ -3,6 +3,8 @@
 #include <cuload/check.hpp>
 #include <unordered_set>
 
+#include "cuda/driver.hpp"
+#include "cuda/toolkit.hpp"
 #include "diagnose/selection.hpp"
 #include "image/lookup.hpp"
 #include "image/read.hpp"
@@ -11,8 +13,6 @@
 #include "jit/prepare.hpp"
 #include "jit/targets.hpp"
 #include "support/error.hpp"
-#include "vendor/driver.hpp"
-#include "vendor/toolkit.hpp"
 
 namespace cuload {
 

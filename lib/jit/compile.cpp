@@ -4,6 +4,8 @@
 #include <ctime>
 #include <cuload/compile.hpp>
 
+#include "cuda/nvrtc.hpp"
+#include "cuda/toolkit.hpp"
 #include "diagnose/compile_errors.hpp"
 #include "image/ptx/text.hpp"
 #include "jit/cache.hpp"
@@ -15,8 +17,6 @@
 #include "support/files.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
-#include "vendor/nvrtc.hpp"
-#include "vendor/toolkit.hpp"
 
 namespace cuload {
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "cuda/toolkit.hpp"
 #include "diagnose/selection.hpp"
 #include "image/read.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
-#include "vendor/toolkit.hpp"
 
 namespace cuload::detail {
 

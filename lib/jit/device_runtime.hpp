@@ -1,8 +1,8 @@
 #pragma once
 
+#include "cuda/linkers.hpp"
 #include "image/compatibility.hpp"
 #include "image/image_data.hpp"
-#include "vendor/linkers.hpp"
 
 namespace cuload::detail {
 

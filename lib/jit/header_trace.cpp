@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "cuda/nvrtc.hpp"
 #include "support/files.hpp"
-#include "vendor/nvrtc.hpp"
 
 namespace cuload::detail {
 namespace {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cuda/context.hpp"
+#include "cuda/toolkit.hpp"
 #include "diagnose/link_errors.hpp"
 #include "diagnose/ptx_errors.hpp"
 #include "diagnose/selection.hpp"
@@ -15,8 +17,6 @@
 #include "support/error.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
-#include "vendor/context.hpp"
-#include "vendor/toolkit.hpp"
 
 namespace cuload::detail {
 namespace {

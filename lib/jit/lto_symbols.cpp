@@ -1,10 +1,10 @@
 #include "jit/lto_symbols.hpp"
 
+#include "cuda/toolkit.hpp"
 #include "diagnose/link_errors.hpp"
 #include "image/releases.hpp"
 #include "jit/cache.hpp"
 #include "support/error.hpp"
-#include "vendor/toolkit.hpp"
 
 namespace cuload::detail {
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "cuda/linkers.hpp"
 #include "image/image_data.hpp"
-#include "vendor/linkers.hpp"
 
 namespace cuload::detail {
 

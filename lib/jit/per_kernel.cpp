@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "cuda/linkers.hpp"
+#include "cuda/toolkit.hpp"
 #include "diagnose/logs.hpp"
 #include "jit/cache.hpp"
 #include "jit/split.hpp"
@@ -10,8 +12,6 @@
 #include "support/log.hpp"
 #include "support/parallel.hpp"
 #include "support/stopwatch.hpp"
-#include "vendor/linkers.hpp"
-#include "vendor/toolkit.hpp"
 
 namespace cuload::detail {
 namespace {

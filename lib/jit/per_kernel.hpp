@@ -1,8 +1,8 @@
 #pragma once
 
+#include "cuda/ptxas.hpp"
 #include "image/image_data.hpp"
 #include "jit/job.hpp"
-#include "vendor/ptxas.hpp"
 
 namespace cuload::detail {
 

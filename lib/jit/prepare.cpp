@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cuload/build.hpp>
 
+#include "cuda/toolkit.hpp"
 #include "diagnose/selection.hpp"
 #include "image/lookup.hpp"
 #include "image/read.hpp"
@@ -16,7 +17,6 @@
 #include "support/log.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
-#include "vendor/toolkit.hpp"
 
 namespace cuload {
 namespace detail {

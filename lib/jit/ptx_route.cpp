@@ -1,5 +1,7 @@
 #include "jit/ptx_route.hpp"
 
+#include "cuda/ptxas.hpp"
+#include "cuda/toolkit.hpp"
 #include "diagnose/link_errors.hpp"
 #include "diagnose/ptx_errors.hpp"
 #include "image/releases.hpp"
@@ -14,8 +16,6 @@
 #include "support/log.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
-#include "vendor/ptxas.hpp"
-#include "vendor/toolkit.hpp"
 
 namespace cuload::detail {
 namespace {

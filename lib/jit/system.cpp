@@ -1,10 +1,10 @@
 #include <cuload/system.hpp>
 
-#include "vendor/context.hpp"
-#include "vendor/linkers.hpp"
-#include "vendor/nvrtc.hpp"
-#include "vendor/ptxas.hpp"
-#include "vendor/toolkit.hpp"
+#include "cuda/context.hpp"
+#include "cuda/linkers.hpp"
+#include "cuda/nvrtc.hpp"
+#include "cuda/ptxas.hpp"
+#include "cuda/toolkit.hpp"
 
 namespace cuload {
 

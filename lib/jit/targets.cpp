@@ -1,8 +1,8 @@
 #include "jit/targets.hpp"
 
+#include "cuda/context.hpp"
 #include "image/releases.hpp"
 #include "support/error.hpp"
-#include "vendor/context.hpp"
 
 namespace cuload::detail {
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "cuda/toolkit.hpp"
 #include "jit/includes.hpp"
 #include "jit/prepare.hpp"
 #include "support/encoding.hpp"
 #include "support/files.hpp"
-#include "vendor/toolkit.hpp"
 
 namespace cuload::detail {
 namespace {

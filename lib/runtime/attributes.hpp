@@ -1,7 +1,7 @@
 #pragma once
 
+#include "cuda/context.hpp"
 #include "diagnose/launch_errors.hpp"
-#include "vendor/context.hpp"
 
 // A kernel's attributes. All of these need its context to be current.
 

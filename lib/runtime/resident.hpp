@@ -3,8 +3,8 @@
 #include <cuload/detail/handle.hpp>
 #include <memory>
 
-#include "vendor/context.hpp"
-#include "vendor/jit_settings.hpp"
+#include "cuda/context.hpp"
+#include "cuda/jit_settings.hpp"
 
 namespace cuload::detail {
 

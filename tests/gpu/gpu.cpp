@@ -2,9 +2,9 @@
 
 #include <malloc.h>
 
+#include "cuda/context.hpp"
+#include "cuda/shared_library.hpp"
 #include "support/files.hpp"
-#include "vendor/context.hpp"
-#include "vendor/shared_library.hpp"
 
 namespace harness {
 

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <cstring>
 
+#include "cuda/toolkit.hpp"
 #include "harness/harness.hpp"
 #include "image/compatibility.hpp"
 #include "image/image_data.hpp"
 #include "support/files.hpp"
-#include "vendor/toolkit.hpp"
 
 namespace {
 

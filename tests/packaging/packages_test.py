@@ -35,11 +35,11 @@ class Installed(Case):
 
     def test_the_library_is_versioned_exports_only_its_api_and_links_no_cuda(self) -> None:
         dynamic = self.call("readelf", "--dynamic", self.library)
-        self.assertIn("[libcuload.so.0]", dynamic)
+        self.assertIn("[libcuload.so.1]", dynamic)
         self.assertNotRegex(dynamic, r"\[lib(cuda|nv)")
         exported = self.call("nm", "--dynamic", "--defined-only", "--demangle", "--just-symbols", self.library)
         self.assertIn("cuload::Module::load(", exported)
-        ours = re.compile(r"((typeinfo|typeinfo name|vtable) for )?cuload::")
+        ours = re.compile(r"((typeinfo|typeinfo name|vtable) for )?cuload::|CULOAD_1$")
         self.assertEqual([name for name in exported.splitlines() if not ours.match(name)], [])
         self.assertNotIn("cuload::detail::ptx", exported)
 

@@ -1,5 +1,12 @@
 #pragma once
 
+#include <cstddef>
+
+// Strings and vectors cross the library's boundary, and with another layout a program would link and read garbage.
+#if !defined(__GLIBCXX__) || !_GLIBCXX_USE_CXX11_ABI || defined(_GLIBCXX_DEBUG)
+#error "cuload needs libstdc++ with its default ABI: not -D_GLIBCXX_USE_CXX11_ABI=0, -D_GLIBCXX_DEBUG or libc++"
+#endif
+
 #define CULOAD_API __attribute__((visibility("default")))
 
 // The driver's opaque handles. The runtime API uses the same structs, so its handles pass as they are.

@@ -1,13 +1,13 @@
-#include "vendor/ptxas.hpp"
+#include "cuda/ptxas.hpp"
 
+#include "cuda/jit_settings.hpp"
+#include "cuda/toolkit.hpp"
 #include "support/error.hpp"
 #include "support/lazy.hpp"
 #include "support/log.hpp"
 #include "support/parallel.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
-#include "vendor/jit_settings.hpp"
-#include "vendor/toolkit.hpp"
 
 namespace cuload::detail {
 namespace {

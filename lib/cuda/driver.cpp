@@ -1,14 +1,14 @@
-#include "vendor/driver.hpp"
+#include "cuda/driver.hpp"
 
 #include <pthread.h>
 
 #include <atomic>
 #include <variant>
 
+#include "cuda/shared_library.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
 #include "support/results.hpp"
-#include "vendor/shared_library.hpp"
 
 namespace cuload::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <cuload/load_options.hpp>
 #include <cuload/system.hpp>
 
-#include "vendor/driver.hpp"
+#include "cuda/driver.hpp"
 
 namespace cuload::detail {
 

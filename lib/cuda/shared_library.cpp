@@ -1,4 +1,4 @@
-#include "vendor/shared_library.hpp"
+#include "cuda/shared_library.hpp"
 
 #include <dlfcn.h>
 #include <link.h>

@@ -1,4 +1,4 @@
-#include "vendor/jit_settings.hpp"
+#include "cuda/jit_settings.hpp"
 
 #include <cstring>
 

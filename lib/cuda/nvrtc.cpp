@@ -1,12 +1,12 @@
-#include "vendor/nvrtc.hpp"
+#include "cuda/nvrtc.hpp"
 
 #include <nvrtc.h>
 
+#include "cuda/shared_library.hpp"
+#include "cuda/toolkit.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/lazy.hpp"
-#include "vendor/shared_library.hpp"
-#include "vendor/toolkit.hpp"
 
 namespace cuload::detail {
 namespace {

@@ -1,6 +1,6 @@
-#include "vendor/context.hpp"
-#include "vendor/jit_settings.hpp"
-#include "vendor/linkers.hpp"
+#include "cuda/context.hpp"
+#include "cuda/jit_settings.hpp"
+#include "cuda/linkers.hpp"
 
 namespace cuload::detail {
 namespace {

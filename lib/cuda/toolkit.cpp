@@ -1,4 +1,4 @@
-#include "vendor/toolkit.hpp"
+#include "cuda/toolkit.hpp"
 
 #include <sys/stat.h>
 

@@ -3,8 +3,8 @@
 #include <array>
 #include <cuload/jit_options.hpp>
 
+#include "cuda/driver.hpp"
 #include "support/bytes.hpp"
-#include "vendor/driver.hpp"
 
 namespace cuload::detail {
 

@@ -1,4 +1,4 @@
-#include "vendor/context.hpp"
+#include "cuda/context.hpp"
 
 #include <array>
 #include <map>

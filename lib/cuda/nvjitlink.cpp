@@ -3,14 +3,14 @@
 #include <atomic>
 #include <future>
 
+#include "cuda/linkers.hpp"
+#include "cuda/shared_library.hpp"
+#include "cuda/toolkit.hpp"
 #include "support/error.hpp"
 #include "support/lazy.hpp"
 #include "support/log.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
-#include "vendor/linkers.hpp"
-#include "vendor/shared_library.hpp"
-#include "vendor/toolkit.hpp"
 
 namespace cuload::detail {
 namespace {
