@@ -21,14 +21,16 @@ suites = {
       'image/binary_test.cpp', 'image/damage_test.cpp', 'image/ptx_test.cpp',
       'diagnose/check_test.cpp', 'diagnose/launch_test.cpp', 'diagnose/types_test.cpp',
       'cuda/toolkit_test.cpp',
-      'jit/cache_test.cpp', 'jit/compile_test.cpp', 'jit/link_test.cpp', 'jit/split_test.cpp',
+      'jit/compile_test.cpp', 'jit/link_test.cpp', 'jit/split_test.cpp',
     ),
     [],
   ],
+  # Apart from the rest, so that ThreadSanitizer can run it.
+  'cache': [files('jit/cache_test.cpp'), []],
   'fake': [
     files(
       'fake/driver.cpp', 'runtime/handles_test.cpp', 'runtime/lifetime_test.cpp',
-      'reload/carry_rules_test.cpp', 'reload/plugin_test.cpp', 'reload/watcher_test.cpp',
+      'reload/carry_rules_test.cpp', 'reload/plugin_test.cpp', 'reload/state_test.cpp', 'reload/watcher_test.cpp',
     ),
     declare_dependency(link_with: fake_libcuda),
   ],
@@ -36,6 +38,7 @@ suites = {
     files(
       'gpu/batch_test.cpp', 'gpu/global_test.cpp', 'gpu/gpu.cpp', 'gpu/kernel_test.cpp', 'gpu/lifetime_test.cpp',
       'gpu/module_test.cpp', 'gpu/per_kernel_test.cpp', 'gpu/plugin_test.cpp', 'gpu/process_test.cpp',
+      'gpu/queued_test.cpp',
     ),
     cudart,
   ],
@@ -48,7 +51,8 @@ endforeach
 
 foreach name, suite : suites
   # Test code gains nothing from optimisation, and compiles in half the time without it.
-  program = executable(name + '_tests', suite[0], dependencies: [harness, suite[1]], override_options: 'optimization=0')
+  program = executable(name + '_tests', suite[0], dependencies: [harness, suite[1]], cpp_pch: 'pch/precompiled.hpp',
+                       override_options: 'optimization=0')
   test(name, program, depends: kernels, timeout: 900, is_parallel: name != 'gpu')
   alias_target('suite-' + name, program, kernels)
 endforeach

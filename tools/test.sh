@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # test.sh [--asan | --tsan] [SUITE...]: builds and runs the tests, and ends with their count.
-# The suites are host, fake, gpu, tool and packaging; docs/development.md says what each covers.
+# The suites are host, cache, fake, gpu, tool and packaging; docs/development.md says what each covers.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tools/setup.sh
@@ -19,23 +19,23 @@ case ${1:-} in
         # Tracking returned frames makes exceptions, which the truncation tests throw, fifty times slower.
         export ASAN_OPTIONS=protect_shadow_gap=0:detect_stack_use_after_return=0 UBSAN_OPTIONS=print_stacktrace=1
         export LSAN_OPTIONS=suppressions=$PWD/tests/harness/leaks.txt:print_suppressions=0
-        suites=(host fake tool)
+        suites=(host cache fake tool)
         ;;
     --tsan)
         shift
         sanitized tsan thread
         export TSAN_OPTIONS=halt_on_error=1
-        suites=(fake)
+        suites=(cache fake)
         ;;
     *)
         install_dependencies
         folder=build
         configure $folder -Dwerror=true
-        suites=(host fake gpu tool packaging)
+        suites=(host cache fake gpu tool packaging)
         ;;
 esac
 [ $# = 0 ] || suites=("$@")
-[[ " ${suites[*]} " != *" packaging "* ]] || require cmake=cmake git=git
+[[ " ${suites[*]} " != *" packaging "* ]] || require cmake=cmake git=git make=make
 
 ninja -C $folder $([ $folder = build ] || echo "${suites[@]/#/suite-}")
 status=0

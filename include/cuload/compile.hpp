@@ -29,6 +29,8 @@ struct CompileOptions {
     /// Code for a `Linker`, as `-rdc=true` makes. Source that launches kernels gets it unasked.
     bool relocatable = false;
     bool cache = true;
+    /// For the source and its own headers. A load, check or link uses its own instead.
+    Limits limits{};
 };
 
 /// Compiles CUDA C++ with NVRTC. Needs a toolkit, but no GPU when `arch` is given.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cuload/detail/type_info.hpp>
+#include <cuload/detail/members.hpp>
 #include <cuload/image.hpp>
 
 // The types that headers from `cuload embed` are made of.

@@ -38,7 +38,15 @@ public:
         region_.copy_from(source.region_, stream, Wait::no);
     }
 
-    /// From or to device memory that has room for all of this.
+    /// To the start of another `Global` or `Buffer`, which must be at least as long.
+    void copy_to(const DeviceMemory& target, Stream stream = nullptr) const {
+        region_.copy_to(target.region_, stream, Wait::yes);
+    }
+    void copy_to_async(const DeviceMemory& target, Stream stream) const {
+        region_.copy_to(target.region_, stream, Wait::no);
+    }
+
+    /// From or to device memory that has room for all of this, which cannot be checked.
     void copy_from(const T* source, Stream stream = nullptr) const { region_.copy_from(source, stream, Wait::yes); }
     void copy_from_async(const T* source, Stream stream) const { region_.copy_from(source, stream, Wait::no); }
     void copy_to(T* target, Stream stream = nullptr) const { region_.copy_to(target, stream, Wait::yes); }

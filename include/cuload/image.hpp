@@ -57,40 +57,53 @@ public:
     static std::vector<Image> all_from_bytes(std::span<const std::byte> bytes, std::string_view name = "image",
                                              const Limits& limits = {});
 
-    const std::string& name() const noexcept;
+    const std::string& name() const& noexcept;
     Format format() const noexcept;
     /// The image itself: without any host file around it, and PTX as plain ASCII.
-    std::span<const std::byte> bytes() const noexcept;
+    std::span<const std::byte> bytes() const& noexcept;
 
     const std::vector<Entry>& entries() const& noexcept;
     /// One entry, decompressed, as an image of its own.
     Image extract(std::size_t entry) const;
 
     /// Of a fatbin: every symbol that any entry has. LTO-IR adds none; see `list_symbols`.
-    const Symbols& symbols() const;
+    const Symbols& symbols() const&;
     const std::vector<KernelInfo>& kernels() const& { return symbols().kernels; }
     const std::vector<Variable>& variables() const& { return symbols().variables; }
     const std::vector<Symbol>& functions() const& { return symbols().functions; }
     const std::vector<Symbol>& undefined() const& { return symbols().undefined; }
 
+    /// By source or mangled name. A miss or an ambiguity throws, naming the candidates.
+    const KernelInfo& kernel(std::string_view name) const&;
+    const Variable& variable(std::string_view name) const&;
+
+    /// What the compiler or linker that made this image said; empty for an image that was only read.
+    const std::string& log() const& noexcept;
+    const std::vector<std::string>& warnings() const& noexcept;
+    /// The header files that it was compiled from, as absolute paths.
+    const std::vector<std::string>& headers() const& noexcept;
+    /// Whether the disk cache supplied it.
+    bool from_cache() const noexcept;
+
+    /// A span that keeps its image alive.
+    struct HeldBytes : std::span<const std::byte> {
+        detail::Handle<const detail::ImageData> owner;
+    };
+
     /// A temporary gives copies, so that a loop over `Image::from_file(path).kernels()` does not dangle.
+    std::string name() const&& { return name(); }
+    HeldBytes bytes() const&& { return {bytes(), data_}; }
     std::vector<Entry> entries() const&& { return entries(); }
+    Symbols symbols() const&& { return symbols(); }
     std::vector<KernelInfo> kernels() const&& { return kernels(); }
     std::vector<Variable> variables() const&& { return variables(); }
     std::vector<Symbol> functions() const&& { return functions(); }
     std::vector<Symbol> undefined() const&& { return undefined(); }
-
-    /// By source or mangled name. A miss or an ambiguity throws, naming the candidates.
-    const KernelInfo& kernel(std::string_view name) const;
-    const Variable& variable(std::string_view name) const;
-
-    /// What the compiler or linker that made this image said; empty for an image that was only read.
-    const std::string& log() const noexcept;
-    const std::vector<std::string>& warnings() const noexcept;
-    /// The header files that it was compiled from, as absolute paths.
-    const std::vector<std::string>& headers() const noexcept;
-    /// Whether the disk cache supplied it.
-    bool from_cache() const noexcept;
+    KernelInfo kernel(std::string_view name) const&& { return kernel(name); }
+    Variable variable(std::string_view name) const&& { return variable(name); }
+    std::string log() const&& { return log(); }
+    std::vector<std::string> warnings() const&& { return warnings(); }
+    std::vector<std::string> headers() const&& { return headers(); }
 
     explicit Image(detail::Handle<const detail::ImageData> data) noexcept;
     // No move operations, so that an Image is never empty.

@@ -19,7 +19,6 @@ struct VariableType {
     /// `std::byte` views any variable.
     bool raw = false;
     TypeInfo element{};
-    Members members{};
 };
 
 template <class T, class Element = std::remove_all_extents_t<T>>
@@ -29,7 +28,7 @@ inline constexpr VariableType variable_type{
     .unbounded = std::is_unbounded_array_v<T>,
     .raw = std::is_same_v<Element, std::byte>,
     .element = type_info<Element>,
-    .members = members_of<Element>(),
+
 };
 
 template <class... Params>

@@ -60,6 +60,8 @@ struct Symbol {
     /// As the driver knows it: `_ZN3cfg4gainE`.
     std::string symbol{};
     Linkage linkage = Linkage::external;
+    /// The source file that a static belongs to, where the image tells. `front.cu:calls` looks one up by it.
+    std::string file{};
 };
 
 struct CULOAD_API Variable : Symbol {
@@ -72,6 +74,8 @@ struct CULOAD_API Variable : Symbol {
     /// Device code is seen to keep a function pointer here.
     bool holds_function_pointer = false;
     std::optional<Layout> layout{};
+    /// 0 where the image does not tell.
+    std::size_t alignment = 0;
 
     /// `initial`, padded to `size`.
     std::vector<std::byte> initial_value() const;

@@ -7,16 +7,12 @@
 
 #include "cuda/shared_library.hpp"
 #include "support/error.hpp"
+#include "support/lazy.hpp"
 #include "support/log.hpp"
 #include "support/results.hpp"
 
 namespace cuload::detail {
 namespace {
-
-#if CUDA_VERSION >= 12080
-static_assert(sizeof(CopyAttributes) == sizeof(CUmemcpyAttributes));
-static_assert(CopyAttributes{}.source_access_order == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL);
-#endif
 
 std::atomic<bool> forked = false;
 
@@ -84,17 +80,13 @@ std::variant<Driver, Error> open_driver() {
                      fmt::format("the driver supports CUDA {}, and cuload needs 12.0", table.version.str()),
                      {.hint = "upgrade to driver 525 or later"}};
     }
-    if (version >= 13000) bind(table.copy_batch, "cuMemcpyBatchAsync", 13000);
 
     ::pthread_atfork(nullptr, nullptr, [] { forked = true; });
     log(LogLevel::debug, "opened {}, for CUDA {}", table.path, table.version.str());
     return table;
 }
 
-const std::variant<Driver, Error>& opened() {
-    static const auto* const outcome = new std::variant<Driver, Error>{open_driver()};
-    return *outcome;
-}
+const std::variant<Driver, Error>& opened() { return immortal<Lazy<std::variant<Driver, Error>>>().get(open_driver); }
 
 }  // namespace
 
@@ -124,6 +116,9 @@ void fail_in_driver(CUresult result, std::string_view doing, std::string_view su
     } else if (result == CUDA_ERROR_DEINITIALIZED) {
         why = "the driver has shut down, as the process is exiting";
         hint = "finish GPU work before main returns";
+    } else if (result == CUDA_ERROR_NOT_PERMITTED) {
+        why = "the driver does not permit that here";
+        hint = "a stream's host callback may not call CUDA: hand the work to another thread";
     } else if (result == CUDA_ERROR_OUT_OF_MEMORY) {
         cause = Cause::resource_limit;
         why = "the device is out of memory";

@@ -3,10 +3,13 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include "support/background.hpp"
+
 namespace cuload::detail {
 
 SharedLibrary::SharedLibrary(const std::string& name) : handle_{::dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)} {
     if (handle_ == nullptr) error_ = ::dlerror();
+    guard_exit();
 }
 
 void* SharedLibrary::find(const std::string& name) const noexcept { return ::dlsym(handle_, name.c_str()); }

@@ -9,44 +9,46 @@
 namespace cuload::detail {
 namespace {
 
-/// Where a host member starts, and the first scalar in it.
+/// Where a host member starts, and its type or its elements'.
 struct HostMember {
     std::size_t offset;
-    Kind kind;
-    std::size_t size;
+    const TypeInfo* type;
 };
 
-/// Builds the type once with no marker and once with a marker in each member, and looks for the difference.
-std::vector<HostMember> locate_members(const VariableType& host) {
-    const std::size_t size = host.element.size;
-    std::vector<unsigned char> storage(size + host.element.alignment);
+/// Builds the type with and without a marker in each member, and looks for the difference.
+std::vector<HostMember> locate_members(const TypeInfo& host) {
+    std::vector<unsigned char> storage(host.size + host.alignment);
     void* object = storage.data();
     std::size_t room = storage.size();
-    std::align(host.element.alignment, size, object, room);
-
-    std::vector<Probe> probes(host.members.count);
-    const auto construct = [&] {
-        std::memset(object, 0, size);
-        host.members.construct(object, probes.data());
-        return std::string{static_cast<const char*>(object), size};
-    };
+    std::align(host.alignment, host.size, object, room);
 
     std::vector<HostMember> members;
-    for (Probe& probe : probes) {
-        const std::string plain = construct();
-        probe.marked = true;
-        const std::string marked = construct();
-        probe.marked = false;
-
-        const std::string marker(probe.size, static_cast<char>(marker_byte));
+    for (const Members::Construct construct : std::span{host.members.construct, host.members.count}) {
+        Probe probe;
+        const auto bytes_when = [&](bool marked) {
+            probe.marked = marked;
+            std::memset(object, 0, host.size);
+            construct(object, probe);
+            return std::string{static_cast<const char*>(object), host.size};
+        };
+        const std::string plain = bytes_when(false);
+        const std::string marked = bytes_when(true);
+        // Padding need not be copied, so of a struct only the first byte is sure to show.
+        const std::size_t size = probe.type->kind == Kind::compound ? 1 : probe.type->size;
+        const std::string marker(size, static_cast<char>(marker_byte));
         std::size_t at = marked.find(marker);
-        while (at != std::string::npos && plain.compare(at, probe.size, std::string(probe.size, '\0')) != 0) {
+        while (at != std::string::npos && plain.compare(at, size, std::string(size, '\0')) != 0)
             at = marked.find(marker, at + 1);
-        }
-        if (at == std::string::npos || probe.size == 0) break;  // a bit-field, or a constructor that computes
-        members.push_back({at, probe.kind, probe.size});
+        if (at == std::string::npos) break;  // a bit-field, or an empty struct
+        members.push_back({at, probe.type});
     }
     return members;
+}
+
+/// The first scalar in it, as far as it can be looked into.
+const TypeInfo& innermost(const TypeInfo& type) {
+    const std::vector<HostMember> members = locate_members(type);
+    return members.empty() ? type : innermost(*members.front().type);
 }
 
 bool is_integer(Kind kind) {
@@ -70,9 +72,10 @@ std::optional<std::string> field_difference(const Field& field, const std::vecto
 
     const auto member = std::ranges::find(members, field.offset, &HostMember::offset);
     if (member == members.end()) return device + ", where no member of the host type starts";
-    if (field.kind != Kind::compound &&
-        (!kinds_agree(field.kind, member->kind) || field.element_size != member->size)) {
-        return fmt::format("{}, where the host type has a {}", device, describe(member->kind, member->size));
+    const TypeInfo& scalar = innermost(*member->type);
+    if (field.kind != Kind::compound && scalar.kind != Kind::compound &&
+        (!kinds_agree(field.kind, scalar.kind) || field.element_size != scalar.size)) {
+        return fmt::format("{}, where the host type has a {}", device, describe(scalar.kind, scalar.size));
     }
     if (const auto next = member + 1; next != members.end() && next->offset - field.offset < field.size) {
         return fmt::format("{} and takes {} bytes, but the host type's next member starts at {}", device, field.size,
@@ -85,21 +88,22 @@ std::optional<std::string> field_difference(const Field& field, const std::vecto
 
 std::optional<std::string> layout_difference(const Layout& device, const VariableType& host) {
     const TypeInfo& element = host.element;
-    if (host.members.construct != nullptr) {
-        const std::vector<HostMember> members = locate_members(host);
-        const bool complete = host.members.complete && members.size() == host.members.count;
+    if (element.members.construct != nullptr) {
+        const std::vector<HostMember> members = locate_members(element);
+        const bool complete = element.members.complete && members.size() == element.members.count;
         for (const Field& field : device.fields) {
             if (auto difference = field_difference(field, members, complete)) return difference;
         }
         // A host struct around an array of scalars, such as std::array, is as good as the array.
         if (device.kind != Kind::compound && !members.empty()) {
             const auto differs = [&](const HostMember& each) {
-                return !kinds_agree(device.kind, each.kind) || each.size != device.size;
+                return !kinds_agree(device.kind, innermost(*each.type).kind) ||
+                       innermost(*each.type).size != device.size;
             };
             const auto member = std::ranges::find_if(members, differs);
             if (member == members.end()) return std::nullopt;
             return fmt::format("its elements are each a {}, but the host type has a {} at offset {}",
-                               describe(device.kind, device.size), describe(member->kind, member->size),
+                               describe(device.kind, device.size), describe(member->type->kind, member->type->size),
                                member->offset);
         }
     }

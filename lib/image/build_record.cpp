@@ -2,18 +2,37 @@
 
 #include <algorithm>
 
+#include "image/image_data.hpp"
+#include "support/files.hpp"
+
 namespace cuload::detail {
 
-void BuildRecord::note_types(const Symbols& symbols) {
+namespace {
+
+void note_symbols(TypeNotes& types, const Symbols& symbols, std::string_view file) {
     for (const Variable& variable : symbols.variables) {
-        if (variable.scalar == Scalar::unknown && !variable.holds_function_pointer) continue;
-        types[variable.symbol] = {{variable.scalar}, variable.holds_function_pointer};
+        types[variable.symbol] = {{variable.scalar},
+                                  variable.holds_function_pointer,
+                                  variable.alignment,
+                                  std::string{variable.linkage == Linkage::local ? file : ""}};
     }
     for (const KernelInfo& kernel : symbols.kernels) {
-        std::vector<Scalar>& scalars = types[kernel.symbol].scalars;
-        scalars.clear();
-        for (const Parameter& parameter : kernel.params) scalars.push_back(parameter.scalar);
+        TypeNote& note = types[kernel.symbol] = {};
+        for (const Parameter& parameter : kernel.params) note.scalars.push_back(parameter.scalar);
     }
+}
+
+}  // namespace
+
+void BuildRecord::note_types(const ptx::Outline& outline) {
+    note_symbols(types, outline.symbols, {});
+    indirect_calls = outline.calls_indirectly ? IndirectCalls::some : IndirectCalls::none;
+}
+
+void BuildRecord::note_link_input(const Image& input, bool one_of_several) {
+    note_symbols(types, input.symbols(), one_of_several ? file_name(input.name()) : "");
+    indirect_calls =
+        std::max(indirect_calls, may_keep_code_addresses(input) ? IndirectCalls::some : IndirectCalls::none);
 }
 
 void BuildRecord::apply_types(Symbols& symbols) const {
@@ -22,6 +41,8 @@ void BuildRecord::apply_types(Symbols& symbols) const {
         if (note == types.end() || note->second.scalars.size() != 1) continue;
         if (variable.scalar == Scalar::unknown) variable.scalar = note->second.scalars.front();
         variable.holds_function_pointer |= note->second.holds_function_pointer;
+        if (variable.alignment == 0) variable.alignment = note->second.alignment;
+        if (variable.file.empty()) variable.file = note->second.file;
     }
     for (KernelInfo& kernel : symbols.kernels) {
         const auto note = types.find(kernel.symbol);

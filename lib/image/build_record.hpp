@@ -1,22 +1,30 @@
 #pragma once
 
-#include <cuload/symbols.hpp>
+#include <cuload/image.hpp>
 #include <map>
 #include <string>
 #include <vector>
 
+#include "image/ptx/outline.hpp"
+
 namespace cuload::detail {
 
-/// What PTX tells of a symbol that the cubin made from it does not.
+/// What an input tells of a symbol that the cubin made from it does not.
 struct TypeNote {
     /// A variable's type, or a kernel's parameters.
     std::vector<Scalar> scalars{};
     bool holds_function_pointer = false;
+    std::size_t alignment = 0;
+    /// The link input that a static came from.
+    std::string file{};
 };
 
 using TypeNotes = std::map<std::string, TypeNote, std::less<>>;
 
-/// How an image was made. It is cached with the image, so that a hit equals a miss.
+/// Whether the code calls through pointers. A cubin does not tell.
+enum class IndirectCalls { unknown, none, some };
+
+/// How an image was made. It is cached with the image, so that a cached result is the same as a fresh one.
 struct BuildRecord {
     std::string log{};
     std::vector<std::string> warnings{};
@@ -24,9 +32,12 @@ struct BuildRecord {
     /// Template instantiations: the expression that was given, and its symbol.
     std::map<std::string, std::string> aliases{};
     TypeNotes types{};
+    IndirectCalls indirect_calls = IndirectCalls::unknown;
     bool from_cache = false;
 
-    void note_types(const Symbols& symbols);
+    /// Notes the PTX that the image is made from, or one of the inputs of a link.
+    void note_types(const ptx::Outline& outline);
+    void note_link_input(const Image& input, bool one_of_several);
     /// Adds what the symbols lack.
     void apply_types(Symbols& symbols) const;
     /// Takes over the record of an image that this one was made from.

@@ -41,14 +41,14 @@ std::vector<Image> Image::all_from_bytes(Bytes bytes, std::string_view name, con
 EmbeddedImage::operator Image() const { return read_image(Blob::unowned(to_bytes({data, size})), name, {}); }
 
 const ImageData& Image::data() const noexcept { return *data_; }
-const std::string& Image::name() const noexcept { return data_->name; }
+const std::string& Image::name() const& noexcept { return data_->name; }
 Format Image::format() const noexcept { return data_->format; }
-Bytes Image::bytes() const noexcept { return data_->blob.bytes(); }
+Bytes Image::bytes() const& noexcept { return data_->blob.bytes(); }
 const std::vector<Entry>& Image::entries() const& noexcept { return data_->entries; }
-const Symbols& Image::symbols() const { return data_->symbols(); }
-const std::string& Image::log() const noexcept { return data_->record.log; }
-const std::vector<std::string>& Image::warnings() const noexcept { return data_->record.warnings; }
-const std::vector<std::string>& Image::headers() const noexcept { return data_->record.headers; }
+const Symbols& Image::symbols() const& { return data_->symbols(); }
+const std::string& Image::log() const& noexcept { return data_->record.log; }
+const std::vector<std::string>& Image::warnings() const& noexcept { return data_->record.warnings; }
+const std::vector<std::string>& Image::headers() const& noexcept { return data_->record.headers; }
 bool Image::from_cache() const noexcept { return data_->record.from_cache; }
 
 Image Image::extract(std::size_t entry) const {
@@ -59,16 +59,16 @@ Image Image::extract(std::size_t entry) const {
     return format() == Format::fatbin ? make_image(extract_entry(*data_, entry)) : *this;
 }
 
-const KernelInfo& Image::kernel(std::string_view name) const {
+const KernelInfo& Image::kernel(std::string_view name) const& {
     const Lookup lookup{*this};
     if (const KernelInfo* const found = lookup.find_kernel(name)) return *found;
-    lookup.fail_to_find(name, Role::kernel);
+    lookup.fail_to_find(name, Sought::kernel);
 }
 
-const Variable& Image::variable(std::string_view name) const {
+const Variable& Image::variable(std::string_view name) const& {
     const Lookup lookup{*this};
     if (const Variable* const found = lookup.find_variable(name)) return *found;
-    lookup.fail_to_find(name, Role::variable);
+    lookup.fail_to_find(name, Sought::variable);
 }
 
 }  // namespace cuload

@@ -14,10 +14,6 @@ namespace {
 
 bool has_readable_symbols(const Entry& entry) { return entry.kind == Format::ptx || entry.kind == Format::cubin; }
 
-Symbols mangled_symbols(const ImageData& image) {
-    return image.format == Format::ptx ? image.outline().symbols : read_cubin_symbols(image);
-}
-
 template <class T>
 void add_new(std::vector<T>& all, std::vector<T>& more, std::unordered_set<std::string>& seen) {
     for (T& symbol : more) {
@@ -46,7 +42,7 @@ Symbols merged_symbols(const ImageData& fatbin) {
 void borrow_types(Symbols& symbols, const Image& fatbin, std::size_t entry) {
     try {
         BuildRecord notes;
-        notes.note_types(mangled_symbols(fatbin.extract(entry).data()));
+        notes.note_types(fatbin.extract(entry).data().outline());
         notes.apply_types(symbols);
     } catch (const Error& error) {
         log(LogLevel::info, "types go unchecked, since the PTX beside the cubin is unreadable: {}", error.message());
@@ -54,6 +50,10 @@ void borrow_types(Symbols& symbols, const Image& fatbin, std::size_t entry) {
 }
 
 }  // namespace
+
+Symbols mangled_symbols(const ImageData& image) {
+    return image.format == Format::ptx ? image.outline().symbols : read_cubin_symbols(image);
+}
 
 const ptx::Outline& ImageData::outline() const {
     return outline_.get([&] { return ptx::read_outline(blob.text(), name, limits); });
@@ -73,6 +73,18 @@ const Symbols& ImageData::symbols() const {
 
 const Digest& ImageData::digest() const {
     return digest_.get([&] { return hash(blob.bytes()); });
+}
+
+const SymbolIndex& ImageData::index() const {
+    return index_.get([&] { return SymbolIndex{symbols(), record.aliases}; });
+}
+
+bool may_keep_code_addresses(const Image& image) {
+    const auto is_table = [](const Variable& variable) { return variable.name.starts_with("vtable for "); };
+    if (std::ranges::any_of(image.variables(), is_table)) return true;
+    if (image.format() == Format::ptx) return image.data().outline().calls_indirectly;
+    const IndirectCalls calls = image.data().record.indirect_calls;
+    return calls == IndirectCalls::unknown ? !image.functions().empty() : calls == IndirectCalls::some;
 }
 
 Image make_image(ImageContent content) { return Image{make<const ImageData>(std::move(content))}; }

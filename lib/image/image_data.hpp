@@ -4,6 +4,7 @@
 
 #include "image/build_record.hpp"
 #include "image/ptx/outline.hpp"
+#include "image/symbol_index.hpp"
 #include "support/bytes.hpp"
 #include "support/hash.hpp"
 #include "support/lazy.hpp"
@@ -53,17 +54,25 @@ struct ImageData : Counted, ImageContent {
     const ptx::Outline& outline() const;
     const Symbols& symbols() const;
     const Digest& digest() const;
+    const SymbolIndex& index() const;
 
 private:
     Lazy<ptx::Outline> outline_;
     Lazy<Symbols> symbols_;
     Lazy<Digest> digest_;
+    Lazy<SymbolIndex> index_;
 };
+
+/// Of PTX or a cubin, as they stand in it: unsorted, without source names, and with the records of layouts.
+Symbols mangled_symbols(const ImageData& image);
 
 Image make_image(ImageContent content);
 
 /// The same code with another record.
 Image with_record(const Image& image, BuildRecord record);
+
+/// Whether the code may put the address of a function or a virtual table in memory, and use it later.
+bool may_keep_code_addresses(const Image& image);
 
 /// Whether it defines nothing at all, like the stub that nvcc's device link leaves in an executable.
 bool is_hollow(const Image& image);

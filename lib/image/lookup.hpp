@@ -6,39 +6,47 @@
 
 namespace cuload::detail {
 
-enum class Role { kernel, variable, any };
-
-/// Finds symbols by whatever a user would call them.
+/// Finds one symbol, and explains a miss or an ambiguity.
 class Lookup {
 public:
-    Lookup(const Symbols& symbols, const BuildRecord& record, std::string_view image_name) noexcept
-        : symbols_{symbols}, record_{record}, image_name_{image_name} {}
-    explicit Lookup(const Image& image) : Lookup{image.symbols(), image.data().record, image.name()} {}
+    Lookup(const SymbolIndex& index, std::string_view image_name) noexcept : index_{index}, image_name_{image_name} {}
+    explicit Lookup(const Image& image) : Lookup{image.data().index(), image.data().name} {}
 
     /// Null on a miss. An ambiguity throws.
-    const Symbol* find(std::string_view name, Role role) const;
+    const Symbol* find(std::string_view name, Sought sought) const;
     const KernelInfo* find_kernel(std::string_view name) const;
     const Variable* find_variable(std::string_view name) const;
 
-    [[noreturn]] void fail_to_find(std::string_view name, Role role) const;
+    [[noreturn]] void fail_to_find(std::string_view name, Sought sought) const;
 
 private:
-    std::vector<const Symbol*> candidates(Role role) const;
-    std::vector<const Symbol*> matches(std::string_view name, Role role) const;
-
-    const Symbols& symbols_;
-    const BuildRecord& record_;
+    const SymbolIndex& index_;
     std::string_view image_name_;
 };
 
-/// What a symbol has become in another build, whose list is sorted by name: the same symbol or, since those of
-/// statics change with their file's contents, the only one with the same source name. Null if there is none.
+/// What a symbol has become in another build, or null. Both lists are sorted by name. The symbols of statics change
+/// with their file's contents, so it goes by the closest likeness that only one on each side has.
 template <class T>
-const T* successor(const T& old, const std::vector<T>& candidates) {
-    const auto named = std::ranges::equal_range(candidates, old.name, {}, &T::name);
-    const auto same = std::ranges::find(named, old.symbol, &T::symbol);
-    if (same != named.end()) return &*same;
-    return named.size() == 1 ? &named.front() : nullptr;
+const T* successor(const T& old, const std::vector<T>& before, const std::vector<T>& after) {
+    const auto was = std::ranges::equal_range(before, old.name, {}, &T::name);
+    const auto now = std::ranges::equal_range(after, old.name, {}, &T::name);
+    for (const int likeness : {2, 1, 0}) {
+        const auto alike = [&](const T& each) {
+            return (likeness < 1 || each.file == old.file) && (likeness < 2 || each.symbol == old.symbol);
+        };
+        if (std::ranges::count_if(was, alike) == 1 && std::ranges::count_if(now, alike) == 1)
+            return &*std::ranges::find_if(now, alike);
+    }
+    return nullptr;
+}
+
+/// A name that tells the symbol from the others of its list, which is sorted by name, and that a lookup takes.
+template <class T>
+std::string distinct_name(const T& symbol, const std::vector<T>& all) {
+    const auto namesakes = std::ranges::equal_range(all, symbol.name, {}, &T::name);
+    if (namesakes.size() == 1) return symbol.name;
+    const bool by_file = !symbol.file.empty() && std::ranges::count(namesakes, symbol.file, &T::file) == 1;
+    return by_file ? symbol.file + ':' + symbol.name : symbol.symbol;
 }
 
 }  // namespace cuload::detail

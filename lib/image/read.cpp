@@ -7,7 +7,9 @@
 #include "image/fatbin.hpp"
 #include "image/impostors.hpp"
 #include "image/lto.hpp"
+#include "image/ptx/lexer.hpp"
 #include "image/ptx/text.hpp"
+#include "support/encoding.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -132,6 +134,13 @@ std::vector<Image> read_images(const Blob& blob, std::string_view raw_name, cons
     images.reserve(found.size());
     for (ImageContent& content : found) images.push_back(make_image(std::move(content)));
     return images;
+}
+
+bool starts_like_image(const Blob& start) {
+    const auto [decoded, encoding] = decode_text(start);
+    const std::string_view text = decoded.text();
+    if (encoding.empty() && text.substr(0, 64).find('\0') != npos) return true;
+    return starts_with_any(text, {archive_magic, "version https://git-lfs"}) || ptx::Lexer{text}.peek() == ".version";
 }
 
 std::vector<Image> significant_images(const std::vector<Image>& images) {

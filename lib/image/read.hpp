@@ -7,6 +7,9 @@ namespace cuload::detail {
 /// Every image in the data; never none.
 std::vector<Image> read_images(const Blob& blob, std::string_view name, const Limits& limits);
 
+/// Whether a file that starts so cannot be source code, though it may be a damaged image.
+bool starts_like_image(const Blob& start);
+
 /// The one image that the data holds, or the one that `options` chooses.
 Image read_image(const Blob& blob, std::string_view name, const ReadOptions& options);
 

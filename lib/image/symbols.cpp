@@ -42,13 +42,12 @@ std::vector<std::byte> Variable::initial_value() const {
 namespace detail {
 namespace {
 
-bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) noexcept {
-    return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
-}
-
 template <class T>
 void name_and_sort(std::vector<T>& symbols) {
-    for (T& symbol : symbols) symbol.name = source_name(symbol.symbol);
+    for (T& symbol : symbols) {
+        symbol.name = source_name(symbol.symbol);
+        if (symbol.file.empty()) symbol.file = source_file(symbol.symbol);
+    }
     std::ranges::sort(symbols, {}, [](const T& each) { return std::tie(each.name, each.symbol); });
 }
 
@@ -103,10 +102,15 @@ bool is_device_runtime(std::string_view symbol) noexcept {
                  "cudaMem", "cudaStream", "cudaEvent", "cudaFunc", "cudaRuntime", "cudaOccupancy"});
 }
 
+bool is_literal(std::string_view symbol) noexcept {
+    const bool text = symbol == "$str" || symbol == "_$_str" || starts_with_any(symbol, {"$str$", "_$_str_$_"});
+    return text ||
+           starts_with_any(symbol, {"__unnamed_", "__const_$_", "__cudart_", "__PRETTY_FUNCTION__", "__func__"});
+}
+
 bool is_compiler_made(const Symbol& variable) noexcept {
-    return contains(variable.name, "$") ||
-           starts_with_any(variable.name, {"__unnamed_", "__const_", "__cudart_", "__nv_", "vtable for ", "VTT for ",
-                                           "construction vtable for ", "guard variable for "});
+    return is_literal(variable.name) ||
+           starts_with_any(variable.name, {"vtable for ", "VTT for ", "construction vtable for "});
 }
 
 void set_initial(Variable& variable, std::vector<std::byte> bytes) {

@@ -13,7 +13,9 @@ bool is_provided_by_driver(std::string_view symbol) noexcept;
 /// Whether an undefined symbol is one that libcudadevrt.a would define.
 bool is_device_runtime(std::string_view symbol) noexcept;
 
-/// String literals, virtual tables and the like, which the source does not name.
+/// Read-only data that the compiler made, such as a string or a table of its maths library.
+bool is_literal(std::string_view symbol) noexcept;
+/// Literals, virtual tables and the like, which the source does not name.
 bool is_compiler_made(const Symbol& variable) noexcept;
 
 /// Sets `initial`, without the trailing zeros.

@@ -1,8 +1,11 @@
 #include "jit/artifact.hpp"
 
+#include <fmt/core.h>
+
 #include <cstring>
 #include <ranges>
 
+#include "image/cubin.hpp"
 #include "image/read.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
@@ -12,7 +15,7 @@ namespace cuload::detail {
 namespace {
 
 constexpr std::uint64_t entry_magic = 0x00'64'61'6f'6c'75'63'7f;  // "\x7f" "cuload\0"
-constexpr std::uint64_t entry_version = 1;
+constexpr std::uint64_t entry_version = 2;
 
 struct EntryHeader {
     std::uint64_t magic = entry_magic;
@@ -81,9 +84,12 @@ Artifact decode_body(const Blob& entry) {
         for (const std::byte scalar : in.bytes())
             note.scalars.push_back(std::min(static_cast<Scalar>(scalar), Scalar::f64));
         note.holds_function_pointer = in.number() != 0;
+        note.alignment = in.number();
+        note.file = in.text();
     }
+    record.indirect_calls = static_cast<IndirectCalls>(std::min<std::uint64_t>(in.number(), 2));
     for (std::uint64_t count = in.number(); count > 0; --count) {
-        Dependency& dependency = artifact.dependencies.emplace_back(Dependency{in.text(), {}});
+        Dependency& dependency = artifact.dependencies.emplace_back(Dependency{in.text()});
         if (in.number() != 0) dependency.content = Digest{in.number(), in.number()};
     }
     record.from_cache = true;
@@ -92,18 +98,22 @@ Artifact decode_body(const Blob& entry) {
 
 }  // namespace
 
-Dependency Dependency::of(std::string path) {
-    const std::optional<Blob> file = try_read_file(path);
-    return {std::move(path), file ? std::optional{hash(file->bytes())} : std::nullopt};
-}
-
-Image to_image(Artifact artifact, std::string_view name, Producer producer, std::span<const Image> inputs) {
+Image to_image(Artifact artifact, std::string_view name, Producer producer, const Limits& limits,
+               std::span<const Image> inputs) {
     ImageContent content = static_cast<const ImageContent&>(read_image(artifact.code, name, {}).data());
     content.producer = producer;
     content.repairs.clear();
+    content.limits = limits;
     content.record = std::move(artifact.record);
     for (const Image& input : std::views::reverse(inputs)) content.record.inherit(input.data().record);
     return make_image(std::move(content));
+}
+
+Blob whole_cubin(const Blob& output, std::string_view name) try {
+    return read_cubin(output, name, {}).blob;
+} catch (const Error&) {
+    fail(Cause::io, fmt::format("ptxas stopped before it had written all of {}", name),
+         "check the limits on memory and file size");
 }
 
 std::string encode_entry(const Artifact& artifact, const Digest& key) {
@@ -124,9 +134,12 @@ std::string encode_entry(const Artifact& artifact, const Digest& key) {
         out.number(note.scalars.size());
         for (const Scalar scalar : note.scalars) out.bytes += static_cast<char>(scalar);
         out.number(note.holds_function_pointer ? 1 : 0);
+        out.number(note.alignment);
+        out.text(note.file);
     }
+    out.number(static_cast<std::uint64_t>(record.indirect_calls));
     out.number(artifact.dependencies.size());
-    for (const auto& [path, content] : artifact.dependencies) {
+    for (const auto& [path, content, stamp] : artifact.dependencies) {
         out.text(path);
         out.number(content ? 1 : 0);
         if (!content) continue;

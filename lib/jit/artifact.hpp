@@ -3,20 +3,10 @@
 #include <optional>
 
 #include "image/image_data.hpp"
+#include "jit/dependency.hpp"
 #include "support/hash.hpp"
 
 namespace cuload::detail {
-
-/// A path that a build looked at, and what was there.
-struct Dependency {
-    std::string path;
-    /// Empty if there was no such file.
-    std::optional<Digest> content;
-
-    static Dependency of(std::string path);
-    bool is_current() const { return of(path) == *this; }
-    friend bool operator==(const Dependency&, const Dependency&) = default;
-};
 
 /// The product of one compile or link, as the cache keeps it.
 struct Artifact {
@@ -24,11 +14,16 @@ struct Artifact {
     BuildRecord record{};
     /// Inputs that the key could not cover because only the compiler found them. Checked on every hit.
     std::vector<Dependency> dependencies{};
-    bool cacheable = true;
+    /// Why it must not be cached, if some of its inputs are unknown or were changing.
+    std::string doubt{};
 };
 
 /// The image of an artifact, which takes over the records of the images that it was made from.
-Image to_image(Artifact artifact, std::string_view name, Producer producer, std::span<const Image> inputs = {});
+Image to_image(Artifact artifact, std::string_view name, Producer producer, const Limits& limits,
+               std::span<const Image> inputs = {});
+
+/// Throws if a compiler's output is cut short, as when it dies in a program that does not keep exit statuses.
+Blob whole_cubin(const Blob& output, std::string_view name);
 
 /// A cache entry; docs/cache-and-limits.md gives the format.
 std::string encode_entry(const Artifact& artifact, const Digest& key);

@@ -1,15 +1,13 @@
 #include "jit/cache.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdlib>
-#include <thread>
 
+#include "jit/build_lock.hpp"
 #include "jit/cache_folder.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
@@ -18,42 +16,6 @@
 
 namespace cuload::detail {
 namespace {
-
-using namespace std::chrono_literals;
-
-/// The right to build one entry. The kernel releases it when its holder dies, however that happens.
-class BuildLock {
-public:
-    explicit BuildLock(std::string path) : path_{std::move(path)} {
-        // A holder that is stopped and not dead must not block others for ever.
-        const auto deadline = std::chrono::steady_clock::now() + 5min;
-        for (auto pause = 1ms; std::chrono::steady_clock::now() < deadline; pause = std::min(2 * pause, 20ms)) {
-            if (!file_)
-                file_ = Descriptor{::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR)};
-            if (!file_) return;
-            if (::flock(file_.get(), LOCK_EX | LOCK_NB) == 0) {
-                held_ = true;
-                return;
-            }
-            if (errno != EWOULDBLOCK && errno != EINTR) return;  // a file system without locks
-            std::this_thread::sleep_for(pause);
-        }
-    }
-
-    BuildLock(const BuildLock&) = delete;
-    BuildLock& operator=(const BuildLock&) = delete;
-
-    ~BuildLock() {
-        if (!held_) return;
-        ::unlink(path_.c_str());
-        ::flock(file_.get(), LOCK_UN);  // closing would not do, if a forked child shares the descriptor
-    }
-
-private:
-    std::string path_;
-    Descriptor file_;
-    bool held_ = false;
-};
 
 std::string file_of(const CacheFolder& folder, const Digest& key, std::string_view ending) {
     return fmt::format("{}/{}{}", folder.path, key.hex(), ending);
@@ -78,7 +40,7 @@ std::optional<Artifact> load(const CacheFolder& folder, const Digest& key) {
         ::unlink(path.c_str());
         return std::nullopt;
     }
-    if (!std::ranges::all_of(artifact->dependencies, &Dependency::is_current)) return std::nullopt;
+    if (!std::ranges::all_of(artifact->dependencies, &Dependency::has_same_content)) return std::nullopt;
     ::futimens(file.get(), nullptr);  // its time is that of its last use
     log(LogLevel::debug, "cache hit in {:.2f} ms: {}", reading.milliseconds(), path);
     return artifact;
@@ -110,6 +72,12 @@ void add_to_key(Hasher& key, const JitOptions& options) {
     key.add(options.line_info ? 1 : 0).add(options.debug ? 1 : 0).add(static_cast<int>(options.backend));
 }
 
+void add_to_key(Hasher& key, const Limits& limits) {
+    for (const std::size_t limit : {limits.file_bytes, limits.entry_bytes, limits.expanded_bytes, limits.entries,
+                                    limits.nesting, limits.name_bytes})
+        key.add(static_cast<std::int64_t>(limit));
+}
+
 std::optional<Artifact> find_cached(const Digest& key) {
     const CacheFolder folder = CacheFolder::from_environment();
     return folder.enabled ? load(folder, key) : std::nullopt;
@@ -124,7 +92,11 @@ Artifact cached(const Digest& key, bool enabled, const Callback<Artifact()>& mak
     const BuildLock lock{file_of(folder, key, ".lock")};
     if (auto hit = load(folder, key)) return *std::move(hit);
     Artifact artifact = make();
-    if (artifact.cacheable) store(folder, key, artifact);
+    if (artifact.doubt.empty()) {
+        store(folder, key, artifact);
+    } else {
+        log(LogLevel::debug, "not cached, since {}", artifact.doubt);
+    }
     return artifact;
 }
 

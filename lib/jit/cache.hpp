@@ -14,6 +14,8 @@ Hasher cache_key(std::string_view job);
 
 /// Adds the options that change the machine code.
 void add_to_key(Hasher& key, const JitOptions& options);
+/// A hit skips the reading that would have enforced these.
+void add_to_key(Hasher& key, const Limits& limits);
 
 std::optional<Artifact> find_cached(const Digest& key);
 

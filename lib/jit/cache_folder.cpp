@@ -112,7 +112,7 @@ bool CacheFolder::prepare() const {
 }
 
 void CacheFolder::note_written(std::uint64_t bytes) const {
-    auto& estimate = immortal<Estimate>();
+    auto& estimate = per_process<Estimate>();
     const std::lock_guard lock{estimate.mutex};
     const auto now = std::chrono::steady_clock::now();
     estimate.bytes += bytes;

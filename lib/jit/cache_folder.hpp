@@ -10,7 +10,7 @@ struct CacheFolder {
     bool enabled = false;
     /// What the user named, or the default.
     std::string root;
-    /// The folder under it that is all ours, and named for the format version.
+    /// The folder under it that is all ours. Entries of every format version share it, and so share the bound.
     std::string path;
     std::uint64_t max_bytes = 0;
 

@@ -37,8 +37,8 @@ void add_missing(Symbols& all, const Symbols& more) {
 }
 
 Symbol require(const Lookup& lookup, std::string_view name) {
-    if (const Symbol* const found = lookup.find(name, Role::any)) return *found;
-    lookup.fail_to_find(name, Role::any);
+    if (const Symbol* const found = lookup.find(name, Sought::any)) return *found;
+    lookup.fail_to_find(name, Sought::any);
 }
 
 Target target_for(const CheckOptions& options, Report& report) {
@@ -72,7 +72,8 @@ void check_required(const std::vector<Image>& inputs, const Image& result, const
         }
         add_missing(symbols, list_symbols(code));
     }
-    for (const std::string& name : names) require({symbols, result.data().record, result.name()}, name);
+    const SymbolIndex index{symbols, result.data().record.aliases};
+    for (const std::string& name : names) require({index, result.name()}, name);
 }
 
 /// `read` gives the inputs for a job.
@@ -131,7 +132,7 @@ Symbols list_symbols(const Image& image) {
 
 Symbol require_symbol(const Image& image, std::string_view name) {
     const Symbols symbols = list_symbols(image);
-    return require({symbols, image.data().record, image.name()}, name);
+    return require({SymbolIndex{symbols, image.data().record.aliases}, image.name()}, name);
 }
 
 }  // namespace cuload

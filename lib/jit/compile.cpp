@@ -1,3 +1,5 @@
+#include "jit/compile.hpp"
+
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -11,6 +13,8 @@
 #include "jit/cache.hpp"
 #include "jit/header_trace.hpp"
 #include "jit/includes.hpp"
+#include "jit/source_options.hpp"
+#include "jit/split.hpp"
 #include "jit/targets.hpp"
 #include "support/encoding.hpp"
 #include "support/error.hpp"
@@ -54,8 +58,8 @@ std::vector<std::string> nvrtc_options(std::string_view name, const CompileOptio
     if (options.output == Format::lto) flags.emplace_back("-dlto");
     if (options.output == Format::lto || options.relocatable) flags.emplace_back("-rdc=true");
     for (const std::string& define : options.defines) flags.push_back("-D" + define);
-    for (const Path& folder : options.include_paths) flags.push_back("-I" + absolute_path(folder.str()));
-    flags.insert(flags.end(), options.options.begin(), options.options.end());
+    for (const Path& folder : options.include_paths) flags.push_back("-I" + folder.str());
+    std::ranges::remove_copy_if(options.options, std::back_inserter(flags), is_about_precompiling);
     for (const std::string& folder : toolkit().include_paths) flags.push_back("-I" + folder);
     return flags;
 }
@@ -65,10 +69,10 @@ std::string name_expression(const std::string& given) {
     return given.starts_with('&') || given.starts_with('(') || contains(given, "_cast<") ? given : '&' + given;
 }
 
-bool changed_since(const Dependency& file, const timespec& time) {
-    struct stat status{};
-    return ::stat(file.path.c_str(), &status) == 0 &&
-           std::pair{status.st_ctim.tv_sec, status.st_ctim.tv_nsec} >= std::pair{time.tv_sec, time.tv_nsec};
+std::int64_t coarse_now() {
+    timespec now{};
+    ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    return now.tv_sec * 1'000'000'000 + now.tv_nsec;
 }
 
 class Compilation {
@@ -80,7 +84,14 @@ public:
           headers_{with_own_headers(options.headers)},
           flags_{nvrtc_options(name, options, arch)},
           scan_{source_, name, options, toolkit().include_paths},
-          scanned_{scan_.dependencies()} {}
+          scanned_{scan_.dependencies().size()} {}
+
+    void report(DependencyList* read) const {
+        if (read == nullptr) return;
+        for (const Dependency& file : scan_.dependencies()) {
+            if (!scan_.is_in_toolkit(file.path)) read->add({&file, 1});
+        }
+    }
 
     Digest key() const {
         Hasher key = cache_key("nvrtc");
@@ -88,14 +99,16 @@ public:
         for (const std::string& flag : flags_) key.add("flag").add(flag);
         for (const std::string& expression : options_.instantiate) key.add("name").add(expression);
         for (const Header& header : headers_) key.add("header").add(header.name).add(header.text);
-        for (const Dependency& file : scanned_) key.add("file").add(file.path).add(file.content.value_or(Digest{}));
+        add_to_key(key, options_.limits);
+        key.add(scan_.doubt());
+        for (const Dependency& file : scan_.dependencies())
+            key.add("file").add(file.path).add(file.content.value_or(Digest{}));
         return key.digest();
     }
 
     Artifact run() {
         log(LogLevel::info, "compiling {}", name_);
-        timespec started{};
-        std::timespec_get(&started, TIME_UTC);
+        const std::int64_t started = coarse_now();
         const HeaderTrace trace;
         const NvrtcResult result = invoke(trace);
 
@@ -119,7 +132,7 @@ private:
         return headers;
     }
 
-    NvrtcResult invoke(const HeaderTrace& trace) const {
+    NvrtcResult invoke(const HeaderTrace& trace) {
         NvrtcJob job{source_, name_, headers_, flags_, {}, options_.output};
         for (const std::string& given : options_.instantiate) job.expressions.push_back(name_expression(given));
         if (const auto option = trace.option()) job.options.push_back(*option);
@@ -131,7 +144,10 @@ private:
             job.options.emplace_back("-rdc=true");
             result = run_nvrtc(job);
         }
-        if (!result.code) throw explain_compile_failure(name_, result.log);
+        if (!result.code) {
+            scan_.add_missing(std::string{between(result.log, "open source file \"", "\"")});
+            throw explain_compile_failure(name_, result.log);
+        }
         if (result.code->size() == 0) {
             fail(Cause::invalid_argument, fmt::format("{}: NVRTC made no {}", name_, to_string(options_.output)),
                  "choose the output and architecture with CompileOptions::output and arch, not with raw options");
@@ -144,7 +160,9 @@ private:
         if (!content) return;
         const ImageData image{*std::move(content)};
         const Symbols& symbols = image.outline().symbols;
-        record.note_types(symbols);
+        record.note_types(image.outline());
+        if (options_.relocatable && options_.output == Format::cubin && loses_alignment_in_link(image.outline()))
+            record.warnings.push_back(alignment_warning(name_));
         if (symbols.kernels.empty() && contains(source_, "template") &&
             (contains(source_, "__global__") || !options_.relocatable)) {
             record.warnings.push_back(
@@ -154,30 +172,24 @@ private:
         }
     }
 
-    void note_headers(Artifact& artifact, const std::optional<std::vector<std::string>>& opened,
-                      const timespec& started) {
+    void note_headers(Artifact& artifact, const std::optional<std::vector<std::string>>& opened, std::int64_t started) {
         std::set<std::string> headers;
-        if (opened) {
-            for (const std::string& path : *opened) {
-                if (std::ranges::find(headers_, path, &Header::name) != headers_.end() || !is_file(path)) continue;
-                headers.insert(absolute_path(path));
-                scan_.add_opened(path.starts_with('/') ? path : absolute_path(path));
-            }
+        if (!opened && scan_.needs_compilers_list()) artifact.doubt = "this compiler does not list its headers";
+        for (const std::string& path : opened.value_or(std::vector<std::string>{})) {
+            if (std::ranges::count(headers_, path, &Header::name) != 0 || path.starts_with("__nv_")) continue;
+            scan_.add_opened(path);
+            headers.insert(absolute_path(path));
+            if (!is_file(path)) artifact.doubt = path + " was read, and is not there";
         }
-        for (const Dependency& file : scan_.dependencies()) {
-            if (!opened && file.content) headers.insert(file.path);
-            if (!std::ranges::binary_search(scanned_, file.path, {}, &Dependency::path))
-                artifact.dependencies.push_back(file);
+        const auto& files = scan_.dependencies();
+        for (std::size_t i = 0; i < files.size(); ++i) {
+            if (!opened && files[i].content) headers.insert(absolute_path(files[i].path));
+            if (i >= scanned_) artifact.dependencies.push_back(files[i]);
+            if (files[i].was_touched() || (i >= scanned_ && files[i].stamp.changed >= started))
+                artifact.doubt = files[i].path + " changed during the compile";
         }
         artifact.record.headers.assign(headers.begin(), headers.end());
-
-        // What cannot be tied to its inputs is not kept: a header changed meanwhile, or one that nothing could list.
-        const auto uses_pch = [](const std::string& flag) { return contains(flag, "pch"); };
-        artifact.cacheable = (opened || !scan_.has_computed_include()) &&
-                             std::ranges::none_of(options_.options, uses_pch) &&
-                             std::ranges::all_of(scanned_, &Dependency::is_current) &&
-                             std::ranges::none_of(artifact.dependencies,
-                                                  [&](const Dependency& file) { return changed_since(file, started); });
+        if (!scan_.doubt().empty()) artifact.doubt = scan_.doubt();
     }
 
     std::string name_;
@@ -186,22 +198,40 @@ private:
     std::vector<Header> headers_;
     std::vector<std::string> flags_;
     IncludeScan scan_;
-    std::vector<Dependency> scanned_;
+    /// How many of the scan's dependencies the key covers.
+    std::size_t scanned_;
 };
 
 }  // namespace
 
-Image compile(std::string_view source, std::string_view name, const CompileOptions& options) {
+Image detail::compile_source(std::string_view source, std::string_view name, const CompileOptions& given,
+                             DependencyList* read) {
+    const CompileOptions options = normalised(given);
+    enforce_limit(source.size(), options.limits.file_bytes, name, "the size in bytes", "file_bytes");
     if (toolkit().nvrtc.empty()) fail_without("NVRTC", fmt::format("compiling {}", name));
     const Arch arch = options.arch ? *options.arch : local_target().arch;
     Compilation compilation{source, name, options, arch};
-    Artifact artifact = cached(compilation.key(), options.cache, [&] { return compilation.run(); });
+    Artifact artifact;
+    try {
+        artifact = cached(compilation.key(), options.cache, [&] { return compilation.run(); });
+    } catch (const Error&) {
+        compilation.report(read);
+        throw;
+    }
+    compilation.report(read);
+    if (std::ranges::any_of(options.options, is_about_precompiling))
+        artifact.record.warnings.emplace_back(
+            "NVRTC's options for precompiled headers are left out: it does not notice an edited header");
     for (const std::string& warning : artifact.record.warnings) log(LogLevel::warning, "{}", warning);
-    return to_image(std::move(artifact), name, Producer::nvrtc);
+    return to_image(std::move(artifact), name, Producer::nvrtc, options.limits);
+}
+
+Image compile(std::string_view source, std::string_view name, const CompileOptions& options) {
+    return compile_source(source, name, options, nullptr);
 }
 
 Image compile_file(const Path& path, const CompileOptions& options) {
-    return compile(read_file(path.str(), Limits{}.file_bytes).text(), path.str(), options);
+    return compile(read_file(path.str(), options.limits.file_bytes).text(), path.str(), options);
 }
 
 }  // namespace cuload

@@ -1,116 +1,104 @@
 #include "jit/includes.hpp"
 
-#include "support/files.hpp"
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "jit/source_options.hpp"
+#include "support/encoding.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
-namespace {
-
-constexpr auto npos = std::string_view::npos;
-
-/// The value of an option given as `-Ivalue`, `--long=value`, or with the value as the next option.
-std::optional<std::string_view> value_of(std::span<const std::string> options, std::string_view brief,
-                                         std::string_view full) {
-    for (const std::string_view flag : {full, brief}) {
-        if (!options[0].starts_with(flag)) continue;
-        std::string_view value = std::string_view{options[0]}.substr(flag.size());
-        if (value.starts_with('=')) value.remove_prefix(1);
-        return value.empty() && options.size() > 1 ? options[1] : trim(value);
-    }
-    return std::nullopt;
-}
-
-}  // namespace
 
 IncludeScan::IncludeScan(std::string_view source, std::string_view name, const CompileOptions& options,
-                         std::span<const std::string> more_folders) {
-    const std::string own_folder = absolute_path(parent_of(name));
-    folders_.push_back(own_folder);
-    for (const Path& folder : options.include_paths) folders_.push_back(absolute_path(folder.str()));
-    folders_.insert(folders_.end(), more_folders.begin(), more_folders.end());
-    add_raw_options(options.options);
+                         std::span<const std::string> toolkit_folders)
+    : max_bytes_{options.limits.file_bytes}, folders_{absolute_path(parent_of(name))} {
+    for (const Path& folder : options.include_paths) folders_.push_back(folder.str());
+    user_folders_ = folders_.size();
+    for (const std::string& folder : toolkit_folders) folders_.push_back(real_path(folder));
 
-    scan(source, own_folder);
-    for (const Header& header : options.headers) scan(header.text, absolute_path(parent_of(header.name)));
+    std::string command_line;
+    for (const std::string& define : options.defines) command_line += as_directive(define);
+    for (const std::string& option : options.options) {
+        if (option.starts_with("-D")) command_line += as_directive(option.substr(2));
+        if (option.starts_with(pre_include)) look_for({option.substr(pre_include.size()), true}, absolute_path(""));
+    }
+    unscanned_.push_back({read_directives(command_line + std::string{source}), std::string{name}, folders_.front()});
+    for (const Header& header : options.headers)
+        unscanned_.push_back({read_directives(header.text), header.name, absolute_path(parent_of(header.name))});
     drain();
 }
 
-void IncludeScan::add_raw_options(const std::vector<std::string>& options) {
-    for (std::size_t i = 0; i < options.size(); ++i) {
-        if (const auto folder = value_of(std::span{options}.subspan(i), "-I", "--include-path"))
-            folders_.push_back(absolute_path(*folder));
-    }
-    const std::string here = absolute_path("");
-    for (std::size_t i = 0; i < options.size(); ++i) {
-        if (const auto header = value_of(std::span{options}.subspan(i), "-include", "--pre-include"))
-            look_for(*header, &here);
-    }
-}
-
-void IncludeScan::scan(std::string_view text, const std::string& folder) {
-    constexpr std::string_view keyword = "include";
-    for (std::size_t at = text.find(keyword); at != npos; at = text.find(keyword, at + 1)) {
-        const std::string_view before = text.substr(0, text.substr(0, at).find_last_not_of(" \t") + 1);
-        const bool directive = before.ends_with('#');
-        if (!directive && !before.ends_with("_has_") && !before.ends_with("_HAS_")) continue;
-
-        std::string_view rest = text.substr(at + keyword.size());
-        if (rest.starts_with("_next")) rest.remove_prefix(5);
-        rest = rest.substr(0, rest.find('\n'));
-        rest.remove_prefix(std::min(rest.find_first_not_of(" \t("), rest.size()));
-        if (rest.starts_with('"')) {
-            look_for(between(rest, "\"", "\""), &folder);
-        } else if (rest.starts_with('<')) {
-            look_for(between(rest, "<", ">"), nullptr);
-        } else if (directive) {
-            computing_folders_.insert(folder);
-        }
-    }
-}
-
-void IncludeScan::look_for(std::string_view name, const std::string* including_folder) {
-    if (name.empty()) return;
-    if (name.starts_with('/')) return visit(std::string{name});
-    if (including_folder != nullptr) visit(*including_folder + '/' + std::string{name});
-    for (const std::string& folder : folders_) visit(folder + '/' + std::string{name});
-}
-
-void IncludeScan::visit(const std::string& path) {
-    if (!tried_.insert(path).second) return;
-    const auto [entry, is_new] = seen_.try_emplace(absolute_path(path));
-    if (!is_new) return;
-    if (std::optional<Blob> file = try_read_file(entry->first)) {
-        entry->second = hash(file->bytes());
-        unscanned_.emplace_back(*std::move(file), parent_of(entry->first));
-    }
+bool IncludeScan::is_in_toolkit(std::string_view path) const noexcept {
+    return std::ranges::any_of(std::span{folders_}.subspan(user_folders_), [&](const std::string& folder) {
+        return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
+    });
 }
 
 void IncludeScan::drain() {
     while (!unscanned_.empty()) {
-        const auto [file, folder] = std::move(unscanned_.back());
-        unscanned_.pop_back();
-        scan(file.text(), folder);
+        for (const Unscanned& file : std::exchange(unscanned_, {})) scan(file);
+        // These are guesses. The cache does not rely on them, but they tell the watcher where to look.
+        for (const std::string& folder : computing_folders_) {
+            for (const Directives::Name& value : macro_values_) look_for(value, folder);
+        }
     }
+}
+
+void IncludeScan::scan(const Unscanned& file) {
+    const Directives& says = file.directives;
+    const bool own = !is_in_toolkit(file.folder);
+    for (const Directives::Name& header : says.headers) {
+        if (!look_for(header, file.folder) && own) absent_names_.insert(header.text);
+    }
+    needs_compilers_list_ |= says.includes_by_macro;
+    if (!own) return;
+    macro_values_.insert(macro_values_.end(), says.macro_values.begin(), says.macro_values.end());
+    if (says.reads_clock) doubt_ = fmt::format("{} uses the time of the compile", file.name);
+    if (says.includes_by_macro || says.tests_by_macro) {
+        doubt_ = fmt::format("{} names a header by a macro", file.name);
+        computing_folders_.insert(file.folder);
+    }
+}
+
+/// Every folder is tried, also past the first that has it, since #include_next goes on from there.
+bool IncludeScan::look_for(const Directives::Name& name, const std::string& including_folder) {
+    if (name.text.empty()) return false;
+    if (name.text.starts_with('/')) return visit(name.text);
+    bool found = name.quoted && visit(including_folder + '/' + name.text);
+    for (const std::string& folder : folders_) found |= visit(folder + '/' + name.text);
+    return found;
+}
+
+bool IncludeScan::visit(const std::string& path) {
+    const auto [tried, is_new] = tried_.try_emplace(path);
+    if (!is_new) return tried->second;
+    Blob text;
+    const std::size_t max_bytes = is_in_toolkit(path) ? Limits{}.file_bytes : max_bytes_;
+    tried->second = dependencies_.emplace_back(Dependency::of(path, max_bytes, &text)).content.has_value();
+    if (!tried->second) return false;
+    std::string& folder = real_folders_[parent_of(path)];
+    if (folder.empty()) folder = real_path(parent_of(path));
+    if (scanned_.insert(fmt::format("{}/{}", folder, file_name(path))).second)
+        unscanned_.push_back({read_directives(decode_text(text).text.text()), path, folder});
+    return true;
 }
 
 void IncludeScan::add_opened(const std::string& path) {
-    if (seen_.contains(absolute_path(path))) return;
-    // How it was spelt is not known, so every spelling that leads to it is tried in every folder.
-    std::set<std::string> folders = computing_folders_;
-    folders.insert(folders_.begin(), folders_.end());
-    for (const std::string& folder : folders) {
-        if (!path.starts_with(folder + '/')) continue;
-        for (const std::string& other : folders) visit(other + path.substr(folder.size()));
+    const std::string absolute = absolute_path(path);
+    if (scanned_.contains(fmt::format("{}/{}", real_path(parent_of(absolute)), file_name(absolute)))) return;
+    visit(absolute);
+    // How it was spelt is not known, so each ending of its path is tried in each of the user's folders.
+    for (std::size_t slash = absolute.find('/'); slash != std::string::npos; slash = absolute.find('/', slash + 1)) {
+        for (const std::string& folder : std::span{folders_}.first(user_folders_))
+            visit(folder + absolute.substr(slash));
     }
-    visit(path);
     drain();
 }
 
-std::vector<Dependency> IncludeScan::dependencies() const {
-    std::vector<Dependency> all;
-    all.reserve(seen_.size());
-    for (const auto& [path, content] : seen_) all.push_back({path, content});
-    return all;
+void IncludeScan::add_missing(const std::string& name) {
+    for (const std::string& folder : std::set{computing_folders_}) look_for({name, true}, folder);
+    drain();
 }
 
 }  // namespace cuload::detail

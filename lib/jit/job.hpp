@@ -3,6 +3,7 @@
 #include <cuload/load_options.hpp>
 
 #include "image/compatibility.hpp"
+#include "jit/dependency.hpp"
 
 namespace cuload::detail {
 
@@ -22,6 +23,8 @@ struct Job {
     const LoadOptions& options;
     bool prefer_lto = false;
     std::vector<std::string> link_flags{};
+    /// If not null, it is told of each of the user's files that the result depends on.
+    DependencyList* read = nullptr;
 };
 
 }  // namespace cuload::detail

@@ -8,11 +8,13 @@
 #include "diagnose/ptx_errors.hpp"
 #include "diagnose/selection.hpp"
 #include "image/releases.hpp"
+#include "image/statics.hpp"
 #include "jit/cache.hpp"
 #include "jit/device_runtime.hpp"
 #include "jit/lto_symbols.hpp"
 #include "jit/prepare.hpp"
 #include "jit/ptx_route.hpp"
+#include "jit/split.hpp"
 #include "jit/targets.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
@@ -47,6 +49,7 @@ public:
             if (names.size() < 4) names.push_back(names.size() < 3 ? input.name() : "...");
         }
         name_ = join(names, " + ");
+        part_statics(codes_);
         lto_ = std::ranges::any_of(codes_, is_lto);
         arch_ = link_arch(codes_, job.target.arch);
     }
@@ -67,7 +70,8 @@ public:
             if (!has_newer || error.cause() == Cause::context_lost) throw;
             return link_without_newer_cubins();
         }
-        const Image linked = to_image(std::move(artifact), name_, codes_.front().data().producer, codes_);
+        const Image linked =
+            to_image(std::move(artifact), name_, codes_.front().data().producer, job_.options.limits, codes_);
         // A toolkit of a later major release makes cubins that this driver cannot load.
         return job_.goal == Goal::load || (job_.goal == Goal::check && lto_)
                    ? select_code(linked, job_.target, Purpose::load)
@@ -190,7 +194,10 @@ private:
 
         Artifact artifact{.code = *linked.cubin, .record = {.log = printable(linked.log)}};
         for (const LinkUnit& unit : units_) {
-            if (unit.listing) artifact.record.note_types(unit.listing->symbols());
+            if (!unit.listing) continue;
+            artifact.record.note_link_input(*unit.listing, units_.size() > 1);
+            if (unit.code.format() == Format::ptx && loses_alignment_in_link(unit.code.data().outline()))
+                artifact.record.warnings.push_back(alignment_warning(unit.code.name()));
         }
         return artifact;
     }

@@ -34,7 +34,7 @@ std::optional<Image> lto_listing(const Image& lto) {
             if (!linked.cubin) throw explain_link_failure(lto.name(), linked.log, 0);
             return Artifact{.code = *linked.cubin};
         });
-        return to_image(std::move(listing), lto.name(), lto.data().producer);
+        return to_image(std::move(listing), lto.name(), lto.data().producer, lto.data().limits);
     } catch (const Error& error) {
         if (error.cause() != Cause::undefined_symbol) throw;
         return std::nullopt;

@@ -27,7 +27,7 @@ Artifact assemble_piece(const std::string& piece, Arch arch, JitOptions options)
         if (!result.cubin)
             fail(Cause::invalid_ptx, fmt::format("a piece does not compile ({})", first_complaint(result.log).text),
                  {});
-        return Artifact{.code = *result.cubin, .record = {.log = result.log}};
+        return Artifact{.code = whole_cubin(*result.cubin, "a piece"), .record = {.log = result.log}};
     });
 }
 

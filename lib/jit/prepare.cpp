@@ -7,9 +7,11 @@
 #include "diagnose/selection.hpp"
 #include "image/lookup.hpp"
 #include "image/read.hpp"
+#include "jit/compile.hpp"
 #include "jit/includes.hpp"
 #include "jit/link.hpp"
 #include "jit/ptx_route.hpp"
+#include "jit/source_options.hpp"
 #include "jit/targets.hpp"
 #include "support/encoding.hpp"
 #include "support/error.hpp"
@@ -32,7 +34,7 @@ bool mentions_template(std::string_view source, const Path& file, const CompileO
         return contains(try_read_file(header.path).value_or(Blob{}).text(), name);
     };
     return contains(source, name) || std::ranges::any_of(options.headers, in_memory) ||
-           std::ranges::any_of(IncludeScan{source, file.str(), options, {}}.dependencies(), on_disk);
+           std::ranges::any_of(IncludeScan{source, file.str(), normalised(options), {}}.dependencies(), on_disk);
 }
 
 /// Source goes straight to a cubin, unless something is to be done to its PTX.
@@ -65,6 +67,7 @@ Image compile_input(const Path& file, const Job& job, bool alone) {
     choose_output(options, job);
     options.relocatable |= !alone;
     options.cache &= jit.cache;
+    options.limits = job.options.limits;
     if (jit.debug) options.options.emplace_back("-G");
     if (jit.line_info && !jit.debug) options.options.emplace_back("-lineinfo");
     if (jit.max_registers) options.options.push_back(fmt::format("--maxrregcount={}", *jit.max_registers));
@@ -74,7 +77,7 @@ Image compile_input(const Path& file, const Job& job, bool alone) {
     if (!alone)
         std::erase_if(options.instantiate,
                       [&](const std::string& name) { return !mentions_template(source.text(), file, options, name); });
-    return compile(source.text(), file.str(), options);
+    return compile_source(source.text(), file.str(), options, job.read);
 }
 
 std::vector<Image> read_inputs(const std::vector<Path>& files, const Job& job) {
@@ -130,6 +133,12 @@ Image prepare(std::span<const Image> inputs, const Job& job) {
 }
 
 Image prepare(const std::vector<Path>& files, const Job& job) {
+    for (const Path& file : job.read == nullptr ? std::span<const Path>{} : files) {
+        // One that is too large is refused below, and must be watched all the same.
+        const Stamp stamp = Stamp::of(file.str());
+        const bool fits = std::cmp_less_equal(stamp.size, job.options.limits.file_bytes);
+        job.read->add({{fits ? Dependency::of(file.str(), SIZE_MAX) : Dependency{file.str(), {}, stamp}}});
+    }
     if (const std::optional<Image> hit = files.size() == 1 ? find_prepared_ptx(files[0], job) : std::nullopt)
         return *hit;
     return prepare(read_inputs(files, job), job);
@@ -149,18 +158,9 @@ Job build_job(std::optional<Arch> arch, const LoadOptions& options) {
 
 bool is_source_file(const Path& path) {
     if (!has_source_ending(path.str())) return false;
-    const std::optional<Blob> contents = try_read_file(path.str());
-    if (!contents) return true;
-    try {
-        read_images(*contents, path.str(), {});
-        return false;
-    } catch (const Error&) {
-        // Source may start with anything, but these are never source.
-        const std::string_view text = contents->text();
-        const bool binary =
-            text.substr(0, 64).find('\0') != std::string_view::npos && decode_text(*contents).encoding.empty();
-        return !binary && !text.starts_with("version https://git-lfs");
-    }
+    constexpr std::size_t enough = std::size_t{64} << 10;
+    const std::optional<Blob> start = read_start(path.str(), enough);
+    return !start || !starts_like_image(*start);
 }
 
 Image build(const std::vector<Path>& files, std::optional<Arch> arch, const LoadOptions& options) {

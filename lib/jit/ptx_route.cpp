@@ -21,13 +21,15 @@ namespace cuload::detail {
 namespace {
 
 /// It covers every input of the decisions below, so that a hit needs neither a parse nor a word from ptxas.
-Digest key_for(const Digest& text, std::string_view name, const BuildRecord& record, const Job& job) {
+Digest key_for(const Digest& text, std::string_view name, const BuildRecord& record, const Limits& limits,
+               const Job& job) {
     const LoadOptions& options = job.options;
     Hasher key = cache_key("ptxas");
     key.add(text).add(name).add(identity_of(toolkit().ptxas)).add(static_cast<int>(job.goal));
     key.add(job.target.arch.str()).add(job.target.driver.value_or(Version{}).str());
     key.add(options.per_kernel ? 1 : 0).add(options.strict ? 1 : 0);
     add_to_key(key, options.jit);
+    add_to_key(key, limits);
     for (const std::string& kernel : options.kernels) key.add("kernel").add(kernel);
     for (const auto& [expression, symbol] : record.aliases) key.add(expression).add(symbol);
     return key.digest();
@@ -63,7 +65,7 @@ Artifact assemble(const Image& ptx, const Job& job, Version toolkit) {
     log(LogLevel::info, "compiling {}", ptx.name());
     const Arch arch = assembly_arch(ptx, job, toolkit);
     Artifact artifact{.record = {.warnings = ptx.warnings()}};
-    artifact.record.note_types(ptx.data().outline().symbols);
+    artifact.record.note_types(ptx.data().outline());
 
     std::optional<Assembled> result;
     if (job.options.per_kernel) result = assemble_per_kernel(ptx, arch, job, artifact.record.warnings);
@@ -71,7 +73,7 @@ Artifact assemble(const Image& ptx, const Job& job, Version toolkit) {
 
     artifact.record.log = printable(replace_all(result->log, ptxas_input_name, ptx.name()));
     if (!result->cubin) throw explain_ptx_failure(ptx, job.target, {artifact.record.log, 0, newest_ptx(toolkit)});
-    artifact.code = *result->cubin;
+    artifact.code = whole_cubin(*result->cubin, ptx.name());
     return artifact;
 }
 
@@ -90,16 +92,17 @@ std::optional<Image> find_prepared_ptx(const Path& file, const Job& job) {
     const std::optional<Digest> text =
         hash_file(file.str(), large, options.limits.file_bytes, thread_count(options.jit.threads));
     const std::string name = printable_line(file.str());
-    std::optional<Artifact> hit = text ? find_cached(key_for(*text, name, {}, job)) : std::nullopt;
-    return hit ? std::optional{to_image(*std::move(hit), name, Producer::nvcc)} : std::nullopt;
+    std::optional<Artifact> hit = text ? find_cached(key_for(*text, name, {}, options.limits, job)) : std::nullopt;
+    return hit ? std::optional{to_image(*std::move(hit), name, Producer::nvcc, options.limits)} : std::nullopt;
 }
 
 Image prepare_ptx(const Image& ptx, const Job& job) {
     const LoadOptions& options = job.options;
     const bool has_ptxas = may_use_ptxas(job);
-    const Digest key = has_ptxas ? key_for(ptx.data().digest(), ptx.name(), ptx.data().record, job) : Digest{};
+    const Digest key =
+        has_ptxas ? key_for(ptx.data().digest(), ptx.name(), ptx.data().record, ptx.data().limits, job) : Digest{};
     const auto finish = [&](Artifact artifact) {
-        return to_image(std::move(artifact), ptx.name(), ptx.data().producer, {&ptx, 1});
+        return to_image(std::move(artifact), ptx.name(), ptx.data().producer, ptx.data().limits, {&ptx, 1});
     };
     if (has_ptxas && options.jit.cache) {
         if (std::optional<Artifact> hit = find_cached(key)) return finish(*std::move(hit));

@@ -3,11 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
-#include <unordered_map>
 
-#include "image/ptx/lexer.hpp"
+#include "jit/pieces.hpp"
 #include "support/parallel.hpp"
+#include "support/text.hpp"
 
 // The shared piece defines every variable, and every function whose address is taken, so that each has one
 // address. Other functions are copied into each piece that calls them, where ptxas can treat them as it does in
@@ -18,155 +17,113 @@ namespace {
 
 using ptx::Statement;
 using Role = Statement::Role;
-using Indices = std::set<std::size_t>;
-
-/// What one statement's body does with the rest of the module.
-struct Uses {
-    /// Without comments, whose numbering shifts with edits to other kernels and would spoil their cache entries.
-    std::string body;
-    Indices named;
-    /// Those named other than as the target of a call.
-    Indices addressed;
-    bool declares_shared = false;
-    bool declares_static = false;
-};
 
 class Splitter {
 public:
-    Splitter(const ptx::Outline& outline, unsigned threads)
-        : statements_{outline.statements}, uses_(statements_.size()) {
-        for (std::size_t i = 0; i < statements_.size(); ++i) {
-            const Statement& each = statements_[i];
-            if (is_preamble(each)) {
-                preamble_ += fmt::format("{}\n", each.text);
-            } else if (each.defined || !by_name_.contains(each.name)) {
-                by_name_[each.name] = i;
+    Splitter(const ptx::Outline& outline, unsigned threads) : module_{outline} {
+        module_.read_all(threads);
+        for (std::size_t i = 0; i < module_.size(); ++i) {
+            for (const ptx::Use& use : module_.uses(i).names) {
+                if (!use.called) addressed_.insert(use.statement);
             }
         }
-        parallel_for(statements_.size(), threads, [&](std::size_t i) {
-            if (!is_preamble(statements_[i])) uses_[i] = read_uses(statements_[i].body);
-        });
-        for (const Uses& uses : uses_) addressed_.insert(uses.addressed.begin(), uses.addressed.end());
-        for (std::size_t i = 0; i < statements_.size(); ++i) {
+        for (std::size_t i = 0; i < module_.size(); ++i) {
             if (is_shared_definition(i)) shared_roots_.insert(i);
         }
     }
 
     std::optional<std::string> obstacle() const {
-        for (std::size_t i = 0; i < statements_.size(); ++i) {
-            const Statement& each = statements_[i];
-            if (each.role == Role::other) return "it has an .alias";
-            if (each.role == Role::section && each.name != ".debug_str") return "it has debug information";
+        if (module_.is_for_debugger()) return "it has debug information";
+        if (loses_alignment_in_link(module_.outline())) return "a link would lose the alignment of its shared memory";
+        for (std::size_t i = 0; i < module_.size(); ++i) {
+            const Statement& each = module_[i];
+            if (each.role == Role::other) return "it has an .alias, or a texture or surface reference";
             if (each.role == Role::kernel && addressed_.contains(i)) return "it takes a kernel's address";
-            if (uses_[i].declares_static) return "a function declares a .global or .const variable inside itself";
-            if (each.defined && by_name_.at(each.name) != i) return "it defines a name twice";
+            if (module_.uses(i).declares_static)
+                return "a function declares a .global or .const variable inside itself";
+            if (each.defined && module_.outline().by_name.at(each.name) != i) return "it defines a name twice";
         }
         for (const std::size_t i : needs_of(shared_roots_)) {
-            if (statements_[i].role == Role::shared_variable || uses_[i].declares_shared) {
+            if (module_[i].role == Role::shared_variable || module_.uses(i).declares_shared) {
                 return "a function that is called through a pointer uses shared memory";
             }
         }
         return std::nullopt;
     }
 
-    std::vector<std::string> pieces() const {
-        std::vector<std::string> all{piece(shared_roots_)};
-        for (std::size_t i = 0; i < statements_.size(); ++i) {
-            if (statements_[i].role == Role::kernel && statements_[i].defined) all.push_back(piece({i}));
+    std::vector<std::string> pieces(unsigned threads) const {
+        std::vector<Indices> roots{shared_roots_};
+        for (std::size_t i = 0; i < module_.size(); ++i) {
+            if (module_[i].role == Role::kernel && module_[i].defined) roots.push_back({i});
         }
+        std::vector<std::string> all(roots.size());
+        parallel_for(roots.size(), threads, [&](std::size_t i) { all[i] = piece(roots[i]); });
         return all;
     }
 
 private:
-    static bool is_preamble(const Statement& each) {
-        return each.role == Role::header || each.role == Role::file || each.role == Role::section;
-    }
-
     bool is_shared_definition(std::size_t i) const {
-        const Statement& each = statements_[i];
+        const Statement& each = module_[i];
         return each.defined && (each.role == Role::variable || (each.role == Role::function && addressed_.contains(i)));
     }
 
-    Uses read_uses(std::string_view body) const {
-        Uses uses;
-        uses.body.reserve(body.size());
-        bool awaits_callee = false;
-        int parentheses = 0;
-        ptx::Token previous;
-        for (ptx::Lexer lexer{body}; lexer.peek();) {
-            const std::string_view gap = body.substr(lexer.consumed(), lexer.position() - lexer.consumed());
-            const ptx::Token token = lexer.next();
-            if (!gap.empty()) uses.body += gap.find('\n') == std::string_view::npos ? ' ' : '\n';
-            uses.body += token.text;
-
-            // The .global of a declaration stands alone; that of ld.global is joined to its instruction.
-            if (!gap.empty() || previous == ";" || previous == "{" || previous == "}") {
-                uses.declares_shared |= token == ".shared";
-                uses.declares_static |= token == ".global" || token == ".const";
-            }
-            previous = token;
-            if (token == "(" || token == ")") parentheses += token == "(" ? 1 : -1;
-            if (token.type != ptx::Token::Type::name) continue;
-
-            const bool callee = awaits_callee && parentheses == 0;
-            awaits_callee = token == "call" || (awaits_callee && !callee);
-            if (const auto found = by_name_.find(token.text); found != by_name_.end()) {
-                uses.named.insert(found->second);
-                if (!callee) uses.addressed.insert(found->second);
-            }
-        }
-        return uses;
-    }
-
-    /// The roots and all that they name, without looking into what another piece defines.
     Indices needs_of(const Indices& roots) const {
-        Indices needed = roots;
-        for (std::vector<std::size_t> open{roots.begin(), roots.end()}; !open.empty();) {
-            const std::size_t next = open.back();
-            open.pop_back();
-            for (const std::size_t used : uses_[next].named) {
-                if (needed.insert(used).second && !is_shared_definition(used)) open.push_back(used);
-            }
-        }
-        return needed;
+        return module_.reached_from(roots, [&](std::size_t i) { return !is_shared_definition(i); });
     }
 
     std::string piece(const Indices& roots) const {
+        PieceWriter writer{module_};
         std::string prototypes;
         std::string variables;
         std::string code;
         for (const std::size_t i : needs_of(roots)) {
-            const Statement& each = statements_[i];
+            const Statement& each = module_[i];
             const bool here = each.defined && (roots.contains(i) || !is_shared_definition(i));
             std::string_view linkage = here ? "" : ".extern ";
             if (roots.contains(i)) linkage = ".visible ";
-
-            if (each.role == Role::variable || each.role == Role::shared_variable) {
-                variables += fmt::format("{}{} {};\n", linkage, each.declaration, here ? uses_[i].body : "");
+            if (!each.is_code()) {
+                variables += fmt::format("{}{} {};\n", linkage, each.declaration, here ? each.body : "");
                 continue;
             }
-            if (each.role == Role::function) prototypes += fmt::format("{}{};\n", linkage, each.declaration);
-            if (here) code += fmt::format("{}{}\n{}\n", linkage, each.declaration, uses_[i].body);
+            const std::string declaration = writer.copy(each.declaration);
+            if (each.role == Role::function) prototypes += fmt::format("{}{};\n", linkage, declaration);
+            if (here) code += fmt::format("{}{}\n{}\n", linkage, declaration, writer.copy(each.body));
         }
-        return preamble_ + prototypes + variables + code;
+        return writer.finish(prototypes + variables + code);
     }
 
-    const std::vector<Statement>& statements_;
-    std::vector<Uses> uses_;
-    std::unordered_map<std::string_view, std::size_t> by_name_;
-    std::string preamble_;
+    Dissection module_;
     Indices addressed_;
     Indices shared_roots_;
 };
 
 }  // namespace
 
+bool loses_alignment_in_link(const ptx::Outline& outline) {
+    constexpr std::size_t kept_alignment = 16;
+    const auto over_aligned = [](const Statement& each) {
+        return each.role == Role::shared_variable && !each.defined && each.alignment > kept_alignment;
+    };
+    const auto has_static_shared = [&](const Statement& each) {
+        return each.defined && (each.role == Role::shared_variable || ptx::uses_of(outline, each).declares_shared);
+    };
+    return std::ranges::any_of(outline.statements, over_aligned) &&
+           std::ranges::any_of(outline.statements, has_static_shared);
+}
+
+std::string alignment_warning(std::string_view name) {
+    return fmt::format(
+        "{} has an extern __shared__ array that is aligned to more than 16 bytes, and static shared memory too. In a "
+        "kernel with both, a link keeps only 16: align the address in the kernel, or load the file by itself",
+        name);
+}
+
 std::variant<std::vector<std::string>, NotSplit> split_by_kernel(const Image& ptx, unsigned threads) {
     const ptx::Outline& outline = ptx.data().outline();
     if (!outline.understood) return NotSplit{"it has a statement that cuload does not know"};
     const Splitter splitter{outline, threads};
     if (std::optional<std::string> reason = splitter.obstacle()) return NotSplit{*std::move(reason)};
-    return splitter.pieces();
+    return splitter.pieces(threads);
 }
 
 }  // namespace cuload::detail

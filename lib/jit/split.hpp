@@ -9,8 +9,12 @@
 namespace cuload::detail {
 
 /// The module without the kernels that are neither named nor used by what stays. Line numbers are kept.
-/// PTX that is not wholly understood, or that has debug information, comes back as it is.
+/// PTX that is not wholly understood, or that has debug information, keeps them all, with a warning.
 Image keep_kernels(const Image& ptx, const std::vector<std::string>& names);
+
+/// Whether dynamic shared memory may start at a wrong address once this is compiled as relocatable code and linked.
+bool loses_alignment_in_link(const ptx::Outline& outline);
+std::string alignment_warning(std::string_view name);
 
 struct NotSplit {
     std::string reason;

@@ -1,7 +1,9 @@
-#include <algorithm>
-#include <unordered_map>
+#include <fmt/core.h>
 
-#include "image/ptx/lexer.hpp"
+#include <algorithm>
+
+#include "jit/pieces.hpp"
+#include "jit/prepare.hpp"
 #include "jit/split.hpp"
 
 namespace cuload::detail {
@@ -10,38 +12,29 @@ using Role = ptx::Statement::Role;
 
 Image keep_kernels(const Image& ptx, const std::vector<std::string>& names) {
     const ptx::Outline& outline = ptx.data().outline();
-    std::unordered_map<std::string_view, const ptx::Statement*> dropped;
-    std::vector<const ptx::Statement*> unsearched;
-    for (const ptx::Statement& each : outline.statements) {
-        if (each.role == Role::kernel && each.defined) {
-            dropped.emplace(each.name, &each);
-        } else if (each.role != Role::section) {
-            unsearched.push_back(&each);
-        }
+    const Dissection module{outline};
+    Indices roots;
+    for (const std::string& name : names) roots.insert(outline.by_name.at(ptx.kernel(name).symbol));
+    if (!outline.understood || module.is_for_debugger()) {
+        return with_warning(
+            ptx, fmt::format("{} keeps all of its kernels, since it has {}", ptx.name(),
+                             outline.understood ? "debug information" : "a statement that cuload does not know"));
     }
-    const auto keep = [&](std::string_view symbol) {
-        if (const auto kernel = dropped.extract(symbol)) unsearched.push_back(kernel.mapped());
-    };
-    for (const std::string& name : names) keep(ptx.kernel(name).symbol);
-
-    const auto refers_to_labels = [](const ptx::Statement& each) {
-        return each.role == Role::section && each.name != ".debug_str" && each.body.find('$') != std::string_view::npos;
-    };
-    if (!outline.understood || std::ranges::any_of(outline.statements, refers_to_labels)) return ptx;
-
-    while (!unsearched.empty()) {
-        ptx::Lexer body{unsearched.back()->body};
-        unsearched.pop_back();
-        while (const ptx::Token token = body.next()) {
-            if (token.type == ptx::Token::Type::name) keep(token.text);
-        }
+    for (std::size_t i = 0; i < module.size(); ++i) {
+        if (module[i].role != Role::kernel) roots.insert(i);
     }
+    const Indices kept = module.reached_from(roots, [](std::size_t) { return true; });
+    // Beside line information these only give the extent of each function, by its labels.
+    const auto goes = [&](const ptx::Statement& each) {
+        if (each.role == Role::section) return each.name != ".debug_str";
+        return each.role == Role::kernel && !kept.contains(outline.by_name.at(each.name));
+    };
 
     const std::string_view whole = ptx.data().blob.text();
     std::string text;
     std::size_t copied = 0;
     for (const ptx::Statement& each : outline.statements) {
-        if (each.role != Role::kernel || !dropped.contains(each.name)) continue;
+        if (!goes(each)) continue;
         const auto start = static_cast<std::size_t>(each.text.data() - whole.data());
         text += whole.substr(copied, start - copied);
         text.append(static_cast<std::size_t>(std::ranges::count(each.text, '\n')), '\n');

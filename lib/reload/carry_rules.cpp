@@ -51,11 +51,10 @@ std::vector<CarryStep> plan_carry(const Image& old_image, const Image& new_image
     std::set<const Variable*> succeeded;
     for (const Variable& from : old_image.variables()) {
         if (is_compiler_made(from)) continue;
-        const Variable* const to = successor(from, new_image.variables());
-        const bool matched =
-            to != nullptr && (to->symbol == from.symbol || successor(*to, old_image.variables()) == &from);
-        steps.push_back(matched ? decide(from, *to, listed.contains(to)) : CarryStep{Action::drop, &from, nullptr});
-        if (matched) succeeded.insert(to);
+        const Variable* const to = successor(from, old_image.variables(), new_image.variables());
+        steps.push_back(to != nullptr ? decide(from, *to, listed.contains(to))
+                                      : CarryStep{Action::drop, &from, nullptr});
+        succeeded.insert(to);
     }
     for (const Variable& to : new_image.variables()) {
         if (!is_compiler_made(to) && !succeeded.contains(&to)) steps.push_back({Action::add, nullptr, &to});
@@ -64,27 +63,27 @@ std::vector<CarryStep> plan_carry(const Image& old_image, const Image& new_image
 }
 
 bool may_hold_address(const Variable& variable) noexcept {
-    // Searching means reading to the host, which a large array is worth only if it is known to hold pointers.
-    constexpr std::size_t largest_searched = std::size_t{1} << 20;
-    if (variable.size == 0 || variable.size % sizeof(std::uint64_t) != 0) return false;
+    constexpr std::size_t word = sizeof(std::uint64_t);
+    // An array of bytes may be storage for anything.
+    if (variable.size < word || (variable.alignment > 1 && variable.alignment < word)) return false;
     if (const std::optional<Layout>& layout = variable.layout) {
-        if (layout->kind == Kind::pointer || std::ranges::count(layout->fields, Kind::pointer, &Field::kind) != 0)
-            return true;
-        if (layout->kind == Kind::floating || layout->alignment < sizeof(std::uint64_t)) return false;
+        if (layout->alignment < word || (layout->kind != Kind::compound && layout->kind != Kind::pointer)) return false;
     }
-    const bool wide =
-        variable.scalar == Scalar::unknown || variable.scalar == Scalar::u64 || variable.scalar == Scalar::s64;
-    return wide && variable.size <= largest_searched;
+    return variable.scalar != Scalar::f64;
 }
 
-bool points_into(Bytes value, std::span<const AddressRange> ranges) noexcept {
-    for (std::size_t at = 0; at + sizeof(std::uint64_t) <= value.size(); at += sizeof(std::uint64_t)) {
+Aim aim_of(Bytes value, std::span<const AddressRange> ranges) noexcept {
+    Aim aim = Aim::elsewhere;
+    for (std::size_t at = 0; !ranges.empty() && at + sizeof(std::uint64_t) <= value.size();
+         at += sizeof(std::uint64_t)) {
         std::uint64_t word = 0;
         std::memcpy(&word, &value[at], sizeof word);
-        const auto above = std::ranges::upper_bound(ranges, word, {}, &AddressRange::start);
-        if (above != ranges.begin() && word - (above - 1)->start <= (above - 1)->size) return true;
+        if (word < ranges.front().start || word > ranges.back().start + ranges.back().size) continue;
+        const AddressRange& below = *(std::ranges::upper_bound(ranges, word, {}, &AddressRange::start) - 1);
+        if (word - below.start < below.size) return Aim::inside;
+        if (word - below.start == below.size) aim = Aim::just_past;
     }
-    return false;
+    return aim;
 }
 
 }  // namespace cuload::detail

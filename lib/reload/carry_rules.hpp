@@ -1,7 +1,7 @@
 #pragma once
 
-#include <cstdint>
 #include <cuload/image.hpp>
+#include <span>
 
 #include "support/bytes.hpp"
 
@@ -21,10 +21,11 @@ struct CarryStep {
     std::string_view reason{};
 };
 
-/// The steps point into the two images. Names in `reset` that the new image lacks are passed over.
+/// One step for each variable that the source names in either image, into which the steps point.
+/// Names in `reset` that the new image lacks are passed over.
 std::vector<CarryStep> plan_carry(const Image& old_image, const Image& new_image, std::span<const std::string> reset);
 
-/// Whether a variable's value is worth searching for addresses.
+/// Whether a variable's type leaves room for an address.
 bool may_hold_address(const Variable& variable) noexcept;
 
 struct AddressRange {
@@ -32,7 +33,15 @@ struct AddressRange {
     std::uint64_t size;
 };
 
-/// Whether any aligned word of `value` points into, or just past, one of the ranges, which are sorted.
-bool points_into(Bytes value, std::span<const AddressRange> ranges) noexcept;
+/// Ordered by how sure it is that a value is stale.
+enum class Aim {
+    elsewhere,
+    /// Either an end pointer, or the start of whatever was allocated next.
+    just_past,
+    inside,
+};
+
+/// Where the aligned words of `value` point, relative to the ranges, which are sorted.
+Aim aim_of(Bytes value, std::span<const AddressRange> ranges) noexcept;
 
 }  // namespace cuload::detail

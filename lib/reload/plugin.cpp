@@ -24,11 +24,10 @@ public:
         collect();
         first.code->load();
         slot = make<Slot>(*first.code, Swappable::yes);
-        rebuilder_.start_watching();
     }
 
     std::optional<ReloadEvent> poll() {
-        if (!rebuilder_.has_build()) return std::nullopt;
+        if (!rebuilder_.has_build() || in_log_sink()) return std::nullopt;
         const std::unique_lock lock{swap_mutex_, std::try_to_lock};
         if (!lock || is_capturing()) return std::nullopt;
         const std::optional<Build> build = rebuilder_.take_build();
@@ -36,7 +35,11 @@ public:
     }
 
     ReloadEvent reload() {
-        slot->hold().unlock();  // throws inside a migration callback, where the next line would hang
+        slot->refuse_inside_swap();
+        if (in_log_sink()) {
+            fail(Cause::invalid_argument, "a log sink cannot reload a plugin, as the message may come from its build",
+                 "note the message, and reload after the sink has returned");
+        }
         const std::lock_guard lock{swap_mutex_};
         if (is_capturing()) {
             return apply({.error = Error{Cause::invalid_argument,
@@ -111,7 +114,7 @@ ReloadEvent Plugin::reload() { return state().reload(); }
 std::uint64_t Plugin::generation() const { return state().generation; }
 
 Module Plugin::pin() const {
-    const auto held = slot().hold();
+    const auto held = slot().peek();
     return Module{make<Slot>(slot().code(), Swappable::no)};
 }
 

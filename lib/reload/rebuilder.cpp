@@ -4,94 +4,83 @@
 
 #include <algorithm>
 
-#include "reload/sources.hpp"
+#include "jit/source_options.hpp"
+#include "reload/watcher.hpp"
 #include "support/error.hpp"
-#include "support/log.hpp"
+#include "support/lazy.hpp"
 #include "support/stopwatch.hpp"
+#include "support/workers.hpp"
 
 namespace cuload::detail {
+namespace {
+
+struct Builders : Workers {};
+
+/// NVRTC gains little from more.
+constexpr unsigned build_threads = 4;
+
+}  // namespace
 
 Rebuilder::Rebuilder(const std::vector<Path>& files, const Context& context, LoadOptions options, bool watch)
-    : context_{context}, options_{std::move(options)}, process_{::getpid()} {
+    : context_{context}, options_{std::move(options)}, watch_{watch}, process_{::getpid()} {
     // Absolute, so that the application is free to change its working directory.
     for (const Path& file : files) files_.emplace_back(absolute_path(file.str()));
-    for (Path& folder : options_.compile.include_paths) folder = absolute_path(folder.str());
-    if (watch) watcher_.emplace();
+    options_.compile = normalised(options_.compile);
+    turn_->owner = this;
 }
 
 Rebuilder::~Rebuilder() {
-    if (!thread_.joinable()) return;
-    if (::getpid() != process_) {  // a forked child has no such thread, and must not stop the parent's
-        thread_.detach();
-        return;
-    }
-    watcher_->stop();
-    thread_.join();
+    if (!watch_ || ::getpid() != process_) return;  // a forked child has none of the threads
+    const std::lock_guard lock{turn_->mutex};
+    turn_->owner = nullptr;
+    if (!built_from_.empty()) per_process<Watcher>().forget(this);
 }
-
-void Rebuilder::watch_sources() {
-    if (!watcher_) return;
-    // Watching starts before the reading that counts, so that no save can fall between the two.
-    std::vector<std::string> paths;
-    for (Dependency& file : snapshot_sources(files_, options_.compile, opened_headers_))
-        paths.push_back(std::move(file.path));
-    watcher_->watch(paths);
-    built_from_ = snapshot_sources(files_, options_.compile, opened_headers_);
-}
-
-bool Rebuilder::sources_changed() const { return !std::ranges::all_of(built_from_, &Dependency::is_current); }
 
 Build Rebuilder::build() {
     Build result;
-    std::vector<std::string> opened = opened_headers_;
+    DependencyList inputs;
     const Stopwatch stopwatch;
     try {
-        watch_sources();
         const ContextScope scope{context_, files_.empty() ? "the context" : files_.front().str()};
-        const Handle<Code> code = Code::compile(files_, context_, options_);
+        const Handle<Code> code = Code::compile(files_, context_, options_, watch_ ? &inputs : nullptr);
         code->image().symbols();  // read here, so that the swap need not
-        opened = code->image().headers();
         result.code = code;
     } catch (...) {
         result.error = current_error();
-        const std::string& culprit = result.error->file();
-        if (is_file(culprit) && std::ranges::find(opened, culprit) == opened.end()) opened.push_back(culprit);
     }
     result.milliseconds = stopwatch.milliseconds();
-    stale_ = sources_changed();
-
-    // A header that a macro names is known only once a compiler has opened it.
-    if (opened != opened_headers_) {
-        const std::vector<Dependency> earlier = built_from_;
-        opened_headers_ = std::move(opened);
-        watch_sources();
-        built_from_.insert(built_from_.end(), earlier.begin(), earlier.end());
+    if (std::vector<Dependency> read = std::move(inputs).take(); !read.empty()) {
+        stale_ = std::ranges::any_of(read, &Dependency::was_touched);
+        per_process<Watcher>().watch(this, read, [turn = turn_] { queue(turn); });
+        built_from_ = std::move(read);
     }
     return result;
 }
 
 Build Rebuilder::build_now() {
-    const std::lock_guard lock{build_mutex_};
+    const std::lock_guard lock{turn_->mutex};
     publish(std::nullopt);
     return build();
 }
 
-void Rebuilder::start_watching() {
-    if (watcher_) thread_ = std::thread{[this] { run(); }};
+void Rebuilder::queue(const std::shared_ptr<Turn>& turn) {
+    if (turn->queued.exchange(true)) return;
+    const auto job = [turn] {
+        const DeferReleases deferred;  // unloading would wait for the GPU
+        const std::lock_guard lock{turn->mutex};
+        turn->queued = false;
+        if (turn->owner != nullptr) turn->owner->build_if_changed();
+    };
+    per_process<Builders>().run(job, build_threads);
 }
 
-void Rebuilder::run() {
-    const DeferReleases deferred;  // unloading would wait for the GPU
-    while (watcher_->wait()) {
-        try {
-            const std::lock_guard lock{build_mutex_};
-            if (!stale_ && !sources_changed()) continue;
-            Build fresh = build();
-            if (!stale_) publish(std::move(fresh));
-        } catch (...) {
-            publish(Build{.error = current_error()});
-        }
-    }
+void Rebuilder::build_if_changed() try {
+    const auto changed = [](const Dependency& file) { return file.was_touched() && !file.has_same_content(); };
+    if (!stale_ && std::ranges::none_of(built_from_, changed)) return;
+    Build fresh = build();
+    if (!stale_) publish(std::move(fresh));
+} catch (...) {
+    publish(Build{.error = current_error()});
 }
 
 void Rebuilder::publish(std::optional<Build> build) {

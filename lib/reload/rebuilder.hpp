@@ -3,12 +3,10 @@
 #include <sys/types.h>
 
 #include <atomic>
-#include <cuload/error.hpp>
+#include <memory>
 #include <mutex>
-#include <thread>
 
-#include "jit/artifact.hpp"
-#include "reload/watcher.hpp"
+#include "jit/dependency.hpp"
 #include "runtime/code.hpp"
 
 namespace cuload::detail {
@@ -20,7 +18,8 @@ struct Build {
     double milliseconds = 0;
 };
 
-/// Builds a plugin's files: on request, and on a thread of its own whenever their contents change.
+/// Builds a plugin's files: on request, and in the background whenever their contents change.
+/// All rebuilders share one watcher and a few threads.
 class Rebuilder {
 public:
     Rebuilder(const std::vector<Path>& files, const Context& context, LoadOptions options, bool watch);
@@ -31,37 +30,38 @@ public:
 
     /// On the caller's thread. It supersedes a build that is waiting to be taken.
     Build build_now();
-    /// Starts the thread, if the files are to be watched.
-    void start_watching();
 
     bool has_build() const noexcept { return ready_.load(std::memory_order_acquire); }
     std::optional<Build> take_build();
 
 private:
+    /// What background jobs hold, since they may outlive the rebuilder.
+    struct Turn {
+        /// Held for the whole of a build.
+        std::mutex mutex;
+        Rebuilder* owner = nullptr;
+        std::atomic<bool> queued = false;
+    };
+
+    static void queue(const std::shared_ptr<Turn>& turn);
     Build build();
-    void watch_sources();
-    bool sources_changed() const;
+    void build_if_changed();
     void publish(std::optional<Build> build);
-    void run();
 
     std::vector<Path> files_;
     Context context_;
     LoadOptions options_;
+    bool watch_;
     pid_t process_;
 
-    /// Held for the whole of a build.
-    std::mutex build_mutex_;
+    std::shared_ptr<Turn> turn_ = std::make_shared<Turn>();
     std::vector<Dependency> built_from_;
-    std::vector<std::string> opened_headers_;
-    /// The last build was thrown away, since its sources changed under it.
+    /// The last build's sources changed under it.
     bool stale_ = false;
 
     std::mutex ready_mutex_;
     std::optional<Build> waiting_;
     std::atomic<bool> ready_ = false;
-
-    std::optional<Watcher> watcher_;
-    std::thread thread_;
 };
 
 }  // namespace cuload::detail

@@ -3,13 +3,13 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/inotify.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cstring>
 #include <filesystem>
+#include <thread>
 
 #include "support/error.hpp"
 
@@ -18,7 +18,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto poll_interval = 100ms;
+constexpr auto shortest_poll_interval = 100ms;
+/// With many paths the interval grows, so that polling takes no more than this share of one core.
+constexpr int idle_per_busy = 250;
 constexpr auto settle_interval = 3ms;
 
 // How long a change must be left alone before it is reported.
@@ -29,133 +31,175 @@ constexpr auto quiet_when_polled = 100ms;
 /// Editors remove or empty a file just before they write it.
 constexpr auto quiet_when_missing = 300ms;
 constexpr auto quiet_while_open = 2s;
-/// The coarsest timestamps in use hide a second save within this time, so a look follows it.
-constexpr auto timestamp_step = 2100ms;
 
 constexpr std::uint32_t folder_events =
-    IN_MODIFY | IN_CLOSE_WRITE | IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO;
+    IN_MODIFY | IN_CLOSE_WRITE | IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO | IN_ONLYDIR;
+
+/// By this thread.
+std::chrono::nanoseconds time_worked() {
+    timespec time{};
+    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+}
 
 }  // namespace
 
-Watcher::Status Watcher::Status::of(const std::string& path) {
-    struct stat status{};
-    if (::stat(path.c_str(), &status) != 0) return {};
-    const auto nanoseconds = [](const timespec& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; };
-    return {status.st_ino, status.st_size, nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};
-}
-
 Watcher::Watcher(Method method)
     : inotify_{method == Method::automatic ? ::inotify_init1(IN_NONBLOCK | IN_CLOEXEC) : -1},
-      stop_signal_{::eventfd(0, EFD_CLOEXEC)} {
-    if (!stop_signal_) fail(Cause::io, "cannot watch files: " + describe_errno(errno), "raise the limit on open files");
+      wake_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)} {
+    if (!wake_) fail(Cause::io, "cannot watch files: " + describe_errno(errno), "raise the limit on open files");
 }
 
-void Watcher::watch(const std::vector<std::string>& paths) {
+Watcher::~Watcher() {
+    std::unique_lock lock{mutex_};
+    clients_.clear();
+    ::eventfd_write(wake_.get(), 1);
+    stopped_.wait(lock, [this] { return !running_; });
+}
+
+void Watcher::watch(Client client, std::span<const Dependency> files, std::function<void()> notify) {
     const std::lock_guard lock{mutex_};
-    std::map<std::string, Watched> next;
-    for (const std::string& path : paths) {
-        const Status status = Status::of(path);
-        const auto known = files_.find(path);
-        next[path] = known != files_.end() ? known->second : Watched{status, status.size != 0};
+    if (!running_) std::thread{[this] { run(); }}.detach();
+    running_ = true;
+    Subscription& subscription = clients_[client];
+    subscription.notify = std::move(notify);
+    const std::set<std::string> previous = std::exchange(subscription.paths, {});
+    for (const Dependency& each : files) {
+        const auto [entry, is_new] =
+            files_.try_emplace(each.path, File{.stamp = each.stamp, .expected = each.stamp.size != 0});
+        File& file = entry->second;
+        file.clients.insert(client);
+        subscription.paths.insert(each.path);
+        if (is_new) arm(each.path, file);
+        if (is_new) refresh(each.path, file, Clock::now());
+        if (file.stamp != each.stamp) unsettled_.insert(each.path);
     }
-    files_ = std::move(next);
-    second_look_ = Clock::now() + timestamp_step;
-    arm();
+    for (const std::string& path : previous) {
+        if (!subscription.paths.contains(path)) unsubscribe(client, path);
+    }
+    ::eventfd_write(wake_.get(), 1);
 }
 
-/// Folders are watched, not files: saving by rename replaces the file. A link is watched at both ends.
-void Watcher::arm() {
+void Watcher::forget(Client client) {
+    const std::lock_guard lock{mutex_};
+    const auto subscription = clients_.extract(client);
+    if (!subscription) return;
+    for (const std::string& path : subscription.mapped().paths) unsubscribe(client, path);
+    ::eventfd_write(wake_.get(), 1);
+}
+
+void Watcher::unsubscribe(Client client, const std::string& path) {
+    File& file = files_.at(path);
+    file.clients.erase(client);
+    if (!file.clients.empty()) return;
+    disarm(path, file.places);
+    unsettled_.erase(path);
+    files_.erase(path);
+}
+
+/// Folders are watched, not files: saving by rename replaces the file. A link is watched at both ends, and a path
+/// whose folder is missing from the nearest one that exists.
+void Watcher::arm(const std::string& path, File& file) {
     if (!inotify_) return;
-    std::set<Place> places;
-    for (const auto& [path, watched] : files_) {
-        std::error_code ignored;
-        for (const std::filesystem::path& each :
-             {std::filesystem::path{path}, std::filesystem::weakly_canonical(path, ignored)}) {
-            const int folder = ::inotify_add_watch(inotify_.get(), each.parent_path().c_str(), folder_events);
-            if (folder >= 0) places.emplace(folder, each.filename());
+    std::vector<Place> previous = std::exchange(file.places, {});
+    std::error_code ignored;
+    for (std::string each : std::set{path, std::filesystem::is_symlink(path, ignored) ? real_path(path) : path}) {
+        for (; each.starts_with('/') && each != "/"; each = parent_of(each)) {
+            const int folder = ::inotify_add_watch(inotify_.get(), parent_of(each).c_str(), folder_events);
+            if (folder < 0 && (errno == ENOENT || errno == ENOTDIR)) continue;
+            if (folder >= 0) places_[file.places.emplace_back(folder, file_name(each))].insert(path);
+            break;
         }
     }
-    for (const auto& [folder, name] : places_) {
-        const auto still = places.lower_bound({folder, {}});
-        if (still == places.end() || still->first != folder) ::inotify_rm_watch(inotify_.get(), folder);
-    }
-    places_ = std::move(places);
+    std::erase_if(previous, [&](const Place& place) { return std::ranges::count(file.places, place) != 0; });
+    disarm(path, previous);
 }
 
-bool Watcher::read_events() {
-    bool relevant = false;
+void Watcher::disarm(const std::string& path, const std::vector<Place>& places) {
+    for (const Place& place : places) {
+        places_[place].erase(path);
+        if (places_[place].empty()) places_.erase(place);
+        const auto neighbour = places_.lower_bound({place.first, {}});
+        if (neighbour == places_.end() || neighbour->first.first != place.first)
+            ::inotify_rm_watch(inotify_.get(), place.first);
+    }
+}
+
+void Watcher::read_events(Clock::time_point now) {
     std::array<char, 8192> buffer{};
     for (ssize_t size = 0; inotify_ && (size = ::read(inotify_.get(), buffer.data(), buffer.size())) > 0;) {
         inotify_event event{};
         for (std::size_t at = 0; at < static_cast<std::size_t>(size); at += sizeof event + event.len) {
             std::memcpy(&event, &buffer[at], sizeof event);
-            const Place place{event.wd, event.len == 0 ? "" : &buffer[at + sizeof event]};
-            if (!places_.contains(place)) continue;
-            relevant = true;
-            if ((event.mask & IN_MODIFY) != 0) {
-                being_written_.insert(place);
-            } else {
-                being_written_.erase(place);
+            const auto place = places_.find({event.wd, event.len == 0 ? "" : &buffer[at + sizeof event]});
+            if (place == places_.end()) continue;
+            for (const std::string& path : place->second) {
+                File& file = files_.at(path);
+                file.being_written = (event.mask & IN_MODIFY) != 0;
+                file.notified = (event.mask & IN_ISDIR) == 0;
+                file.changed_at = now;
+                unsettled_.insert(path);
             }
         }
     }
-    return relevant;
 }
 
-bool Watcher::refresh() {
-    bool changed = false;
-    for (auto& [path, watched] : files_) {
-        const Status status = Status::of(path);
-        changed |= status != watched.status;
-        watched.status = status;
-    }
-    return changed;
+void Watcher::refresh(const std::string& path, File& file, Clock::time_point now) {
+    const Stamp stamp = Stamp::of(path);
+    if (std::exchange(file.stamp, stamp) == stamp) return;
+    file.changed_at = now;
+    unsettled_.insert(path);
 }
 
-Watcher::Clock::duration Watcher::patience() const {
-    if (!being_written_.empty()) return quiet_while_open;
-    if (std::ranges::any_of(files_,
-                            [](const auto& file) { return file.second.expected && file.second.status.size == 0; })) {
-        return quiet_when_missing;
+/// Returns the notifications that are due. A client hears nothing while any of its files is still changing.
+std::vector<std::function<void()>> Watcher::look(Clock::time_point now) {
+    read_events(now);
+    if (now >= next_poll_) {
+        const auto before = time_worked();
+        for (auto& [path, file] : files_) refresh(path, file, now);
+        next_poll_ = now + std::max<Clock::duration>(shortest_poll_interval, idle_per_busy * (time_worked() - before));
     }
-    return notified_ ? quiet_when_notified : quiet_when_polled;
-}
-
-bool Watcher::is_due(Clock::time_point now) {
-    const bool touched = read_events();
-    notified_ |= touched;
-    if (touched || changed_at_ || now - polled_at_ >= poll_interval) {
-        polled_at_ = now;
-        if (refresh() || touched) changed_at_ = now;
+    std::set<Client> busy;
+    for (const std::string& path : unsettled_) {
+        File& file = files_.at(path);
+        refresh(path, file, now);
+        Clock::duration patience = file.notified ? quiet_when_notified : quiet_when_polled;
+        if (file.expected && file.stamp.size == 0) patience = quiet_when_missing;
+        if (file.being_written) patience = quiet_while_open;
+        if (now - file.changed_at < patience) busy.insert(file.clients.begin(), file.clients.end());
     }
-    if (!changed_at_) {
-        if (!second_look_ || now < *second_look_) return false;
-        second_look_.reset();
+    std::set<Client> due;
+    std::erase_if(unsettled_, [&](const std::string& path) {
+        File& file = files_.at(path);
+        if (std::ranges::any_of(file.clients, [&](Client client) { return busy.contains(client); })) return false;
+        due.insert(file.clients.begin(), file.clients.end());
+        file.expected = file.stamp.size != 0;
+        file.being_written = file.notified = false;
+        arm(path, file);
         return true;
-    }
-    if (now - *changed_at_ < patience()) return false;
-
-    for (auto& [path, watched] : files_) watched.expected = watched.status.size != 0;
-    changed_at_.reset();
-    second_look_ = now + timestamp_step;
-    being_written_.clear();
-    notified_ = false;
-    arm();
-    return true;
+    });
+    std::vector<std::function<void()>> notifications;
+    notifications.reserve(due.size());
+    for (Client client : due) notifications.push_back(clients_.at(client).notify);
+    return notifications;
 }
 
-bool Watcher::wait() {
-    for (std::chrono::milliseconds pause = 0ms;;) {
-        std::array<pollfd, 2> sources{{{stop_signal_.get(), POLLIN, 0}, {inotify_.get(), POLLIN, 0}}};
+void Watcher::run() {
+    std::unique_lock lock{mutex_};
+    while (!clients_.empty()) {
+        const auto notifications = look(Clock::now());
+        const auto until_poll = std::chrono::ceil<std::chrono::milliseconds>(next_poll_ - Clock::now());
+        const auto pause = unsettled_.empty() ? std::max(until_poll, settle_interval) : settle_interval;
+        lock.unlock();
+        for (const auto& notify : notifications) notify();
+        std::array<pollfd, 2> sources{{{wake_.get(), POLLIN, 0}, {inotify_.get(), POLLIN, 0}}};
         ::poll(sources.data(), sources.size(), static_cast<int>(pause.count()));
-        if (sources[0].revents != 0) return false;
-
-        const std::lock_guard lock{mutex_};
-        if (is_due(Clock::now())) return true;
-        pause = changed_at_ ? settle_interval : poll_interval;
+        eventfd_t wakings = 0;
+        ::eventfd_read(wake_.get(), &wakings);
+        lock.lock();
     }
+    running_ = false;
+    stopped_.notify_all();
 }
-
-void Watcher::stop() { ::eventfd_write(stop_signal_.get(), 1); }
 
 }  // namespace cuload::detail

@@ -1,73 +1,74 @@
 #pragma once
 
 #include <chrono>
-#include <cstdint>
+#include <condition_variable>
+#include <functional>
 #include <map>
 #include <mutex>
-#include <optional>
 #include <set>
-#include <string>
-#include <vector>
 
-#include "support/files.hpp"
+#include "jit/dependency.hpp"
 
 namespace cuload::detail {
 
-/// Tells when a set of paths may have changed, and has settled since. Paths need not exist.
-/// Their status is polled, which works on any file system; inotify only makes it quicker, and shows
-/// when a writer is not yet done.
+/// Tells each of its clients when some of that client's paths have changed, and have settled since. Paths need not
+/// exist. They are polled, which works on any file system; inotify makes it quicker, and shows when a writer is not
+/// yet done. One thread serves all clients, and runs only while there are some.
 class Watcher {
 public:
     enum class Method { automatic, poll_only };
+    /// Any address that stands for the client.
+    using Client = const void*;
 
     explicit Watcher(Method method = Method::automatic);
+    Watcher(const Watcher&) = delete;
+    Watcher& operator=(const Watcher&) = delete;
+    ~Watcher();
 
-    /// Replaces the set. A path that was watched before keeps any change that has not been reported yet.
-    void watch(const std::vector<std::string>& paths);
-
-    /// Blocks until there is something to look at. False once stopped. One thread waits; any may call the rest.
-    bool wait();
-    void stop();
+    /// Replaces the client's paths. One whose stamp is out of date already counts as changed.
+    /// `notify` is called on the watcher's thread, and may be once more after `forget`.
+    void watch(Client client, std::span<const Dependency> files, std::function<void()> notify);
+    void forget(Client client);
 
 private:
     using Clock = std::chrono::steady_clock;
-
-    struct Status {
-        std::uint64_t inode = 0;
-        std::int64_t size = 0;
-        std::int64_t modified = 0;
-        std::int64_t changed = 0;
-
-        static Status of(const std::string& path);
-        friend bool operator==(const Status&, const Status&) = default;
-    };
-
-    struct Watched {
-        Status status;
-        /// It had contents when last reported.
-        bool expected = false;
-    };
-
+    /// As inotify names it: a folder's watch, and a name in it.
     using Place = std::pair<int, std::string>;
 
-    void arm();
-    bool read_events();
-    bool refresh();
-    bool is_due(Clock::time_point now);
-    Clock::duration patience() const;
+    struct File {
+        Stamp stamp{};
+        std::set<Client> clients{};
+        std::vector<Place> places{};
+        /// It had contents when it last settled.
+        bool expected = false;
+        bool being_written = false;
+        bool notified = false;
+        Clock::time_point changed_at{};
+    };
+    struct Subscription {
+        std::set<std::string> paths;
+        std::function<void()> notify;
+    };
+
+    void run();
+    std::vector<std::function<void()>> look(Clock::time_point now);
+    void read_events(Clock::time_point now);
+    void refresh(const std::string& path, File& file, Clock::time_point now);
+    void arm(const std::string& path, File& file);
+    void disarm(const std::string& path, const std::vector<Place>& places);
+    void unsubscribe(Client client, const std::string& path);
 
     Descriptor inotify_;
-    Descriptor stop_signal_;
+    Descriptor wake_;
 
     std::mutex mutex_;
-    std::map<std::string, Watched> files_;
-    /// As inotify names them: a folder's watch, and a name in it.
-    std::set<Place> places_;
-    std::set<Place> being_written_;
-    std::optional<Clock::time_point> changed_at_;
-    std::optional<Clock::time_point> second_look_;
-    Clock::time_point polled_at_;
-    bool notified_ = false;
+    std::condition_variable stopped_;
+    bool running_ = false;
+    std::map<Client, Subscription> clients_;
+    std::map<std::string, File> files_;
+    std::map<Place, std::set<std::string>> places_;
+    std::set<std::string> unsettled_;
+    Clock::time_point next_poll_;
 };
 
 }  // namespace cuload::detail

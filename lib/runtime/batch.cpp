@@ -110,29 +110,19 @@ private:
                 is_constant(b));
     }
 
-    /// The source is pageable, so the driver is done with it on return.
+    /// The source is pageable, so each copy is done with it on return. cuMemcpyBatchAsync would be quicker, but may
+    /// read its sources later, whatever it is told.
     void send(const Driver& cuda, CUstream stream) {
         const std::byte* source = packed_.data();
-        CUgraph graph = capturing_graph(cuda, stream);
-        if (graph != nullptr) {
-            const Blob snapshot = Blob::copy_of(packed_);
-            for (const Slot* const slot : slots_) give_to_graph(cuda, graph, slot->resident(), snapshot);
-            source = snapshot.bytes().data();
+        if (CUgraph graph = capturing_graph(cuda, stream)) {
+            Holdings holdings{.snapshot = Blob::copy_of(packed_)};
+            for (const Slot* const slot : slots_) holdings.residents.push_back(slot->resident());
+            for (const Set& set : sets_) holdings.add_buffers(std::span{values_}.subspan(set.in_values, set.bytes));
+            source = holdings.snapshot.bytes().data();
+            give_to_graph(cuda, graph, std::move(holdings));
         }
-
-        const bool at_once = cuda.copy_batch != nullptr && graph == nullptr && stream != nullptr &&
-                             stream != CU_STREAM_LEGACY && targets_.size() > 2;
-        sources_.clear();
-        for (std::size_t i = 0; i < targets_.size(); source += sizes_[i++]) {
-            sources_.push_back(reinterpret_cast<std::uintptr_t>(source));
-            if (!at_once) expect_success(cuda.copy_to_device(targets_[i], source, sizes_[i], stream), "write a batch");
-        }
-        if (!at_once) return;
-        CopyAttributes attributes;
-        std::size_t first = 0;
-        expect_success(cuda.copy_batch(targets_.data(), sources_.data(), sizes_.data(), targets_.size(), &attributes,
-                                       &first, 1, stream),
-                       "write a batch");
+        for (std::size_t i = 0; i < targets_.size(); source += sizes_[i++])
+            expect_success(cuda.copy_to_device(targets_[i], source, sizes_[i], stream), "write a batch");
     }
 
     std::vector<Set> sets_;
@@ -144,7 +134,7 @@ private:
     std::vector<Set*> by_address_;
     std::vector<std::byte> packed_;
     std::vector<CUdeviceptr> targets_;
-    std::vector<CUdeviceptr> sources_;
+
     std::vector<std::size_t> sizes_;
 };
 

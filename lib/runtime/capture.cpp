@@ -1,12 +1,10 @@
 #include "runtime/capture.hpp"
 
+#include <algorithm>
+#include <cstring>
+
 namespace cuload::detail {
 namespace {
-
-struct Holdings {
-    Handle<Resident> resident;
-    Blob snapshot;
-};
 
 /// Runs on a thread of the driver's, which must not call the driver.
 void drop(void* holdings) {
@@ -16,8 +14,18 @@ void drop(void* holdings) {
 
 }  // namespace
 
-void give_to_graph(const Driver& cuda, CUgraph graph, const Handle<Resident>& resident, const Blob& snapshot) {
-    auto holdings = std::make_unique<Holdings>(Holdings{resident, snapshot});
+void Holdings::add_buffers(Bytes value) {
+    for (std::size_t at = 0; at + sizeof(CUdeviceptr) <= value.size(); at += sizeof(CUdeviceptr)) {
+        CUdeviceptr word = 0;
+        std::memcpy(&word, &value[at], sizeof word);
+        Handle<Resident> buffer = word == 0 ? Handle<Resident>{} : buffer_at(word);
+        if (buffer && std::ranges::count(residents, buffer.get(), &Handle<Resident>::get) == 0)
+            residents.push_back(std::move(buffer));
+    }
+}
+
+void give_to_graph(const Driver& cuda, CUgraph graph, Holdings held) {
+    auto holdings = std::make_unique<Holdings>(std::move(held));
     CUuserObject object = nullptr;
     expect_success(cuda.user_object_create(&object, holdings.get(), drop, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC),
                    "tie the module to the graph");

@@ -14,7 +14,17 @@ inline CUgraph capturing_graph(const Driver& cuda, CUstream stream) {
     return status == CU_STREAM_CAPTURE_STATUS_ACTIVE ? graph : nullptr;
 }
 
-/// Keeps these alive for as long as the graph, its clones or its executables.
-void give_to_graph(const Driver& cuda, CUgraph graph, const Handle<Resident>& resident, const Blob& snapshot = {});
+/// What captured work needs.
+struct Holdings {
+    std::vector<Handle<Resident>> residents{};
+    /// The source of a write.
+    Blob snapshot{};
+
+    /// Adds each `Buffer` that an aligned word of `value` points into.
+    void add_buffers(Bytes value);
+};
+
+/// Keeps them alive for as long as the graph, its clones or its executables.
+void give_to_graph(const Driver& cuda, CUgraph graph, Holdings holdings);
 
 }  // namespace cuload::detail

@@ -1,7 +1,10 @@
 #include "runtime/code.hpp"
 
+#include <algorithm>
+
 #include "diagnose/load_errors.hpp"
 #include "image/lookup.hpp"
+#include "image/ptx/uses.hpp"
 #include "jit/prepare.hpp"
 #include "jit/targets.hpp"
 #include "support/log.hpp"
@@ -39,8 +42,11 @@ Handle<Code> Code::compile(std::span<const Image> inputs, const Context& context
     return make<Code>(prepare(inputs, load_job(context, options)), context, options.jit);
 }
 
-Handle<Code> Code::compile(const std::vector<Path>& files, const Context& context, const LoadOptions& options) {
-    return make<Code>(prepare(files, load_job(context, options)), context, options.jit);
+Handle<Code> Code::compile(const std::vector<Path>& files, const Context& context, const LoadOptions& options,
+                           DependencyList* read) {
+    Job job = load_job(context, options);
+    job.read = read;
+    return make<Code>(prepare(files, job), context, options.jit);
 }
 
 Code::Code(const Image& prepared, const Context& context, const JitOptions& options)
@@ -92,6 +98,14 @@ void Code::refuse(CUresult result, const std::string& log) const {
 bool Code::is_understood() const {
     if (image_.format() == Format::ptx) return image_.data().outline().understood;
     return image_.format() == Format::cubin && image_.entries().front().arch.sm() != 0;
+}
+
+bool Code::lists_every_variable() const {
+    if (!is_understood()) return false;
+    if (image_.format() != Format::ptx || image_.data().producer != Producer::person) return true;
+    const ptx::Outline& outline = image_.data().outline();
+    return std::ranges::none_of(
+        outline.statements, [&](const ptx::Statement& each) { return ptx::uses_of(outline, each).declares_static; });
 }
 
 const Variable* Code::find_variable(std::string_view name) const {

@@ -5,6 +5,7 @@
 
 #include "image/compatibility.hpp"
 #include "image/image_data.hpp"
+#include "jit/dependency.hpp"
 #include "runtime/resident.hpp"
 
 namespace cuload::detail {
@@ -15,7 +16,8 @@ class Code : public Resident {
 public:
     /// Prepares the inputs for the context's device, and runs the driver's JIT if that is still needed.
     static Handle<Code> compile(std::span<const Image> inputs, const Context& context, const LoadOptions& options);
-    static Handle<Code> compile(const std::vector<Path>& files, const Context& context, const LoadOptions& options);
+    static Handle<Code> compile(const std::vector<Path>& files, const Context& context, const LoadOptions& options,
+                                DependencyList* read = nullptr);
 
     Code(const Image& prepared, const Context& context, const JitOptions& options);
 
@@ -28,6 +30,8 @@ public:
     const Variable* find_variable(std::string_view name) const;
     /// `assumed` are the parameters to report for a kernel that only the driver knows.
     const KernelInfo* find_kernel(std::string_view name, std::vector<Parameter> assumed = {}) const;
+
+    bool lists_every_variable() const;
 
     CUdeviceptr address_of(const Variable& variable) const;
     CUfunction function_of(const KernelInfo& kernel) const;

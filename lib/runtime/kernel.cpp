@@ -110,20 +110,24 @@ void AnyKernel::launch(const Launch& config, std::span<const void* const> argume
              "info() lists its parameters");
     }
     admit(target, config);
-    if (CUgraph graph = capturing_graph(access.cuda, config.stream))
-        give_to_graph(access.cuda, graph, target.slot->resident());
+    if (CUgraph graph = capturing_graph(access.cuda, config.stream)) {
+        Holdings holdings{.residents = {target.slot->resident()}};
+        for (std::size_t i = 0; i < arguments.size(); ++i)
+            holdings.add_buffers({static_cast<const std::byte*>(arguments[i]), target.kernel->params[i].size});
+        give_to_graph(access.cuda, graph, std::move(holdings));
+    }
     const CUresult result = access.cuda.launch_kernel(Configuration{config}.get(), target.handle,
                                                       const_cast<void**>(arguments.data()), nullptr);
     if (result != CUDA_SUCCESS) refuse(target, config, result);
 }
 
 KernelInfo AnyKernel::info() const {
-    const auto held = function().slot->hold();
+    const auto held = function().slot->peek();
     return *function_->kernel;
 }
 
 CUfunc_st* AnyKernel::native() const {
-    const auto held = function().slot->hold();
+    const auto held = function().slot->peek();
     return function_->handle;
 }
 

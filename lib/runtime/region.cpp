@@ -1,15 +1,46 @@
 #include <algorithm>
 #include <cstring>
 #include <cuload/buffer.hpp>
+#include <list>
 
 #include "runtime/capture.hpp"
 #include "runtime/slot.hpp"
+#include "support/lazy.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
 namespace {
 
 CUdeviceptr device_address(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
+
+/// Pageable memory for large writes to pass through, kept for the next. One for each thread would be gone by the
+/// time that the destructors of statics run.
+class Staging {
+public:
+    Staging() {
+        const std::lock_guard lock{pool_.mutex};
+        if (!pool_.idle.empty()) taken_.splice(taken_.end(), pool_.idle, pool_.idle.begin());
+        if (taken_.empty()) taken_.emplace_back();
+    }
+    Staging(const Staging&) = delete;
+    Staging& operator=(const Staging&) = delete;
+    ~Staging() {
+        const std::lock_guard lock{pool_.mutex};
+        pool_.idle.splice(pool_.idle.begin(), taken_);
+    }
+
+    std::span<std::byte> bytes() { return taken_.front(); }
+
+private:
+    using Blocks = std::list<std::array<std::byte, std::size_t{1} << 20>>;
+    struct Pool {
+        std::mutex mutex;
+        Blocks idle;
+    };
+
+    Pool& pool_ = immortal<Pool>();
+    Blocks taken_;
+};
 
 /// One operation on one stream: it ties memory to a graph that captures it, and waits at the end if asked to.
 class Transfer {
@@ -32,15 +63,20 @@ public:
     void check(CUresult result) const { expect_success(result, doing_, memory_.name); }
 
     /// The slot must be held.
-    void tie(const Slot& slot) const {
-        if (graph_ != nullptr) give_to_graph(cuda(), graph_, slot.resident());
+    void tie(const Slot& slot, const void* other_memory = nullptr) const {
+        if (graph_ == nullptr) return;
+        Holdings holdings{.residents = {slot.resident()}};
+        holdings.add_buffers(std::as_bytes(std::span{&other_memory, 1}));
+        give_to_graph(cuda(), graph_, std::move(holdings));
     }
 
     /// The slot must be held. Whatever kind of memory `bytes` are in, they may die once the transfer is over.
     void send(CUdeviceptr target, Bytes bytes) const {
         if (graph_ != nullptr) {
             const Blob snapshot = Blob::copy_of(bytes);
-            give_to_graph(cuda(), graph_, memory_.slot->resident(), snapshot);
+            Holdings holdings{{memory_.slot->resident()}, snapshot};
+            holdings.add_buffers(bytes);
+            give_to_graph(cuda(), graph_, std::move(holdings));
             check(cuda().copy_to_device(target, snapshot.bytes().data(), bytes.size(), stream_));
         } else if (wait_ == Wait::yes) {
             check(cuda().copy_to_device(target, bytes.data(), bytes.size(), stream_));
@@ -48,9 +84,7 @@ public:
             std::array<std::byte, small_write> staging;
             send_through(staging, target, bytes);
         } else {
-            thread_local std::vector<std::byte> staging;
-            staging.resize(std::max(staging.size(), std::min(bytes.size(), large_write)));
-            send_through(staging, target, bytes);
+            send_through(Staging{}.bytes(), target, bytes);
         }
     }
 
@@ -60,7 +94,6 @@ public:
 
 private:
     static constexpr std::size_t small_write = 4096;
-    static constexpr std::size_t large_write = std::size_t{1} << 20;
 
     /// The driver reads pinned memory when the stream gets to it, but is done with pageable memory on return.
     void send_through(std::span<std::byte> staging, CUdeviceptr target, Bytes bytes) const {
@@ -117,12 +150,12 @@ void Region::expect_count(std::size_t count) const {
 }
 
 void* Region::address() const {
-    const auto held = memory().slot->hold();
+    const auto held = memory().slot->peek();
     return reinterpret_cast<void*>(memory_->address + offset_);
 }
 
 Variable Region::variable() const {
-    const auto held = memory().slot->hold();
+    const auto held = memory().slot->peek();
     return memory_->variable != nullptr ? *memory_->variable : Variable{{.name = memory_->name}, Space::global, bytes_};
 }
 
@@ -198,15 +231,25 @@ void Region::copy_from(const Region& source, Stream stream, Wait wait) const {
 void Region::copy_from(const void* device_source, Stream stream, Wait wait) const {
     refuse_null(device_source, *this);
     transfer(*this, "copy to", stream, wait, [&](const Transfer& job, CUdeviceptr address) {
-        job.tie(*memory_->slot);
+        job.tie(*memory_->slot, device_source);
         job.check(job.cuda().copy_on_device(address, device_address(device_source), bytes_, stream));
     });
+}
+
+void Region::copy_to(const Region& target, Stream stream, Wait wait) const {
+    if (target.size() < size()) {
+        fail(Cause::out_of_range,
+             fmt::format("cannot copy {} of {} to {}, which has room for {}", counted(size(), "element"), memory().name,
+                         target.memory().name, target.size()),
+             "name a part with slice(first, count)");
+    }
+    target.slice(0, size()).copy_from(*this, stream, wait);
 }
 
 void Region::copy_to(void* device_target, Stream stream, Wait wait) const {
     refuse_null(device_target, *this);
     transfer(*this, "copy from", stream, wait, [&](const Transfer& job, CUdeviceptr address) {
-        job.tie(*memory_->slot);
+        job.tie(*memory_->slot, device_target);
         job.check(job.cuda().copy_on_device(device_address(device_target), address, bytes_, stream));
     });
 }

@@ -29,6 +29,9 @@ public:
     Resource resource;
 };
 
+/// The memory of the live `Buffer` that `address` points into, if there is one.
+Handle<Resident> buffer_at(CUdeviceptr address);
+
 /// While one lives, this thread queues what it would release: for threads that must not call the driver or wait.
 class DeferReleases {
 public:

@@ -21,7 +21,7 @@ std::optional<Region> Scope::bind_variable(std::string_view name, const Variable
     const Code& code = slot_->code();
     const Variable* const variable = code.find_variable(name);
     if (variable == nullptr && miss == Miss::empty) return std::nullopt;
-    if (variable == nullptr) Lookup{code.image()}.fail_to_find(name, Role::variable);
+    if (variable == nullptr) Lookup{code.image()}.fail_to_find(name, Sought::variable);
     check_variable_type(*variable, type, code.image().name());
     return Region{make<Memory>(*slot_, *variable, type), 0, variable->size, type.element.size};
 }
@@ -33,7 +33,7 @@ Handle<Function> Scope::bind_kernel(std::string_view name, std::span<const TypeI
     for (const TypeInfo& type : types) assumed.push_back({type.size});
     const KernelInfo* const kernel = code.find_kernel(name, std::move(assumed));
     if (kernel == nullptr && miss == Miss::empty) return {};
-    if (kernel == nullptr) Lookup{code.image()}.fail_to_find(name, Role::kernel);
+    if (kernel == nullptr) Lookup{code.image()}.fail_to_find(name, Sought::kernel);
     check_signature(*kernel, types, code.image().name());
     return make<Function>(*slot_, *kernel, types);
 }
@@ -44,12 +44,12 @@ AnyKernel Scope::any_kernel(std::string_view name) const {
 }
 
 Image Scope::image() const {
-    const auto held = slot().hold();
+    const auto held = slot().peek();
     return slot_->code().image();
 }
 
 std::string Scope::log() const {
-    const auto held = slot().hold();
+    const auto held = slot().peek();
     return slot_->code().log();
 }
 

@@ -24,7 +24,12 @@ public:
         return swappable_ ? std::shared_lock{lock_} : std::shared_lock<SwapLock>{};
     }
 
-    /// These need `hold`.
+    /// Only keeps the contents still for a look, and never waits for the GPU, as a swap does. So a stream's host
+    /// callback, for which the swap may be waiting, can use it.
+    std::unique_lock<std::mutex> peek() const { return std::unique_lock{mutex_}; }
+    void refuse_inside_swap() const { const auto held = hold(); }
+
+    /// These need `hold` or `peek`.
     const Handle<Resident>& resident() const noexcept { return resident_; }
     Code& code() const noexcept { return static_cast<Code&>(*resident_); }
 
@@ -40,7 +45,7 @@ private:
     mutable SwapLock lock_;
 
     /// Guards what a swap must bring along.
-    std::mutex mutex_;
+    mutable std::mutex mutex_;
     std::set<Memory*> variables_;
     std::set<Function*> functions_;
     /// Every kernel that was ever looked up, by source name, since its attributes outlast its handles.

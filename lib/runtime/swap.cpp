@@ -27,7 +27,7 @@ constexpr std::string_view live_handle_hint =
 
 const Variable& rebind(const Memory& memory, const Code& next) {
     const Variable& old = *memory.variable;
-    const Variable* const found = successor(old, next.image().variables());
+    const Variable* const found = successor(old, memory.slot->code().image().variables(), next.image().variables());
     if (found == nullptr) refuse_missing(next, old, next.image().variables());
     if (found->size != old.size) {
         fail(Cause::type_mismatch,
@@ -47,7 +47,7 @@ bool same_parameter(const Parameter& a, const Parameter& b) {
 const KernelInfo& rebind(const Function& function, const Code& next) {
     const KernelInfo& old = *function.kernel;
     const std::vector<KernelInfo>& kernels = next.image().kernels();
-    const KernelInfo* found = successor(old, kernels);
+    const KernelInfo* found = successor(old, function.slot->code().image().kernels(), kernels);
     if (found == nullptr) {
         const auto namesake = std::ranges::find(kernels, without_parameters(old.name),
                                                 [](const KernelInfo& each) { return without_parameters(each.name); });
@@ -78,7 +78,8 @@ Swap::Swap(Slot& slot, const Handle<Code>& next) : slot_{slot}, next_{next}, exc
         functions_[function] = {&kernel, next->function_of(kernel)};
     }
     for (const auto& [name, old] : slot.used_kernels_) {
-        const KernelInfo* const kernel = successor(KernelInfo{{.name = name}}, next->image().kernels());
+        const KernelInfo unnamed{{.name = name}};
+        const KernelInfo* const kernel = successor(unnamed, {unnamed}, next->image().kernels());
         if (kernel == nullptr) continue;
         copy_attributes(old, used_kernels_[name] = next->function_of(*kernel), slot.context.device);
     }

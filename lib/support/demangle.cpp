@@ -94,6 +94,19 @@ std::string source_name(std::string_view symbol) {
     return demangled ? without_internal_scopes(std::string{without_return_type(*demangled)}) : plain;
 }
 
+std::string source_file(std::string_view symbol) {
+    // Eight hex digits, then the counted name: 85a1fb50_8_front_cu.
+    constexpr std::size_t hash_digits = 8;
+    for (const std::string_view tagged :
+         {after(symbol, "_INTERNAL_"), after(symbol, "_GLOBAL__N__"), after(after(symbol, "__nv_static_"), "__")}) {
+        const std::string_view rest = tagged.substr(std::min(tagged.size(), hash_digits + 1));
+        std::string file{after(rest, "_").substr(0, leading_number<std::size_t>(rest).value_or(0))};
+        if (const std::size_t dot = file.rfind('_'); dot != npos) file[dot] = '.';
+        if (!file.empty()) return file;
+    }
+    return {};
+}
+
 std::string_view without_parameters(std::string_view name) noexcept {
     if (!name.ends_with(')')) return name;
     int depth = 0;

@@ -1,16 +1,20 @@
 #include "support/files.hpp"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <chrono>
 #include <cstdlib>
 #include <cuload/limits.hpp>
 #include <filesystem>
 #include <numeric>
+#include <thread>
 #include <vector>
 
 #include "support/error.hpp"
@@ -19,6 +23,10 @@
 
 namespace cuload::detail {
 namespace {
+
+constexpr std::int64_t second = 1'000'000'000;
+
+std::int64_t nanoseconds(const timespec& time) { return time.tv_sec * second + time.tv_nsec; }
 
 [[noreturn]] void fail_to_read(std::string_view name, int number) {
     if (contains(name, ".version") && contains(name, ".target")) {
@@ -40,6 +48,15 @@ Blob read_file(const std::string& path, std::size_t max_bytes) {
     const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
     if (!file) fail_to_read(path, errno);
     return read_all(file, path, max_bytes);
+}
+
+std::optional<Blob> read_start(const std::string& path, std::size_t bytes) {
+    if (!is_file(path)) return std::nullopt;
+    const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+    BlobWriter writer{bytes};
+    const ssize_t count = ::pread(file.get(), writer.data(), bytes, 0);
+    if (count < 0) return std::nullopt;
+    return std::move(writer).finish(static_cast<std::size_t>(count));
 }
 
 Blob read_all(const Descriptor& file, std::string_view name, std::size_t max_bytes) {
@@ -101,7 +118,16 @@ std::optional<Digest> hash_file(const std::string& path, std::size_t min_bytes, 
     return std::accumulate(blocks.begin() + 1, blocks.end(), blocks.front(), chain);
 }
 
+bool may_write(std::uint64_t bytes) noexcept {
+    rlimit limit{};
+    return ::getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur;
+}
+
 bool write_all(const Descriptor& file, Bytes bytes) noexcept {
+    if (!may_write(bytes.size())) {
+        errno = EFBIG;
+        return false;
+    }
     while (!bytes.empty()) {
         const ssize_t count = ::write(file.get(), bytes.data(), bytes.size());
         if (count < 0 && errno == EINTR) continue;
@@ -109,6 +135,40 @@ bool write_all(const Descriptor& file, Bytes bytes) noexcept {
         bytes = bytes.subspan(static_cast<std::size_t>(count));
     }
     return true;
+}
+
+Stamp Stamp::of(const std::string& path) noexcept {
+    struct stat status{};
+    if (::stat(path.c_str(), &status) != 0 || S_ISDIR(status.st_mode)) return {};
+    return {status.st_ino, status.st_size, nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};
+}
+
+Stamp Stamp::settled(const std::string& path) {
+    const Stamp stamp = of(path);
+    // File systems that keep no fractions count in steps of up to two seconds. A date far ahead is another clock's.
+    const std::int64_t tick_end = stamp.changed + (stamp.changed % second == 0 ? 2 * second : 0);
+    for (timespec now{}; ::clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0;) {
+        if (nanoseconds(now) > tick_end || stamp.changed - nanoseconds(now) > second / 50) break;
+        std::this_thread::sleep_for(std::chrono::microseconds{500});
+    }
+    return stamp;
+}
+
+TemporaryFolder::TemporaryFolder(std::uint64_t room) : owner_{::getpid()} {
+    for (const std::string& parent : {environment("TMPDIR"), std::string{"/tmp"}, std::string{"/dev/shm"}}) {
+        std::string pattern = parent + "/cuload-XXXXXX";
+        struct statvfs status{};
+        const bool suits = parent.starts_with('/') && is_inert(parent) && may_write(room) &&
+                           ::statvfs(parent.c_str(), &status) == 0 && status.f_bavail * status.f_frsize >= room;
+        if (!suits || ::mkdtemp(pattern.data()) == nullptr) continue;
+        path_ = pattern;
+        return;
+    }
+}
+
+TemporaryFolder::~TemporaryFolder() {
+    std::error_code ignored;
+    if (!path_.empty() && owner_ == ::getpid()) std::filesystem::remove_all(path_, ignored);
 }
 
 bool is_file(const std::string& path) noexcept {
@@ -129,6 +189,14 @@ std::string absolute_path(std::string_view path) {
     }
     return result;
 }
+
+std::string real_path(const std::string& path) {
+    std::error_code error;
+    const std::string resolved = std::filesystem::weakly_canonical(path, error);
+    return error ? path : resolved;
+}
+
+std::string_view file_name(std::string_view path) noexcept { return path.substr(path.rfind('/') + 1); }
 
 std::string parent_of(std::string_view path) {
     const std::size_t slash = path.rfind('/');

@@ -1,11 +1,12 @@
 #include "support/log.hpp"
 
 #include <spdlog/logger.h>
-#include <spdlog/sinks/base_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include <algorithm>
 #include <array>
+#include <condition_variable>
+#include <deque>
 #include <mutex>
 
 #include "support/files.hpp"
@@ -19,59 +20,83 @@ namespace {
 constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn, spdlog::level::err,
                             spdlog::level::off};
 
-spdlog::level::level_enum to_spdlog(LogLevel level) { return levels[static_cast<std::size_t>(level)]; }
-
-class CallbackSink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
-public:
-    explicit CallbackSink(LogSink callback) : sink_{std::move(callback)} {}
-
-protected:
-    void sink_it_(const spdlog::details::log_msg& message) override {
-        const auto level = static_cast<LogLevel>(std::ranges::find(levels, message.level) - levels.begin());
-        sink_(level, {message.payload.data(), message.payload.size()});
-    }
-    void flush_() override {}
-
-private:
-    LogSink sink_;
-};
+LogLevel level_from_environment() {
+    const auto named = spdlog::level::from_str(detail::environment("CULOAD_LOG"));
+    return static_cast<LogLevel>(std::ranges::lower_bound(levels, named) - levels.begin());
+}
 
 /// The logger stays out of spdlog's registry, which is the application's.
-struct Logging {
-    Logging() { use_standard_error(); }
+LogSink standard_error() {
+    spdlog::logger logger{"cuload", std::make_shared<spdlog::sinks::stderr_sink_st>()};
+    logger.set_level(spdlog::level::debug);
+    return [logger](LogLevel level, std::string_view text) mutable {
+        logger.log(levels[static_cast<std::size_t>(level)], spdlog::string_view_t{text.data(), text.size()});
+    };
+}
 
-    void use_standard_error() {
-        logger.sinks() = {std::make_shared<spdlog::sinks::stderr_sink_st>()};
-        logger.set_level(spdlog::level::from_str(detail::environment("CULOAD_LOG")));
-    }
-
-    std::recursive_mutex mutex;  // a sink may call cuload, which may log
-    spdlog::logger logger{"cuload"};
+struct Settings {
+    /// Guarded by `Outbox::mutex`.
+    LogSink sink = standard_error();
+    std::atomic<LogLevel> level = level_from_environment();
 };
+
+/// No thread waits for the sink, which may itself be waiting for that thread inside cuload. A message that comes
+/// while the sink is busy is left for the thread that is calling it.
+struct Outbox {
+    std::mutex mutex;
+    std::condition_variable idle;
+    std::deque<std::pair<LogLevel, std::string>> waiting;
+    bool delivering = false;
+};
+
+thread_local bool inside_sink = false;
+
+void deliver(const LogSink& sink, LogLevel level, std::string_view text) noexcept {
+    inside_sink = true;
+    try {
+        sink(level, text);
+    } catch (...) {  // NOLINT(bugprone-empty-catch): a sink that fails must not fail the call that logged
+    }
+    inside_sink = false;
+}
 
 }  // namespace
 
 void set_log_sink(LogSink sink, LogLevel level) {
-    auto& logging = detail::immortal<Logging>();
-    const std::lock_guard lock{logging.mutex};
-    if (sink) {
-        logging.logger.sinks() = {std::make_shared<CallbackSink>(std::move(sink))};
-        logging.logger.set_level(to_spdlog(level));
-    } else {
-        logging.use_standard_error();
+    if (!sink) {
+        sink = standard_error();
+        level = level_from_environment();
     }
+    auto& settings = detail::immortal<Settings>();
+    auto& outbox = detail::per_process<Outbox>();
+    std::unique_lock lock{outbox.mutex};
+    // What the old sink refers to may die once this returns.
+    outbox.idle.wait(lock, [&] { return !outbox.delivering || inside_sink; });
+    std::swap(settings.sink, sink);
+    settings.level = level;
 }
 
-bool detail::log_enabled(LogLevel level) noexcept { return immortal<Logging>().logger.should_log(to_spdlog(level)); }
+bool detail::in_log_sink() noexcept { return inside_sink; }
 
-void detail::write_log(LogLevel level, std::string_view message) noexcept {
-    try {
-        auto& logging = immortal<Logging>();
-        const std::string text = printable(message);
-        const std::lock_guard lock{logging.mutex};
-        logging.logger.log(to_spdlog(level), spdlog::string_view_t{text});
-    } catch (...) {  // NOLINT(bugprone-empty-catch): a sink that fails must not fail the call that logged
+bool detail::log_enabled(LogLevel level) noexcept { return level >= immortal<Settings>().level && !inside_sink; }
+
+void detail::write_log(LogLevel level, std::string_view message) noexcept try {
+    if (!log_enabled(level)) return;
+    auto& outbox = per_process<Outbox>();
+    std::unique_lock lock{outbox.mutex};
+    outbox.waiting.emplace_back(level, printable(message));
+    if (std::exchange(outbox.delivering, true)) return;
+    while (!outbox.waiting.empty()) {
+        const auto next = std::move(outbox.waiting.front());
+        outbox.waiting.pop_front();
+        LogSink sink = immortal<Settings>().sink;
+        lock.unlock();
+        deliver(std::exchange(sink, {}), next.first, next.second);
+        lock.lock();
     }
+    outbox.delivering = false;
+    outbox.idle.notify_all();
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): out of memory, which the caller will meet too
 }
 
 }  // namespace cuload

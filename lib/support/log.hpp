@@ -6,6 +6,9 @@
 
 namespace cuload::detail {
 
+/// Whether the application's sink called into cuload. The code that logged may then be holding any lock.
+bool in_log_sink() noexcept;
+
 bool log_enabled(LogLevel level) noexcept;
 void write_log(LogLevel level, std::string_view message) noexcept;
 

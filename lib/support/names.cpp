@@ -106,27 +106,30 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::vector<std::size_t> match_names(std::string_view query, std::span<const std::string_view> names) {
+void NameIndex::add(std::string_view name) {
+    const auto enter = [&](Table& table, const std::string& key) {
+        std::vector<std::size_t>& indices = table[key];
+        if (indices.empty() || indices.back() != count_) indices.push_back(count_);
+    };
+    for (const std::string& form : forms_of(name)) {
+        enter(wholes_, form);
+        int depth = 0;
+        for (std::size_t i = 0; i < form.size(); ++i) {
+            depth += (form[i] == '<' || form[i] == '(' ? 1 : 0) - (form[i] == '>' || form[i] == ')' ? 1 : 0);
+            if (depth == 0 && form.compare(i, 2, "::") == 0) enter(tails_, form.substr(i + 2));
+        }
+    }
+    ++count_;
+}
+
+std::vector<std::size_t> NameIndex::match(std::string_view query) const {
     std::string wanted = canonical(query);
     if (wanted.starts_with('&')) wanted.erase(0, 1);
     const bool anchored = wanted.starts_with("::");
     if (anchored) wanted.erase(0, 2);
-    const std::string scoped = "::" + wanted;
-
-    enum class Match { none, tail, whole };
-    Match best = Match::none;
-    std::vector<std::size_t> found;
-    for (std::size_t i = 0; i < names.size(); ++i) {
-        Match match = Match::none;
-        for (const std::string& form : forms_of(names[i])) {
-            if (form == wanted) match = Match::whole;
-            if (match == Match::none && !anchored && form.ends_with(scoped)) match = Match::tail;
-        }
-        if (match > best) found.clear();
-        best = std::max(best, match);
-        if (match == best && match != Match::none) found.push_back(i);
-    }
-    return found;
+    if (const auto whole = wholes_.find(wanted); whole != wholes_.end()) return whole->second;
+    const auto tail = tails_.find(wanted);
+    return anchored || tail == tails_.end() ? std::vector<std::size_t>{} : tail->second;
 }
 
 std::vector<std::string> nearest_names(std::string_view query, std::span<const std::string_view> names) {
@@ -154,8 +157,9 @@ std::vector<std::string> nearest_names(std::string_view query, std::span<const s
     return nearest;
 }
 
-bool same_expression(std::string_view a, std::string_view b) {
-    return replace_all(a, " ", "") == replace_all(b, " ", "");
+bool is_same_file(std::string_view a, std::string_view b) noexcept {
+    const auto plain = [](char c) { return is_letter(c) || is_digit(c) ? c : '_'; };
+    return std::ranges::equal(a, b, {}, plain, plain);
 }
 
 }  // namespace cuload::detail

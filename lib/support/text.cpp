@@ -30,6 +30,15 @@ std::size_t printable_length(std::string_view text) {
 
 }  // namespace
 
+bool is_inert(std::string_view text) noexcept {
+    return std::ranges::all_of(text,
+                               [](char c) { return is_letter(c) || is_digit(c) || contains("_-+=./:", {&c, 1}); });
+}
+
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) noexcept {
+    return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
+}
+
 std::string_view trim(std::string_view text) noexcept {
     while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
     while (!text.empty() && is_space(text.back())) text.remove_suffix(1);

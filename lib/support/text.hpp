@@ -18,6 +18,10 @@ constexpr bool is_letter(char c) noexcept { return (c >= 'a' && c <= 'z') || (c 
 constexpr bool is_word_char(char c) noexcept { return is_letter(c) || is_digit(c) || c == '_' || c == '$'; }
 constexpr bool is_space(char c) noexcept { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
+/// Whether a shell would take the text for one word, just as it is.
+bool is_inert(std::string_view text) noexcept;
+bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) noexcept;
+
 std::string_view trim(std::string_view text) noexcept;
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);

@@ -75,6 +75,18 @@ struct WithUnion {
     unsigned long long source;
 };
 
+struct Tag {
+    Tag() = default;
+    Tag(const char* /*text*/) { FAIL("a constructor was called with a made-up pointer"); }
+    float value;
+};
+
+struct WithConstructor {
+    Tag gain;
+    int mode;
+    const float* source;
+};
+
 class Opaque {
 public:
     double first() const { return values_[0]; }
@@ -136,5 +148,6 @@ TEST_CASE("a host type that cannot be looked into is held to its size and alignm
     CHECK_NOTHROW(use_as<Derived>(image, "params"));
     CHECK_NOTHROW(use_as<WithUnion>(image, "params"));
     CHECK_NOTHROW(use_as<Opaque>(image, "params"));
+    CHECK_NOTHROW(use_as<WithConstructor>(image, "params"));
     CHECK_REFUSED(use_as<Opaque[2]>(image, "light"), type_mismatch, "32-byte", "16-byte");
 }

@@ -27,11 +27,21 @@ struct CUlib_st {
 namespace fake {
 namespace {
 
-std::recursive_mutex mutex;
+// Never destroyed, since the destructors of statics use the driver.
+std::recursive_mutex& mutex = *new std::recursive_mutex;
 State shared;
 CUctx_st primary;
 std::vector<std::pair<CUhostFn, void*>> graph_holdings;
-thread_local std::vector<CUcontext> contexts;
+/// The stack of current contexts. It has no destructor, so it still works while statics are destroyed.
+thread_local struct {
+    std::array<CUcontext, 16> stack;
+    std::size_t depth;
+
+    bool empty() const { return depth == 0; }
+    CUcontext back() const { return stack.at(depth - 1); }
+    void push_back(CUcontext context) { stack.at(depth++) = context; }
+    void pop_back() { --depth; }
+} contexts;
 
 CUmod_st instantiate(const void* image) {
     std::string_view bytes = static_cast<const char*>(image);
@@ -190,7 +200,7 @@ EntryPoints memory_calls() {
         {"cuMemsetD32Async", fallible([](CUdeviceptr to, unsigned value, std::size_t count, CUstream) {
              std::fill_n(static_cast<unsigned*>(host(to)), count, value);
          })},
-        {"cuMemcpyBatchAsync", nullptr},
+
     };
 }
 

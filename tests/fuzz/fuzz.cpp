@@ -7,6 +7,7 @@
 #include "diagnose/ptx_errors.hpp"
 #include "image/interfaces.hpp"
 #include "jit/artifact.hpp"
+#include "jit/directives.hpp"
 #include "jit/includes.hpp"
 #include "jit/split.hpp"
 #include "support/demangle.hpp"
@@ -66,7 +67,10 @@ void read_as(std::string_view signature, std::string_view bytes) {
     const std::string_view names[] = {name, "cfg::gain", "fill<float, 4>(float*)"};
     const std::string_view query = bytes.substr(0, bytes.find('\n'));
     parameters_of(name);
-    match_names(query, names);
+    NameIndex index;
+    for (const std::string_view name : names) index.add(name);
+    index.match(query);
+    read_directives(query);
     nearest_names(query, names);
     Arch::parse(query);
     parse_driver_version(query);

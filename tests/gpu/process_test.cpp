@@ -3,12 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <cstdlib>
-#include <filesystem>
-
 #include "gpu/gpu.hpp"
-
-#define CHILD_TEST(name) TEST_CASE((name) * doctest::skip() * doctest::test_suite("child"))
 
 namespace {
 
@@ -16,18 +11,6 @@ namespace {
 std::optional<Module> late_module;
 std::optional<Buffer<int>> late_buffer;
 std::optional<Plugin> late_plugin;
-
-void expect_quiet_success(const std::string& test, const std::string& environment = "") {
-    const Folder folder;
-    const std::string self = std::filesystem::canonical("/proc/self/exe");
-    const std::string command = environment + " timeout 120 " + self + " --no-skip -tc='" + test + "' >" +
-                                folder / "out" + " 2>" + folder / "err";
-    const int status = std::system(command.c_str());  // NOLINT(cert-env33-c)
-    INFO(contents(folder / "out"));
-    CHECK(status == 0);
-    CHECK(contents(folder / "out").find("\n1 passed, 0 failed") != std::string::npos);
-    CHECK(contents(folder / "err").empty());
-}
 
 }  // namespace
 

@@ -1,5 +1,6 @@
 #include "harness/harness.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 #include <filesystem>
@@ -95,6 +96,24 @@ std::optional<Error> thrown_by(const std::function<void()>& job) {
     } catch (const Error& error) {
         return error;
     }
+}
+
+void expect_quiet_success(const std::string& test, const std::string& environment) {
+    const Folder folder;
+    const std::string self = fs::canonical("/proc/self/exe");
+    const std::string command = environment + " timeout 120 " + self + " --no-skip -tc='" + test + "' >" +
+                                folder / "out" + " 2>" + folder / "err";
+    const int status = std::system(command.c_str());  // NOLINT(cert-env33-c)
+    INFO(contents(folder / "out"));
+    CHECK(status == 0);
+    CHECK(has(contents(folder / "out"), "\n1 passed, 0 failed"));
+    CHECK(contents(folder / "err") == "");  // NOLINT(readability-container-size-empty): so that a failure shows it
+}
+
+bool has(std::string_view text, std::string_view phrase) { return detail::contains(text, phrase); }
+
+bool any_has(const std::vector<std::string>& texts, std::string_view phrase) {
+    return std::ranges::any_of(texts, [&](const std::string& text) { return has(text, phrase); });
 }
 
 ReloadEvent next_event(Plugin& plugin) {

@@ -70,6 +70,12 @@ using Phrases = std::initializer_list<std::string_view>;
 void expect_error(const std::optional<cuload::Error>& error, cuload::Cause cause, Phrases phrases);
 std::optional<cuload::Error> thrown_by(const std::function<void()>& job);
 
+/// Runs a `CHILD_TEST` in a process of its own, for what cannot be undone within one. It must say nothing.
+void expect_quiet_success(const std::string& test, const std::string& environment = "");
+
+bool has(std::string_view text, std::string_view phrase);
+bool any_has(const std::vector<std::string>& texts, std::string_view phrase);
+
 /// Polls until there is an event; fails the test if none comes.
 cuload::ReloadEvent next_event(cuload::Plugin& plugin);
 
@@ -80,6 +86,8 @@ const T& present(const std::optional<T>& value) {
 }
 
 }  // namespace harness
+
+#define CHILD_TEST(name) TEST_CASE((name) * doctest::skip() * doctest::test_suite("child"))
 
 #define CHECK_REFUSED(expression, cause, ...)                                                                        \
     do {                                                                                                             \

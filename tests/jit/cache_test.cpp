@@ -1,10 +1,21 @@
 #include "jit/cache.hpp"
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <atomic>
 #include <filesystem>
+#include <random>
+#include <set>
+#include <thread>
 
 #include "harness/harness.hpp"
 #include "support/files.hpp"
+#include "support/parallel.hpp"
 
 namespace fs = std::filesystem;
 
@@ -109,21 +120,188 @@ TEST_CASE_FIXTURE(OwnCache, "an edit to a nested header, a shadowing header and 
     CHECK(value_of(options) == 21);
 }
 
-TEST_CASE_FIXTURE(OwnCache, "a header that a macro or a raw option names cannot go stale either") {
-    sources.write("k.cu", "#define NAME <named.h>\n#include NAME\n__device__ char value = VALUE + EXTRA;");
+TEST_CASE_FIXTURE(OwnCache, "headers that raw options name are inputs like any other") {
+    sources.write("k.cu", "#include <named.h>\n__device__ char value = VALUE + EXTRA;");
     sources.write("second/named.h", "#define VALUE 1");
     const CompileOptions options{
         .include_paths = {sources / "first"},
         .arch = "sm_90",
-        .options = {"-I" + sources / "second", "--pre-include=" + sources.write("extra.h", "#define EXTRA 0")}};
+        .options = {"-I", sources / "second", "--pre-include=" + sources.write("extra.h", "#define EXTRA 0")}};
     CHECK(value_of(options) == 1);
-    CHECK(std::abs(value_of(options)) == 1);
-    sources.write("second/named.h", "#define VALUE 2");
-    CHECK(value_of(options) == 2);
+    CHECK(value_of(options) == -1);
     sources.write("first/named.h", "#define VALUE 3");
     CHECK(value_of(options) == 3);
     sources.write("extra.h", "#define EXTRA 10");
     CHECK(value_of(options) == 13);
+}
+
+TEST_CASE_FIXTURE(OwnCache, "a relative include folder means what it means now") {
+    const fs::path before = fs::current_path();
+    sources.write("k.cu", "#include <value.h>\n__device__ char value = VALUE;");
+    for (const int value : {1, 2}) {
+        const fs::path header =
+            sources.write(std::to_string(value) + "/inc/value.h", "#define VALUE " + std::to_string(value));
+        fs::current_path(header.parent_path().parent_path());
+        CHECK(value_of({.arch = "sm_90", .options = {"-Iinc"}}) == value);
+    }
+    fs::current_path(before);
+}
+
+TEST_CASE_FIXTURE(OwnCache, "what depends on a macro's choice of header, or on the clock, is never cached") {
+    sources.write("named.h", "");
+    for (const std::string doubt :
+         {"#define NAME <named.h>\n#include NAME", "#define NAME <named.h>\n#if __has_include(NAME)\n#endif",
+          "__device__ char time[] = __TIME__;", "__device__ char date[] = __DA\\\nTE__;"}) {
+        CAPTURE(doubt);
+        sources.write("k.cu", doubt + "\n__device__ char value = 1;");
+        CHECK(value_of({.arch = "sm_90"}) == 1);
+        CHECK(value_of({.arch = "sm_90"}) == 1);
+    }
+    sources.write("k.cu", "// #include what you use\n__device__ char value = 1;");
+    CHECK(value_of({.arch = "sm_90", .options = {"-DMETHOD=pchip"}}) == 1);
+    CHECK(value_of({.arch = "sm_90", .options = {"-DMETHOD=pchip"}}) == -1);
+}
+
+TEST_CASE_FIXTURE(OwnCache, "asking NVRTC to precompile headers does not hide an edit") {
+    sources.write("k.cu", "#include \"value.h\"\n__device__ char value = VALUE;");
+    for (const int value : {1, 2, 3}) {
+        sources.write("value.h", "#define VALUE " + std::to_string(value));
+        CHECK(value_of({.arch = "sm_90", .options = {"--pch"}}) == value);
+    }
+}
+
+TEST_CASE_FIXTURE(OwnCache, "a compile during which a header was touched is not kept") {
+    sources.write("k.cu", "#include \"value.h\"\n__device__ char value = VALUE;");
+    sources.write("value.h", "#define VALUE 1");
+    const auto edit = [&](LogLevel, std::string_view line) {
+        if (line.starts_with("compiling")) sources.write("value.h", "#define VALUE 1");
+    };
+    set_log_sink(edit, LogLevel::info);
+    CHECK(value_of({.arch = "sm_90"}) == 1);
+    set_log_sink({});
+    CHECK(value_of({.arch = "sm_90"}) == 1);
+    CHECK(value_of({.arch = "sm_90"}) == -1);
+}
+
+TEST_CASE_FIXTURE(OwnCache, "folders that link to one another are scanned once") {
+    for (const std::string own : {"a", "b", "c"}) {
+        sources.write(own + "/h.h",
+                      "#ifndef H\n#define H\n#include \"a/h.h\"\n#include \"b/h.h\"\n#include \"c/h.h\"\n#endif");
+        for (const std::string other : {"a", "b", "c"})
+            fs::create_symlink("../" + other, fs::path{sources / own} / other);
+    }
+    sources.write("k.cu", "#include \"a/h.h\"\n__device__ char value = 1;");
+    CHECK(value_of({.arch = "sm_90"}) == 1);
+    CHECK(value_of({.arch = "sm_90"}) == -1);
+}
+
+TEST_CASE_FIXTURE(OwnCache, "however a tree of headers is edited, a cached result equals a fresh one") {
+    std::mt19937 random{2026};
+    const auto pick = [&](std::initializer_list<const char*> choices) -> std::string {
+        return std::data(choices)[random() % choices.size()];
+    };
+    // Header n includes only later ones, and each adds its own digit to the result.
+    const auto header = [&](std::size_t number) {
+        std::string text = "+ " + std::to_string(random() % 9) + '\n';
+        if (number == 3) return text;
+        const std::string file = pick({"", "", "sub/", "../first/"}) + "h" + std::to_string(number + 1) + ".h";
+        const std::string name = random() % 2 == 0 ? '"' + file + '"' : '<' + file + '>';
+        const bool by_macro = random() % 16 == 0;
+        const std::string used = by_macro ? "NAME" + std::to_string(number) : name;
+        if (by_macro) text += "#define " + used + ' ' + name + '\n';
+        return text + "#if __has_include(" + used + ")\n" +
+               pick({"#include ", " #  include /* c */ ", "#inc\\\nlude ", "%:include "}) + used + "\n#endif\n";
+    };
+    sources.write("src/k.cu", "__device__ int value = 1\n#if __has_include(\"h0.h\")\n#include \"h0.h\"\n#endif\n;");
+    CompileOptions options{
+        .include_paths = {sources / "first", sources / "second"}, .arch = "sm_90", .output = Format::ptx};
+    int hits = 0;
+    std::set<std::vector<std::byte>> values;
+    for (int edit = 0; edit < 160; ++edit) {
+        const std::size_t number = random() % 4;
+        const std::string path =
+            pick({"src/", "first/", "second/"}) + pick({"", "", "sub/"}) + "h" + std::to_string(number) + ".h";
+        if (random() % 4 == 0) {
+            fs::remove(sources / path);
+        } else {
+            sources.write(path, header(number));
+        }
+        options.cache = true;
+        const Image kept = compile_file(sources / "src/k.cu", options);
+        options.cache = false;
+        const Image fresh = compile_file(sources / "src/k.cu", options);
+        CAPTURE(edit);
+        REQUIRE(text_of(kept) == text_of(fresh));
+        REQUIRE(kept.headers() == fresh.headers());
+        hits += kept.from_cache() ? 1 : 0;
+        values.insert(fresh.variable("value").initial);
+    }
+    CHECK(hits >= 10);
+    CHECK(values.size() >= 8);
+}
+
+TEST_CASE_FIXTURE(OwnCache, "threads that miss together build once") {
+    std::atomic<int> builds = 0;
+    detail::parallel_for(8, 8, [&](std::size_t) {
+        detail::cached(key(1), true, [&] {
+            ++builds;
+            std::this_thread::sleep_for(std::chrono::milliseconds{20});
+            return detail::Artifact{};
+        });
+    });
+    CHECK(builds == 1);
+}
+
+TEST_CASE_FIXTURE(OwnCache, "a log sink may call cuload, even for the entry that is being built") {
+    sources.write("k.cu", "__device__ char value = 1;");
+    int inner = 0;
+    const auto sink = [&](LogLevel, std::string_view line) {
+        if (line.starts_with("compiling")) inner = value_of({.arch = "sm_90"});
+        system_info();
+    };
+    set_log_sink(sink, LogLevel::debug);
+    CHECK(value_of({.arch = "sm_90"}) == 1);
+    set_log_sink({});
+    CHECK(inner == 1);
+}
+
+TEST_CASE_FIXTURE(OwnCache, "limits hold for a source, its headers and a cached result") {
+    sources.write("big.h", std::string(500, ' '));
+    const std::string file = sources.write("k.cu", "#include \"big.h\"\n__device__ char value = 1;");
+    CHECK(value_of({.arch = "sm_90"}) == 1);
+    CHECK_REFUSED(value_of({.arch = "sm_90", .limits = {.file_bytes = 10}}), too_large, "k.cu");
+    CHECK_REFUSED(build({file}, "sm_90", {.limits = {.file_bytes = 100}}), too_large, "big.h");
+    const std::string nested = sources.write("nested.ptx", ptx_module("", "{ { { } } }"));
+    build({nested}, "sm_90");
+    CHECK_REFUSED(build({nested}, "sm_90", {.limits = {.nesting = 2}}), too_large, "nesting");
+}
+
+TEST_CASE_FIXTURE(OwnCache, "a child that was forked during a build does not hold its lock") {
+    std::array<int, 2> alive{};
+    REQUIRE(::pipe(alive.data()) == 0);
+    const pid_t builder = ::fork();
+    if (builder == 0) {
+        ::close(alive[1]);
+        detail::cached(key(1), true, [&]() -> detail::Artifact {
+            char ignored = 0;
+            ::_exit(::fork() == 0 ? static_cast<int>(::read(alive[0], &ignored, 1)) : 0);
+        });
+    }
+    ::waitpid(builder, nullptr, 0);
+    const detail::Descriptor lock{::open(files().at(0).c_str(), O_RDWR)};
+    CHECK(::lockf(lock.get(), F_TEST, 0) == 0);
+    CHECK(::flock(lock.get(), LOCK_EX | LOCK_NB) == 0);
+    for (const int end : alive) ::close(end);
+}
+
+TEST_CASE_FIXTURE(OwnCache, "an entry past the limit on file size is skipped") {
+    rlimit before{};
+    ::getrlimit(RLIMIT_FSIZE, &before);
+    const rlimit small{2000, before.rlim_max};
+    ::setrlimit(RLIMIT_FSIZE, &small);
+    const std::array hits{hit(1, 3000), hit(1, 3000), hit(2), hit(2)};
+    ::setrlimit(RLIMIT_FSIZE, &before);
+    CHECK(hits == std::array{false, false, false, true});
 }
 
 TEST_CASE_FIXTURE(OwnCache, "an entry that is damaged in any byte, cut short or another's is dropped and rebuilt") {

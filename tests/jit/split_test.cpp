@@ -1,5 +1,7 @@
 #include "jit/split.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "harness/harness.hpp"
@@ -45,17 +47,36 @@ TEST_CASE("what is not fully understood is compiled whole, and says why") {
     CHECK(reason_not_to_split(ptx_module("")).empty());
     CHECK(reason_not_to_split(contents(built("basic_debug.ptx"))) == "it has debug information");
     CHECK(reason_not_to_split(contents(built("parent.ptx"))) == "it takes a kernel's address");
-    CHECK(!reason_not_to_split(ptx_module(".global .texref t;")).empty());
-    CHECK(!reason_not_to_split(ptx_module(".global .u32 a, b;")).empty());
-    CHECK(!reason_not_to_split(ptx_module(".func f() { ret; } .func g(); .alias g, f;")).empty());
-    CHECK(!reason_not_to_split(ptx_module("", ".global .u32 inside;")).empty());
-    CHECK(
-        !reason_not_to_split(ptx_module(".shared .u32 s; .func f() { st.shared.u32 [s], 1; ret; } .global .u64 p = f;"))
-             .empty());
+    CHECK(has(reason_not_to_split(ptx_module(".global .u32 a, b;")), "statement that cuload does not know"));
+    CHECK(has(reason_not_to_split(ptx_module(".func f() { ret; } .func g(); .alias g, f;")), ".alias"));
+    CHECK(has(reason_not_to_split(ptx_module("", ".global .u32 inside;")), "variable inside itself"));
+    CHECK(has(
+        reason_not_to_split(ptx_module(".shared .u32 s; .func f() { st.shared.u32 [s], 1; ret; } .global .u64 p = f;")),
+        "through a pointer uses shared memory"));
+    const std::string tiles = ".extern .shared .align 1024 .b8 tiles[];";
+    CHECK(reason_not_to_split(ptx_module(tiles)).empty());
+    CHECK(has(reason_not_to_split(ptx_module(tiles, ".shared .u32 flag;")), "alignment"));
+    CHECK(any_has(Linker{{.arch = "sm_90"}}.add(image_of(ptx_module(tiles, ".shared .u32 flag;"))).link().warnings(),
+                  "keeps only 16"));
 
     const Image whole = build(built_image("basic_debug.ptx"), "sm_90", {.per_kernel = true});
     CHECK(whole.warnings().at(0).find("compiled whole") != std::string::npos);
     CHECK_REFUSED(build(image_of(ptx_module("", "oops;")), "sm_90", {.per_kernel = true}), invalid_ptx, "test:9");
+}
+
+TEST_CASE("a piece has only its own line information") {
+    const auto largest_piece = [](int kernels) {
+        std::string source = "template <int N> __device__ __forceinline__ float step(float x) { return x * N; }\n";
+        for (int i = 0; i < kernels; ++i)
+            source += fmt::format("__global__ void k{0}(float* p) {{ *p = step<{0}>(*p); }}\n", 100 + i);
+        const Image ptx =
+            compile(source, "lines.cu", {.arch = "sm_90", .options = {"-lineinfo"}, .output = Format::ptx});
+        CHECK(build(ptx, "sm_90", {.kernels = {"k100", "k101"}, .per_kernel = true}).warnings().empty());
+        const auto pieces = std::get<std::vector<std::string>>(detail::split_by_kernel(ptx, 1));
+        CHECK(has(pieces.back(), ".debug_str"));
+        return std::ranges::max(pieces, {}, &std::string::size).size();
+    };
+    CHECK(largest_piece(60) == largest_piece(12));
 }
 
 TEST_CASE("choosing kernels keeps every variable, the kernels that they launch, and the line numbers") {

@@ -1,7 +1,10 @@
 """The header that `cuload embed` writes, and the mistakes that a compiler refuses with or without it."""
+import os
 import shutil
+import string
+import time
 
-from harness import BUILD, CXX, KERNELS, SOURCE, STRICT, Case, ptx_module
+from harness import BUILD, CXX, KERNELS, SOURCE, STRICT, TOOL, Case, ptx_module
 
 COMPILE = [CXX, *STRICT, "-I", SOURCE / "include", "-I", "."]
 LINK = ["-L", BUILD / "lib", "-lcuload", f"-Wl,-rpath,{BUILD / 'lib'}"]
@@ -67,3 +70,28 @@ class Embed(Case):
                               "static_assert(names::cfg_gain.symbol[0] == '_');")
         self.call(*COMPILE, "-std=gnu++20", "-fsyntax-only", "use.cpp")
         self.assert_refused(["embed", "3d-model.ptx", "-o", "x.hpp", "--namespace", "a{}"], "invalid_argument", "a{}")
+
+class Depfile(Case):
+    def test_make_and_ninja_read_back_every_path_that_is_not_refused(self) -> None:
+        self.write("main.cu", "#include <config.h>\n__global__ void run() {}\n")
+        self.write("Makefile", "main.hpp: main.cu\n\t@true\n-include main.d\n")
+        self.write("build.ninja", "rule embed\n  command = touch main.hpp\n  depfile = main.d\n"
+                                  "build main.hpp: embed main.cu\n")
+        self.call("ninja")
+        accepted = ""
+        for character in string.punctuation.replace("/", "") + " \té":
+            header = self.write(f"a{character}b/config.h", "")
+            command = [TOOL, "embed", "main.cu", "-I", header.parent, "-o", "main.hpp", "--depfile", "main.d"]
+            process = self.start(*command)
+            if "cannot be written in a depfile" in process.communicate()[1]:
+                continue
+            accepted += character
+            with self.subTest(character):
+                for file in (header, self.folder / "main.cu"):
+                    os.utime(file, (1000, 1000))
+                self.call("make", "-q")
+                self.assertIn("no work", self.call("ninja", "-n"))
+                os.utime(header, (time.time() + 60,) * 2)
+                self.call("make", "-q", status=1)
+                self.assertNotIn("no work", self.call("ninja", "-n"))
+        self.assertLessEqual(set(" #$:(),+@é"), set(accepted))

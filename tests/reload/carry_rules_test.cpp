@@ -77,14 +77,21 @@ TEST_CASE("a variable that holds a function pointer is reset, and its neighbours
                                      {"data", "carry"}});
 }
 
-TEST_CASE("a word points into a range from its start to just past its end") {
-    const detail::AddressRange ranges[] = {{0x1000, 16}, {0x2000, 8}};
-    const auto hit = [&](std::uint64_t word) {
+TEST_CASE("a word points into a range from its start to its last byte, and its end is in doubt") {
+    using detail::Aim;
+    const detail::AddressRange ranges[] = {{0x1000, 16}, {0x2000, 8}, {0x2008, 8}};
+    const auto aim = [&](std::uint64_t word) {
         const std::uint64_t words[] = {0, word};
-        return detail::points_into(std::as_bytes(std::span{words}), ranges);
+        return detail::aim_of(std::as_bytes(std::span{words}), ranges);
     };
-    CHECK((hit(0x1000) && hit(0x1010) && hit(0x2004)));
-    CHECK(!(hit(0xfff) || hit(0x1011) || hit(0x3000)));
+    CHECK(aim(0xfff) == Aim::elsewhere);
+    CHECK(aim(0x1000) == Aim::inside);
+    CHECK(aim(0x100f) == Aim::inside);
+    CHECK(aim(0x1010) == Aim::just_past);
+    CHECK(aim(0x1011) == Aim::elsewhere);
+    CHECK(aim(0x2008) == Aim::inside);
+    CHECK(aim(0x2010) == Aim::just_past);
+    CHECK(aim(0x3000) == Aim::elsewhere);
     CHECK(!detail::may_hold_address({{}, Space::global, 8, Scalar::f64}));
-    CHECK(detail::may_hold_address({{}, Space::global, 24}));
+    CHECK(detail::may_hold_address({{}, Space::global, 20}));
 }

@@ -108,6 +108,13 @@ FAKE_TEST("headers are watched while the build is broken, and so are those that 
     CHECK(after_saving("first/outer.h", "#define NAME <computed.h>\n#include NAME") == 5);
     CHECK(after_saving("computed.h", "#define VERSION 6") == 6);
 
+    CHECK(after_saving("first/outer.h", "#define TEXT(x) #x\n#include TEXT(late.h)") == -1);
+    CHECK(after_saving("first/late.h", "#define VERSION 7") == 7);
+    CHECK(after_saving(
+              "first/outer.h",
+              "#define NAME <maybe.h>\n#if __has_include(NAME)\n#define VERSION 6\n#else\n#define VERSION 8\n#endif") ==
+          8);
+    CHECK(after_saving("include/maybe.h", "") == 6);
     std::filesystem::remove(folder / "a.cu");
     expect_error(next_event(plugin).error, Cause::io, {"a.cu"});
     CHECK(after_saving("a.cu", source) == 6);
@@ -186,4 +193,63 @@ FAKE_TEST("launches, writes and lookups that race with swaps lose nothing") {
     CHECK(lost == 0);
     CHECK(plugin.global<int>("launches").read() == launched);
     CHECK(plugin.global<int>("version").read() == 40);
+}
+
+FAKE_TEST("a handle answers questions while a swap waits for the GPU") {
+    const Folder folder;
+    std::function<void()> during_swap;
+    PluginOptions options = by_driver;
+    options.watch = false;
+    options.migrate = [&](const Migration&) {
+        std::thread{during_swap}.join();  // as a host callback would, for which the swap is waiting
+        return false;
+    };
+    Plugin plugin{folder.write("a.ptx", versioned(1, ".global .b8 table[1];")), options};
+    const auto version = plugin.global<int>("version");
+    const auto run = plugin.any_kernel("run");
+    bool answered = false;
+    during_swap = [&] {
+        answered = version.address() && version.info().size == 4 && run.native() && run.info().name == "run" &&
+                   plugin.image().kernels().size() == 1 && plugin.native();
+    };
+    folder.write("a.ptx", versioned(1, ".global .b8 table[2];"));
+    CHECK(plugin.reload().ok());
+    CHECK(answered);
+}
+
+namespace {
+
+// Made before NVRTC is opened, and so destroyed after its statics.
+std::optional<Folder> late_folder;
+std::optional<Plugin> late_plugin;
+
+struct LateWriter {
+    ~LateWriter() {
+        if (table.size() != 0) table.write_async(std::vector<float>(table.size()), fake::stream());
+    }
+    Global<float[]> table;
+};
+
+}  // namespace
+
+CHILD_TEST("exit during a rebuild") {
+    const std::string source = R"(
+        template <int N> __device__ float step(float x) { return sinf(step<N - 1>(x)) * N; }
+        template <> __device__ float step<0>(float x) { return x; }
+        __device__ float table[1 << 14];
+        __global__ void run() { *table = step<1>(*table); })";
+    late_plugin.emplace(late_folder.emplace().write("slow.cu", source));
+    static const LateWriter writer{late_plugin->global<float[]>("table")};
+    writer.table.write_async(std::vector<float>(1 << 14), fake::stream());
+
+    static std::atomic<bool> compiling = false;
+    set_log_sink([](LogLevel, std::string_view line) { compiling = compiling || line.starts_with("compiling"); },
+                 LogLevel::info);
+    late_folder->write("slow.cu", replaced(source, "step<1>", "step<40>"));
+    for (int i = 0; i < 5000 && !compiling; ++i) std::this_thread::sleep_for(5ms);
+    CHECK(compiling);
+}
+
+TEST_CASE("a program may end during a rebuild, and write from a static's destructor") {
+    expect_quiet_success("exit during a rebuild", "CULOAD_CACHE=0");
 }

@@ -16,20 +16,13 @@ using detail::Watcher;
 /// Watches one path, and notes each new content that it has when the watcher wakes.
 class Observer {
 public:
-    Observer(Watcher::Method method, std::string path) : watcher_{method}, path_{std::move(path)}, seen_{read()} {
-        watcher_.watch({path_});
-        thread_ = std::jthread{[this] {
-            while (watcher_.wait()) {
-                const std::string now = read();
-                const std::lock_guard lock{mutex_};
-                if (now != seen_.back()) seen_.push_back(now);
-            }
-        }};
+    Observer(Watcher::Method method, std::string path) : path_{std::move(path)}, seen_{read()}, watcher_{method} {
+        watcher_.watch(this, {{detail::Dependency::of(path_, SIZE_MAX)}}, [this] {
+            const std::string now = read();
+            const std::lock_guard lock{mutex_};
+            if (now != seen_.back()) seen_.push_back(now);
+        });
     }
-
-    Observer(const Observer&) = delete;
-    Observer& operator=(const Observer&) = delete;
-    ~Observer() { watcher_.stop(); }
 
     /// All that was seen, once the last of it is `wanted`.
     std::vector<std::string> until(const std::string& wanted) {
@@ -45,11 +38,10 @@ private:
         return std::string{detail::try_read_file(path_).value_or(detail::Blob::copy_of("missing")).text()};
     }
 
-    Watcher watcher_;
     std::string path_;
     std::mutex mutex_;
     std::vector<std::string> seen_;
-    std::jthread thread_;
+    Watcher watcher_;
 };
 
 using Seen = std::vector<std::string>;

@@ -28,6 +28,15 @@ constexpr bool move_only =
     std::is_nothrow_move_constructible_v<T> && std::is_nothrow_move_assignable_v<T> && !std::is_copy_constructible_v<T>;
 
 static_assert(move_only<Module> && move_only<Linker> && move_only<Buffer<int>> && move_only<Plugin>);
+// Nothing refers into a temporary.
+template <class... Results>
+constexpr bool are_values = (!std::is_reference_v<Results> && ...);
+[[maybe_unused]] Image temporary() { return built_image("basic.ptx"); }
+static_assert(are_values<decltype(temporary().name()), decltype(temporary().symbols()), decltype(temporary().log()),
+                         decltype(temporary().warnings()), decltype(temporary().headers()),
+                         decltype(temporary().kernel("")), decltype(temporary().variable(""))>);
+static_assert(std::is_same_v<decltype(temporary().bytes()), Image::HeldBytes>);
+
 static_assert(std::is_nothrow_copy_constructible_v<Error> && !std::is_constructible_v<Path, std::nullptr_t>);
 
 }  // namespace
@@ -47,6 +56,11 @@ FAKE_TEST("arrays are written whole or by slice, and bounds are always checked")
     CHECK_REFUSED(table.slice(1, SIZE_MAX), out_of_range, "table");
     CHECK_REFUSED(table.slice(0, 4).copy_from(table.slice(2, 4)), invalid_argument, "over itself");
     CHECK_REFUSED(table.copy_from(Buffer<float>{3}), out_of_range, "36", "3");
+    CHECK_REFUSED(table.copy_to(Buffer<float>{35}), out_of_range, "36", "room for 35");
+    CHECK_REFUSED(table.copy_to_async(Buffer<float>{35}, fake::stream()), out_of_range, "room for 35");
+    const Buffer<float> larger{40};
+    table.copy_to(larger);
+    CHECK(larger.read()[35] == 35);
 }
 
 FAKE_TEST("a fill repeats an element of any size, and a large queued write arrives whole") {

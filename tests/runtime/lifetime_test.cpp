@@ -101,3 +101,21 @@ FAKE_TEST("a cubin of an ABI newer than the reader goes to the driver all the sa
     cubin[8] = 9;
     CHECK(Module::load(image_of(cubin)).global<float>("bias").read() == 0.25F);
 }
+
+FAKE_TEST("a graph keeps each buffer whose address it captured, however the address travelled") {
+    const Module module = Module::load(built("variables.cubin"));
+    {
+        const Buffer<float> argument{8};
+        const Buffer<float> written{8};
+        const Buffer<float> source{4};
+        const Buffer<float> unused{8};
+        fake::change([](fake::State& state) { state.capturing = true; });
+        module.kernel<void(float*)>("apply")({.stream = fake::stream()}, argument.data() + 7);
+        module.global<void*[]>("frames").slice(0, 1).write_async({written.data()}, fake::stream());
+        module.global<float[4]>("after_table").copy_from_async(source.data(), fake::stream());
+        fake::change([](fake::State& state) { state.capturing = false; });
+    }
+    CHECK(fake::state().allocations == 3);
+    fake::destroy_graphs();
+    CHECK(collect() == 3);
+}

@@ -2,7 +2,7 @@
 import json
 import signal
 
-from harness import BUILD, KERNELS, TOOL, Case
+from harness import BUILD, KERNELS, TOOL, Case, ptx_module
 
 FAULTY_DISK = str(BUILD / "tests/libfaulty_disk.so")
 
@@ -60,3 +60,13 @@ class Cache(Case):
         self.assertGreater(before["bytes"], 1000)
         self.assertEqual(self.report("cache", "clear")["entries"], 0)
         self.assertEqual(notes.read_text(), "mine")
+
+class Compilers(Case):
+    def test_a_cubin_that_ptxas_left_unfinished_is_not_kept(self) -> None:
+        self.write("big.ptx", ptx_module(".visible .global .b8 big[300000] = {1};"))
+        real = self.report("doctor")["toolkit"]["ptxas"]
+        self.write("toolkit/bin/ptxas", f'#!/bin/bash\n[ -n "$DIE" ] && ulimit -f 100\nexec "{real}" "$@"\n').chmod(0o755)
+        self.environment["CULOAD_TOOLKIT"] = str(self.folder / "toolkit")
+        build = [TOOL, "build", "big.ptx", "--arch", "sm_90", "-o", "big.cubin"]
+        self.assertIn("ptxas", self.call("env", "--ignore-signal=CHLD", *build, status=1, DIE="1"))
+        self.assertFalse(self.report(*build[1:])["cached"])

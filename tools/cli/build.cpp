@@ -17,6 +17,7 @@ cuload::Image build_image(const BuildFlags& flags) {
                             {.hint = "give the output the ending .cubin"}};
     }
     options.compile.arch = inputs.arch;
+    options.compile.limits = options.limits;
     options.compile.output = flags.output.ends_with(".ptx") ? cuload::Format::ptx : cuload::Format::lto;
     if (options.jit.debug) options.compile.options.emplace_back("-G");
     if (options.jit.line_info) options.compile.options.emplace_back("-lineinfo");

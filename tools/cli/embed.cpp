@@ -122,14 +122,27 @@ Image image_to_embed(const EmbedFlags& flags) {
 
     cuload::CompileOptions options = inputs.load.compile;
     options.arch = arch;
+    options.limits = inputs.load.limits;
     options.output = cuload::Format::ptx;
     return cuload::compile_file(file, options);
 }
 
+/// Only what make and ninja both read back as the same path.
 std::string escaped_for_make(std::string_view path) {
+    const auto has_no_escape = [](char c) {
+        return static_cast<unsigned char>(c) < ' ' ||
+               std::string_view{"\x7f;=%*?[]|\\<>^`\"'&"}.find(c) != std::string_view::npos;
+    };
+    // make takes ARCHIVE(MEMBER) apart, and ninja takes a colon at the end for the rule's own.
+    if (std::ranges::any_of(path, has_no_escape) || path.ends_with(')') || path.ends_with(':') ||
+        path.starts_with('~') || path.find(": ") != std::string_view::npos) {
+        throw cuload::Error{cuload::Cause::invalid_argument,
+                            fmt::format("the path {} cannot be written in a depfile", path),
+                            {.hint = "rename it, or reach it through a link: make or ninja would misread it"}};
+    }
     std::string text;
     for (const char c : path) {
-        if (c == ' ' || c == '#') text += '\\';
+        if (c == ' ' || c == '#' || c == ':') text += '\\';
         if (c == '$') text += '$';
         text += c;
     }
@@ -142,6 +155,11 @@ void embed(const EmbedFlags& flags, Style style) {
     const std::string& file = flags.inputs.files.front();
     const std::string name_space = namespace_for(flags);
     const Image image = image_to_embed(flags);
+    std::string rule;
+    if (!flags.depfile.empty()) {
+        rule = fmt::format("{}: {}", escaped_for_make(flags.output), escaped_for_make(file));
+        for (const std::string& header : image.headers()) rule += " \\\n  " + escaped_for_make(header);
+    }
     const std::string_view bytes{reinterpret_cast<const char*>(image.bytes().data()), image.bytes().size()};
 
     write_file(flags.output,
@@ -169,11 +187,7 @@ inline constexpr ::cuload::EmbeddedImage image{{image_data, sizeof image_data - 
                            literal(std::filesystem::path{file}.filename().string())),
                flags.inputs.files);
 
-    if (!flags.depfile.empty()) {
-        std::string rule = fmt::format("{}: {}", escaped_for_make(flags.output), escaped_for_make(file));
-        for (const std::string& header : image.headers()) rule += " \\\n  " + escaped_for_make(header);
-        write_file(flags.depfile, rule + '\n', flags.inputs.files);
-    }
+    if (!rule.empty()) write_file(flags.depfile, rule + '\n', flags.inputs.files);
     print_written(flags.output, image, style);
 }
 

@@ -1,36 +1,29 @@
 #pragma once
-// The initialisers below leave out braces and members on purpose, and must not warn in a user's build.
-#pragma GCC system_header
 
-#include <cstddef>
 #include <cuload/detail/type_info.hpp>
 #include <new>
 #include <utility>
 
-// Finds the members of a host aggregate with no help from its author: each is initialised from a probe,
+// The initialisers below leave out braces and members on purpose, and must not warn in a user's build.
+#pragma GCC system_header
+
+// Finds the members of a host aggregate with no help from its author: one at a time is initialised from a probe,
 // which notes the type that it is converted to, and can plant a marker that shows where the member lies.
 // Structured bindings would be simpler, but fail to compile for types that must merely go unchecked.
 
 namespace cuload::detail {
 
-inline constexpr std::size_t max_members = 64;
 /// Repeated, it is a valid value of every scalar type, `bool` included.
 inline constexpr unsigned char marker_byte = 1;
 
+/// It converts straight to the member's type, or an array's element's, so no converting constructor ever runs.
 struct Probe {
     bool marked = false;
-    Kind kind = Kind::compound;
-    std::size_t size = 0;
+    const TypeInfo* type = nullptr;
 
     template <class T>
-        requires(kind_of<T>() != Kind::compound)
-    operator T() noexcept {
-        kind = kind_of<T>();
-        size = sizeof(T);
-        T value{};
-        if (marked) __builtin_memset(&value, marker_byte, sizeof(T));
-        return value;
-    }
+        requires std::is_default_constructible_v<T>
+    operator T();
 };
 
 template <class Derived>
@@ -40,22 +33,47 @@ struct AnyBaseOf {
     operator T() const noexcept;
 };
 
-struct Members {
-    /// The leading members that take a probe.
-    std::size_t count = 0;
-    /// Whether those are all of them.
-    bool complete = false;
-    void (*construct)(void* storage, Probe* probes) = nullptr;
-};
+/// Initialises the member at `Index` from the probe. Only macros can write the `{}` for each member before it.
+template <std::size_t Index>
+struct Member {};
+
+#define CULOAD_MEMBERS_1(index, ...)                                   \
+    template <>                                                        \
+    struct Member<index> {                                             \
+        template <class T>                                             \
+        static constexpr bool exists = requires { T{__VA_ARGS__{}}; }; \
+        template <class T>                                             \
+            requires requires(Probe& probe) { T{__VA_ARGS__ probe}; }  \
+        static void construct(void* storage, Probe& probe) {           \
+            ::new (storage) T{__VA_ARGS__ probe};                      \
+        }                                                              \
+    };
+#define CULOAD_MEMBERS_2(index, ...) CULOAD_MEMBERS_1(index, __VA_ARGS__) CULOAD_MEMBERS_1(index + 1, __VA_ARGS__{}, )
+#define CULOAD_MEMBERS_4(index, ...) \
+    CULOAD_MEMBERS_2(index, __VA_ARGS__) CULOAD_MEMBERS_2(index + 2, __VA_ARGS__{}, {}, )
+#define CULOAD_MEMBERS_8(index, ...) \
+    CULOAD_MEMBERS_4(index, __VA_ARGS__) CULOAD_MEMBERS_4(index + 4, __VA_ARGS__{}, {}, {}, {}, )
+#define CULOAD_EIGHT_ {}, {}, {}, {}, {}, {}, {}, {},
+#define CULOAD_MEMBERS_16(index, ...) \
+    CULOAD_MEMBERS_8(index, __VA_ARGS__) CULOAD_MEMBERS_8(index + 8, __VA_ARGS__ CULOAD_EIGHT_)
+#define CULOAD_MEMBERS_32(index, ...) \
+    CULOAD_MEMBERS_16(index, __VA_ARGS__) CULOAD_MEMBERS_16(index + 16, __VA_ARGS__ CULOAD_EIGHT_ CULOAD_EIGHT_)
+CULOAD_MEMBERS_32(0, )
+CULOAD_MEMBERS_32(32, CULOAD_EIGHT_ CULOAD_EIGHT_ CULOAD_EIGHT_ CULOAD_EIGHT_)
+inline constexpr std::size_t max_members = 64;
+
+template <class T, std::size_t... I>
+inline constexpr Members::Construct constructors[]{&Member<I>::template construct<T>..., nullptr};
 
 template <class T, std::size_t... I>
 constexpr Members probe_members(std::index_sequence<I...>) noexcept {
     constexpr std::size_t count = sizeof...(I);
-    if constexpr (count < max_members && requires(Probe* probes) { T{{probes[I]}..., {probes[count]}}; }) {
+    if constexpr (count == max_members) {
+        return {count, false, constructors<T, I...>};
+    } else if constexpr (requires(Probe& probe) { Member<count>::template construct<T>(nullptr, probe); }) {
         return probe_members<T>(std::make_index_sequence<count + 1>{});
     } else {
-        constexpr bool more = requires(Probe* probes) { T{{probes[I]}..., {}}; };
-        return {count, !more, [](void* storage, [[maybe_unused]] Probe* probes) { ::new (storage) T{{probes[I]}...}; }};
+        return {count, !Member<count>::template exists<T>, constructors<T, I...>};
     }
 }
 
@@ -68,6 +86,18 @@ constexpr Members members_of() noexcept {
     } else {
         return probe_members<T>(std::index_sequence<>{});
     }
+}
+
+template <class T>
+inline constexpr TypeInfo type_info{spelling<T>(), sizeof(T), alignof(T), kind_of<T>(), members_of<T>()};
+
+template <class T>
+    requires std::is_default_constructible_v<T>
+Probe::operator T() {
+    type = &type_info<T>;
+    T value = T();
+    __builtin_memset(static_cast<void*>(__builtin_addressof(value)), marked ? marker_byte : 0, sizeof(T));
+    return value;
 }
 
 }  // namespace cuload::detail

@@ -27,6 +27,7 @@ public:
     void fill(const void* value, Stream stream, Wait wait) const;
     void copy_from(const Region& source, Stream stream, Wait wait) const;
     void copy_from(const void* device_source, Stream stream, Wait wait) const;
+    void copy_to(const Region& target, Stream stream, Wait wait) const;
     void copy_to(void* device_target, Stream stream, Wait wait) const;
 
     /// Throws for a default-constructed or moved-from handle.

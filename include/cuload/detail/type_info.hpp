@@ -36,14 +36,25 @@ constexpr const char* spelling() noexcept {
     return __PRETTY_FUNCTION__;
 }
 
+struct Probe;
+
+/// The leading members of an aggregate that take a probe; see members.hpp.
+struct Members {
+    using Construct = void (*)(void* storage, Probe& probe);
+
+    std::size_t count = 0;
+    /// Whether those are all of them.
+    bool complete = false;
+    /// One for each. Null for a type that cannot be looked into.
+    const Construct* construct = nullptr;
+};
+
 struct TypeInfo {
     const char* spelling = nullptr;
     std::size_t size = 0;
     std::size_t alignment = 0;
     Kind kind = Kind::compound;
+    Members members{};
 };
-
-template <class T>
-inline constexpr TypeInfo type_info{spelling<T>(), sizeof(T), alignof(T), kind_of<T>()};  // NOLINT(bugprone-sizeof-*)
 
 }  // namespace cuload::detail

@@ -108,9 +108,10 @@ void find_holders(std::string_view body, const Names& functions, Names& holders)
 }  // namespace
 
 void mark_function_pointers(std::string_view text, Outline& outline) {
-    if (outline.symbols.functions.empty() || outline.symbols.variables.empty()) return;
+    if (outline.symbols.variables.empty()) return;
     constexpr std::string_view indirect_call = ".call";  // .callprototype or .calltargets
     if (::memmem(text.data(), text.size(), indirect_call.data(), indirect_call.size()) == nullptr) return;
+    outline.calls_indirectly = true;
 
     Names functions;
     for (const Statement& statement : outline.statements) {

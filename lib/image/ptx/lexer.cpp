@@ -101,4 +101,10 @@ Lexer::Block Lexer::skip_block() noexcept {
     return {depth == 0, deepest};
 }
 
+void skip_location(Lexer& lexer) noexcept {
+    while (lexer.peek().type == Token::Type::number || lexer.peek() == "," || lexer.peek() == "+" ||
+           lexer.peek() == "inlined_at" || lexer.accept("function_name"))
+        lexer.next();
+}
+
 }  // namespace cuload::detail::ptx

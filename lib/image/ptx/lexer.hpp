@@ -52,4 +52,7 @@ private:
     Token ahead_;
 };
 
+/// Moves past the operands of a `.loc`, which no semicolon ends.
+void skip_location(Lexer& lexer) noexcept;
+
 }  // namespace cuload::detail::ptx

@@ -5,6 +5,7 @@
 
 #include "image/ptx/declarations.hpp"
 #include "image/ptx/function_pointers.hpp"
+#include "image/ptx/uses.hpp"
 #include "image/symbols.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -42,6 +43,11 @@ private:
     void add(Statement statement) {
         enforce_limit(statement.name.size(), limits_.name_bytes, name_, "the length of a name", "name_bytes");
         statement.text = since(start_);
+        if (statement.is_named()) {
+            const auto known = outline_.by_name.try_emplace(statement.name, outline_.statements.size()).first;
+            if (statement.defined) known->second = outline_.statements.size();
+            outline_.has_percent_names |= statement.name.starts_with('%');
+        }
         outline_.statements.push_back(statement);
     }
 
@@ -168,6 +174,7 @@ private:
             read_value(lexer_, type, shape, {name_, limits_, initial_bytes_}, variable);
             statement.body = since(value_from);
             statement.bytes = variable.size;
+            statement.alignment = variable.alignment = std::max(type.alignment, type.size * type.lanes);
 
             more = lexer_.accept(",");
             if (more) outline_.understood = false;  // the symbols are right, but the statement cannot be cut up
@@ -190,12 +197,10 @@ private:
             if (each.defined) wanted.erase(each.name);
         }
         for (const Statement& each : outline_.statements) {
-            if (each.role == Role::section) continue;
-            for (Lexer body{each.body}; !wanted.empty() && body.peek();) {
-                const Token token = body.next();
-                if (token.type == Token::Type::name && wanted.erase(token.text) != 0) {
-                    outline_.symbols.undefined.push_back({.symbol = std::string{token.text}});
-                }
+            if (wanted.empty()) return;
+            for (const Use& use : uses_of(outline_, each).names) {
+                if (wanted.erase(use.text) != 0)
+                    outline_.symbols.undefined.push_back({.symbol = std::string{use.text}});
             }
         }
     }

@@ -3,6 +3,7 @@
 #include <cuload/limits.hpp>
 #include <cuload/symbols.hpp>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 namespace cuload::detail::ptx {
@@ -24,10 +25,20 @@ struct Statement {
     bool defined = false;
     /// Of a variable, or of a kernel's parameters.
     std::size_t bytes = 0;
+    /// Of a variable.
+    std::size_t alignment = 0;
+
+    bool is_code() const noexcept { return role == Role::function || role == Role::kernel; }
+    /// Whether it declares `name` for the rest of the module.
+    bool is_named() const noexcept { return role != Role::header && role != Role::file && role != Role::section; }
 };
 
 struct Outline {
     std::vector<Statement> statements{};
+    /// The statement that defines each name, or else the first that declares it.
+    std::unordered_map<std::string_view, std::size_t> by_name{};
+    bool has_percent_names = false;
+    bool calls_indirectly = false;
     /// Without source names yet.
     Symbols symbols{};
     /// False if something was passed over. Such PTX goes to the compiler whole, which is the one to judge it.
