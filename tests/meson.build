@@ -21,7 +21,7 @@ suites = {
       'image/binary_test.cpp', 'image/damage_test.cpp', 'image/ptx_test.cpp',
       'diagnose/check_test.cpp', 'diagnose/launch_test.cpp', 'diagnose/types_test.cpp',
       'cuda/toolkit_test.cpp',
-      'jit/compile_test.cpp', 'jit/link_test.cpp', 'jit/split_test.cpp',
+      'jit/compile_test.cpp', 'jit/link_test.cpp', 'jit/plan_test.cpp', 'jit/split_test.cpp',
     ),
     [],
   ],
@@ -29,7 +29,7 @@ suites = {
   'cache': [files('jit/cache_test.cpp'), []],
   'fake': [
     files(
-      'fake/driver.cpp', 'runtime/handles_test.cpp', 'runtime/lifetime_test.cpp',
+      'fake/driver.cpp', 'runtime/handles_test.cpp', 'runtime/lifetime_test.cpp', 'runtime/machines_test.cpp',
       'reload/carry_rules_test.cpp', 'reload/plugin_test.cpp', 'reload/state_test.cpp', 'reload/watcher_test.cpp',
     ),
     declare_dependency(link_with: fake_libcuda),

@@ -3,6 +3,7 @@
 #include <cuload/compile.hpp>
 #include <cuload/error.hpp>
 #include <cuload/image.hpp>
+#include <cuload/load_options.hpp>
 
 namespace cuload {
 
@@ -17,6 +18,8 @@ struct CheckOptions {
     bool strict = false;
     std::optional<std::size_t> image{};
     Limits limits{};
+    /// Those of the load that is being asked about. The four above may be set there or here.
+    LoadOptions load{};
 };
 
 struct Report {
@@ -26,6 +29,10 @@ struct Report {
     std::vector<std::string> warnings{};
     /// The compiler's output, where one ran and succeeded.
     std::string log{};
+    /// False if some of it could not be verified on this machine, as a warning then says.
+    bool complete = true;
+    /// Which compilers and linkers a load would run, and why: a line for each.
+    std::vector<std::string> route{};
 
     bool ok() const noexcept { return !error.has_value(); }
 };

@@ -8,6 +8,15 @@ namespace cuload {
 struct Header {
     std::string name{};
     std::string text{};
+
+    friend bool operator==(const Header&, const Header&) = default;
+};
+
+enum class Compiler {
+    /// NVRTC, or else nvcc for a file that needs more than NVRTC has, such as host code or host headers.
+    automatic,
+    nvrtc,
+    nvcc,
 };
 
 struct CompileOptions {
@@ -22,7 +31,7 @@ struct CompileOptions {
     std::optional<Arch> arch{};
     /// Templates to instantiate, such as `gemm<real, 128>`; lookups then take the same expression.
     std::vector<std::string> instantiate{};
-    /// Passed to NVRTC as they are.
+    /// Passed to the compiler as they are.
     std::vector<std::string> options{};
     /// `cubin`, `ptx` or `lto`.
     Format output = Format::cubin;
@@ -31,9 +40,13 @@ struct CompileOptions {
     bool cache = true;
     /// For the source and its own headers. A load, check or link uses its own instead.
     Limits limits{};
+    Compiler compiler = Compiler::automatic;
+
+    friend bool operator==(const CompileOptions&, const CompileOptions&) = default;
 };
 
-/// Compiles CUDA C++ with NVRTC. Needs a toolkit, but no GPU when `arch` is given.
+/// Compiles the device side of CUDA C++. Needs a toolkit, but no GPU when `arch` is given.
+/// Throws `compile_failed`, `no_toolkit`, `resource_limit`, `undefined_symbol`, `io` or `too_large`.
 CULOAD_API Image compile(std::string_view source, std::string_view name, const CompileOptions& options = {});
 CULOAD_API Image compile_file(const Path& path, const CompileOptions& options = {});
 

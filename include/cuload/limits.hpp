@@ -16,6 +16,8 @@ struct Limits {
     /// Braces within braces in PTX, and archives within archives.
     std::size_t nesting = 256;
     std::size_t name_bytes = std::size_t{64} << 10;
+
+    friend bool operator==(const Limits&, const Limits&) = default;
 };
 
 }  // namespace cuload

@@ -20,6 +20,8 @@ public:
 
     const std::string& str() const noexcept { return text_; }
 
+    friend bool operator==(const Path&, const Path&) = default;
+
 private:
     std::string text_;
 };

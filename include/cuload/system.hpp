@@ -27,6 +27,7 @@ struct SystemInfo {
     std::string nvjitlink{};
     std::string device_runtime{};
     std::vector<std::string> include_paths{};
+    std::string nvcc{};
 };
 
 CULOAD_API SystemInfo system_info();

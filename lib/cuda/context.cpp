@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "cuda/abilities.hpp"
 #include "support/error.hpp"
 #include "support/lazy.hpp"
 #include "support/text.hpp"
@@ -26,6 +27,7 @@ Context retain_primary(const Driver& cuda, CUdevice device) {
         Context fresh{.device = device};
         expect_success(cuda.primary_retain(&fresh.handle, device), "start the device's primary context");
         expect_success(cuda.ctx_get_id(fresh.handle, &fresh.id), "identify the primary context");
+        fresh.primary = fresh.handle;
         primary = fresh;
     }
     return primary;
@@ -46,18 +48,25 @@ Context revive(const Driver& cuda, CUcontext dead) {
     return primary;
 }
 
+bool current_is_green(const Driver& cuda) noexcept {
+    void* green = nullptr;
+    return cuda.stream_get_green_ctx != nullptr && cuda.stream_get_green_ctx(nullptr, &green) == CUDA_SUCCESS &&
+           green != nullptr;
+}
+
 /// A context that somebody else made. If it is a primary one, that owner could release it under us.
 Context borrow(const Driver& cuda, Context context) {
     {
         const ContextScope scope{context, "the context"};
         expect_success(cuda.ctx_get_device(&context.device), "find the context's device");
+        if (current_is_green(cuda)) context.primary = retain_primary(cuda, context.device).handle;
     }
     unsigned flags = 0;
     int active = 0;
     if (cuda.primary_get_state(context.device, &flags, &active) == CUDA_SUCCESS && active != 0) {
         CUcontext primary = nullptr;
         expect_success(cuda.primary_retain(&primary, context.device), "retain the device's primary context");
-        if (primary == context.handle) retain_primary(cuda, context.device);
+        if (primary == context.handle) context = retain_primary(cuda, context.device);
         cuda.primary_release(context.device);
     }
     return context;
@@ -136,6 +145,9 @@ ContextScope::ContextScope(const Context& context, std::string_view subject) : c
     expect_success(cuda.ctx_get_current(&current), "use", subject);
     if (!is_alive(cuda, context)) fail_in_driver(CUDA_ERROR_CONTEXT_IS_DESTROYED, "use", subject);
     if (current == context.handle) return;
+    if (CUdevice device = 0; current != nullptr && context.primary != nullptr && current_is_green(cuda) &&
+                             cuda.ctx_get_device(&device) == CUDA_SUCCESS && device == context.device)
+        return;
     expect_success(cuda.ctx_push(context.handle), "use", subject);
     pushed_ = true;
 }
@@ -143,6 +155,21 @@ ContextScope::ContextScope(const Context& context, std::string_view subject) : c
 ContextScope::~ContextScope() {
     CUcontext popped = nullptr;
     if (pushed_) cuda.ctx_pop(&popped);
+}
+
+CUresult synchronize(const Driver& cuda, const Context& context) noexcept {
+    // The primary context waits for its green ones, and they do not for it or for one another.
+    CUcontext widest = context.primary != nullptr ? context.primary : context.handle;
+    if (const CUresult pushed = cuda.ctx_push(widest); pushed != CUDA_SUCCESS) return pushed;
+    const CUresult result = cuda.ctx_synchronize();
+    cuda.ctx_pop(&widest);
+    return result;
+}
+
+bool loads_eagerly(const Driver& cuda) noexcept {
+    CUmoduleLoadingMode mode = CU_MODULE_LAZY_LOADING;
+    cuda.module_get_loading_mode(&mode);
+    return mode == CU_MODULE_EAGER_LOADING || !abilities_of(cuda.version).lazy_libraries;
 }
 
 bool capture_is_visible(const Driver& cuda) noexcept {

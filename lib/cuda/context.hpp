@@ -12,6 +12,8 @@ struct Context {
     /// Tells a context from a later one at the same address.
     unsigned long long id = 0;
     CUdevice device = 0;
+    /// The device's primary context, if this is that or a green one, which shares its modules and memory.
+    CUcontext primary = nullptr;
 };
 
 /// The context that a placement means. A primary one is retained for the life of the process.
@@ -26,7 +28,14 @@ const DeviceInfo& default_device();
 
 int device_attribute(CUdevice device, CUdevice_attribute attribute);
 
-/// Makes a context current, and puts back what was. Throws `context_lost` if the context is gone.
+/// Waits for all work that could use the context's modules, in green contexts too.
+CUresult synchronize(const Driver& cuda, const Context& context) noexcept;
+
+/// Whether the driver loads a library into every context at once, and holds up all launches while it does.
+bool loads_eagerly(const Driver& cuda) noexcept;
+
+/// Makes a context current, unless a green context that can use its modules is, and puts back what was.
+/// Throws `context_lost` if the context is gone.
 class ContextScope {
 public:
     /// `subject` is what the call is about, for the message.

@@ -44,7 +44,7 @@ Linked run_link(const Driver& cuda, std::span<const LinkItem> items, JitSettings
 
 }  // namespace
 
-Linked link_with_driver(std::span<const LinkItem> items, Arch arch, const JitOptions& options, Verbose verbose) {
+Linked link_with_driver(std::span<const LinkItem> items, Arch arch, const DriverFlags& flags, Verbose verbose) {
     const ContextScope scope{resolve_context({}), "the linker"};
     std::size_t bytes = 0;
     for (const LinkItem& item : items) bytes += item.data.size();
@@ -52,7 +52,7 @@ Linked link_with_driver(std::span<const LinkItem> items, Arch arch, const JitOpt
     LogSizes sizes;
     if (verbose == Verbose::yes) sizes.info = 4 * sizes.info + bytes / 8;
     for (;; sizes.errors *= LogSizes::growth) {
-        JitSettings settings{sizes, options, bytes};
+        JitSettings settings{sizes, flags};
         if (verbose == Verbose::yes) settings.set_verbose();
         if (arch.sm() != default_device().arch.sm()) settings.set_target(arch);
         Linked linked = run_link(scope.cuda, items, settings);

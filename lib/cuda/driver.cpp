@@ -7,9 +7,11 @@
 
 #include "cuda/shared_library.hpp"
 #include "support/error.hpp"
+#include "support/files.hpp"
 #include "support/lazy.hpp"
 #include "support/log.hpp"
 #include "support/results.hpp"
+#include "support/text.hpp"
 
 namespace cuload::detail {
 namespace {
@@ -23,7 +25,20 @@ Error fork_error(int result) {
              .result = result}};
 }
 
+/// Whether this process was forked and has not called exec since, which the kernel keeps as a flag.
+bool is_forked_child() {
+    constexpr unsigned forked_without_exec = 0x40;
+    constexpr std::size_t flags_field = 6;
+    const Blob status = read_start("/proc/self/stat", 1024).value_or(Blob{});
+    const auto fields = split(trim(status.text().substr(status.text().rfind(')') + 1)), ' ');
+    return fields.size() > flags_field &&
+           (whole_number<unsigned>(fields[flags_field]).value_or(0) & forked_without_exec) != 0;
+}
+
+Version release_from(int number) { return {number / 1000, number % 1000 / 10}; }
+
 Error init_error(CUresult result, const std::string& path) {
+    if (result == CUDA_ERROR_NOT_INITIALIZED && is_forked_child()) return fork_error(result);
     const auto error = [&](std::string_view why, const std::string& hint) {
         return Error{
             Cause::no_driver, fmt::format("{} [{}]", why, result_name(result)), {.hint = hint, .result = result}};
@@ -39,7 +54,7 @@ Error init_error(CUresult result, const std::string& path) {
         case CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE:
             return error(fmt::format("{} does not match the kernel's NVIDIA module", path),
                          "reboot after a driver upgrade, and take any compat folder out of LD_LIBRARY_PATH");
-        case CUDA_ERROR_NOT_INITIALIZED: return fork_error(result);
+
         default: return error("the driver does not start", "see whether nvidia-smi works");
     }
 }
@@ -62,7 +77,7 @@ std::variant<Driver, Error> open_driver() {
     if (const CUresult result = init(0); result != CUDA_SUCCESS) return init_error(result, table.path);
     int version = 0;
     get_version(&version);
-    table.version = {version / 1000, version % 1000 / 10};
+    table.version = release_from(version);
 
     PFN_cuGetProcAddress_v12000 get_address = nullptr;
     bool complete = library.bind(get_address, "cuGetProcAddress_v2");
@@ -81,6 +96,7 @@ std::variant<Driver, Error> open_driver() {
                      {.hint = "upgrade to driver 525 or later"}};
     }
 
+    bind(table.stream_get_green_ctx, "cuStreamGetGreenCtx", 12040);
     ::pthread_atfork(nullptr, nullptr, [] { forked = true; });
     log(LogLevel::debug, "opened {}, for CUDA {}", table.path, table.version.str());
     return table;
@@ -89,6 +105,15 @@ std::variant<Driver, Error> open_driver() {
 const std::variant<Driver, Error>& opened() { return immortal<Lazy<std::variant<Driver, Error>>>().get(open_driver); }
 
 }  // namespace
+
+std::optional<Version> installed_driver() {
+    const SharedLibrary library{"libcuda.so.1"};
+    PFN_cuDriverGetVersion_v2020 get_version = nullptr;
+    int version = 0;
+    if (!library || !library.bind(get_version, "cuDriverGetVersion") || get_version(&version) != CUDA_SUCCESS)
+        return std::nullopt;
+    return release_from(version);
+}
 
 const Driver* try_driver() noexcept {
     return forked.load(std::memory_order_relaxed) ? nullptr : std::get_if<Driver>(&opened());
@@ -107,7 +132,12 @@ void fail_in_driver(CUresult result, std::string_view doing, std::string_view su
     Cause cause = is_context_failure(result) ? Cause::context_lost : Cause::driver;
     std::string_view why = "the driver refused";
     std::string hint = "run again with CUDA_LOG_FILE=stderr for the driver's own account";
-    if (is_sticky(result)) {
+    constexpr int mps_client_terminated = 810;
+    constexpr int external_device = 911;
+    if (const int number = result; number == mps_client_terminated || number == external_device) {
+        why = number == external_device ? "an external device reported an error" : "the MPS server ended this client";
+        hint = "restart the process: the context refuses every call from now on";
+    } else if (is_sticky(result)) {
         why = "an earlier kernel faulted, and the error is sticky: the context refuses every call";
         hint = "this call is not at fault; find the kernel with compute-sanitizer, and restart the process";
     } else if (result == CUDA_ERROR_CONTEXT_IS_DESTROYED) {

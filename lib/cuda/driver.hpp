@@ -4,6 +4,7 @@
 #include <cudaTypedefs.h>
 
 #include <cuload/target.hpp>
+#include <optional>
 #include <string_view>
 
 namespace cuload::detail {
@@ -43,6 +44,7 @@ namespace cuload::detail {
     X(memset_32, cuMemsetD32Async, 3020)                                   \
     X(module_get_function, cuModuleGetFunction, 2000)                      \
     X(module_get_global, cuModuleGetGlobal, 3020)                          \
+    X(module_get_loading_mode, cuModuleGetLoadingMode, 11070)              \
     X(module_load, cuModuleLoadDataEx, 2010)                               \
     X(module_unload, cuModuleUnload, 2000)                                 \
     X(occupancy_blocks, cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050) \
@@ -61,12 +63,18 @@ struct Driver {
     CULOAD_DRIVER_CALLS(CULOAD_MEMBER)
 #undef CULOAD_MEMBER
 
+    /// `cuStreamGetGreenCtx`; null before CUDA 12.4, whose headers are the first to have it.
+    CUresult (*stream_get_green_ctx)(CUstream stream, void** green) = nullptr;
+
     Version version;
     std::string path;
 };
 
 /// Opens and initialises the driver on first use. Throws `no_driver`, or `context_lost` in a forked child.
 const Driver& driver();
+
+/// The release of the driver that is installed, without starting it.
+std::optional<Version> installed_driver();
 
 /// Null wherever `driver()` would throw.
 const Driver* try_driver() noexcept;

@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "support/parallel.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
@@ -19,24 +18,17 @@ std::string text_of(const BlobWriter& log) {
 
 }  // namespace
 
-JitSettings::JitSettings(const LogSizes& sizes) : info_{sizes.info}, errors_{sizes.errors} {
+JitSettings::JitSettings(const LogSizes& sizes, const DriverFlags& flags) : info_{sizes.info}, errors_{sizes.errors} {
     *info_.data() = *errors_.data() = '\0';
     set(CU_JIT_INFO_LOG_BUFFER, reinterpret_cast<std::uintptr_t>(info_.data()));
     set(CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, info_.capacity());
     set(CU_JIT_ERROR_LOG_BUFFER, reinterpret_cast<std::uintptr_t>(errors_.data()));
     set(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, errors_.capacity());
-}
-
-JitSettings::JitSettings(const LogSizes& sizes, const JitOptions& options, std::size_t input_bytes)
-    : JitSettings{sizes} {
-    if (options.optimization) set(CU_JIT_OPTIMIZATION_LEVEL, static_cast<std::size_t>(*options.optimization));
-    if (options.debug && !options.optimization) set(CU_JIT_OPTIMIZATION_LEVEL, 0);
-    if (options.max_registers) set(CU_JIT_MAX_REGISTERS, static_cast<std::size_t>(*options.max_registers));
-    if (options.debug) set(CU_JIT_GENERATE_DEBUG_INFO, 1);
-    if (options.line_info && !options.debug) set(CU_JIT_GENERATE_LINE_INFO, 1);
-    if (input_bytes >= split_compile_threshold && driver().version >= Version{13, 0}) {
-        set(split_compile, thread_count(options.threads));
-    }
+    if (flags.optimization) set(CU_JIT_OPTIMIZATION_LEVEL, static_cast<std::size_t>(*flags.optimization));
+    if (flags.max_registers) set(CU_JIT_MAX_REGISTERS, static_cast<std::size_t>(*flags.max_registers));
+    if (flags.debug) set(CU_JIT_GENERATE_DEBUG_INFO, 1);
+    if (flags.line_info) set(CU_JIT_GENERATE_LINE_INFO, 1);
+    if (flags.threads != 0) set(split_compile, flags.threads);
 }
 
 std::string JitSettings::info_log() const { return text_of(info_); }

@@ -17,13 +17,21 @@ struct LogSizes {
     std::size_t errors = std::size_t{64} << 10;
 };
 
-/// `JitOptions` as the driver takes them, with the buffers for its two logs. The driver keeps pointers into
+/// The flags of the driver's compiler and linker.
+struct DriverFlags {
+    std::optional<int> optimization{};
+    std::optional<int> max_registers{};
+    bool line_info = false;
+    bool debug = false;
+    /// For split compilation; 0 for none.
+    unsigned threads = 0;
+};
+
+/// Flags as the driver takes them, with the buffers for its two logs. The driver keeps pointers into
 /// this for as long as the link or the library that it was given to.
 class JitSettings {
 public:
-    /// For a cubin, where there is nothing to compile.
-    explicit JitSettings(const LogSizes& sizes);
-    JitSettings(const LogSizes& sizes, const JitOptions& options, std::size_t input_bytes);
+    JitSettings(const LogSizes& sizes, const DriverFlags& flags);
 
     void set_verbose();
     void set_target(Arch arch);
@@ -48,8 +56,5 @@ private:
     BlobWriter info_;
     BlobWriter errors_;
 };
-
-/// Below this, starting threads costs more than splitting the work saves.
-inline constexpr std::size_t split_compile_threshold = std::size_t{64} << 10;
 
 }  // namespace cuload::detail

@@ -4,6 +4,7 @@
 #include <cuload/target.hpp>
 #include <vector>
 
+#include "cuda/jit_settings.hpp"
 #include "support/bytes.hpp"
 
 // The two linkers, behind one shape of input and output.
@@ -33,12 +34,11 @@ struct Linked {
 enum class Verbose : bool { no, yes };
 
 /// `cuLink*`, in the current context or else device 0's primary one.
-Linked link_with_driver(std::span<const LinkItem> items, Arch arch, const JitOptions& options, Verbose verbose);
+Linked link_with_driver(std::span<const LinkItem> items, Arch arch, const DriverFlags& flags, Verbose verbose);
 
 /// Opens nvJitLink on first use; empty if the toolkit has none that works.
 std::optional<Version> nvjitlink_version();
 
-Linked link_with_nvjitlink(std::span<const LinkItem> items, Arch arch, const JitOptions& options,
-                           std::vector<std::string> flags);
+Linked link_with_nvjitlink(std::span<const LinkItem> items, const std::vector<std::string>& flags);
 
 }  // namespace cuload::detail

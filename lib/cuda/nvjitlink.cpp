@@ -3,13 +3,13 @@
 #include <atomic>
 #include <future>
 
+#include "cuda/abilities.hpp"
 #include "cuda/linkers.hpp"
 #include "cuda/shared_library.hpp"
 #include "cuda/toolkit.hpp"
 #include "support/error.hpp"
 #include "support/lazy.hpp"
 #include "support/log.hpp"
-#include "support/parallel.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
@@ -78,19 +78,6 @@ nvJitLinkInputType input_type(LinkItem::Type type) {
     return types[static_cast<std::size_t>(type)];
 }
 
-void add_flags(std::vector<std::string>& flags, Arch arch, const JitOptions& options, Version version) {
-    flags.push_back("-arch=" + arch.str());
-    flags.emplace_back("-Xptxas=-v");
-    if (options.optimization && !options.debug)
-        flags.push_back(fmt::format("-Xptxas=-O{}", std::min(*options.optimization, 3)));
-    if (options.max_registers) flags.push_back(fmt::format("-maxrregcount={}", *options.max_registers));
-    if (options.debug) flags.emplace_back("-g");
-    if (options.line_info && !options.debug) flags.emplace_back("-lineinfo");
-    if (version >= Version{12, 4})
-        flags.push_back(fmt::format("-Xptxas=--split-compile={}", thread_count(options.threads)));
-    if (version >= Version{12, 9}) flags.emplace_back("-no-cache");  // a hit in its own cache would lose the log
-}
-
 Linked run_link(const NvJitLink& api, std::span<const LinkItem> items, const std::vector<std::string>& flags) {
     std::vector<const char*> arguments;
     arguments.reserve(flags.size());
@@ -116,6 +103,9 @@ Linked run_link(const NvJitLink& api, std::span<const LinkItem> items, const std
 
     linked.log = fetch(api.errors, handle).text().data();
     if (status != NVJITLINK_SUCCESS) {
+        if (status == NVJITLINK_ERROR_INTERNAL && !contains(linked.log, "error") &&
+            !abilities_of(*api.version).linker_logs_undefined)
+            linked.log += "\nerror: Undefined reference, most likely; this nvJitLink names it only on standard error";
         linked.log += fmt::format("\nerror: nvJitLink returned {}\n", static_cast<int>(status));
     } else if (Blob cubin = fetch(api.cubin, handle); cubin.size() != 0 && !contains(linked.log, "error   :")) {
         linked.log += fetch(api.info, handle).text().data();
@@ -128,8 +118,7 @@ Linked run_link(const NvJitLink& api, std::span<const LinkItem> items, const std
 
 std::optional<Version> nvjitlink_version() { return nvjitlink().version; }
 
-Linked link_with_nvjitlink(std::span<const LinkItem> items, Arch arch, const JitOptions& options,
-                           std::vector<std::string> flags) {
+Linked link_with_nvjitlink(std::span<const LinkItem> items, const std::vector<std::string>& flags) {
     const NvJitLink& api = nvjitlink();
     if (!api.version) fail_without("nvJitLink", "this link");
     if (left_locked) {
@@ -137,7 +126,7 @@ Linked link_with_nvjitlink(std::span<const LinkItem> items, Arch arch, const Jit
              "nvJitLink refused a cubin earlier, and after that it cannot link again in this process",
              "rebuild that cubin and restart the program");
     }
-    add_flags(flags, arch, options, *api.version);
+
     // An LTO link leaves thread-local state behind, on which some errors of a later link crash. A new thread has none.
     return std::async(std::launch::async, [&] { return run_link(api, items, flags); }).get();
 }

@@ -33,6 +33,8 @@ struct Nvrtc {
     decltype(&nvrtcGetLoweredName) lowered_name = nullptr;
     decltype(&nvrtcCompileProgram) compile = nullptr;
     Output log, ptx, cubin, lto;
+    /// Null before CUDA 12.8, whose header is the first to have it.
+    nvrtcResult (*set_precompiled_heap)(std::size_t) = nullptr;
     Version version;
 };
 
@@ -57,6 +59,9 @@ Nvrtc open_nvrtc() {
              fmt::format("cannot use {}: {}", path, library ? "it lacks functions of CUDA 12" : library.error()),
              "reinstall the toolkit, or point CULOAD_TOOLKIT at another");
     }
+    library.bind(table.set_precompiled_heap, "nvrtcSetPCHHeapSize");
+    // The default of 256 MiB is too little for CuTe. Only what is used is ever touched.
+    if (table.set_precompiled_heap != nullptr) table.set_precompiled_heap(std::size_t{1} << 30);
     table.get_version(&table.version.major, &table.version.minor);
     // NVRTC opens this by its bare name, which fails outside the loader's path unless it is open already.
     const SharedLibrary builtins{fmt::format("{}/libnvrtc-builtins.so.{}", parent_of(path), table.version.str())};
@@ -80,6 +85,10 @@ NvrtcResult run_nvrtc(const NvrtcJob& job) {
     std::vector<const char*> options;
     options.reserve(job.options.size());
     for (const std::string& option : job.options) options.push_back(option.c_str());
+
+    const std::string folder_option = "--pch-dir=" + job.precompiled_folder;
+    if (!job.precompiled_folder.empty())
+        options.insert(options.end(), {"--pch", "--pch-messages=false", folder_option.c_str()});
 
     nvrtcProgram program = nullptr;
     nvrtcResult status = api.create(&program, job.source.c_str(), job.name.c_str(), static_cast<int>(texts.size()),

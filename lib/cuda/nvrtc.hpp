@@ -17,6 +17,8 @@ struct NvrtcJob {
     /// Name expressions, such as `&gemm<float, 128>`.
     std::vector<std::string> expressions;
     Format output;
+    /// Where NVRTC is to keep the source's first headers precompiled, or empty.
+    std::string precompiled_folder{};
 };
 
 struct NvrtcResult {

@@ -1,11 +1,13 @@
 #include "cuda/ptxas.hpp"
 
-#include "cuda/jit_settings.hpp"
+#include <fmt/core.h>
+
+#include <algorithm>
+
 #include "cuda/toolkit.hpp"
 #include "support/error.hpp"
 #include "support/lazy.hpp"
 #include "support/log.hpp"
-#include "support/parallel.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
 
@@ -16,46 +18,53 @@ struct Ptxas {
     std::optional<Version> version;
 };
 
-Ptxas ask_version() {
-    if (toolkit().ptxas.empty()) return {};
-    try {
-        const std::string banner = run_filter({toolkit().ptxas, "--version"}, {}).messages;
-        const std::string_view release = after(banner, "release ");
-        const auto major = leading_number<int>(release);
-        const auto minor = leading_number<int>(after(release, "."));
-        if (major && minor) return {Version{*major, *minor}};
-    } catch (const Error& error) {
-        log(LogLevel::warning, "{}", error.message());
-    }
-    return {};
+[[noreturn]] void fail_in_ptxas(std::string_view what) {
+    fail(Cause::no_toolkit, fmt::format("{} {}", toolkit().ptxas, what),
+         "check that it runs, and the limits on memory, processes, open files and file size");
+}
+
+bool blames_input(std::string_view log) {
+    constexpr std::string_view own_troubles[] = {"Unknown option", "for option",        "Unknown argument",
+                                                 "Internal error", "Memory allocation", "could not be opened",
+                                                 "Could not open", "Could not write"};
+    return (contains(log, "error   :") || contains(log, "fatal   :")) &&
+           std::ranges::none_of(own_troubles, [&](std::string_view phrase) { return contains(log, phrase); });
 }
 
 }  // namespace
 
-std::optional<Version> ptxas_version() { return immortal<Lazy<Ptxas>>().get(ask_version).version; }
+std::optional<Version> release_of_program(const std::string& path) try {
+    const std::string banner = path.empty() ? "" : run_filter({path, "--version"}, {}).messages;
+    const std::string_view release = after(banner, "release ");
+    const auto major = leading_number<int>(release);
+    const auto minor = leading_number<int>(after(release, "."));
+    return major && minor ? std::optional{Version{*major, *minor}} : std::nullopt;
+} catch (const Error& error) {
+    log(LogLevel::warning, "{}", error.message());
+    return std::nullopt;
+}
 
-Assembled run_ptxas(std::string_view ptx, Arch arch, const JitOptions& options, Relocatable relocatable) {
-    std::vector<std::string> command{
-        toolkit().ptxas, "-v", "-arch=" + arch.str(), "-o", std::string{filter_output}, std::string{filter_input}};
-    if (relocatable == Relocatable::yes) command.emplace_back("-c");
-    // Like the driver, ptxas stops at level 3, and takes debug information only at level 0.
-    if (options.optimization && !options.debug)
-        command.push_back(fmt::format("-O{}", std::min(*options.optimization, 3)));
-    if (options.max_registers) command.push_back(fmt::format("-maxrregcount={}", *options.max_registers));
-    if (options.debug) command.emplace_back("-g");
-    if (options.line_info && !options.debug) command.emplace_back("-lineinfo");
-    if (ptx.size() >= split_compile_threshold && ptxas_version() >= Version{12, 4}) {
-        command.push_back(fmt::format("--split-compile={}", thread_count(options.threads)));
-    }
+std::optional<Version> ptxas_version() try {
+    // A failure is not remembered, since it may be for want of processes or descriptors just now.
+    return immortal<Lazy<Ptxas>>().get([] { return Ptxas{release_of_program(toolkit().ptxas).value()}; }).version;
+} catch (const std::bad_optional_access&) {
+    return std::nullopt;
+}
 
-    const FilterResult result = run_filter(command, to_bytes(ptx));
-    Assembled assembled{.cubin = {}, .log = replace_all(result.messages, filter_input, ptxas_input_name)};
-    if (result.signal != 0) {
-        assembled.log += fmt::format("ptxas fatal   : the PTX compiler was killed by signal {}\n", result.signal);
-    } else if (result.exit_status.value_or(0) == 0 && result.output.size() != 0) {
-        assembled.cubin = result.output;
+Assembled run_ptxas(std::string_view ptx, const std::vector<std::string>& flags) {
+    std::vector<std::string> command{toolkit().ptxas, "-o", std::string{filter_output}, std::string{filter_input}};
+    command.insert(command.end(), flags.begin(), flags.end());
+    FilterResult result;
+    try {
+        result = run_filter(command, to_bytes(ptx));
+    } catch (const Error& error) {
+        fail_in_ptxas("cannot start: " + std::string{after(error.message(), ": ")});
     }
-    return assembled;
+    if (result.signal != 0) fail_in_ptxas(fmt::format("was killed by signal {}", result.signal));
+    std::string log = replace_all(result.messages, filter_input, ptxas_input_name);
+    if (result.exit_status.value_or(0) == 0 && result.output.size() != 0) return {result.output, std::move(log)};
+    if (!blames_input(log)) fail_in_ptxas("failed: " + (trim(log).empty() ? "it did not say why" : excerpt(log)));
+    return {std::nullopt, std::move(log)};
 }
 
 }  // namespace cuload::detail

@@ -2,6 +2,7 @@
 
 #include <cuload/jit_options.hpp>
 #include <cuload/target.hpp>
+#include <vector>
 
 #include "support/bytes.hpp"
 
@@ -16,14 +17,16 @@ std::optional<Version> ptxas_version();
 /// What the log calls the input.
 inline constexpr std::string_view ptxas_input_name = "ptx input";
 
-enum class Relocatable : bool { no, yes };
-
 struct Assembled {
     /// Empty on failure.
     std::optional<Blob> cubin;
     std::string log;
 };
 
-Assembled run_ptxas(std::string_view ptx, Arch arch, const JitOptions& options, Relocatable relocatable);
+/// A failure is the PTX's fault. If it is ptxas that cannot start, dies or rejects a flag, this throws `no_toolkit`.
+Assembled run_ptxas(std::string_view ptx, const std::vector<std::string>& flags);
+
+/// Asks a program of the toolkit for its release; empty if it does not run.
+std::optional<Version> release_of_program(const std::string& path);
 
 }  // namespace cuload::detail

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "cuda/driver.hpp"
+#include "cuda/ptxas.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/lazy.hpp"
@@ -93,29 +95,66 @@ std::vector<std::string> later_candidates() {
     return roots;
 }
 
-Toolkit first_among(const std::vector<std::string>& roots) {
-    for (const std::string& root : roots) {
-        if (Toolkit found = toolkit_at(root); !found.empty()) return found;
+std::optional<Version> nvrtc_release_beside(const std::string& nvrtc) {
+    const std::string real = real_path(nvrtc);
+    const int major = leading_number<int>(after(file_name(nvrtc), ".so.")).value_or(0);
+    for (const std::string& folder : {parent_of(real), parent_of(nvrtc)}) {
+        for (int minor = 15; minor >= 0 && major != 0; --minor) {
+            if (is_file(fmt::format("{}/libnvrtc-builtins.so.{}.{}", folder, major, minor)))
+                return Version{major, minor};
+        }
     }
-    return {};
+    return std::nullopt;
+}
+
+enum class Merit { unusable, for_another_driver, partial, good };
+
+Merit merit_of(const Toolkit& found) {
+    const auto is_library = [](const std::string& path) {
+        return read_start(path, 4).value_or(Blob{}).text() == "\177ELF";
+    };
+    const bool compiles = found.nvrtc_release && is_library(found.nvrtc);
+    const std::optional<Version> release = compiles ? found.nvrtc_release : release_of_program(found.ptxas);
+    if (release ? release->major < oldest_major : !is_library(found.nvjitlink)) return Merit::unusable;
+    // A later major release makes cubins that the driver cannot load.
+    const std::optional<Version> driver = installed_driver();
+    if (release && driver && release->major > driver->major) return Merit::for_another_driver;
+    return compiles ? Merit::good : Merit::partial;
 }
 
 Toolkit search() {
     if (const std::string chosen = environment("CULOAD_TOOLKIT"); !chosen.empty()) {
         return chosen == "none" ? Toolkit{} : toolkit_at(chosen);
     }
-    const Toolkit named = first_among({environment("CUDA_HOME"), environment("CUDA_PATH")});
-    return named.empty() ? first_among(later_candidates()) : named;
+    Toolkit best;
+    Merit best_merit = Merit::unusable;
+    const auto is_good = [&](const std::string& root) {
+        Toolkit found = toolkit_at(root);
+        if (const Merit merit = found.empty() ? Merit::unusable : merit_of(found); merit > best_merit) {
+            best = std::move(found);
+            best_merit = merit;
+        }
+        return best_merit == Merit::good;
+    };
+    if (!is_good(environment("CUDA_HOME")) && !is_good(environment("CUDA_PATH"))) {
+        for (const std::string& root : later_candidates()) {
+            if (is_good(root)) break;
+        }
+    }
+    return best;
 }
 
 }  // namespace
 
 Toolkit toolkit_at(const std::string& root) {
     if (!is_folder(root)) return {};
-    for (int major = newest_major; major > oldest_major; --major) {  // CUDA 13's wheels share nvidia/cu13
-        if (const std::string shared = fmt::format("{}/cu{}", root, major); is_folder(shared))
-            return toolkit_at(shared);
+    // CUDA 13's wheels share nvidia/cu13, which other packages make too.
+    Toolkit shared;
+    for (int major = newest_major; major > oldest_major && shared.nvrtc.empty(); --major) {
+        if (Toolkit wheels = toolkit_at(fmt::format("{}/cu{}", root, major)); !wheels.empty())
+            shared = std::move(wheels);
     }
+    if (!shared.nvrtc.empty()) return shared;
 
     Toolkit found{.root = absolute_path(root)};
     std::vector<std::string> prefixes = folders_in({found.root}, target_folders);
@@ -130,7 +169,9 @@ Toolkit toolkit_at(const std::string& root) {
     found.ptxas = first_file(prefixes, "bin/ptxas");
     found.device_runtime = first_file(libraries, "libcudadevrt.a");
     found.include_paths = find_includes(prefixes);
-    return found;
+    found.nvcc = first_file(prefixes, "bin/nvcc");
+    if (!found.nvrtc.empty()) found.nvrtc_release = nvrtc_release_beside(found.nvrtc);
+    return found.nvrtc.empty() && !shared.empty() ? shared : found;
 }
 
 const Toolkit& toolkit() {
@@ -141,13 +182,17 @@ const Toolkit& toolkit() {
     });
 }
 
+Error missing_from(std::string_view root, std::string_view part, std::string_view job) {
+    return {Cause::no_toolkit,
+            fmt::format(
+                "{} needs {}, {}", job, part,
+                root.empty() ? "and no CUDA toolkit was found" : fmt::format("which the toolkit in {} lacks", root)),
+            {.hint = "install the CUDA toolkit or NVIDIA's wheels, and point CULOAD_TOOLKIT at it; cuload doctor shows "
+                     "what is found"}};
+}
+
 void fail_without(std::string_view part, std::string_view job) {
-    fail(Cause::no_toolkit,
-         fmt::format("{} needs {}, {}", job, part,
-                     toolkit().empty() ? "and no CUDA toolkit was found"
-                                       : fmt::format("which the toolkit in {} lacks", toolkit().root)),
-         "install the CUDA toolkit or NVIDIA's wheels, and point CULOAD_TOOLKIT at it; cuload doctor shows what is "
-         "found");
+    throw missing_from(toolkit().empty() ? "" : toolkit().root, part, job);
 }
 
 Digest identity_of(const std::string& path) {

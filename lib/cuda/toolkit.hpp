@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cuload/error.hpp>
+#include <cuload/target.hpp>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +18,9 @@ struct Toolkit {
     std::string nvjitlink{};
     std::string device_runtime{};
     std::vector<std::string> include_paths{};
+    std::string nvcc{};
+    /// From the names of its files, since opening NVRTC would cost a cache hit most of its gain.
+    std::optional<Version> nvrtc_release{};
 
     bool empty() const noexcept { return ptxas.empty() && nvrtc.empty() && nvjitlink.empty(); }
 };
@@ -27,6 +33,9 @@ const Toolkit& toolkit();
 
 /// Throws `no_toolkit`: "`job` needs `part`".
 [[noreturn]] void fail_without(std::string_view part, std::string_view job);
+
+/// The same for the toolkit in `root`, or for none.
+Error missing_from(std::string_view root, std::string_view part, std::string_view job);
 
 /// Changes whenever the program or library is replaced, without the cost of running or reading it.
 Digest identity_of(const std::string& path);

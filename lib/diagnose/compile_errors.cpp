@@ -10,116 +10,172 @@
 namespace cuload::detail {
 namespace {
 
-/// The standard headers that libcu++ has a counterpart of.
-constexpr std::string_view device_headers[] = {
-    "array",
-    "atomic",
-    "barrier",
-    "bit",
-    "bitset",
-    "cassert",
-    "cfloat",
-    "chrono",
-    "climits",
-    "cmath",
-    "complex",
-    "concepts",
-    "cstddef",
-    "cstdint",
-    "cstdlib",
-    "cstring",
-    "ctime",
-    "functional",
-    "initializer_list",
-    "iterator",
-    "limits",
-    "mdspan",
-    "numbers",
-    "numeric",
-    "optional",
-    "ratio",
-    "span",
-    "tuple",
-    "type_traits",
-    "utility",
-    "variant",
-};
+constexpr std::string_view use_nvcc = "use a toolkit that has nvcc, which cuload then runs by itself";
 
-constexpr std::string_view built_in_headers[] = {"stdio.h", "cstdio", "math.h", "stdlib.h", "string.h", "assert.h"};
+/// The standard headers that libcu++ has a counterpart of, and that cuload has no stand-in for.
+constexpr std::string_view device_headers =
+    " array atomic barrier bit bitset chrono complex concepts ctime functional initializer_list iterator mdspan numbers"
+    " numeric optional ratio span tuple type_traits utility variant ";
 
-bool is_among(std::string_view name, const auto& names) { return std::ranges::find(names, name) != std::end(names); }
+bool is_host_header(std::string_view header) {
+    return header.find_first_of("./") == std::string_view::npos || starts_with_any(header, {"sys/", "bits/"}) ||
+           contains(" time.h unistd.h inttypes.h stdarg.h pthread.h errno.h ctype.h omp.h memory.h ",
+                    fmt::format(" {} ", header));
+}
 
 std::string hint_for_header(std::string_view header) {
-    if (is_among(header, built_in_headers)) {
-        return fmt::format(
-            "NVRTC has no host headers: remove <{}>; printf, malloc, memcpy, assert and the math functions are built "
-            "in",
-            header);
+    if (contains(device_headers, fmt::format(" {} ", header))) {
+        return fmt::format("NVRTC has no host headers: include <cuda/std/{}> and write cuda::std:: for std::, or {}",
+                           header, use_nvcc);
     }
-    const std::string modern =
-        header.ends_with(".h") ? fmt::format("c{}", header.substr(0, header.size() - 2)) : std::string{header};
-    if (is_among(modern, device_headers)) {
-        return fmt::format("NVRTC has no host headers: include <cuda/std/{}> instead, and write cuda::std:: for std::",
-                           modern);
-    }
-    if (header.starts_with("cuda") || header.starts_with("cooperative_groups") || header.starts_with("crt/")) {
+    if (starts_with_any(header, {"cuda", "cooperative_groups", "crt/"}))
         return "the toolkit's headers were not found; cuload doctor shows where it looked";
-    }
-    if (header.find_first_of("./") == std::string_view::npos) {
+    if (is_host_header(header)) {
         return fmt::format(
-            "NVRTC has no host headers such as <{}>: keep host code out with #ifndef __CUDACC_RTC__, or look in "
-            "<cuda/std/...>",
-            header);
+            "NVRTC has no host headers such as <{}>: keep host code out with #ifndef __CUDACC_RTC__, or {}", header,
+            use_nvcc);
     }
     return "add its folder to CompileOptions::include_paths (the tool's -I)";
 }
 
+bool is_host_code(std::string_view complaint) {
+    return contains(complaint, "without execution space annotations") || contains(complaint, "__host__ function") ||
+           contains(complaint, "without memory space annotations");
+}
+
+/// The header that declares a name which is often used without it.
+std::optional<std::string_view> header_of(std::string_view name) {
+    if (starts_with_any(name, {"__half", "half"})) return "cuda_fp16.h";
+    if (starts_with_any(name, {"__nv_bfloat16", "nv_bfloat16"})) return "cuda_bf16.h";
+    if (name.ends_with("_t") && starts_with_any(name, {"int", "uint"})) return "cstdint";
+    if (name == "INFINITY" || name == "NAN" || name.starts_with("M_")) return "cmath";
+    if (starts_with_any(name, {"FLT_", "DBL_"})) return "cfloat";
+    return starts_with_any(name, {"INT_M", "UINT_M", "CHAR_BIT"}) ? std::optional{"climits"} : std::nullopt;
+}
+
 std::string hint_for(std::string_view complaint) {
-    if (const std::string_view header = between(complaint, "open source file \"", "\""); !header.empty()) {
-        return hint_for_header(header);
-    }
-    if (contains(complaint, "without execution space annotations") || contains(complaint, "__host__ function")) {
-        return "mark the function __device__, or keep host code out with #ifndef __CUDACC_RTC__";
-    }
+    if (const std::string header = missing_header(complaint); !header.empty()) return hint_for_header(header);
     if (contains(complaint, "without memory space annotations"))
-        return "mark the variable __device__ or __constant__, or make it constexpr";
-    if (contains(complaint, "int8_t\" is undefined") || contains(complaint, "int16_t\" is undefined") ||
-        contains(complaint, "int32_t\" is undefined") || contains(complaint, "int64_t\" is undefined")) {
-        return "include <cuda/std/cstdint>, and write cuda::std:: before the type";
+        return fmt::format("mark the variable __device__ or __constant__, or make it constexpr, or {}", use_nvcc);
+    if (is_host_code(complaint)) {
+        return fmt::format(
+            "mark the function __device__, or all such with --nvrtc=-default-device; keep host code out with "
+            "#ifndef __CUDACC_RTC__, or {}",
+            use_nvcc);
     }
+    const std::string_view undefined = between(complaint, "identifier \"", "\" is undefined");
+    if (const auto header = header_of(undefined)) return fmt::format("include <{}>", *header);
+    if (starts_with_any(undefined, {"cuda", "CU"}))
+        return fmt::format("correct the name; if NVRTC lacks it, {}", use_nvcc);
     if (contains(complaint, "gpu-architecture"))
         return "this toolkit cannot build for that GPU; point CULOAD_TOOLKIT at one that can";
     return "correct the source at that line; the compiler's log has every error";
+}
+
+struct PlacedComplaint {
+    std::string_view file;
+    int line;
+    std::string_view text;
+    /// The source line, where the log quotes it.
+    std::string_view quotation{};
+};
+
+/// "FILE(LINE): error: TEXT" from the front end, or "FILE:LINE:COLUMN: error: TEXT" from nvcc's preprocessor.
+std::optional<PlacedComplaint> placed_complaint(std::string_view line) {
+    constexpr auto npos = std::string_view::npos;
+    if (const std::size_t end = std::min(line.find("): error"), line.find("): catastrophic error")); end != npos) {
+        const std::size_t start = line.substr(0, end).rfind('(');
+        if (start == npos) return std::nullopt;
+        return PlacedComplaint{line.substr(0, start), leading_number<int>(line.substr(start + 1)).value_or(0),
+                               after(line.substr(end + 3), ": ")};
+    }
+    const std::size_t end = std::min(line.find(": error: "), line.find(": fatal error: "));
+    const std::string_view place = line.substr(0, end == npos ? 0 : line.substr(0, end).rfind(':'));
+    const auto number = whole_number<int>(place.substr(place.rfind(':') + 1));
+    if (end == npos || !number) return std::nullopt;
+    return PlacedComplaint{place.substr(0, place.rfind(':')), *number, after(line.substr(end), "error: ")};
+}
+
+/// The first error, unless another on its line is the cause of it: an undefined type derails the whole declaration.
+std::optional<PlacedComplaint> first_placed_complaint(std::string_view log) {
+    const std::vector<std::string_view> lines = split(log, '\n');
+    std::optional<PlacedComplaint> first;
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+        std::optional<PlacedComplaint> each = placed_complaint(lines[i]);
+        if (!each) continue;
+        if (first && (each->file != first->file || each->line != first->line)) break;
+        const std::string_view next = i + 1 < lines.size() ? lines[i + 1] : "";
+        each->quotation = trim(next).starts_with(fmt::format("{} |", each->line)) ? after(next, "|") : next;
+        if (contains(each->text, "is undefined")) return each;
+        if (!first) first = each;
+    }
+    return first;
+}
+
+Error failure_at(const PlacedComplaint& complaint, std::string hint, const std::string& log) {
+    std::string message = fmt::format("{}:{}: {}", complaint.file, complaint.line, complaint.text);
+    if (!trim(complaint.quotation).empty())
+        message += fmt::format("\n  {} | {}", complaint.line, excerpt(complaint.quotation));
+    return {Cause::compile_failed,
+            message,
+            {.hint = std::move(hint), .log = log, .file = std::string{complaint.file}, .line = complaint.line}};
 }
 
 }  // namespace
 
 bool wants_relocatable_code(std::string_view log) {
     return contains(log, "device-side kernel launch") || contains(log, "requires separate compilation") ||
+           contains(log, "kernel launch from __device__") ||
            is_device_runtime(between(log, "Unresolved extern function '", "'"));
 }
 
-Error explain_compile_failure(std::string_view name, const std::string& log) {
-    const std::vector<std::string_view> lines = split(log, '\n');
-    for (std::size_t i = 0; i < lines.size(); ++i) {
-        // "FILE(LINE): error: TEXT", with the source line after it
-        const std::string_view line = lines[i];
-        const std::size_t place_end = std::min(line.find("): error"), line.find("): catastrophic error"));
-        const std::size_t place_start = line.substr(0, place_end).rfind('(');
-        if (place_end == std::string_view::npos || place_start == std::string_view::npos) continue;
+std::string missing_header(std::string_view log) {
+    const std::string_view by_nvrtc = between(log, "open source file \"", "\"");
+    return std::string{by_nvrtc.empty() ? after(between(log, "error", ": No such file"), ": ") : by_nvrtc};
+}
 
-        const std::string_view complaint = after(line.substr(place_end + 3), ": ");
-        ErrorDetails details{.hint = hint_for(complaint),
-                             .log = log,
-                             .file = std::string{line.substr(0, place_start)},
-                             .line = leading_number<int>(line.substr(place_start + 1)).value_or(0)};
-        if (details.file == "__nv_name_map") {
-            details.hint =
-                "each expression in CompileOptions::instantiate must name one kernel or variable of the source";
-        }
-        std::string message = fmt::format("{}:{}: {}", details.file, details.line, complaint);
-        if (i + 1 < lines.size()) message += fmt::format("\n  {} | {}", details.line, excerpt(lines[i + 1]));
-        return {Cause::compile_failed, message, details};
+bool needs_host_compiler(const Error& error) { return contains(error.hint(), use_nvcc); }
+
+Error blame_include(std::string_view file, std::string_view text, std::string_view header, const std::string& log) {
+    const std::size_t at = std::min(text.find(fmt::format("<{}>", header)), text.find(fmt::format("\"{}\"", header)));
+    const std::size_t line = at == std::string_view::npos ? 1 : line_number(text, at);
+    const std::string complaint =
+        fmt::format("<{}> needs host headers or has host code, which NVRTC cannot compile", header);
+    return failure_at({file, static_cast<int>(line), complaint, line_at(text, line)},
+                      fmt::format("keep that #include out with #ifndef __CUDACC_RTC__, or {}", use_nvcc), log);
+}
+
+Error truer_failure(const Error& by_nvrtc, const Error& by_nvcc) {
+    if (by_nvrtc.cause() != Cause::compile_failed || needs_host_compiler(by_nvrtc) ||
+        by_nvcc.cause() != Cause::compile_failed)
+        return by_nvcc.cause() == Cause::no_toolkit && !needs_host_compiler(by_nvrtc) ? by_nvrtc : by_nvcc;
+    // What nvcc objects to is the real fault if NVRTC objects to it too, or never got so far.
+    const bool same = by_nvcc.file() == by_nvrtc.file() && by_nvcc.line() == by_nvrtc.line();
+    const bool shared = contains(by_nvrtc.log(), fmt::format("{}({}): ", by_nvcc.file(), by_nvcc.line()));
+    const bool cut_short =
+        contains(by_nvrtc.log(), "atastrophic error") || contains(by_nvrtc.log(), "Error limit reached");
+    return !same && by_nvcc.line() != 0 && (shared || cut_short || by_nvrtc.line() == 0) ? by_nvcc : by_nvrtc;
+}
+
+std::vector<std::string> externs_made_static(std::string_view log) {
+    std::vector<std::string> names;
+    for (const std::string_view line : split(log, '\n')) {
+        const std::string_view name =
+            between(line, "extern declaration of the entity ", " is treated as a static definition");
+        if (!name.empty() && std::ranges::count(names, name) == 0) names.emplace_back(name);
+    }
+    return names;
+}
+
+Error explain_compile_failure(std::string_view name, const std::string& log) {
+    if (const std::optional<PlacedComplaint> first = first_placed_complaint(log)) {
+        const bool in_expression = first->file == "__nv_name_map";
+        return failure_at(
+            *first,
+            in_expression
+                ? "each expression in CompileOptions::instantiate must name one kernel or variable of the source"
+                : hint_for(first->text),
+            log);
     }
 
     const std::string complaint = in_plain_terms(first_complaint(log).text);

@@ -1,13 +1,29 @@
 #pragma once
 
 #include <cuload/error.hpp>
+#include <vector>
 
 namespace cuload::detail {
 
-/// Turns NVRTC's log into the first error's file, line and text, and a hint for the usual mistakes.
+/// Turns the log of NVRTC or nvcc into the first error's file, line and text, and a hint for the usual mistakes.
 Error explain_compile_failure(std::string_view name, const std::string& log);
 
 /// Whether the failure is only that the source uses the device runtime, and so must be relocatable.
 bool wants_relocatable_code(std::string_view log);
+
+/// The header that was not found, if that is why it failed.
+std::string missing_header(std::string_view log);
+
+/// Whether NVRTC failed for want of something that only nvcc has: host headers, or host code.
+bool needs_host_compiler(const Error& error);
+
+/// The same failure, placed at the `#include` of `header` in the user's own file and not in the toolkit's header.
+Error blame_include(std::string_view file, std::string_view text, std::string_view header, const std::string& log);
+
+/// Which to report of a source that both compilers refuse.
+Error truer_failure(const Error& by_nvrtc, const Error& by_nvcc);
+
+/// The `extern` variables that a whole-program compile defined on its own, by their source names.
+std::vector<std::string> externs_made_static(std::string_view log);
 
 }  // namespace cuload::detail

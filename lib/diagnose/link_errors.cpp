@@ -181,13 +181,12 @@ void check_link_symbols(std::span<const LinkUnit> units, const Symbols& provided
     }
 }
 
-Error cubin_too_new(const Image& cubin, Version linker, const Target& target) {
-    const Version built_by = cubin.data().toolkit.value();
+Error cubin_too_new(std::string_view name, Version built_by, Version linker, const Target& target) {
     const bool driver_is_older = target.driver && *target.driver < built_by;
     return {
         driver_is_older ? Cause::driver_too_old : Cause::no_toolkit,
-        fmt::format("{} is relocatable code from CUDA {}, too new for the linker of CUDA {}", cubin.name(),
-                    built_by.str(), linker.str()),
+        fmt::format("{} is relocatable code from CUDA {}, too new for the linker of CUDA {}", name, built_by.str(),
+                    linker.str()),
         {.hint = fmt::format("{}point CULOAD_TOOLKIT at CUDA {} or later, or rebuild it with CUDA {} or with PTX in it",
                              driver_is_older ? fmt::format("upgrade to {}, ", describe_driver(built_by)) : "",
                              built_by.str(), linker.str())}};

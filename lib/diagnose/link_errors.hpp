@@ -22,8 +22,8 @@ bool needs_device_runtime(std::span<const LinkUnit> units);
 /// standard error, and reports success. `provided` is what a library adds.
 void check_link_symbols(std::span<const LinkUnit> units, const Symbols& provided = {});
 
-/// `cubin` is of a later release than the linker.
-Error cubin_too_new(const Image& cubin, Version linker, const Target& target);
+/// A cubin is of a later release than the linker.
+Error cubin_too_new(std::string_view name, Version built_by, Version linker, const Target& target);
 
 /// For what only the linker can find.
 Error explain_link_failure(std::string_view name, const std::string& log, int result);

@@ -116,13 +116,15 @@ Error explain_ptx_failure(const Image& ptx, const Target& target, const PtxFailu
         if (names_version || (!knows_original && may_be_new_feature(complaint))) {
             const Version lowered = ptx.entries().front().ptx_version;
             const bool for_driver = target.driver && newest_ptx(*target.driver) == lowered;
-            return ptx_too_new(ptx, for_driver ? describe_driver(*target.driver) : "the toolkit here", lowered,
-                               fmt::format("it does not compile as that: {}{}", complaint, quotation), details);
+            return ptx_too_new(ptx.name(), *original, for_driver ? describe_driver(*target.driver) : "the toolkit here",
+                               lowered, fmt::format("it does not compile as that: {}{}", complaint, quotation),
+                               details);
         }
     }
     if (contains(complaint, "Unsupported .version")) {
         const Version readable = parse_version(after(complaint, "current version is '")).value_or(Version{});
-        return ptx_too_new(ptx, "the compiler", readable, "does not know that version", details);
+        return ptx_too_new(ptx.name(), ptx.entries().front().ptx_version, "the compiler", readable,
+                           "does not know that version", details);
     }
 
     const Verdict verdict = judge(complaint, ptx, target);

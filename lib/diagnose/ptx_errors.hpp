@@ -13,6 +13,9 @@ void check_ptx_limits(const Image& ptx, const Target& target);
 /// Refuses more constant data than one module can have, in these inputs together.
 void check_constant_limit(std::span<const Image> inputs, std::string_view name);
 
+/// What ptxas accepts in this PTX and the driver may not.
+std::optional<std::string> doubt_about_ptx(const Image& ptx);
+
 struct PtxFailure {
     std::string log;
     /// The driver's result, or 0 from ptxas.

@@ -51,6 +51,12 @@ void check_constant_limit(std::span<const Image> inputs, std::string_view name) 
          "move the largest from __constant__ to __device__ memory, or split the module");
 }
 
+std::optional<std::string> doubt_about_ptx(const Image& ptx) {
+    if (!contains(ptx.data().blob.text(), ".samplerref")) return std::nullopt;
+    return fmt::format("whether the driver takes the .samplerref in {}, which is for OpenCL; driver 580 refuses it",
+                       ptx.name());
+}
+
 void check_ptx_limits(const Image& ptx, const Target& target) {
     check_constant_limit({&ptx, 1}, ptx.name());
 

@@ -14,7 +14,6 @@ namespace cuload::detail {
 namespace {
 
 constexpr Version oldest_driver{12, 0};
-constexpr Version first_with_zstd{12, 4};
 
 std::string_view label(Format kind) {
     if (kind == Format::ptx) return "PTX";
@@ -33,7 +32,9 @@ auto rank(const Entry& entry, const Target& target, Purpose purpose) {
     if (entry.kind == Format::ptx) kind = 2;
     if (entry.kind == Format::lto) kind = purpose == Purpose::link_lto ? 4 : 1;
     const std::optional<Version> readable = target.driver ? newest_ptx(*target.driver) : std::nullopt;
-    return std::tuple{kind, !readable || entry.ptx_version <= *readable, entry.arch.sm(), entry.arch.variant()};
+    // What only the driver can read may well be better than a cubin that is not promised to run.
+    return std::tuple{is_promised(entry.kind, entry.arch, target.arch), kind,
+                      !readable || entry.ptx_version <= *readable, entry.arch.sm(), entry.arch.variant()};
 }
 
 /// The indices of the entries that suit `target`.
@@ -43,25 +44,6 @@ std::vector<std::size_t> best_first(const std::vector<Entry>& entries, const Tar
     std::erase_if(order, [&](std::size_t i) { return !suits(entries[i], target.arch); });
     std::ranges::sort(order, std::greater{}, [&](std::size_t i) { return rank(entries[i], target, purpose); });
     return order;
-}
-
-/// Why an entry of the right architecture is beyond the driver.
-struct Obstacle {
-    Version needed;
-    std::string why;
-    std::string alternative;
-};
-
-std::optional<Obstacle> obstacle(const Entry& entry, const ImageContent& code, Version driver) {
-    if (code.toolkit && code.toolkit->major > driver.major) {
-        return Obstacle{{code.toolkit->major, 0},
-                        fmt::format("was built by CUDA {}", code.toolkit->str()),
-                        fmt::format("rebuild with a CUDA {}.x toolkit", driver.major)};
-    }
-    if (entry.compression == Compression::zstd && entry.kind != Format::lto && driver < first_with_zstd) {
-        return Obstacle{first_with_zstd, "is compressed with zstd", "rebuild with nvcc --compress-mode=speed, or none"};
-    }
-    return std::nullopt;
 }
 
 std::string row(const Entry& entry, std::string_view reason) {
@@ -89,7 +71,9 @@ void refuse_32_bits(const Image& code) {
 }
 
 Image open_entry(const Image& image, std::size_t index) {
-    if (image.format() != Format::fatbin) return image;
+    const Entry& entry = image.entries()[index];
+    // An entry of an unknown kind may hold code for any GPU, so the driver must have them all to choose from.
+    if (image.format() != Format::fatbin || entry.kind == Format::unknown) return image;
     ImageContent code = extract_entry(image.data(), index);
     const std::vector<Entry>& entries = image.entries();
     for (std::size_t i = 0; i < entries.size() && code.format == Format::cubin; ++i) {
@@ -112,32 +96,55 @@ void check_target(const Target& target, std::string_view image_name) {
          fmt::format("upgrade to {} or later", describe_driver(needed)));
 }
 
-Image select_code(const Image& image, const Target& target, Purpose purpose) {
-    const std::vector<Entry>& entries = image.entries();
+Candidates::Candidates(const Image& image, const Target& target, Purpose purpose)
+    : image_{image}, target_{target}, waiting_{best_first(image.entries(), target, purpose)} {
     if (image.format() == Format::ptx) refuse_32_bits(image);
+    if (waiting_.empty()) refuse_architecture(image, target);
+    std::ranges::reverse(waiting_);
+}
 
-    const std::vector<std::size_t> order = best_first(entries, target, purpose);
-    if (order.empty()) refuse_architecture(image, target);
-
-    std::optional<Image> finished;
-    std::optional<Obstacle> least;
-    std::string rows;
-    for (const std::size_t index : order) {
-        const Image code = open_entry(image, index);
+std::optional<Image> Candidates::next() {
+    while (!waiting_.empty()) {
+        const std::size_t index = waiting_.back();
+        const Entry& entry = image_.entries()[index];
+        std::erase_if(waiting_, [&](std::size_t other) {
+            return other == index || (entry.kind == Format::unknown && image_.entries()[other].kind == Format::unknown);
+        });
+        const Image code = open_entry(image_, index);
         refuse_32_bits(code);
-        if (const auto found = target.driver ? obstacle(entries[index], code.data(), *target.driver) : std::nullopt) {
-            rows += row(entries[index], fmt::format("{}, which needs {}", found->why, describe_driver(found->needed)));
-            if (!least || found->needed < least->needed) least = found;
-        } else if (purpose == Purpose::load || code.format() != Format::cubin || code.data().relocatable) {
-            return code;
-        } else if (!finished) {
-            finished = code;  // of no use to a linker, which will say so unless something better follows
-        }
+        const std::optional<Version> built_by = code.data().toolkit;
+        if (!built_by || !target_.driver || built_by->major <= target_.driver->major) return code;
+        const Version needed{built_by->major, 0};
+        obstacles_ +=
+            row(entry, fmt::format("was built by CUDA {}, which needs {}", built_by->str(), describe_driver(needed)));
+        needed_ = std::min(needed_.value_or(needed), needed);
     }
-    if (finished) return *finished;
+    return std::nullopt;
+}
+
+Image Candidates::first() {
+    if (std::optional<Image> best = next()) return *best;
     fail(Cause::driver_too_old,
-         fmt::format("{}: {} is too old for it{}", image.name(), describe_driver(target.driver.value()), rows),
-         fmt::format("upgrade to {} or later, or {}", describe_driver(least.value().needed), least->alternative));
+         fmt::format("{}: {} is too old for it{}", image_.name(), describe_driver(target_.driver.value()), obstacles_),
+         fmt::format("upgrade to {} or later, or rebuild with a CUDA {}.x toolkit", describe_driver(needed_.value()),
+                     target_.driver->major));
+}
+
+Image select_code(const Image& image, const Target& target, Purpose purpose) {
+    Candidates candidates{image, target, purpose};
+    const Image best = candidates.first();
+    for (std::optional<Image> code = best; code && purpose != Purpose::load; code = candidates.next()) {
+        if (code->format() != Format::cubin || code->data().relocatable) return *code;
+    }
+    return best;
+}
+
+std::optional<std::string> doubt_about(const Image& code, const Target& target) {
+    const Entry& entry = code.entries().front();
+    if (code.format() != Format::cubin || is_promised(entry.kind, entry.arch, target.arch)) return std::nullopt;
+    return fmt::format(
+        "{} is for {}, and NVIDIA does not promise that it runs on {}: a Tegra GPU shares its cubins with no other; {}",
+        code.name(), entry.arch.str(), target.describe(), hint_to_target(code.data().producer, target.arch));
 }
 
 std::optional<Image> select_ptx(const Image& image, const Target& target) {
@@ -145,28 +152,6 @@ std::optional<Image> select_ptx(const Image& image, const Target& target) {
         if (image.entries()[index].kind == Format::ptx) return open_entry(image, index);
     }
     return std::nullopt;
-}
-
-Arch link_arch(std::span<const Image> codes, Arch gpu) {
-    const auto fits = [](const Image& code, Arch output) {
-        const Entry& entry = code.entries().front();
-        return entry.kind == Format::cubin && entry.arch.sm() != 0 ? links_into(entry.arch, output)
-                                                                   : suits(entry, output);
-    };
-    const auto misfit = std::ranges::find_if(codes, [&](const Image& code) { return !fits(code, gpu); });
-    const Arch output = misfit == codes.end() ? gpu : misfit->entries().front().arch;
-
-    Arch::Variant variant = output.variant();
-    for (const Image& code : codes) {
-        const Arch arch = code.entries().front().arch;
-        variant = std::max(variant, arch.variant());
-        if (fits(code, output)) continue;
-        fail(Cause::wrong_architecture,
-             fmt::format("{} is for {} and {} for {}, which cannot be linked together", misfit->name(), output.str(),
-                         code.name(), arch.str()),
-             hint_to_target(misfit->data().producer, gpu));
-    }
-    return Arch{output.sm(), variant};
 }
 
 void refuse_repairs(const Image& image) {
@@ -177,16 +162,15 @@ void refuse_repairs(const Image& image) {
          "save it as plain ASCII with no byte order mark, or turn strict off");
 }
 
-Error ptx_too_new(const Image& ptx, std::string_view reader, Version readable, std::string_view why,
-                  ErrorDetails details) {
-    const Version version = ptx.data().written_as.value_or(ptx.entries().front().ptx_version);
+Error ptx_too_new(std::string_view name, Version version, std::string_view reader, Version readable,
+                  std::string_view why, ErrorDetails details) {
     const Release* const needed = first_release_with_ptx(version);
     const Release* const suitable = first_release_with_ptx(readable);
     details.hint = needed == nullptr ? "upgrade to the driver of the toolkit that wrote it"
                                      : fmt::format("upgrade to {} or later", describe_driver(needed->cuda));
     if (suitable != nullptr) details.hint += fmt::format(", or rebuild with CUDA {} or older", suitable->cuda.str());
     return {Cause::driver_too_old,
-            fmt::format("{} is PTX {}, but {} reads only up to PTX {}, and {}", ptx.name(), version.str(), reader,
+            fmt::format("{} is PTX {}, but {} reads only up to PTX {}, and {}", name, version.str(), reader,
                         readable.str(), why),
             details};
 }

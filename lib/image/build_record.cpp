@@ -56,6 +56,7 @@ void BuildRecord::apply_types(Symbols& symbols) const {
 void BuildRecord::inherit(const BuildRecord& input) {
     log.insert(0, input.log);
     warnings.insert(warnings.begin(), input.warnings.begin(), input.warnings.end());
+    route.insert(route.begin(), input.route.begin(), input.route.end());
     headers.insert(headers.end(), input.headers.begin(), input.headers.end());
     std::ranges::sort(headers);
     headers.erase(std::ranges::unique(headers).begin(), headers.end());

@@ -29,6 +29,8 @@ struct BuildRecord {
     std::string log{};
     std::vector<std::string> warnings{};
     std::vector<std::string> headers{};
+    /// The steps that were taken, in words.
+    std::vector<std::string> route{};
     /// Template instantiations: the expression that was given, and its symbol.
     std::map<std::string, std::string> aliases{};
     TypeNotes types{};

@@ -20,10 +20,13 @@ bool runs_on(Format kind, Arch built, Arch gpu) noexcept {
     return code <= device;
 }
 
-bool links_into(Arch cubin, Arch output) noexcept {
-    const int from = current_number(cubin);
-    const int to = current_number(output);
-    return from == to || ((from == 80 || from == 86) && (to == 86 || to == 89)) || (from == 120 && to == 121);
+bool is_promised(Format kind, Arch built, Arch gpu) noexcept {
+    const auto is_tegra = [](Arch arch) {
+        const int sm = current_number(arch);
+        return sm == 53 || sm == 62 || sm == 72 || sm == 87 || sm == 88 || sm == 110;
+    };
+    return kind != Format::cubin || built.sm() == 0 || current_number(built) == current_number(gpu) ||
+           (!is_tegra(built) && !is_tegra(gpu));
 }
 
 std::string describe_reach(Format kind, Arch built) {

@@ -19,9 +19,8 @@ struct Target {
 /// Whether code of this kind, built for `built`, runs on a GPU of architecture `gpu`.
 bool runs_on(Format kind, Arch built, Arch gpu) noexcept;
 
-/// Whether nvJitLink takes a relocatable cubin when it links for `output`. This is narrower than what runs:
-/// it refuses sm_80 for sm_87, and sm_100 for sm_103.
-bool links_into(Arch cubin, Arch output) noexcept;
+/// Whether NVIDIA promises that. It does not for a cubin of another architecture where either is a Tegra's.
+bool is_promised(Format kind, Arch built, Arch gpu) noexcept;
 
 /// The same rule in words: "runs only on sm_80 to sm_89".
 std::string describe_reach(Format kind, Arch built);

@@ -126,6 +126,7 @@ void Unpacker::add_host_file(const Blob& blob, const std::string& name) {
             search_for_fatbins(contents, name);
         }
         for (ImageContent& image : std::span{images}.subspan(first)) {
+            image.link_input = link_inputs;
             image.already_linked = link_inputs && device_linked;
             if (by_clang) image.producer = Producer::clang;
         }

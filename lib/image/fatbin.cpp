@@ -38,6 +38,7 @@ struct EntryHeader {
 
 static_assert(sizeof(FatbinHeader) == 16 && sizeof(EntryHeader) == 64);
 
+constexpr std::uint64_t linux_64_flags = 0x11;
 constexpr std::uint64_t lz4_flag = 0x2000;
 constexpr std::uint64_t zstd_flag = 0x8000;
 constexpr std::uint64_t scrambled_flag = 0x10000;
@@ -143,6 +144,38 @@ ImageContent read_fatbin(const Blob& blob, std::string_view name, const Limits& 
         offset += whole.size();
     }
     return fatbin;
+}
+
+Blob write_fatbin(std::span<const Image> images) {
+    const auto bytes_of = [](const auto& header) { return std::string{as_text(std::as_bytes(std::span{&header, 1}))}; };
+    std::string entries;
+    for (const Image& image : images) {
+        for (const EntryPlace& place : image.data().places) entries += as_text(place.whole);
+        if (image.format() == Format::fatbin) continue;
+        if (image.format() == Format::lto) {
+            fail(Cause::invalid_argument,
+                 fmt::format("{} is raw LTO-IR, which cuload cannot put in a fatbin", image.name()),
+                 "build it with nvcc -fatbin -dlto");
+        }
+        const Entry& entry = image.entries().front();
+        const bool ptx = entry.kind == Format::ptx;
+        const Version version =
+            ptx ? entry.ptx_version : Version{1, std::to_integer<int>(image.bytes()[EI_ABIVERSION])};
+        std::string payload{image.data().blob.text()};
+        payload.resize((payload.size() + (ptx ? 1 : 0) + 7) / 8 * 8);
+        constexpr std::uint64_t variant_flags[] = {0, family_flag, specific_flag};
+        EntryHeader header{};
+        header.kind = ptx ? 1 : 2;
+        header.version = 0x0101;
+        header.header_size = sizeof header;
+        header.padded_size = payload.size();
+        header.minor = static_cast<std::uint16_t>(version.minor);
+        header.major = static_cast<std::uint16_t>(version.major);
+        header.sm = static_cast<std::uint32_t>(entry.arch.sm());
+        header.flags = linux_64_flags | variant_flags[static_cast<std::size_t>(entry.arch.variant())];
+        entries += bytes_of(header) + payload;
+    }
+    return Blob::copy_of(bytes_of(FatbinHeader{0xba55ed50, 1, sizeof(FatbinHeader), entries.size()}) + entries);
 }
 
 ImageContent extract_entry(const ImageContent& fatbin, std::size_t index) {

@@ -9,6 +9,9 @@ inline constexpr std::string_view fatbin_magic = "\x50\xed\x55\xba";
 /// Reads the headers of the fatbin at the start of `blob`. Nothing is decompressed.
 ImageContent read_fatbin(const Blob& blob, std::string_view name, const Limits& limits);
 
+/// One fatbin with every entry of these images, as `fatbinary` writes it without compression.
+Blob write_fatbin(std::span<const Image> images);
+
 /// PTX or a cubin. Other kinds are opaque, and come back as a fatbin of that one entry.
 ImageContent extract_entry(const ImageContent& fatbin, std::size_t index);
 

@@ -56,7 +56,7 @@ Symbols mangled_symbols(const ImageData& image) {
 }
 
 const ptx::Outline& ImageData::outline() const {
-    return outline_.get([&] { return ptx::read_outline(blob.text(), name, limits); });
+    return outline_->get([&] { return ptx::read_outline(blob.text(), name, limits); });
 }
 
 const Symbols& ImageData::symbols() const {
@@ -89,10 +89,19 @@ bool may_keep_code_addresses(const Image& image) {
 
 Image make_image(ImageContent content) { return Image{make<const ImageData>(std::move(content))}; }
 
+ImageData::ImageData(const ImageData& other, BuildRecord new_record) : ImageContent{other}, outline_{other.outline_} {
+    record = std::move(new_record);
+}
+
 Image with_record(const Image& image, BuildRecord record) {
-    ImageContent content = static_cast<const ImageContent&>(image.data());
-    content.record = std::move(record);
-    return make_image(std::move(content));
+    return Image{make<const ImageData>(image.data(), std::move(record))};
+}
+
+Image with_warnings(const Image& image, const std::vector<std::string>& warnings) {
+    if (warnings.empty()) return image;
+    BuildRecord record = image.data().record;
+    record.warnings.insert(record.warnings.end(), warnings.begin(), warnings.end());
+    return with_record(image, std::move(record));
 }
 
 bool is_hollow(const Image& image) {

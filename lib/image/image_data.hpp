@@ -36,6 +36,8 @@ struct ImageContent {
     int address_bits = 64;
     /// A cubin that still needs linking.
     bool relocatable = false;
+    /// From a host object that was built with -rdc=true.
+    bool link_input = false;
     /// An input of a device link, which stays in the host file beside the link's result.
     bool already_linked = false;
     /// What was changed to make it loadable: "a byte order mark".
@@ -49,6 +51,8 @@ struct ImageContent {
 
 struct ImageData : Counted, ImageContent {
     explicit ImageData(ImageContent content) : ImageContent{std::move(content)} {}
+    /// The same code as `other`, whose outline it shares.
+    ImageData(const ImageData& other, BuildRecord new_record);
 
     /// Only for PTX.
     const ptx::Outline& outline() const;
@@ -57,7 +61,7 @@ struct ImageData : Counted, ImageContent {
     const SymbolIndex& index() const;
 
 private:
-    Lazy<ptx::Outline> outline_;
+    std::shared_ptr<const Lazy<ptx::Outline>> outline_ = std::make_shared<Lazy<ptx::Outline>>();
     Lazy<Symbols> symbols_;
     Lazy<Digest> digest_;
     Lazy<SymbolIndex> index_;
@@ -70,6 +74,9 @@ Image make_image(ImageContent content);
 
 /// The same code with another record.
 Image with_record(const Image& image, BuildRecord record);
+
+/// The same code with more warnings.
+Image with_warnings(const Image& image, const std::vector<std::string>& warnings);
 
 /// Whether the code may put the address of a function or a virtual table in memory, and use it later.
 bool may_keep_code_addresses(const Image& image);

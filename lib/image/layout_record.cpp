@@ -10,7 +10,7 @@
 namespace cuload::detail {
 namespace {
 
-constexpr std::string_view suffix = "_cuload_layout";
+constexpr std::string_view suffix = layout_suffix;
 constexpr std::uint64_t magic = 0x3154554f59414c43;  // "CLAYOUT1"
 constexpr std::size_t header_words = 5;
 constexpr std::size_t field_words = 4;

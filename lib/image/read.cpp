@@ -111,6 +111,19 @@ std::vector<Image> significant_images(const std::vector<Image>& images, std::siz
     return kept;
 }
 
+Image choose_image(const std::vector<Image>& all, std::string_view name, const ReadOptions& options) {
+    if (options.image) {
+        if (*options.image < all.size()) return all[*options.image];
+        fail(Cause::out_of_range,
+             fmt::format("{} has no image {}: it holds {}", name, *options.image, counted(all.size(), "image")),
+             "images count from 0; cuload inspect lists them");
+    }
+    constexpr std::size_t enough_to_refuse = 9;
+    const std::vector<Image> candidates = significant_images(all, enough_to_refuse);
+    if (candidates.size() > 1) refuse_several(all, candidates, name);
+    return candidates.front();
+}
+
 }  // namespace
 
 std::vector<Image> read_images(const Blob& blob, std::string_view raw_name, const Limits& limits) {
@@ -148,17 +161,14 @@ std::vector<Image> significant_images(const std::vector<Image>& images) {
 }
 
 Image read_image(const Blob& blob, std::string_view name, const ReadOptions& options) {
+    return choose_image(read_images(blob, name, options.limits), name, options);
+}
+
+std::vector<Image> read_program(const Blob& blob, std::string_view name, const ReadOptions& options) {
     const std::vector<Image> all = read_images(blob, name, options.limits);
-    if (options.image) {
-        if (*options.image < all.size()) return all[*options.image];
-        fail(Cause::out_of_range,
-             fmt::format("{} has no image {}: it holds {}", name, *options.image, counted(all.size(), "image")),
-             "images count from 0; cuload inspect lists them");
-    }
-    constexpr std::size_t enough_to_refuse = 9;
-    const std::vector<Image> candidates = significant_images(all, enough_to_refuse);
-    if (candidates.size() > 1) refuse_several(all, candidates, name);
-    return candidates.front();
+    const auto awaits_link = [](const Image& image) { return image.data().link_input && !image.data().already_linked; };
+    if (!options.image && std::ranges::all_of(all, awaits_link)) return significant_images(all);
+    return {choose_image(all, name, options)};
 }
 
 }  // namespace cuload::detail

@@ -13,6 +13,9 @@ bool starts_like_image(const Blob& start);
 /// The one image that the data holds, or the one that `options` chooses.
 Image read_image(const Blob& blob, std::string_view name, const ReadOptions& options);
 
+/// The same, but all of the images where they are relocatable parts of one program, as in an archive from -dc.
+std::vector<Image> read_program(const Blob& blob, std::string_view name, const ReadOptions& options);
+
 /// Those of a file's images that matter: not the hollow ones, nor link inputs whose result is there too.
 std::vector<Image> significant_images(const std::vector<Image>& images);
 

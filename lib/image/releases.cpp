@@ -43,10 +43,18 @@ const Release* release_of_cuda(Version cuda) noexcept {
     return first_where([&](const Release& release) { return release.cuda == cuda; });
 }
 
-const Release* release_of_branch(int branch) noexcept {
-    const Release* newest = nullptr;
+std::optional<Version> release_of_driver(Version number) noexcept {
+    // Jetson's driver is numbered 540 whatever it supports, and its users know it by the release of Jetson Linux.
+    if (number.major == 540 || number.major == 36) return Version{12, number.minor < 4 ? 2 : 6};
+    if (number.major == 35) return Version{11, 4};
+    if (number.major == 38) return Version{13, 0};
+
+    constexpr int branch_step = 5;
+    const Release& last = *std::rbegin(releases);
+    if (number.major >= last.branch + branch_step) return Version{last.cuda.major, last.cuda.minor + 1};
+    std::optional<Version> newest;
     for (const Release& release : releases) {
-        if (release.branch <= branch) newest = &release;
+        if (release.branch <= number.major) newest = release.cuda;
     }
     return newest;
 }
@@ -75,9 +83,12 @@ std::optional<Version> newest_ptx(Version cuda) noexcept {
     return newest;
 }
 
-int oldest_sm(Version cuda) noexcept {
-    if (cuda.major >= 13) return 75;
-    return cuda.major == 12 ? 50 : 35;
+Arch newest_known(Version cuda, Arch gpu) noexcept {
+    int newest = std::min(gpu.sm(), 75);
+    for (const auto& [sm, since] : introduced) {
+        if (since <= cuda && sm <= gpu.sm() && sm != 101) newest = std::max(newest, sm);
+    }
+    return Arch{newest};
 }
 
 std::string describe_driver(Version cuda) {

@@ -17,7 +17,8 @@ struct Release {
 std::optional<Version> parse_version(std::string_view text);
 
 const Release* release_of_cuda(Version cuda) noexcept;
-const Release* release_of_branch(int branch) noexcept;
+/// The CUDA release of a driver's own number, or of a release of Jetson Linux. Past the table it is the next one.
+std::optional<Version> release_of_driver(Version number) noexcept;
 /// The first release whose compilers and driver read this PTX version.
 const Release* first_release_with_ptx(Version ptx) noexcept;
 /// The first release that knows this architecture. Those older than the table give its first row.
@@ -25,8 +26,8 @@ const Release* first_release_with(Arch arch) noexcept;
 
 /// The newest PTX that this release reads; empty for a release newer than the table.
 std::optional<Version> newest_ptx(Version cuda) noexcept;
-/// The oldest SM that this release's compilers build for.
-int oldest_sm(Version cuda) noexcept;
+/// The newest architecture that this release knows and whose PTX runs on `gpu`.
+Arch newest_known(Version cuda, Arch gpu) noexcept;
 
 /// "driver 580 (CUDA 13.0)".
 std::string describe_driver(Version cuda);

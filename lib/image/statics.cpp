@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "image/cubin.hpp"
+#include "image/layout_record.hpp"
 #include "image/ptx/uses.hpp"
 #include "image/symbols.hpp"
 #include "support/files.hpp"
@@ -98,7 +99,10 @@ void part_statics(std::vector<Image>& inputs) {
         const std::string prefix = prefix_for(inputs[i].name(), repeats[inputs[i].name()]++);
         Renames renames;
         for (const Variable& variable : variables[i]) {
-            if (variable.linkage == Linkage::local && owners[variable.symbol] > 1 && !is_literal(variable.symbol))
+            // The record of a static's layout is as private as the static, but was not always declared so.
+            const bool is_private = variable.linkage == Linkage::local ||
+                                    (variable.linkage == Linkage::external && contains(variable.symbol, layout_suffix));
+            if (is_private && owners[variable.symbol] > 1 && !is_literal(variable.symbol))
                 renames[variable.symbol] = prefix + variable.symbol;
         }
         if (!renames.empty()) inputs[i] = renamed(inputs[i], renames);

@@ -39,12 +39,12 @@ std::string Arch::str() const {
 std::string Version::str() const { return fmt::format("{}.{}", major, minor); }
 
 Version parse_driver_version(std::string_view text) {
-    constexpr int first_branch = 100;  // no CUDA release is near it, and no driver below it
+    constexpr int first_branch = 30;  // no CUDA release is near it, and no driver or Jetson Linux below it
     const std::string_view number = text.starts_with('r') ? text.substr(1) : text;
     const std::optional<Version> version = parse_version(number);
     if (version && version->major > 0 && number.find_first_not_of("0123456789.") == std::string_view::npos) {
         if (version->major < first_branch) return *version;
-        if (const Release* const release = release_of_branch(version->major)) return release->cuda;
+        if (const std::optional<Version> release = release_of_driver(*version)) return *release;
     }
     fail(Cause::invalid_argument, fmt::format("'{}' is not a driver version that cuload knows", excerpt(text)),
          "give the CUDA version that nvidia-smi shows, such as 13.0, or a driver number from 450 on, such as 580.65");

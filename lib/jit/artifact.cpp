@@ -75,6 +75,7 @@ Artifact decode_body(const Blob& entry) {
     record.log = in.text();
     record.warnings = in.texts();
     record.headers = in.texts();
+    record.route = in.texts();
     for (std::uint64_t count = in.number(); count > 0; --count) {
         std::string& symbol = record.aliases[in.text()];
         symbol = in.text();
@@ -112,7 +113,7 @@ Image to_image(Artifact artifact, std::string_view name, Producer producer, cons
 Blob whole_cubin(const Blob& output, std::string_view name) try {
     return read_cubin(output, name, {}).blob;
 } catch (const Error&) {
-    fail(Cause::io, fmt::format("ptxas stopped before it had written all of {}", name),
+    fail(Cause::no_toolkit, fmt::format("ptxas stopped before it had written all of {}", name),
          "check the limits on memory and file size");
 }
 
@@ -123,6 +124,7 @@ std::string encode_entry(const Artifact& artifact, const Digest& key) {
     out.text(record.log);
     out.texts(record.warnings);
     out.texts(record.headers);
+    out.texts(record.route);
     out.number(record.aliases.size());
     for (const auto& [expression, symbol] : record.aliases) {
         out.text(expression);

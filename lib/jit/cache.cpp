@@ -67,6 +67,11 @@ void store(const CacheFolder& folder, const Digest& key, const Artifact& artifac
 
 Hasher cache_key(std::string_view job) { return Hasher{}.add(CULOAD_VERSION).add(job); }
 
+void add_to_key(Hasher& key, const std::vector<std::string>& texts) {
+    key.add(std::ssize(texts));
+    for (const std::string& text : texts) key.add(text);
+}
+
 void add_to_key(Hasher& key, const JitOptions& options) {
     key.add(options.optimization.value_or(-1)).add(options.max_registers.value_or(-1));
     key.add(options.line_info ? 1 : 0).add(options.debug ? 1 : 0).add(static_cast<int>(options.backend));

@@ -12,6 +12,7 @@ namespace cuload::detail {
 /// The start of a key for one kind of job, which covers this library's version too.
 Hasher cache_key(std::string_view job);
 
+void add_to_key(Hasher& key, const std::vector<std::string>& texts);
 /// Adds the options that change the machine code.
 void add_to_key(Hasher& key, const JitOptions& options);
 /// A hit skips the reading that would have enforced these.

@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <cuload/build.hpp>
 #include <cuload/callback.hpp>
 #include <cuload/check.hpp>
 #include <unordered_set>
 
+#include "cuda/context.hpp"
 #include "cuda/driver.hpp"
 #include "cuda/toolkit.hpp"
 #include "diagnose/selection.hpp"
@@ -41,8 +43,32 @@ Symbol require(const Lookup& lookup, std::string_view name) {
     lookup.fail_to_find(name, Sought::any);
 }
 
+/// The load's own options, with those that may also be given beside them.
+LoadOptions load_options(const CheckOptions& options) {
+    LoadOptions load = options.load;
+    const auto merge = []<class T>(T& inside, const T& beside, std::string_view name) {
+        if (beside == T{} || beside == inside) return;
+        if (inside != T{})
+            fail(Cause::invalid_argument, fmt::format("CheckOptions has {0} and load.{0}, and they differ", name),
+                 "set only one");
+        inside = beside;
+    };
+    merge(load.compile, options.compile, "compile");
+    merge(load.strict, options.strict, "strict");
+    merge(load.image, options.image, "image");
+    merge(load.limits, options.limits, "limits");
+    return load;
+}
+
+Target gpu_for(const CheckOptions& options) {
+    if (options.arch) return {*options.arch};
+    const LoadOptions& load = options.load;
+    if (!load.device && load.context == nullptr) return local_target();
+    return target_of(devices().at(static_cast<std::size_t>(resolve_context({load.device, load.context}).device)));
+}
+
 Target target_for(const CheckOptions& options, Report& report) {
-    Target target = options.arch ? Target{*options.arch} : local_target();
+    Target target = gpu_for(options);
     if (options.driver) {
         target.driver = options.driver;
     } else if (const Driver* const cuda = try_driver()) {
@@ -59,51 +85,57 @@ Target target_for(const CheckOptions& options, Report& report) {
 }
 
 /// A link drops the device functions that no kernel calls, so it is the inputs that are searched.
-void check_required(const std::vector<Image>& inputs, const Image& result, const Job& job,
-                    const std::vector<std::string>& names, Report& report) {
+void check_required(const std::vector<Image>& codes, const Image& result, const std::vector<std::string>& names,
+                    Report& report) {
     if (names.empty()) return;
-    Symbols symbols;
-    for (const Image& input : inputs) {
-        const Image code = select_code(input, job.target, inputs.size() == 1 ? Purpose::load : Purpose::link);
-        if (code.entries().front().kind == Format::lto && toolkit().nvjitlink.empty()) {
-            report.warnings.emplace_back(
-                "not verified: the required names, as only nvJitLink can list those of LTO-IR");
-            return;
-        }
-        add_missing(symbols, list_symbols(code));
+    Symbols symbols = result.symbols();
+    bool all_listed = true;
+    for (const Image& code : codes) {
+        const Format kind = code.entries().front().kind;
+        const bool listed = kind == Format::lto ? can_list_lto(codes.size() == 1) : kind != Format::unknown;
+        if (listed) add_missing(symbols, list_symbols(code));
+        all_listed &= listed;
     }
     const SymbolIndex index{symbols, result.data().record.aliases};
-    for (const std::string& name : names) require({index, result.name()}, name);
+    const Lookup lookup{index, result.name()};
+    for (const std::string& name : names) {
+        if (all_listed) require(lookup, name);
+        if (lookup.find(name, Sought::any) == nullptr)
+            report.warnings.push_back(
+                fmt::format("{}whether it has {}, as not all of its symbols can be listed here", not_verified, name));
+    }
 }
 
-/// `read` gives the inputs for a job.
-Report judge(const CheckOptions& options, const Callback<std::vector<Image>(const Job&)>& read) {
+Report judge(const CheckOptions& options, const Callback<Inputs(const Task&)>& read) {
     Report report;
     try {
-        const LoadOptions load{
-            .compile = options.compile, .strict = options.strict, .image = options.image, .limits = options.limits};
-        const Job job{Goal::check, target_for(options, report), load};
-        const std::vector<Image> inputs = read(job);
-        const Image result = prepare(inputs, job);
+        const LoadOptions load = load_options(options);
+        const Task task{Goal::check, target_for(options, report), load, load.compile.output == Format::lto};
+        Preparation preparation{read(task), task};
+        const Image result = preparation.first().code;
         report.warnings.insert(report.warnings.end(), result.warnings().begin(), result.warnings().end());
         report.log = result.log();
-        check_required(inputs, result, job, options.require, report);
+        report.route = result.data().record.route;
+        check_required(preparation.codes(), result, options.require, report);
     } catch (...) {
         report.error = current_error();
     }
+    report.complete = !report.ok() || std::ranges::none_of(report.warnings, [](const std::string& each) {
+        return each.starts_with(not_verified);
+    });
     return report;
 }
 
 }  // namespace
 
 Report check(const Image& image, const CheckOptions& options) {
-    return judge(options, [&](const Job&) { return std::vector{image}; });
+    return judge(options, [&](const Task& task) { return Inputs::of({&image, 1}, task); });
 }
 
 Report check(const Path& file, const CheckOptions& options) { return check(std::vector{file}, options); }
 
 Report check(const std::vector<Path>& files, const CheckOptions& options) {
-    Report report = judge(options, [&](const Job& job) { return read_inputs(files, job); });
+    Report report = judge(options, [&](const Task& task) { return Inputs::read(files, task); });
     // With no GPU to judge for, what is wrong with a file on every GPU is still the better answer.
     if (report.error && report.error->cause() == Cause::no_driver) {
         try {

@@ -1,11 +1,30 @@
 #pragma once
 
-#include "image/image_data.hpp"
-#include "jit/job.hpp"
+#include "cuda/linkers.hpp"
+#include "diagnose/link_errors.hpp"
+#include "jit/device_runtime.hpp"
+#include "jit/steps.hpp"
 
 namespace cuload::detail {
 
-/// Checks the inputs' symbols, adds the device runtime if they need it, and links through the cache.
-Image link(std::span<const Image> inputs, const Job& job);
+/// The inputs of a link, one entry each, checked for all that can be told without a linker.
+class Link {
+public:
+    Link(std::vector<Image> codes, const Task& task);
+
+    /// Runs the step's linker, through the cache, with the device runtime if the inputs need it.
+    Image run(const Step& step) const;
+
+private:
+    Artifact invoke(const Step& step, const std::vector<Image>& codes) const;
+
+    const Task& task_;
+    std::vector<Image> codes_;
+    std::string name_;
+    std::vector<LinkUnit> units_;
+    std::optional<DeviceRuntime> runtime_;
+};
+
+Linked run_linker(const Step& step, std::span<const LinkItem> items, Verbose verbose);
 
 }  // namespace cuload::detail

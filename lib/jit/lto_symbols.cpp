@@ -1,8 +1,8 @@
 #include "jit/lto_symbols.hpp"
 
+#include "cuda/abilities.hpp"
 #include "cuda/toolkit.hpp"
 #include "diagnose/link_errors.hpp"
-#include "image/releases.hpp"
 #include "jit/cache.hpp"
 #include "support/error.hpp"
 
@@ -12,6 +12,11 @@ LinkItem link_item(const Image& code) {
     constexpr LinkItem::Type types[] = {LinkItem::Type::ptx, LinkItem::Type::cubin, LinkItem::Type::fatbin,
                                         LinkItem::Type::lto, LinkItem::Type::fatbin};
     return {types[static_cast<std::size_t>(code.format())], code.data().blob, code.name()};
+}
+
+bool can_list_lto(bool alone) {
+    const std::optional<Version> linker = nvjitlink_version();
+    return linker && (alone || abilities_of(*linker).links_partially);
 }
 
 std::optional<Image> lto_listing(const Image& lto) {
@@ -24,13 +29,17 @@ std::optional<Image> lto_listing(const Image& lto) {
             const std::optional<Version> version = nvjitlink_version();
             if (!version) require_linker();
             Arch arch = lto.entries().front().arch;
-            if (arch.sm() < oldest_sm(*version)) arch = Arch{arch.sm() == 0 ? 90 : oldest_sm(*version)};
+            const Abilities& able = abilities_of(*version);
+            if (arch.sm() < able.oldest_sm) arch = Arch{arch.sm() == 0 ? 90 : able.oldest_sm};
+            // Raw LTO-IR does not tell that it is for a family, and the `a` target has all that a family has.
+            if (arch.sm() >= 100) arch = Arch{arch.sm(), Arch::Variant::specific};
 
             // With an input that is not LTO-IR beside it, the linker must keep functions that nothing calls.
             const std::string empty =
                 fmt::format(".version 7.0\n.target sm_{}\n.address_size 64\n", std::min(arch.sm(), 75));
             const LinkItem items[] = {link_item(lto), {LinkItem::Type::ptx, Blob::copy_of(empty), "empty"}};
-            const Linked linked = link_with_nvjitlink(items, arch, {}, {"-lto", version->major >= 13 ? "-r" : "-g"});
+            const Linked linked =
+                link_with_nvjitlink(items, {"-arch=" + arch.str(), "-lto", able.links_partially ? "-r" : "-g"});
             if (!linked.cubin) throw explain_link_failure(lto.name(), linked.log, 0);
             return Artifact{.code = *linked.cubin};
         });

@@ -1,174 +1,163 @@
 #include "jit/prepare.hpp"
 
 #include <algorithm>
-#include <cuload/build.hpp>
 
-#include "cuda/toolkit.hpp"
-#include "diagnose/selection.hpp"
-#include "image/lookup.hpp"
-#include "image/read.hpp"
-#include "jit/compile.hpp"
-#include "jit/includes.hpp"
-#include "jit/link.hpp"
-#include "jit/ptx_route.hpp"
-#include "jit/source_options.hpp"
+#include "diagnose/ptx_errors.hpp"
+#include "jit/assemble.hpp"
+#include "jit/cache.hpp"
+#include "jit/split.hpp"
 #include "jit/targets.hpp"
-#include "support/encoding.hpp"
-#include "support/error.hpp"
-#include "support/files.hpp"
 #include "support/log.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
 
-namespace cuload {
-namespace detail {
+namespace cuload::detail {
 namespace {
 
-/// Whether a source, or a header of its own, has the name of the template that `expression` instantiates.
-bool mentions_template(std::string_view source, const Path& file, const CompileOptions& options,
-                       std::string_view expression) {
-    std::string_view name = trim(expression.substr(0, expression.find('<')));
-    name.remove_prefix(name.find_last_of(":& ") + 1);
-    const auto in_memory = [&](const Header& header) { return contains(header.text, name); };
-    const auto on_disk = [&](const Dependency& header) {
-        return contains(try_read_file(header.path).value_or(Blob{}).text(), name);
+using Action = Step::Action;
+
+std::optional<Image> find_assembled(const Path& file, const Task& task) {
+    constexpr std::size_t large = std::size_t{256} << 10;
+    const LoadOptions& options = task.options;
+    const std::string name = printable_line(file.str());
+    const bool may_hit = file.str().ends_with(".ptx") && task.read == nullptr &&
+                         assembly_key({}, name, options.limits, task) &&
+                         idle_options({{{.name = name, .kind = InputFacts::Kind::ptx}}}, task).empty();
+    // Keys are made from cleaned text, so a file that needs any cleaning simply misses.
+    const std::optional<Digest> text =
+        may_hit ? hash_file(file.str(), large, options.limits.file_bytes, thread_count(options.jit.threads))
+                : std::nullopt;
+    std::optional<Artifact> hit = text ? find_cached(*assembly_key(*text, name, options.limits, task)) : std::nullopt;
+    return hit ? std::optional{to_image(*std::move(hit), name, Producer::nvcc, options.limits)} : std::nullopt;
+}
+
+/// For a step that makes nothing.
+Prepared as_it_is(const Step& step, std::span<const Image> codes) {
+    BuildRecord record = record_of(step);
+    const bool made_here = codes.front().format() == Format::cubin && !codes.front().data().record.route.empty();
+    if (made_here && step.warnings.empty()) record.route.clear();
+    for (const Image& code : codes) record.inherit(code.data().record);
+    record.from_cache = codes.front().from_cache();
+    if (codes.size() == 1) record.indirect_calls = codes.front().data().record.indirect_calls;
+    return {with_record(readable_for(step, codes.front()), std::move(record)), step.driver_flags};
+}
+
+}  // namespace
+
+Preparation::Preparation(Inputs inputs, const Task& task) : task_{task}, inputs_{std::move(inputs)} {}
+
+Preparation::Preparation(const std::vector<Path>& files, const Task& task) : task_{task}, unread_{files} {}
+
+Prepared Preparation::first() {
+    if (inputs_.images.empty()) {
+        if (const auto hit = unread_.size() == 1 ? find_assembled(unread_.front(), task_) : std::nullopt)
+            return finish({*hit});
+        inputs_ = Inputs::read(unread_, task_);
+    }
+    const std::vector<Image>& images = inputs_.images;
+    check_target(task_.target, images.front().name());
+
+    std::vector<Image> codes;
+    if (images.size() == 1 && !task_.always_link && !task_.prefer_lto) {
+        codes.push_back(candidates_.emplace(images.front(), task_.target, Purpose::load).first());
+    } else {
+        for (const Image& image : images)
+            codes.push_back(select_code(image, task_.target, task_.prefer_lto ? Purpose::link_lto : Purpose::link));
+    }
+    for (std::string& warning : idle_options(inputs_.facts, task_))
+        warn_or_refuse(warnings_, std::move(warning), Cause::invalid_argument, task_.options);
+    return finish(prepare(std::move(codes)));
+}
+
+std::optional<Prepared> Preparation::instead_of(const Error& refusal) {
+    // Another entry does no better in a lost context or on a full device.
+    const bool of_this_entry = refusal.cause() != Cause::context_lost && refusal.cause() != Cause::resource_limit;
+    const std::optional<Image> next = candidates_ && of_this_entry ? candidates_->next() : std::nullopt;
+    if (!next) return std::nullopt;
+    warnings_.push_back("another entry of the fatbin is used, after: " + refusal.message());
+    return finish(prepare({*next}));
+}
+
+Prepared Preparation::prepare(std::vector<Image> codes) {
+    codes_ = std::move(codes);
+    for (const Image& code : codes_) {
+        if (task_.options.strict) refuse_repairs(code);
+    }
+    if (codes_.size() == 1 && codes_.front().format() == Format::ptx) return prepare_ptx(codes_.front());
+
+    std::vector<InputFacts> facts;
+    for (std::size_t i = 0; i < codes_.size(); ++i) {
+        facts.push_back(facts_of(codes_[i]));
+        if (facts.back().has_ptx_beside && facts.back().needs_link)
+            facts.back().has_ptx_beside = select_ptx(inputs_.images[i], task_.target).has_value();
+    }
+    const Route route = plan(facts, task_, local_tools());
+    const bool finished = facts.size() == 1 && !facts[0].needs_link && facts[0].kind != InputFacts::Kind::lto;
+    if (!finished || route.steps.front().action != Action::use_as_is) return link(route);
+    return RouteWalk{route}.next([&](const Step& step) { return as_it_is(step, codes_); });
+}
+
+Prepared Preparation::prepare_ptx(Image whole) {
+    const LoadOptions& options = task_.options;
+    const Limits& limits = whole.data().limits;
+    std::optional<Digest> key = assembly_key({}, {}, limits, task_);
+    if (key) key = assembly_key(whole.data().digest(), whole.name(), limits, task_);
+    // The same name may mean another instantiation.
+    if (!options.kernels.empty() && !whole.data().record.aliases.empty()) key.reset();
+    const auto assembled = [&](Artifact artifact) {
+        return Prepared{to_image(std::move(artifact), whole.name(), whole.data().producer, limits, {&whole, 1})};
     };
-    return contains(source, name) || std::ranges::any_of(options.headers, in_memory) ||
-           std::ranges::any_of(IncludeScan{source, file.str(), normalised(options), {}}.dependencies(), on_disk);
-}
+    if (std::optional<Artifact> hit = key ? find_cached(*key) : std::nullopt) return assembled(*std::move(hit));
 
-/// Source goes straight to a cubin, unless something is to be done to its PTX.
-void choose_output(CompileOptions& options, const Job& job) {
-    const LoadOptions& load = job.options;
-    if (!options.arch) options.arch = job.target.arch;
-    if (job.prefer_lto) options.output = Format::lto;
-    if (options.output != Format::cubin || toolkit().nvrtc.empty()) return;
+    const Image ptx = options.kernels.empty() || task_.always_link ? whole : keep_kernels(whole, options.kernels);
+    const ptx::Outline& outline = ptx.data().outline();
+    InputFacts facts = facts_of(ptx);
+    // The link either refuses what is undefined, or adds the device runtime for it.
+    facts.needs_link = !outline.symbols.undefined.empty();
+    facts.harmed_by_link = task_.background && loses_alignment_in_link(outline);
+    codes_ = {ptx};
+    const Route route = plan({&facts, 1}, task_, local_tools());
+    if (facts.needs_link || task_.always_link || task_.prefer_lto) return link(route);
 
-    // Opening NVRTC to ask its version would cost a cache hit most of its gain, and the name tells enough.
-    const std::string_view library = toolkit().nvrtc;
-    const int major = leading_number<int>(library.substr(library.rfind('.') + 1)).value_or(0);
-    const bool too_new = job.target.driver && major > job.target.driver->major;
-    if (too_new || load.per_kernel || !load.kernels.empty() || load.jit.optimization ||
-        load.jit.backend == Backend::driver) {
-        options.output = Format::ptx;
-    }
-}
-
-}  // namespace
-
-bool has_source_ending(std::string_view path) noexcept {
-    constexpr std::string_view endings[] = {".cu", ".cuh", ".cpp", ".cc", ".cxx", ".CU"};
-    return std::ranges::any_of(endings, [&](std::string_view ending) { return path.ends_with(ending); });
-}
-
-Image compile_input(const Path& file, const Job& job, bool alone) {
-    const JitOptions& jit = job.options.jit;
-    CompileOptions options = job.options.compile;
-    choose_output(options, job);
-    options.relocatable |= !alone;
-    options.cache &= jit.cache;
-    options.limits = job.options.limits;
-    if (jit.debug) options.options.emplace_back("-G");
-    if (jit.line_info && !jit.debug) options.options.emplace_back("-lineinfo");
-    if (jit.max_registers) options.options.push_back(fmt::format("--maxrregcount={}", *jit.max_registers));
-
-    const Blob source = read_file(file.str(), job.options.limits.file_bytes);
-    // Of several sources, each instantiates the templates that it declares.
-    if (!alone)
-        std::erase_if(options.instantiate,
-                      [&](const std::string& name) { return !mentions_template(source.text(), file, options, name); });
-    return compile_source(source.text(), file.str(), options, job.read);
-}
-
-std::vector<Image> read_inputs(const std::vector<Path>& files, const Job& job) {
-    if (files.empty()) fail(Cause::invalid_argument, "no file was given", "name at least one");
-    validate(job.options.jit);
-    const LoadOptions& options = job.options;
-    if (files.size() == 1) {
-        if (is_source_file(files[0])) return {compile_input(files[0], job, true)};
-        return {Image::from_file(files[0], {options.image, options.limits})};
-    }
-
-    std::vector<std::vector<Image>> found(files.size());
-    parallel_for(files.size(), thread_count(options.jit.threads), [&](std::size_t i) {
-        if (is_source_file(files[i])) {
-            found[i] = {compile_input(files[i], job, false)};
-        } else {
-            found[i] = significant_images(Image::all_from_file(files[i], options.limits));
-        }
+    check_ptx_limits(ptx, task_.target);
+    return RouteWalk{route}.next([&](Step step) {
+        if (const std::optional<std::string> doubt = task_.goal == Goal::check ? doubt_about_ptx(ptx) : std::nullopt)
+            step.warnings.push_back(std::string{not_verified} + *doubt);
+        if (step.action == Action::driver_link) return Prepared{Link{codes_, task_}.run(step)};
+        if (step.action != Action::ptxas && step.action != Action::ptxas_per_kernel) return as_it_is(step, codes_);
+        step.warnings.insert(step.warnings.begin(), ptx.warnings().begin() + std::ssize(whole.warnings()),
+                             ptx.warnings().end());
+        return assembled(cached(key.value_or(Digest{}), key.has_value(), [&] { return assemble(step, ptx, task_); }));
     });
-    std::vector<Image> inputs;
-    for (const std::vector<Image>& images : found) inputs.insert(inputs.end(), images.begin(), images.end());
-    return inputs;
 }
 
-Image with_warning(const Image& image, std::string warning) {
-    log(LogLevel::warning, "{}", warning);
-    BuildRecord record = image.data().record;
-    record.warnings.push_back(std::move(warning));
-    return with_record(image, std::move(record));
+Prepared Preparation::link(const Route& route) {
+    return RouteWalk{route}.next([&](const Step& step) {
+        if (step.action == Action::take_ptx) {
+            std::vector<Image> codes = codes_;
+            for (std::size_t i = 0; i < codes.size(); ++i) {
+                if (codes[i].data().toolkit > step.release)
+                    codes[i] = select_ptx(inputs_.images[i], task_.target).value();
+            }
+            warnings_.insert(warnings_.end(), step.warnings.begin(), step.warnings.end());
+            return prepare(std::move(codes));
+        }
+        const Link checked{codes_, task_};
+        return step.action == Action::use_as_is ? as_it_is(step, codes_) : Prepared{checked.run(step)};
+    });
 }
 
-Image prepare(std::span<const Image> inputs, const Job& job) {
-    validate(job.options.jit);
-    check_target(job.target, inputs.front().name());
-    if (inputs.size() > 1 || job.prefer_lto) return link(inputs, job);
-
-    const Image code = select_code(inputs.front(), job.target, Purpose::load);
-    if (job.options.strict) refuse_repairs(code);
-    if (code.format() == Format::ptx) return prepare_ptx(code, job);
-
-    const Entry& entry = code.entries().front();
-    const Image result = entry.kind == Format::lto || code.data().relocatable ? link(inputs, job) : code;
-    if (result.format() == Format::cubin) {
-        for (const std::string& name : job.options.kernels) result.kernel(name);
+Prepared Preparation::finish(Prepared prepared) const {
+    std::vector<std::string> warnings = warnings_;
+    if (std::optional<std::string> doubt = doubt_about(prepared.code, task_.target))
+        warn_or_refuse(warnings, *std::move(doubt), Cause::wrong_architecture, task_.options);
+    prepared.code = with_warnings(prepared.code, warnings);
+    const auto is_unverified = [](const std::string& warning) { return warning.starts_with(not_verified); };
+    if (prepared.code.format() == Format::cubin && std::ranges::none_of(prepared.code.warnings(), is_unverified)) {
+        for (const std::string& name : task_.options.kernels) prepared.code.kernel(name);
     }
-    if (job.goal != Goal::load && entry.kind != Format::lto &&
-        (entry.kind == Format::unknown || entry.arch.sm() == 0)) {
-        return with_warning(
-            result, fmt::format("not verified: {} is in a format newer than cuload, which only the driver can judge",
-                                code.name()));
-    }
-    return result;
+    for (const std::string& warning : prepared.code.warnings()) log(LogLevel::warning, "{}", warning);
+    return prepared;
 }
 
-Image prepare(const std::vector<Path>& files, const Job& job) {
-    for (const Path& file : job.read == nullptr ? std::span<const Path>{} : files) {
-        // One that is too large is refused below, and must be watched all the same.
-        const Stamp stamp = Stamp::of(file.str());
-        const bool fits = std::cmp_less_equal(stamp.size, job.options.limits.file_bytes);
-        job.read->add({{fits ? Dependency::of(file.str(), SIZE_MAX) : Dependency{file.str(), {}, stamp}}});
-    }
-    if (const std::optional<Image> hit = files.size() == 1 ? find_prepared_ptx(files[0], job) : std::nullopt)
-        return *hit;
-    return prepare(read_inputs(files, job), job);
-}
-
-}  // namespace detail
-
-using namespace detail;
-
-namespace {
-
-Job build_job(std::optional<Arch> arch, const LoadOptions& options) {
-    return {Goal::build, arch ? Target{*arch} : local_target(), options, options.compile.output == Format::lto};
-}
-
-}  // namespace
-
-bool is_source_file(const Path& path) {
-    if (!has_source_ending(path.str())) return false;
-    constexpr std::size_t enough = std::size_t{64} << 10;
-    const std::optional<Blob> start = read_start(path.str(), enough);
-    return !start || !starts_like_image(*start);
-}
-
-Image build(const std::vector<Path>& files, std::optional<Arch> arch, const LoadOptions& options) {
-    return prepare(files, build_job(arch, options));
-}
-
-Image build(const Image& image, std::optional<Arch> arch, const LoadOptions& options) {
-    return prepare({&image, 1}, build_job(arch, options));
-}
-
-}  // namespace cuload
+}  // namespace cuload::detail

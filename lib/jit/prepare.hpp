@@ -1,25 +1,46 @@
 #pragma once
 
-#include "image/image_data.hpp"
-#include "jit/job.hpp"
-
-// The one path from files to loadable code, shared by Module::load, Plugin, check and build.
+#include "diagnose/selection.hpp"
+#include "jit/inputs.hpp"
+#include "jit/link.hpp"
+#include "jit/steps.hpp"
 
 namespace cuload::detail {
 
-bool has_source_ending(std::string_view path) noexcept;
+/// Code that is ready for the driver: a cubin or, with the flags to compile it by, PTX.
+struct Prepared {
+    Image code;
+    DriverFlags flags{};
+};
 
-/// Reads each file, and compiles those that are source. One file gives one image.
-std::vector<Image> read_inputs(const std::vector<Path>& files, const Job& job);
+/// The one path from inputs to loadable code, which `load`, `build`, `check` and `Linker` all take.
+/// It chooses entries, asks `plan` for a route and carries that out. The task must outlive it.
+class Preparation {
+public:
+    Preparation(Inputs inputs, const Task& task);
+    /// Finds a large PTX file in the cache without holding it in memory, which would cost more than all the rest.
+    Preparation(const std::vector<Path>& files, const Task& task);
 
-/// Compiles a source file that is to be loaded alone, or else linked with others.
-Image compile_input(const Path& file, const Job& job, bool alone);
+    /// Warnings, logs and the route are in the code's record.
+    Prepared first();
+    /// After the driver has refused the last result: what the fatbin's next entry gives, if it has one that may run.
+    std::optional<Prepared> instead_of(const Error& refusal);
 
-/// One image as a whole program, or several linked. Warnings and logs are in the result's record.
-Image prepare(std::span<const Image> inputs, const Job& job);
-Image prepare(const std::vector<Path>& files, const Job& job);
+    /// The entries that the last result was made from.
+    const std::vector<Image>& codes() const noexcept { return codes_; }
 
-/// The same code with one more warning, which is logged too.
-Image with_warning(const Image& image, std::string warning);
+private:
+    Prepared prepare(std::vector<Image> codes);
+    Prepared prepare_ptx(Image whole);
+    Prepared link(const Route& route);
+    Prepared finish(Prepared prepared) const;
+
+    const Task& task_;
+    std::vector<Path> unread_;
+    Inputs inputs_;
+    std::optional<Candidates> candidates_;
+    std::vector<Image> codes_;
+    std::vector<std::string> warnings_;
+};
 
 }  // namespace cuload::detail

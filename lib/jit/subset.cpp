@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "jit/pieces.hpp"
-#include "jit/prepare.hpp"
 #include "jit/split.hpp"
 
 namespace cuload::detail {
@@ -16,9 +15,9 @@ Image keep_kernels(const Image& ptx, const std::vector<std::string>& names) {
     Indices roots;
     for (const std::string& name : names) roots.insert(outline.by_name.at(ptx.kernel(name).symbol));
     if (!outline.understood || module.is_for_debugger()) {
-        return with_warning(
-            ptx, fmt::format("{} keeps all of its kernels, since it has {}", ptx.name(),
-                             outline.understood ? "debug information" : "a statement that cuload does not know"));
+        return with_warnings(
+            ptx, {fmt::format("{} keeps all of its kernels, since it has {}", ptx.name(),
+                              outline.understood ? "debug information" : "a statement that cuload does not know")});
     }
     for (std::size_t i = 0; i < module.size(); ++i) {
         if (module[i].role != Role::kernel) roots.insert(i);

@@ -26,6 +26,7 @@ SystemInfo system_info() {
     if (!info.toolkit) info.toolkit = found.nvrtc.empty() ? nvjitlink_version() : nvrtc_version();
     info.toolkit_root = found.root;
     info.ptxas = found.ptxas;
+    info.nvcc = found.nvcc;
     info.nvrtc = found.nvrtc;
     info.nvjitlink = found.nvjitlink;
     info.device_runtime = found.device_runtime;

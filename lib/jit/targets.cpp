@@ -1,7 +1,10 @@
 #include "jit/targets.hpp"
 
 #include "cuda/context.hpp"
-#include "image/releases.hpp"
+#include "cuda/linkers.hpp"
+#include "cuda/nvrtc.hpp"
+#include "cuda/ptxas.hpp"
+#include "cuda/toolkit.hpp"
 #include "support/error.hpp"
 
 namespace cuload::detail {
@@ -23,22 +26,45 @@ Target local_target() {
     }
 }
 
-bool can_serve(Version toolkit, const Target& target) noexcept {
-    const Release* const first = first_release_with(target.arch);
-    const bool knows_gpu =
-        target.arch.sm() >= oldest_sm(toolkit) && (first == nullptr ? !newest_ptx(toolkit) : first->cuda <= toolkit);
-    return knows_gpu && (!target.driver || toolkit.major <= target.driver->major);
+Tools local_tools() {
+    const Toolkit& found = toolkit();
+    const auto nvrtc = [&]() -> std::optional<Version> {
+        if (found.nvrtc.empty()) return std::nullopt;
+        return found.nvrtc_release ? *found.nvrtc_release : nvrtc_version();
+    };
+    const auto nvcc = [&]() -> std::optional<Version> {
+        if (found.nvcc.empty()) return std::nullopt;
+        return found.nvrtc_release ? found.nvrtc_release : ptxas_version();
+    };
+    const auto local_driver = []() -> std::optional<Tools::LocalDriver> {
+        const Driver* const cuda = try_driver();
+        if (cuda == nullptr) return std::nullopt;
+        return Tools::LocalDriver{cuda->version, default_device().arch, loads_eagerly(*cuda)};
+    };
+    return {found.empty() ? "" : found.root,
+            !found.ptxas.empty(),
+            nvrtc,
+            nvcc,
+            ptxas_version,
+            nvjitlink_version,
+            local_driver};
 }
 
-void validate(const JitOptions& options) {
-    if (options.optimization && (*options.optimization < 0 || *options.optimization > 4)) {
-        fail(Cause::invalid_argument, fmt::format("there is no optimisation level {}", *options.optimization),
-             "use 0 to 4");
-    }
-    if (options.max_registers && (*options.max_registers < 1 || *options.max_registers > 255)) {
-        fail(Cause::invalid_argument, fmt::format("a thread cannot be limited to {} registers", *options.max_registers),
-             "use 1 to 255");
-    }
+InputFacts facts_of(const Image& code) {
+    using Kind = InputFacts::Kind;
+    const Entry& entry = code.entries().front();
+    InputFacts facts{.name = code.name(),
+                     .arch = entry.arch,
+                     .ptx_version = entry.ptx_version,
+                     .built_by = code.data().toolkit,
+                     .bytes = entry.size,
+                     .needs_link = code.data().relocatable,
+                     .has_ptx_beside = code.data().typed_twin.has_value()};
+    if (entry.kind == Format::ptx) facts.kind = Kind::ptx;
+    if (entry.kind == Format::cubin) facts.kind = Kind::cubin;
+    if (entry.kind == Format::lto) facts.kind = Kind::lto;
+    if (code.entries().size() > 1) facts = {.name = code.name()};
+    return facts;
 }
 
 }  // namespace cuload::detail

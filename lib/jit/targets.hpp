@@ -1,9 +1,11 @@
 #pragma once
 
-#include <cuload/jit_options.hpp>
 #include <cuload/system.hpp>
 
-#include "image/compatibility.hpp"
+#include "image/image_data.hpp"
+#include "jit/plan/plan.hpp"
+
+// The facts that `plan` goes by, as they are on this machine.
 
 namespace cuload::detail {
 
@@ -12,10 +14,9 @@ Target target_of(const DeviceInfo& device);
 /// The current context's device, or else device 0. Without one, the error says to name an architecture.
 Target local_target();
 
-/// Whether the compilers of this release build for the target's GPU, and the target's driver loads the result.
-bool can_serve(Version toolkit, const Target& target) noexcept;
+Tools local_tools();
 
-/// Refuses values that no compiler takes.
-void validate(const JitOptions& options);
+/// Of one entry. Whether PTX needs a link takes reading it, and is left to the caller.
+InputFacts facts_of(const Image& code);
 
 }  // namespace cuload::detail

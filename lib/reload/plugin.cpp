@@ -83,7 +83,7 @@ private:
 
         Swap swap{*slot, next};
         // No more work can be queued on the old code now, so after this its variables are final.
-        expect_success(scope.cuda.ctx_synchronize(), "finish the work queued on", next->image().name());
+        expect_success(synchronize(scope.cuda, context_), "finish the work queued on", next->image().name());
         carry_state(swap.old_code(), *next, options_, event);
         swap.commit();
         ++generation;

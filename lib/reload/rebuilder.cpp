@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "jit/source_options.hpp"
+#include "jit/source/options.hpp"
 #include "reload/watcher.hpp"
 #include "support/error.hpp"
 #include "support/lazy.hpp"
@@ -36,13 +36,14 @@ Rebuilder::~Rebuilder() {
     if (!built_from_.empty()) per_process<Watcher>().forget(this);
 }
 
-Build Rebuilder::build() {
+Build Rebuilder::build(bool background) {
     Build result;
     DependencyList inputs;
     const Stopwatch stopwatch;
     try {
         const ContextScope scope{context_, files_.empty() ? "the context" : files_.front().str()};
-        const Handle<Code> code = Code::compile(files_, context_, options_, watch_ ? &inputs : nullptr);
+        const Handle<Code> code = make<Code>(files_, context_, options_,
+                                             Code::Reloading{background, watch_ ? &inputs : nullptr, &precompiled_});
         code->image().symbols();  // read here, so that the swap need not
         result.code = code;
     } catch (...) {
@@ -60,7 +61,7 @@ Build Rebuilder::build() {
 Build Rebuilder::build_now() {
     const std::lock_guard lock{turn_->mutex};
     publish(std::nullopt);
-    return build();
+    return build(false);
 }
 
 void Rebuilder::queue(const std::shared_ptr<Turn>& turn) {
@@ -77,7 +78,7 @@ void Rebuilder::queue(const std::shared_ptr<Turn>& turn) {
 void Rebuilder::build_if_changed() try {
     const auto changed = [](const Dependency& file) { return file.was_touched() && !file.has_same_content(); };
     if (!stale_ && std::ranges::none_of(built_from_, changed)) return;
-    Build fresh = build();
+    Build fresh = build(true);
     if (!stale_) publish(std::move(fresh));
 } catch (...) {
     publish(Build{.error = current_error()});

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "jit/dependency.hpp"
+#include "jit/source/precompiled.hpp"
 #include "runtime/code.hpp"
 
 namespace cuload::detail {
@@ -44,7 +45,7 @@ private:
     };
 
     static void queue(const std::shared_ptr<Turn>& turn);
-    Build build();
+    Build build(bool background);
     void build_if_changed();
     void publish(std::optional<Build> build);
 
@@ -55,6 +56,7 @@ private:
     pid_t process_;
 
     std::shared_ptr<Turn> turn_ = std::make_shared<Turn>();
+    PrecompiledHeaders precompiled_;
     std::vector<Dependency> built_from_;
     /// The last build's sources changed under it.
     bool stale_ = false;

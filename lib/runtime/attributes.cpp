@@ -90,7 +90,11 @@ LaunchLimits read_limits(CUfunction function, const Context& context, const Laun
         limits.resident_blocks = std::int64_t{blocks} * device(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     }
     CUcontext owner = nullptr;
-    limits.foreign_stream = cuda.stream_get_ctx(launch.stream, &owner) == CUDA_SUCCESS && owner != context.handle;
+    limits.foreign_stream = cuda.stream_get_ctx(launch.stream, &owner) == CUDA_SUCCESS && owner != context.handle &&
+                            owner != context.primary;
+    if (void* green = nullptr; cuda.stream_get_green_ctx != nullptr && context.primary != nullptr &&
+                               cuda.stream_get_green_ctx(launch.stream, &green) == CUDA_SUCCESS && green != nullptr)
+        limits.foreign_stream = false;
     return limits;
 }
 

@@ -32,32 +32,52 @@ std::size_t expected_info_bytes(const Image& ptx) {
     return bytes;
 }
 
-Job load_job(const Context& context, const LoadOptions& options) {
-    return {Goal::load, target_in(context), options, options.compile.output == Format::lto};
-}
-
 }  // namespace
 
-Handle<Code> Code::compile(std::span<const Image> inputs, const Context& context, const LoadOptions& options) {
-    return make<Code>(prepare(inputs, load_job(context, options)), context, options.jit);
+Code::Code(const std::variant<Image, std::vector<Path>>& inputs, const Context& context, const LoadOptions& options,
+           const Reloading& reloading)
+    : Resident{context},
+      options_{options},
+      task_{Goal::load,
+            target_in(context),
+            options_,
+            options.compile.output == Format::lto,
+            false,
+            {},
+            reloading.background,
+            reloading.read,
+            reloading.precompiled},
+      preparation_{inputs.index() == 0 ? Preparation{Inputs::of({&std::get<0>(inputs), 1}, task_), task_}
+                                       : Preparation{std::get<1>(inputs), task_}},
+      image_{make_image({})} {
+    take(preparation_.first());
 }
 
-Handle<Code> Code::compile(const std::vector<Path>& files, const Context& context, const LoadOptions& options,
-                           DependencyList* read) {
-    Job job = load_job(context, options);
-    job.read = read;
-    return make<Code>(prepare(files, job), context, options.jit);
+void Code::load() {
+    while (true) {
+        try {
+            return load_once();
+        } catch (const Error& refusal) {
+            const std::optional<Prepared> next = preparation_.instead_of(refusal);
+            if (!next) throw;
+            take(*next);
+        }
+    }
 }
 
-Code::Code(const Image& prepared, const Context& context, const JitOptions& options)
-    : Resident{context}, image_{prepared}, log_{prepared.log()} {
+void Code::take(const Prepared& prepared) {
+    const Context context = resource.context;
+    Resident previous{context};
+    std::swap(resource, previous.resource);
+    image_ = prepared.code;
+    log_ = image_.log();
     if (image_.format() != Format::ptx) return;
     // cuModuleLoadDataEx would stall every other thread's launches for the whole compile. A library makes the
     // same machine code and does not. It compiles here, but reports bad PTX only when asked for its module.
     detail::log(LogLevel::info, "compiling {} in the driver", image_.name());
     for (LogSizes sizes{.info = expected_info_bytes(image_)};; sizes.errors *= LogSizes::growth) {
         Resident attempt{context};
-        attempt.resource.settings = std::make_unique<JitSettings>(sizes, options, image_.bytes().size());
+        attempt.resource.settings = std::make_unique<JitSettings>(sizes, prepared.flags);
         JitSettings& settings = *attempt.resource.settings;
         settings.set_verbose();
         CUlibrary library = nullptr;
@@ -71,7 +91,7 @@ Code::Code(const Image& prepared, const Context& context, const JitOptions& opti
     }
 }
 
-void Code::load() {
+void Code::load_once() {
     const Driver& cuda = driver();
     const auto finish = [&](CUresult result, CUmodule module, const JitSettings& settings) {
         if (result != CUDA_SUCCESS) refuse(result, settings.error_log());
@@ -83,7 +103,7 @@ void Code::load() {
         const CUresult result = cuda.library_get_module(&module, resource.library);
         finish(result, module, *resource.settings);
     } else {
-        JitSettings settings{LogSizes{}};
+        JitSettings settings{LogSizes{}, {}};
         const CUresult result =
             cuda.module_load(&module, image_.bytes().data(), settings.count(), settings.keys(), settings.values());
         finish(result, module, settings);

@@ -2,10 +2,12 @@
 
 #include <deque>
 #include <mutex>
+#include <variant>
 
 #include "image/compatibility.hpp"
 #include "image/image_data.hpp"
 #include "jit/dependency.hpp"
+#include "jit/prepare.hpp"
 #include "runtime/resident.hpp"
 
 namespace cuload::detail {
@@ -14,12 +16,16 @@ namespace cuload::detail {
 /// the GPU and holds up every launch meanwhile. All members need the context to be current.
 class Code : public Resident {
 public:
-    /// Prepares the inputs for the context's device, and runs the driver's JIT if that is still needed.
-    static Handle<Code> compile(std::span<const Image> inputs, const Context& context, const LoadOptions& options);
-    static Handle<Code> compile(const std::vector<Path>& files, const Context& context, const LoadOptions& options,
-                                DependencyList* read = nullptr);
+    /// What a plugin's builds add to a load.
+    struct Reloading {
+        bool background = false;
+        DependencyList* read = nullptr;
+        PrecompiledHeaders* precompiled = nullptr;
+    };
 
-    Code(const Image& prepared, const Context& context, const JitOptions& options);
+    /// Prepares the inputs for the context's device, and runs the driver's JIT if that is still needed.
+    Code(const std::variant<Image, std::vector<Path>>& inputs, const Context& context, const LoadOptions& options,
+         const Reloading& reloading);
 
     void load();
 
@@ -37,9 +43,14 @@ public:
     CUfunction function_of(const KernelInfo& kernel) const;
 
 private:
+    void take(const Prepared& prepared);
+    void load_once();
     bool is_understood() const;
     [[noreturn]] void refuse(CUresult result, const std::string& log) const;
 
+    LoadOptions options_;
+    Task task_;
+    Preparation preparation_;
     Image image_;
     std::string log_;
 

@@ -13,11 +13,11 @@ using namespace detail;
 namespace {
 
 Handle<Code> compile_one(const Image& image, const Context& context, const LoadOptions& options) {
-    return Code::compile({&image, 1}, context, options);
+    return make<Code>(image, context, options, Code::Reloading{});
 }
 
 Handle<Code> compile_one(const Path& file, const Context& context, const LoadOptions& options) {
-    return Code::compile(std::vector{file}, context, options);
+    return make<Code>(std::vector{file}, context, options, Code::Reloading{});
 }
 
 Module finish(const Handle<Code>& code) {

@@ -37,10 +37,14 @@ Blob contents(const Descriptor& file, const std::string& program) {
 }
 
 /// This process's, and a larger heap in huge pages, which spares a compiler most of its page faults.
-std::vector<char*> child_environment() {
+std::vector<char*> child_environment(const std::string& setting) {
     static char tunables[] = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216";
     std::vector<char*> variables;
-    for (char** each = environ; each != nullptr && *each != nullptr; ++each) variables.push_back(*each);
+    const std::string_view replaced = std::string_view{setting}.substr(0, setting.find('=') + 1);
+    for (char** each = environ; each != nullptr && *each != nullptr; ++each) {
+        if (setting.empty() || !std::string_view{*each}.starts_with(replaced)) variables.push_back(*each);
+    }
+    if (!setting.empty()) variables.push_back(const_cast<char*>(setting.c_str()));
     if (environment("GLIBC_TUNABLES").empty()) variables.push_back(tunables);
     variables.push_back(nullptr);
     return variables;
@@ -48,7 +52,7 @@ std::vector<char*> child_environment() {
 
 }  // namespace
 
-FilterResult run_filter(const std::vector<std::string>& command, Bytes input) {
+FilterResult run_filter(const std::vector<std::string>& command, Bytes input, const std::string& setting) {
     const std::string& program = command.front();
     const Descriptor source = memory_file(program);
     const Descriptor output = memory_file(program);
@@ -58,7 +62,7 @@ FilterResult run_filter(const std::vector<std::string>& command, Bytes input) {
     std::vector<char*> arguments(command.size() + 1);
     for (std::size_t i = 0; i < command.size(); ++i) arguments[i] = const_cast<char*>(command[i].c_str());
 
-    const std::vector<char*> variables = child_environment();
+    const std::vector<char*> variables = child_environment(setting);
 
     posix_spawn_file_actions_t actions;
     ::posix_spawn_file_actions_init(&actions);

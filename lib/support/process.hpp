@@ -23,6 +23,7 @@ struct FilterResult {
 };
 
 /// Runs a program over files that exist only in memory, so that neither a full nor a read-only disk matters.
-FilterResult run_filter(const std::vector<std::string>& command, Bytes input);
+/// `setting` is NAME=VALUE for its environment, or empty.
+FilterResult run_filter(const std::vector<std::string>& command, Bytes input, const std::string& setting = {});
 
 }  // namespace cuload::detail

@@ -18,7 +18,7 @@ enum class DriverResult : int {
 /// "CUDA_ERROR_INVALID_PTX (218)". Needs no driver.
 std::string result_name(int result);
 
-/// Whether a result reports a fault in earlier device work, after which the context refuses every call.
+/// Whether a result reports an earlier fault, after which only a new process can use the GPU.
 bool is_sticky(int result) noexcept;
 
 }  // namespace cuload::detail

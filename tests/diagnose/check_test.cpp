@@ -68,8 +68,7 @@ TEST_CASE("a driver that is too old is named with the one that is needed") {
     expect_error(check(built("basic.ptx"), {.arch = "sm_120", .driver = Version{12, 4}}).error, cause,
                  {"sm_120", "driver 570"});
     expect_error(check(built("basic.ptx"), {.arch = "sm_80", .driver = Version{11, 8}}).error, cause, {"driver 525"});
-    expect_error(check(built("basic_zstd.fatbin"), {.arch = "sm_80", .driver = Version{12, 2}}).error, cause,
-                 {"zstd", "driver 550", "--compress-mode"});
+    CHECK(check(built("basic_zstd.fatbin"), {.arch = "sm_80", .driver = Version{12, 2}}).ok());
     expect_error(check_text(ptx_module("", "", ".version 8.4\n.target sm_80"),
                             {.arch = "sm_90", .driver = Version{12, 2}, .strict = true})
                      .error,

@@ -4,6 +4,9 @@
 #include <map>
 
 #include "image/elf.hpp"
+#include "image/image_data.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
 
 extern "C" void* (*fake_entry_point)(const char* name);
 
@@ -30,7 +33,14 @@ namespace {
 // Never destroyed, since the destructors of statics use the driver.
 std::recursive_mutex& mutex = *new std::recursive_mutex;
 State shared;
-CUctx_st primary;
+std::array<CUctx_st, 4> primaries;
+
+std::vector<int> gpus() {
+    const std::string listed = detail::environment("FAKE_GPUS");
+    std::vector<int> all;
+    for (const std::string_view sm : detail::split(listed, ',')) all.push_back(detail::whole_number<int>(sm).value());
+    return all.empty() ? std::vector{90} : all;
+}
 std::vector<std::pair<CUhostFn, void*>> graph_holdings;
 /// The stack of current contexts. It has no destructor, so it still works while statics are destroyed.
 thread_local struct {
@@ -52,7 +62,8 @@ CUmod_st instantiate(const void* image) {
     }
     const Image parsed = image_of(bytes);
     CUmod_st module;
-    for (const Variable& variable : parsed.variables()) module.variables[variable.symbol] = variable.initial_value();
+    for (const Variable& variable : detail::mangled_symbols(parsed.data()).variables)
+        module.variables[variable.symbol] = variable.initial_value();
     for (const KernelInfo& kernel : parsed.kernels()) module.functions[kernel.symbol] = {};
     return module;
 }
@@ -102,23 +113,41 @@ using EntryPoints = std::map<std::string_view, void*>;
 EntryPoints context_calls() {
     return {
         {"cuCtxGetCurrent", sure([](CUcontext* context) { *context = current_context(); })},
-        {"cuCtxGetDevice", sure([](CUdevice* device) { *device = 0; })},
-        {"cuCtxGetId", sure([](CUcontext, unsigned long long* id) { *id = shared.context_id; })},
+        {"cuCtxGetDevice", sure([](CUdevice* device) {
+             *device = contexts.empty() ? 0 : static_cast<int>(contexts.back() - primaries.data());
+         })},
+        {"cuCtxGetId", sure([](CUcontext context, unsigned long long* id) {
+             *id = shared.context_id * primaries.size() + static_cast<std::size_t>(context - primaries.data());
+         })},
         {"cuCtxPushCurrent", sure([](CUcontext context) { contexts.push_back(context); })},
         {"cuCtxPopCurrent", sure([](CUcontext*) { contexts.pop_back(); })},
         {"cuCtxSynchronize", fallible([] {})},
-        {"cuDeviceGetCount", sure([](int* count) { *count = 1; })},
+        {"cuDeviceGetCount", sure([](int* count) { *count = static_cast<int>(gpus().size()); })},
         {"cuDeviceGetName", sure([](char* name, int, CUdevice) { std::memcpy(name, "Fake", 5); })},
-        {"cuDeviceGetAttribute", sure([](int* value, CUdevice_attribute which, CUdevice) {
-             *value = which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9 : 1 << 17;
-             if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) *value = 0;
+        {"cuDeviceGetAttribute", sure([](int* value, CUdevice_attribute which, CUdevice device) {
+             const int sm = gpus().at(static_cast<std::size_t>(device));
+             *value = which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? sm / 10 : 1 << 17;
+             if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) *value = sm % 10;
          })},
         {"cuDevicePrimaryCtxGetState", sure([](CUdevice, unsigned*, int* active) { *active = 1; })},
-        {"cuDevicePrimaryCtxRetain", sure([](CUcontext* context, CUdevice) { *context = &primary; })},
+        {"cuDevicePrimaryCtxRetain",
+         sure([](CUcontext* context, CUdevice device) { *context = &primaries.at(static_cast<std::size_t>(device)); })},
         {"cuDevicePrimaryCtxRelease", sure([](CUdevice) {})},
         {"cuThreadExchangeStreamCaptureMode", sure([](CUstreamCaptureMode*) {})},
         {"cuStreamSynchronize", fallible([](CUstream) {})},
-        {"cuStreamGetCtx", sure([](CUstream, CUcontext* context) { *context = &primary; })},
+        {"cuStreamGetCtx", sure([](CUstream, CUcontext* context) { *context = primaries.data(); })},
+        {"cuStreamGetId",
+         sure([](CUstream stream, unsigned long long* id) { *id = reinterpret_cast<std::uintptr_t>(stream); })},
+        {"cuStreamCreate", fallible([](CUstream* stream, unsigned) { *stream = CU_STREAM_LEGACY; })},
+        {"cuStreamDestroy", sure([](CUstream) {})},
+        {"cuStreamWaitEvent", fallible([](CUstream, CUevent, unsigned) {})},
+        {"cuEventCreate", fallible([](CUevent* event, unsigned) {
+             *event = reinterpret_cast<CUevent>(&shared);
+             ++shared.allocations;
+         })},
+        {"cuEventDestroy", sure([](CUevent) { --shared.allocations; })},
+        {"cuEventRecord", fallible([](CUevent, CUstream) {})},
+        {"cuEventQuery", sure([](CUevent) {})},
         {"cuStreamIsCapturing", sure([](CUstream, CUstreamCaptureStatus*) {
              return shared.capturing ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT : CUDA_SUCCESS;
          })},
@@ -140,6 +169,7 @@ EntryPoints code_calls() {
              *module = new CUmod_st{instantiate(image)};
              ++shared.modules;
          })},
+        {"cuModuleGetLoadingMode", sure([](CUmoduleLoadingMode* mode) { *mode = CU_MODULE_LAZY_LOADING; })},
         {"cuModuleUnload", sure([](CUmodule module) {
              delete module;
              --shared.modules;
@@ -154,12 +184,18 @@ EntryPoints code_calls() {
              delete library;
              --shared.libraries;
          })},
-        {"cuModuleGetGlobal", fallible([](CUdeviceptr* address, std::size_t*, CUmodule module, const char* name) {
-             *address = reinterpret_cast<CUdeviceptr>(module->variables.at(name).data());
+        {"cuModuleGetGlobal", fallible([](CUdeviceptr* address, std::size_t* bytes, CUmodule module, const char* name) {
+             const auto found = module->variables.find(name);
+             if (found == module->variables.end()) return CUDA_ERROR_NOT_FOUND;
+             if (address != nullptr) *address = reinterpret_cast<CUdeviceptr>(found->second.data());
+             if (bytes != nullptr) *bytes = found->second.size();
+             return CUDA_SUCCESS;
          })},
         {"cuModuleGetFunction", fallible([](CUfunction* function, CUmodule module, const char* name) {
+             if (!module->functions.contains(name)) return CUDA_ERROR_NOT_FOUND;
              *function = &module->functions.at(name);
              (*function)->module = module;
+             return CUDA_SUCCESS;
          })},
         {"cuFuncGetAttribute", fallible([](int* value, CUfunction_attribute which, CUfunction function) {
              *value = function->attributes[which];
@@ -170,8 +206,11 @@ EntryPoints code_calls() {
         {"cuOccupancyMaxActiveBlocksPerMultiprocessor",
          sure([](int* blocks, CUfunction, int, std::size_t) { *blocks = 1; })},
         {"cuLaunchKernelEx", fallible([](const CUlaunchConfig*, CUfunction function, void**, void**) {
-             const auto launches = function->module->variables.find("launches");
-             if (launches != function->module->variables.end()) ++*reinterpret_cast<int*>(launches->second.data());
+             for (auto& [name, value] : function->module->variables) {
+                 if (name == "launches") ++*reinterpret_cast<int*>(value.data());
+                 if (name.starts_with("cuload$pointers")) ++**reinterpret_cast<int**>(value.data());
+                 if (name == "input") shared.input_seen = *reinterpret_cast<int*>(value.data());
+             }
          })},
     };
 }
@@ -190,6 +229,9 @@ EntryPoints memory_calls() {
          fallible([](CUdeviceptr to, const void* from, std::size_t bytes, CUstream) { copy(host(to), from, bytes); })},
         {"cuMemcpyDtoHAsync",
          fallible([](void* to, CUdeviceptr from, std::size_t bytes, CUstream) { copy(to, host(from), bytes); })},
+        {"cuPointerGetAttributes", sure([](unsigned, CUpointer_attribute*, void** values, CUdeviceptr) {
+             *static_cast<unsigned*>(values[0]) = 0;
+         })},
         {"cuMemcpyDtoH", fallible([](void* to, CUdeviceptr from, std::size_t bytes) { copy(to, host(from), bytes); })},
         {"cuMemcpyDtoDAsync", fallible([](CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream) {
              copy(host(to), host(from), bytes);

@@ -9,7 +9,9 @@
 // A stand-in for the driver, for leaks, unload order and failure paths. It counts handles, keeps variables in
 // host memory, and fails a call on request. It proves nothing about a GPU.
 //
-// Its one kernel behaviour: any launch adds 1 to the module's `int launches`, if it has one.
+// It has one sm_90 GPU, or those that FAKE_GPUS lists. Every kernel does the same: it adds 1 to the module's
+// `int launches`, or else to the int that the first of its pointers to shared variables leads to, and notes the value
+// of the module's `int input`.
 
 namespace fake {
 
@@ -23,6 +25,7 @@ struct State {
     int libraries = 0;
     int allocations = 0;
     long copies = 0;
+    int input_seen = 0;
 
     unsigned long long context_id = 1;
     /// The next launch or copy on a stream is captured, and the legacy stream says so.

@@ -1,21 +1,32 @@
 // The three exports through which cuload opens a driver. The test program supplies the rest.
-
+// FAKE_RELEASE makes it an older driver, and FAKE_INIT is what cuInit returns.
 #include <cuda.h>
+
+#include <cstdlib>
+
+namespace {
+
+int setting(const char* name, int otherwise) {
+    const char* const text = std::getenv(name);
+    return text == nullptr ? otherwise : static_cast<int>(std::strtol(text, nullptr, 10));
+}
+
+}  // namespace
 
 extern "C" {
 
 void* (*fake_entry_point)(const char* name) = nullptr;
 
-CUresult cuInit(unsigned /*flags*/) { return CUDA_SUCCESS; }
+CUresult cuInit(unsigned /*flags*/) { return static_cast<CUresult>(setting("FAKE_INIT", CUDA_SUCCESS)); }
 
 CUresult cuDriverGetVersion(int* version) {
-    *version = CUDA_VERSION;
+    *version = setting("FAKE_RELEASE", CUDA_VERSION);
     return CUDA_SUCCESS;
 }
 
-CUresult cuGetProcAddress(const char* name, void** function, int /*version*/, cuuint64_t /*flags*/,
+CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint64_t /*flags*/,
                           CUdriverProcAddressQueryResult* /*status*/) {
-    *function = fake_entry_point(name);
-    return CUDA_SUCCESS;
+    *function = version <= setting("FAKE_RELEASE", version) ? fake_entry_point(name) : nullptr;
+    return *function == nullptr ? CUDA_ERROR_NOT_FOUND : CUDA_SUCCESS;
 }
 }

@@ -73,11 +73,14 @@ TEST_CASE("a failure has its file, line and log, and the usual mistakes have hin
     CHECK((present(error).file() == header && present(error).line() == 3));
     CHECK(present(error).log().find("1 error detected") != std::string::npos);
 
-    CHECK_REFUSED(compile("#include <cstdint>", "k.cu", hopper), compile_failed, "<cuda/std/cstdint>");
-    CHECK_REFUSED(compile("#include <stdint.h>", "k.cu", hopper), compile_failed, "<cuda/std/cstdint>");
-    CHECK_REFUSED(compile("#include <vector>", "k.cu", hopper), compile_failed, "__CUDACC_RTC__");
+    const CompileOptions only_nvrtc{.arch = "sm_90", .compiler = Compiler::nvrtc};
+    CHECK_REFUSED(compile("#include <tuple>", "k.cu", only_nvrtc), compile_failed, "<cuda/std/tuple>", "nvcc");
+    CHECK_REFUSED(compile("#include <vector>", "k.cu", only_nvrtc), compile_failed, "__CUDACC_RTC__");
+    CHECK_REFUSED(compile("__global__ void k(__half* p) {}", "k.cu", hopper), compile_failed, "\"__half\" is undefined",
+                  "cuda_fp16.h");
     CHECK_REFUSED(compile("#include \"mine.h\"", "k.cu", hopper), compile_failed, "include_paths");
-    CHECK_REFUSED(compile("int f() { return 1; }", "k.cu", hopper), compile_failed, "mark the function __device__");
+    CHECK_REFUSED(compile("int f() { return 1; }", "k.cu", only_nvrtc), compile_failed, "mark the function __device__",
+                  "-default-device");
     CHECK_REFUSED(compile("__constant__ char a[70000];", "k.cu", hopper), resource_limit, "70000");
     CHECK_REFUSED(compile_file(built("caller.cu"), hopper), undefined_symbol, "store_value");
     CHECK_REFUSED(compile("__device__ int a;", "k.cu", {.arch = "sm_90", .options = {"--nonsense"}}), compile_failed,

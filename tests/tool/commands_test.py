@@ -126,3 +126,21 @@ class Usage(Case):
             self.skipTest("this toolkit has no stub")
         (self.folder / "libcuda.so.1").symlink_to(stub)
         self.assert_refused(["run", KERNELS / "basic.ptx", "run"], "no_driver", "stub", LD_LIBRARY_PATH=str(self.folder))
+
+class Toolkits(Case):
+    def test_an_unusable_toolkit_does_not_hide_a_good_one(self) -> None:
+        good = self.report("doctor")["toolkit"]["root"]
+        self.write("old/bin/ptxas", "#!/bin/sh\necho release 11.8\n").chmod(0o755)
+        self.write("broken/lib/libnvrtc.so.13", "")
+        (self.folder / "wheels/cu13/lib").mkdir(parents=True)
+        self.environment.pop("CULOAD_TOOLKIT", None)
+        for first in ("old", "broken", "wheels"):
+            found = self.report("doctor", CUDA_HOME=str(self.folder / first), CUDA_PATH=good)["toolkit"]
+            self.assertEqual(found["root"], good)
+
+    def test_check_says_its_route_for_each_architecture(self) -> None:
+        arguments = ["check", KERNELS / "basic_elsewhere.fatbin", "--driver", "13.0", "--arch", "sm_90"]
+        self.assertRegex(self.call(TOOL, *arguments), r"route: ptxas of CUDA .* for sm_90a, as ")
+        report = self.report(*arguments, "--arch", "sm_86", status=1)
+        self.assertEqual(report["cause"], "wrong_architecture")
+        self.assertEqual([(each["arch"], each["ok"]) for each in report["results"]], [("sm_90", True), ("sm_86", False)])

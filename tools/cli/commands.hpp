@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cuload/cuload.hpp>
 
 // Each subcommand takes its parsed flags, and reports a refusal by throwing cuload::Error.
@@ -8,12 +9,24 @@ namespace cli {
 
 enum class Style { text, json };
 
+struct ArchFlag {
+    cuload::Arch arch;
+    /// It was written compute_NN, which asks a fatbin for PTX.
+    bool is_virtual;
+};
+
 /// The flags of every command that reads files.
 struct Inputs {
     std::vector<std::string> files;
-    std::optional<cuload::Arch> arch;
+    std::vector<ArchFlag> archs;
     cuload::LoadOptions load;
 
+    /// Each that was given, or else one that stands for this machine's.
+    std::vector<std::optional<cuload::Arch>> each_arch() const {
+        std::vector<std::optional<cuload::Arch>> all(std::max<std::size_t>(archs.size(), 1));
+        for (std::size_t i = 0; i < archs.size(); ++i) all[i] = archs[i].arch;
+        return all;
+    }
     std::vector<cuload::Path> paths() const { return {files.begin(), files.end()}; }
 };
 
@@ -57,6 +70,9 @@ struct RunFlags {
 void inspect(const InspectFlags& flags, Style style);
 /// Returns whether it would load.
 bool check(const CheckFlags& flags, Style style);
+/// A cubin, PTX or LTO-IR; for `Format::fatbin`, a cubin for each sm_NN and PTX for each compute_NN.
+/// With several architectures the result is one fatbin.
+cuload::Image build_image(const Inputs& inputs, cuload::Format output);
 void build(const BuildFlags& flags, Style style);
 void embed(const EmbedFlags& flags, Style style);
 void run(const RunFlags& flags, Style style);

@@ -29,7 +29,7 @@ void print_as_json(const cuload::SystemInfo& system, const cuload::CacheInfo& ca
             {"version", system.toolkit->str()},       {"root", system.toolkit_root},
             {"ptxas", or_null(system.ptxas)},         {"nvrtc", or_null(system.nvrtc)},
             {"nvjitlink", or_null(system.nvjitlink)}, {"device_runtime", or_null(system.device_runtime)},
-            {"include_paths", system.include_paths}};
+            {"include_paths", system.include_paths},  {"nvcc", or_null(system.nvcc)}};
     }
     report["cache"] = {{"enabled", cache.enabled}, {"directory", cache.directory}};
     print_json(report);
@@ -59,6 +59,7 @@ void doctor(Style style) {
         rows.push_back({"toolkit", fmt::format("CUDA {}, {}", system.toolkit->str(), system.toolkit_root)});
         part("ptxas", system.ptxas, "checking PTX, and caching its cubins");
         part("NVRTC", system.nvrtc, "compiling source");
+        part("nvcc", system.nvcc, "source with host code or host headers");
         part("nvJitLink", system.nvjitlink, "LTO, and linking without a driver");
         part("device runtime", system.device_runtime, "kernels that launch kernels");
         part("headers", comma_list(system.include_paths), "source that includes cuda_fp16.h and the like");

@@ -113,18 +113,14 @@ std::string namespace_for(const EmbedFlags& flags) {
 }
 
 Image image_to_embed(const EmbedFlags& flags) {
-    const Inputs& inputs = flags.inputs;
+    Inputs inputs = flags.inputs;
     const std::string& file = inputs.files.front();
+    if (!flags.cubin && !cuload::is_source_file(file))
+        return Image::from_file(file, {inputs.load.image, inputs.load.limits});
     // Never this machine's GPU, so that the header is the same wherever it is built.
-    const cuload::Arch arch = inputs.arch.value_or(cuload::Arch{75});
-    if (flags.cubin) return cuload::build(inputs.paths(), arch, inputs.load);
-    if (!cuload::is_source_file(file)) return Image::from_file(file, {inputs.load.image, inputs.load.limits});
-
-    cuload::CompileOptions options = inputs.load.compile;
-    options.arch = arch;
-    options.limits = inputs.load.limits;
-    options.output = cuload::Format::ptx;
-    return cuload::compile_file(file, options);
+    if (inputs.archs.empty()) inputs.archs.push_back({cuload::Arch{75}, false});
+    if (!flags.cubin) return build_image(inputs, cuload::Format::ptx);
+    return build_image(inputs, inputs.archs.size() == 1 ? cuload::Format::cubin : cuload::Format::fatbin);
 }
 
 /// Only what make and ninja both read back as the same path.

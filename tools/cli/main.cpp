@@ -72,16 +72,23 @@ void add_compiling(CLI::App& command, Inputs& inputs) {
     command.add_option("--std", compile.standard, "The C++ standard")->capture_default_str();
     add_list(command, "--instantiate", compile.instantiate, "A template to compile, such as 'gemm<float, 128>'")
         ->type_name("EXPR");
-    add_list(command, "--nvrtc", compile.options, "An option for NVRTC, as in --nvrtc=--use_fast_math")
+    add_list(command, "--nvrtc", compile.options, "An option for the compiler, as in --nvrtc=--use_fast_math")
         ->type_name("OPTION");
+    const std::map<std::string, cuload::Compiler> compilers{{"automatic", cuload::Compiler::automatic},
+                                                            {"nvrtc", cuload::Compiler::nvrtc},
+                                                            {"nvcc", cuload::Compiler::nvcc}};
+    command.add_option("--compiler", compile.compiler, "By default NVRTC, and nvcc for a file that needs it")
+        ->transform(CLI::CheckedTransformer(compilers).description(""))
+        ->type_name("automatic|nvrtc|nvcc");
     command.add_flag("--strict", inputs.load.strict, "Refuse an image that would need a repair");
 }
 
 void add_arch(CLI::App& command, Inputs& inputs, const std::string& help) {
     add_parsed(
-        command, "--arch", [&](const std::string& text) { inputs.arch = cuload::Arch{text}; }, help)
-        ->type_name("ARCH")
-        ->expected(1);
+        command, "--arch",
+        [&](const std::string& text) { inputs.archs.push_back({cuload::Arch{text}, text.starts_with("compute_")}); },
+        help + "; may be repeated")
+        ->type_name("ARCH");
 }
 
 void add_jit(CLI::App& command, cuload::LoadOptions& load) {
@@ -125,12 +132,17 @@ void add_commands(CLI::App& app, Flags& flags) {
     add_list(check, "--require", flags.check.require, "A kernel, variable or function that must be there")
         ->type_name("NAME");
     add_compiling(check, flags.check.inputs);
+    add_jit(check, flags.check.inputs.load);
+    add_list(check, "--kernel", flags.check.inputs.load.kernels, "Compile only this kernel, and others so named")
+        ->type_name("NAME");
+    check.add_flag_callback(
+        "--lto", [&] { flags.check.inputs.load.compile.output = cuload::Format::lto; }, "Optimise across files");
 
     CLI::App& build = *app.add_subcommand("build", "Compile and link to a cubin");
     add_reading(build, flags.build.inputs, any_number);
     build
         .add_option("-o,--output", flags.build.output,
-                    "The cubin; for one source, a name that ends in .ptx or .ltoir gives that")
+                    "The cubin, or what its ending says: .fatbin or, for one source, .ptx or .ltoir")
         ->required();
     add_arch(build, flags.build.inputs, "The GPU to build for; by default this machine's");
     build.add_flag("--lto", flags.build.lto, "Optimise across files");

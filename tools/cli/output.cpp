@@ -32,11 +32,12 @@ void print_warnings(const std::vector<std::string>& warnings) {
 
 void print_failure(const cuload::Error& error, const std::vector<std::string>& warnings, Style style) {
     constexpr int red = 31;
-    if (style == Style::text) {
-        print_warnings(warnings);
-        fmt::print(stderr, "{} {}\n", label("error", red), error.what());
-        return;
-    }
+    if (style == Style::json) return print_json(failure_json(error, warnings));
+    print_warnings(warnings);
+    fmt::print(stderr, "{} {}\n", label("error", red), error.what());
+}
+
+Json failure_json(const cuload::Error& error, const std::vector<std::string>& warnings) {
     Json object{{"ok", false},
                 {"cause", to_string(error.cause())},
                 {"message", error.message()},
@@ -44,7 +45,7 @@ void print_failure(const cuload::Error& error, const std::vector<std::string>& w
                 {"log", error.log()},
                 {"warnings", warnings}};
     if (error.line() != 0) object.update({{"file", error.file()}, {"line", error.line()}});
-    print_json(object);
+    return object;
 }
 
 void print_written(const std::string& path, const cuload::Image& image, Style style) {

@@ -12,6 +12,7 @@ using Json = nlohmann::ordered_json;
 void print_json(const Json& object);
 
 void print_warnings(const std::vector<std::string>& warnings);
+Json failure_json(const cuload::Error& error, const std::vector<std::string>& warnings);
 void print_failure(const cuload::Error& error, const std::vector<std::string>& warnings, Style style);
 /// "Wrote FILE", or the same in JSON.
 void print_written(const std::string& path, const cuload::Image& image, Style style);

@@ -3,10 +3,12 @@
 #include <cuload/compile.hpp>
 #include <deque>
 #include <map>
+#include <memory>
 #include <set>
+#include <unordered_set>
 
 #include "jit/dependency.hpp"
-#include "jit/directives.hpp"
+#include "jit/source/directives.hpp"
 
 namespace cuload::detail {
 
@@ -20,7 +22,7 @@ public:
                 std::span<const std::string> toolkit_folders);
 
     /// Adds a header that the compiler opened, or failed to find, with the places that could shadow it.
-    void add_opened(const std::string& path);
+    void add_opened(const std::string& path, bool may_be_system_header);
     void add_missing(const std::string& name);
 
     /// In the order in which they were found.
@@ -29,37 +31,44 @@ public:
     const std::string& doubt() const noexcept { return doubt_; }
     /// Whether any header, the toolkit's too, includes a file that only a compiler's own list can show.
     bool needs_compilers_list() const noexcept { return needs_compilers_list_; }
-    /// Whether the user's own files do.
-    bool names_headers_by_macro() const noexcept { return !computing_folders_.empty(); }
     bool is_in_toolkit(std::string_view path) const noexcept;
-    /// The names that the user's own files include, and that no folder has.
-    const std::set<std::string>& absent_names() const noexcept { return absent_names_; }
+
+    /// One `#include` in the user's own files.
+    struct Origin {
+        std::string file;
+        std::string header;
+    };
+    /// The one that leads most directly to a header of the toolkit, or null.
+    const Origin* origin_of(const std::string& path) const;
 
 private:
     struct Unscanned {
-        Directives directives;
+        std::shared_ptr<const Directives> directives;
         std::string name;
         /// Without links, so that folders which link to one another are not followed for ever.
         std::string folder;
+        std::shared_ptr<const Origin> origin{};
     };
 
     void drain();
     void scan(const Unscanned& file);
-    bool look_for(const Directives::Name& name, const std::string& including_folder);
-    bool visit(const std::string& path);
+    void look_for(const Directives::Name& name, const std::string& including_folder);
+    void visit(const std::string& path, bool follow = true);
+    const std::string& real_folder_of(const std::string& path);
 
     std::size_t max_bytes_;
     std::vector<std::string> folders_;
     std::size_t user_folders_;
     std::deque<Dependency> dependencies_;
-    /// Whether there is a file at each path that was tried.
-    std::map<std::string, bool> tried_;
-    std::set<std::string> scanned_;
+    std::unordered_set<std::string> tried_;
+    std::map<std::string, std::shared_ptr<const Origin>> scanned_;
+    /// Of what is being looked for just now.
+    std::shared_ptr<const Origin> origin_;
     std::map<std::string, std::string> real_folders_;
     std::vector<Unscanned> unscanned_;
     std::set<std::string> computing_folders_;
     std::vector<Directives::Name> macro_values_;
-    std::set<std::string> absent_names_;
+
     std::string doubt_;
     bool needs_compilers_list_ = false;
 };

@@ -1,14 +1,13 @@
-#include "jit/header_trace.hpp"
+#include "jit/source/header_trace.hpp"
 
 #include <nlohmann/json.hpp>
 
-#include "cuda/nvrtc.hpp"
 #include "support/files.hpp"
 
 namespace cuload::detail {
-HeaderTrace::HeaderTrace() {
+HeaderTrace::HeaderTrace(bool able) {
     constexpr std::uint64_t ample = std::uint64_t{32} << 20;  // NVRTC must not be left to meet a full disk
-    if (nvrtc_version() >= Version{13, 0} && folder_.emplace(ample).path().empty()) folder_.reset();
+    if (able && folder_.emplace(ample).path().empty()) folder_.reset();
 }
 
 std::optional<std::string> HeaderTrace::option() const {

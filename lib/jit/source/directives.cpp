@@ -1,4 +1,4 @@
-#include "jit/directives.hpp"
+#include "jit/source/directives.hpp"
 
 #include <optional>
 

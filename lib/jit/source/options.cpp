@@ -1,4 +1,4 @@
-#include "jit/source_options.hpp"
+#include "jit/source/options.hpp"
 
 #include <fmt/core.h>
 

@@ -1,0 +1,119 @@
+#include "cuda/nvcc.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+
+#include "cuda/toolkit.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/process.hpp"
+#include "support/text.hpp"
+
+namespace cuload::detail {
+namespace {
+
+[[noreturn]] void fail_in_nvcc(std::string_view what) {
+    fail(Cause::no_toolkit, fmt::format("{} {}", toolkit().nvcc, what),
+         "check that it compiles a file by itself; it needs a host compiler that it knows, and a temporary folder");
+}
+
+void write(const std::string& path, std::string_view text) {
+    std::error_code ignored;
+    std::filesystem::create_directories(parent_of(path), ignored);
+    if (!(std::ofstream{path, std::ios::binary} << text << std::flush)) fail_in_nvcc("cannot be given " + path);
+}
+
+/// As a response file and a #line both read it.
+std::string in_quotes(std::string_view text) {
+    return '"' + replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\"") + '"';
+}
+
+std::string placed(std::string_view text, std::string_view name) {
+    return fmt::format("#line 1 {}\n{}\n", replace_all(in_quotes(name), "\n", "\\n"), text);
+}
+
+/// The prerequisites of a make rule, as the preprocessor escapes them.
+std::vector<std::string> prerequisites(std::string_view rule) {
+    const std::string text = replace_all(replace_all(after(rule, ": "), " \\\n", " "), "$$", "$");
+    std::vector<std::string> paths(1);
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        if (text[i] == ' ' || text[i] == '\n') {
+            paths.emplace_back();
+            continue;
+        }
+        if (text[i] == '\\' && contains(" #:\t", {&text[i + 1], 1})) ++i;
+        paths.back() += text[i];
+    }
+    std::erase(paths, "");
+    return paths;
+}
+
+}  // namespace
+
+NvccResult run_nvcc(const NvccJob& job) {
+    constexpr std::uint64_t room = std::uint64_t{64} << 20;
+    const TemporaryFolder folder{room};
+    const std::string& root = folder.path();
+    if (root.empty()) fail_in_nvcc("has no temporary folder with 64 MiB free");
+
+    // Statics are named after the file, so it keeps as much of its name as is safe.
+    std::string file{file_name(job.name).substr(0, 200)};
+    std::ranges::replace_if(file, [](char c) { return !is_letter(c) && !is_digit(c) && c != '.'; }, '_');
+    if (file.find_first_not_of('.') == std::string::npos) file = "source";
+    write(root + "/source/" + file, placed(job.source, job.name));
+    for (const Header& header : job.headers) {
+        if (header.name.starts_with('/') || contains(header.name, "..")) {
+            fail(Cause::invalid_argument, fmt::format("nvcc cannot be given a header in memory called {}", header.name),
+                 "give it a relative name without ..");
+        }
+        write(root + "/headers/" + header.name, placed(header.text, header.name));
+    }
+    std::string response = fmt::format("-MD -MF {0}/opened -iquote {0}/headers -I{0}/headers\n", root);
+    for (const std::string& flag : job.preprocessor_flags) response += in_quotes(flag) + '\n';
+    write(root + "/flags", response);
+
+    // The path goes into the symbols of statics, which must not vary with the temporary folder.
+    std::vector<std::string> command{toolkit().nvcc,
+                                     "-Xcompiler=@" + root + "/flags",
+                                     "-Xcicc=--orig_src_path_name," + file,
+                                     "-x",
+                                     "cu",
+                                     root + "/source/" + file,
+                                     "-o",
+                                     root + "/output"};
+    command.insert(command.end(), job.flags.begin(), job.flags.end());
+    FilterResult ran;
+    try {
+        ran = run_filter(command, {}, "TMPDIR=" + root);
+    } catch (const Error& error) {
+        fail_in_nvcc("cannot start: " + std::string{after(error.message(), ": ")});
+    }
+    if (ran.signal != 0) fail_in_nvcc(fmt::format("was killed by signal {}", ran.signal));
+
+    NvccResult result{.log = replace_all(ran.messages, root + "/source/" + file, job.name)};
+    if (ran.exit_status.value_or(0) == 0) result.code = try_read_file(root + "/output");
+    result.opened = prerequisites(try_read_file(root + "/opened").value_or(Blob{}).text());
+    std::erase_if(result.opened, [&](const std::string& path) { return path.starts_with(root + '/'); });
+    if (!result.code && !contains(result.log, "error") && !contains(result.log, "nvcc fatal   : Unknown"))
+        fail_in_nvcc("failed: " + excerpt(result.log));
+    return result;
+}
+
+Digest nvcc_identity() {
+    Hasher identity;
+    identity.add(identity_of(toolkit().nvcc));
+    for (const char* const name :
+         {"NVCC_CCBIN", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "CPATH", "CPLUS_INCLUDE_PATH"})
+        identity.add(environment(name));
+    const std::string programs = environment("PATH");
+    for (const std::string_view folder : split(programs, ':')) {
+        if (const std::string gcc = fmt::format("{}/gcc", folder); is_file(gcc))
+            return identity.add(identity_of(real_path(gcc))).digest();
+    }
+    return identity.digest();
+}
+
+}  // namespace cuload::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cuload/compile.hpp>
+#include <span>
+
+#include "support/bytes.hpp"
+#include "support/hash.hpp"
+
+// nvcc compiles the device side of source that NVRTC cannot take. It hands its arguments to a shell, so nothing of
+// the user's goes on its command line: names, folders and macros travel in files.
+
+namespace cuload::detail {
+
+struct NvccJob {
+    std::string_view source;
+    std::string_view name;
+    std::span<const Header> headers;
+    /// For nvcc itself. Each must be `is_inert`.
+    std::vector<std::string> flags;
+    /// For the host compiler's preprocessor. These may hold anything.
+    std::vector<std::string> preprocessor_flags;
+};
+
+struct NvccResult {
+    /// Empty if the source was refused.
+    std::optional<Blob> code{};
+    std::string log{};
+    /// The files that were included.
+    std::vector<std::string> opened{};
+};
+
+/// Throws `no_toolkit` if nvcc itself does not work.
+NvccResult run_nvcc(const NvccJob& job);
+
+/// Covers nvcc, the host compiler and the variables that they read.
+Digest nvcc_identity();
+
+}  // namespace cuload::detail

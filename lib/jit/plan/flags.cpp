@@ -1,0 +1,109 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cuda/abilities.hpp"
+#include "jit/plan/rules.hpp"
+#include "jit/source/options.hpp"
+#include "support/parallel.hpp"
+#include "support/text.hpp"
+
+// Options become flags here and nowhere else.
+
+namespace cuload::detail {
+namespace {
+
+using Action = Step::Action;
+
+/// Below this, starting threads costs more than splitting the work saves.
+constexpr std::size_t worth_splitting = std::size_t{64} << 10;
+
+/// Debug information includes line information, and is made only at level 0.
+DriverFlags reconciled(const JitOptions& options) {
+    return {.optimization = options.debug ? 0 : options.optimization,
+            .max_registers = options.max_registers,
+            .line_info = options.line_info && !options.debug,
+            .debug = options.debug};
+}
+
+/// What ptxas and nvJitLink spell alike, but for the prefix of what nvJitLink hands on.
+void add_toolkit_flags(Step& step, std::string_view prefix, unsigned threads) {
+    const DriverFlags& wanted = step.driver_flags;
+    step.flags = {"-arch=" + step.arch.str(), fmt::format("{}-v", prefix)};
+    // Like the driver, ptxas stops at level 3.
+    if (wanted.optimization && !wanted.debug)
+        step.flags.push_back(fmt::format("{}-O{}", prefix, std::min(*wanted.optimization, 3)));
+    if (wanted.max_registers) step.flags.push_back(fmt::format("-maxrregcount={}", *wanted.max_registers));
+    if (wanted.debug) step.flags.emplace_back("-g");
+    if (wanted.line_info) step.flags.emplace_back("-lineinfo");
+    if (threads > 1 && abilities_of(step.release).split_compile)
+        step.threads_flag = fmt::format("{}--split-compile={}", prefix, threads);
+}
+
+/// What nvcc does unasked, or does not need.
+bool is_only_for_nvrtc(std::string_view option) {
+    option.remove_prefix(std::min(option.find_first_not_of('-'), option.size()));
+    return starts_with_any(option, {"device-int128", "device-float128", "builtin-", "minimal", "no-cache",
+                                    "no-source-include", "default-device", "device-as-default"});
+}
+
+}  // namespace
+
+Step make_step(Action action, Version release, Arch arch, const Task& task, std::size_t bytes, std::string why) {
+    Step step{.action = action,
+              .release = release,
+              .arch = arch,
+              .driver_flags = reconciled(task.options.jit),
+              .why = std::move(why)};
+    const unsigned threads = bytes < worth_splitting ? 0 : thread_count(task.options.jit.threads);
+    if (action == Action::ptxas || action == Action::ptxas_per_kernel) {
+        add_toolkit_flags(step, "", threads);
+        const bool for_linker = task.goal == Goal::compile && task.options.compile.relocatable;
+        if (action == Action::ptxas_per_kernel || for_linker) step.flags.emplace_back("-c");
+    } else if (action == Action::nvjitlink) {
+        add_toolkit_flags(step, "-Xptxas=", threads);
+        if (abilities_of(release).linker_has_cache) step.flags.emplace_back("-no-cache");  // a hit would lose the log
+        step.flags.insert(step.flags.end(), task.link_flags.begin(), task.link_flags.end());
+    } else if (abilities_of(release).driver_split_compile) {
+        step.driver_flags.threads = threads;
+    }
+    return step;
+}
+
+Step make_source_step(Action action, Version release, Arch arch, Format output, bool relocatable, const Task& task,
+                      std::string why) {
+    const CompileOptions options = normalised(task.options.compile);
+    const DriverFlags wanted = reconciled(task.options.jit);
+    Step step{.action = action, .release = release, .arch = arch, .output = output, .why = std::move(why)};
+    std::vector<std::string>& flags = step.flags;
+
+    const bool machine_code = output == Format::cubin || (action == Action::nvcc && output == Format::lto);
+    flags.push_back(fmt::format("-arch={}_{}", machine_code ? "sm" : "compute", arch.str().substr(3)));
+    if (std::ranges::none_of(options.options,
+                             [](const std::string& flag) { return starts_with_any(flag, {"-std", "--std"}); }))
+        flags.push_back(fmt::format("-std=c++{:02}", options.standard));
+    if (output == Format::lto) flags.emplace_back("-dlto");
+    if (output == Format::lto || relocatable) flags.emplace_back("-rdc=true");
+    if (wanted.debug) flags.emplace_back("-G");
+    if (wanted.line_info) flags.emplace_back("-lineinfo");
+    if (wanted.max_registers && output == Format::cubin)
+        flags.push_back(fmt::format("--maxrregcount={}", *wanted.max_registers));
+    if (action == Action::nvcc)
+        flags.insert(flags.end(), {output == Format::lto ? "-ltoir" : "-ptx", "-Wno-deprecated-gpu-targets"});
+    if (action == Action::nvrtc && abilities_of(release).nvrtc_has_cache) flags.emplace_back("--no-cache");
+
+    for (const std::string& define : options.defines) flags.push_back("-D" + define);
+    for (const Path& folder : options.include_paths) flags.push_back("-I" + folder.str());
+    for (const std::string& option : options.options) {
+        if (!is_about_precompiling(option) && (action == Action::nvrtc || !is_only_for_nvrtc(option)))
+            flags.push_back(option);
+    }
+    if (std::ranges::any_of(options.options, is_about_precompiling)) {
+        step.warnings.emplace_back(
+            "NVRTC's options for precompiled headers are left out, since it would not notice an "
+            "edited header; a Plugin precompiles safely by itself");
+    }
+    return step;
+}
+
+}  // namespace cuload::detail

@@ -1,0 +1,163 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cuda/abilities.hpp"
+#include "cuda/toolkit.hpp"
+#include "diagnose/selection.hpp"
+#include "image/releases.hpp"
+#include "jit/plan/rules.hpp"
+#include "support/error.hpp"
+
+namespace cuload::detail {
+namespace {
+
+using Kind = InputFacts::Kind;
+using Action = Step::Action;
+
+void validate(const JitOptions& options) {
+    if (options.optimization && (*options.optimization < 0 || *options.optimization > 4)) {
+        fail(Cause::invalid_argument, fmt::format("there is no optimisation level {}", *options.optimization),
+             "use 0 to 4");
+    }
+    if (options.max_registers && (*options.max_registers < 1 || *options.max_registers > 255)) {
+        fail(Cause::invalid_argument, fmt::format("a thread cannot be limited to {} registers", *options.max_registers),
+             "use 1 to 255");
+    }
+}
+
+Route plan_finished(const InputFacts& code, const Task& task) {
+    Step step{.arch = code.arch, .why = "it is finished code"};
+    if (code.kind == Kind::unknown || code.arch.sm() == 0) {
+        step.why = "only the driver knows its format";
+        if (task.goal != Goal::load) {
+            step.warnings.push_back(fmt::format(
+                "{}{} is in a format newer than cuload, which only the driver can judge", not_verified, code.name));
+        }
+    }
+    return {{step}};
+}
+
+}  // namespace
+
+Route plan(std::span<const InputFacts> inputs, const Task& task, const Tools& tools) {
+    validate(task.options.jit);
+    const InputFacts& first = inputs.front();
+    if (first.kind == Kind::source) return plan_source(first, task, tools);
+    if (inputs.size() > 1 || task.always_link || task.prefer_lto || first.needs_link || first.kind == Kind::lto)
+        return plan_link(inputs, task, tools);
+    return first.kind == Kind::ptx ? plan_ptx(first, task, tools) : plan_finished(first, task);
+}
+
+std::vector<std::string> idle_options(std::span<const InputFacts> inputs, const Task& task) {
+    const LoadOptions& options = task.options;
+    const JitOptions& jit = options.jit;
+    const CompileOptions& compile = options.compile;
+    const auto any = [&](Kind kind) { return std::ranges::count(inputs, kind, &InputFacts::kind) != 0; };
+    const bool linked = inputs.size() > 1 || task.always_link || task.prefer_lto;
+    const bool stops_early = task.goal == Goal::compile;
+    const bool assembled = !stops_early && (any(Kind::source) || any(Kind::ptx) || any(Kind::lto));
+    const bool cut_up = assembled && !linked && !any(Kind::lto);
+
+    std::vector<std::string> warnings;
+    const auto idle = [&](bool given, std::string_view option, std::string_view why) {
+        if (given) warnings.push_back(fmt::format("{} has no effect on {}: {}", option, inputs.front().name, why));
+    };
+    const std::string_view no_assembly =
+        stops_early ? "the output is not machine code yet" : "it is machine code already";
+    const std::string_view no_cut = assembled ? "it is linked whole" : no_assembly;
+    idle(jit.optimization && !assembled, "optimization (-O)", no_assembly);
+    idle(jit.optimization > 0 && jit.debug && assembled, "optimization (-O)", "debug information needs level 0");
+    idle(jit.max_registers && !assembled, "max_registers (--max-registers)", no_assembly);
+    idle(jit.debug && !assembled && !stops_early, "debug (-G)", no_assembly);
+    idle(jit.line_info && !assembled && !stops_early, "line_info (--line-info)", no_assembly);
+    idle(!options.kernels.empty() && !cut_up, "kernels (--kernel)", no_cut);
+    idle(options.per_kernel && !cut_up, "per_kernel (--per-kernel)", no_cut);
+    idle(task.goal == Goal::build && jit.backend == Backend::driver && cut_up, "the driver as backend",
+         "its compiler does not give its cubin out");
+    idle(task.prefer_lto && !any(Kind::source) && !any(Kind::lto), "link-time optimisation (--lto)",
+         "no input has LTO-IR");
+    idle(options.image && (inputs.size() > 1 || any(Kind::source)), "image (--image)",
+         "it chooses within one compiled file");
+    const bool for_source = !compile.include_paths.empty() || !compile.headers.empty() || !compile.defines.empty() ||
+                            !compile.instantiate.empty() || !compile.options.empty() ||
+                            compile.compiler != Compiler::automatic;
+    idle(for_source && !any(Kind::source), "compile (-I, -D and the like)", "it is not source");
+    return warnings;
+}
+
+std::string Step::describe() const {
+    constexpr std::string_view tools[] = {"no compiler",
+                                          "NVRTC",
+                                          "nvcc",
+                                          "ptxas",
+                                          "ptxas, a kernel at a time,",
+                                          "the driver's compiler",
+                                          "the driver's linker",
+                                          "nvJitLink",
+                                          "the PTX beside the cubins"};
+    std::string text{tools[static_cast<std::size_t>(action)]};
+    if (action != Action::use_as_is && action != Action::take_ptx && release != Version{})
+        text += " of CUDA " + release.str();
+    if (arch.sm() != 0) text += " for " + arch.str();
+    if (output != Format::cubin) text += output == Format::ptx ? ", to PTX" : ", to LTO-IR";
+    return fmt::format("{}, as {}", text, why);
+}
+
+bool knows_gpu(Version toolkit, Arch gpu) noexcept {
+    const Release* const first = first_release_with(gpu);
+    const bool renamed = gpu.sm() == 101 && toolkit.major > 12;
+    return gpu.sm() >= abilities_of(toolkit).oldest_sm && !renamed &&
+           (first == nullptr ? !newest_ptx(toolkit) : first->cuda <= toolkit);
+}
+
+bool can_serve(std::optional<Version> toolkit, const Target& target) noexcept {
+    return toolkit && knows_gpu(*toolkit, target.arch) && (!target.driver || toolkit->major <= target.driver->major);
+}
+
+bool reads(std::optional<Version> release, const InputFacts& input) noexcept {
+    const std::optional<Version> newest = release ? newest_ptx(*release) : std::nullopt;
+    return input.kind != Kind::ptx || !newest || input.ptx_version <= *newest;
+}
+
+void fit_ptx(Step& step, std::span<const InputFacts> inputs, const Task& task) {
+    const bool by_driver = step.action == Action::driver_jit || step.action == Action::driver_link;
+    const std::optional<Version> driver = by_driver && step.release != Version{} ? step.release : task.target.driver;
+    const bool stands_in = !by_driver && step.action != Action::use_as_is &&
+                           task.options.jit.backend != Backend::driver && can_serve(step.release, task.target);
+    for (InputFacts input : inputs) {
+        const auto relabel = [&](Version release, const std::string& reader, bool refuse) {
+            const Version readable = newest_ptx(release).value();
+            if (refuse)
+                throw ptx_too_new(input.name, input.ptx_version, reader, readable, "strict mode makes no repairs");
+            step.reads_ptx = std::min(step.reads_ptx.value_or(readable), readable);
+            step.warnings.push_back(
+                fmt::format("{} is PTX {}, newer than the {} that {} reads, so it is compiled as .version {}",
+                            input.name, input.ptx_version.str(), readable.str(), reader, readable.str()));
+            input.ptx_version = readable;
+        };
+        if (!reads(driver, input) && stands_in && reads(step.release, input) && !task.options.strict) {
+            step.warnings.push_back(fmt::format(
+                "{} is PTX {}, newer than the {} that {} reads, so it takes the CUDA {} toolkit to compile it",
+                input.name, input.ptx_version.str(), newest_ptx(*driver)->str(), describe_driver(*driver),
+                step.release.str()));
+        } else if (!reads(driver, input)) {
+            relabel(*driver, describe_driver(*driver), task.options.strict);
+        }
+        if (by_driver || step.action == Action::use_as_is || reads(step.release, input)) continue;
+        relabel(step.release, fmt::format("the CUDA {} toolkit here", step.release.str()),
+                task.options.strict && task.goal != Goal::check);
+        // If it then fails, it is the toolkit here that is too old, and not the driver that is being asked about.
+        if (task.goal != Goal::build) step.excused.push_back(Cause::driver_too_old);
+    }
+}
+
+Step leave_unverified(std::string_view what) {
+    return {.why = "this machine cannot verify it", .warnings = {fmt::format("{}{}", not_verified, what)}};
+}
+
+void refuse_without(const Tools& tools, std::string_view part, std::string_view job) {
+    throw missing_from(tools.toolkit_root, part, job);
+}
+
+}  // namespace cuload::detail

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cuload/error.hpp>
+#include <functional>
+#include <span>
+
+#include "cuda/jit_settings.hpp"
+#include "jit/task.hpp"
+
+// The one place that decides which compiler and linker run, with which flags. It only looks at its arguments.
+
+namespace cuload::detail {
+
+/// What matters of one input: a source file, or one entry of an image.
+struct InputFacts {
+    enum class Kind { source, ptx, cubin, lto, unknown };
+
+    std::string name{};
+    Kind kind = Kind::unknown;
+    Arch arch{};
+    Version ptx_version{};
+    /// The release that built a cubin, where it tells.
+    std::optional<Version> built_by{};
+    std::size_t bytes = 0;
+    /// A relocatable cubin, PTX that uses what it does not define, or a source that is one of several inputs.
+    bool needs_link = false;
+    /// A cubin from a fatbin that has PTX for this GPU too.
+    bool has_ptx_beside = false;
+    /// NVRTC has failed on this source before, and nvcc has not.
+    bool needs_nvcc = false;
+    /// Linking would change what this PTX does.
+    bool harmed_by_link = false;
+};
+
+/// What is at hand. Finding a release out may take a process or a large library, so each is asked only if it matters.
+struct Tools {
+    using Release = std::function<std::optional<Version>()>;
+    struct LocalDriver {
+        Version release;
+        /// Of the device that it would link for.
+        Arch gpu;
+        bool eager = false;
+    };
+
+    /// Empty if there is no toolkit.
+    std::string toolkit_root;
+    bool ptxas_is_installed = false;
+    Release nvrtc;
+    Release nvcc;
+    Release ptxas;
+    Release nvjitlink;
+    std::function<std::optional<LocalDriver>()> driver;
+};
+
+struct Step {
+    enum class Action {
+        use_as_is,
+        nvrtc,
+        nvcc,
+        ptxas,
+        /// `ptxas -c` on a piece for each kernel, and then the link in `then`.
+        ptxas_per_kernel,
+        driver_jit,
+        driver_link,
+        nvjitlink,
+        /// Plan again, with the PTX beside each cubin that is newer than `release`.
+        take_ptx,
+    };
+
+    Action action = Action::use_as_is;
+    /// Of the tool that does it.
+    Version release{};
+    Arch arch{};
+    Format output = Format::cubin;
+    /// PTX that is newer than this is relabelled first.
+    std::optional<Version> reads_ptx{};
+    std::vector<std::string> flags{};
+    /// Left out of cache keys, since it changes no code. Empty for one thread.
+    std::string threads_flag{};
+    DriverFlags driver_flags{};
+    std::vector<Step> then{};
+    std::string why{};
+    std::vector<std::string> warnings{};
+    /// The failures after which the next step is tried. Any other is the input's fault, and ends the route.
+    std::vector<Cause> excused{};
+
+    /// "ptxas 13.0 for sm_90a, as it is of the driver's own release".
+    std::string describe() const;
+};
+
+/// The first step that succeeds gives the result; the others are its fallbacks.
+struct Route {
+    std::vector<Step> steps;
+};
+
+/// For one source, or for all the compiled inputs together. Throws where there is no way.
+Route plan(std::span<const InputFacts> inputs, const Task& task, const Tools& tools);
+
+/// A warning for each option that can have no effect on these inputs, as they were before any was compiled.
+std::vector<std::string> idle_options(std::span<const InputFacts> inputs, const Task& task);
+
+/// Starts a warning that makes a check incomplete.
+inline constexpr std::string_view not_verified = "not verified: ";
+
+}  // namespace cuload::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "jit/plan/plan.hpp"
+
+// The parts of `plan`.
+
+namespace cuload::detail {
+
+Route plan_source(const InputFacts& source, const Task& task, const Tools& tools);
+Route plan_ptx(const InputFacts& ptx, const Task& task, const Tools& tools);
+Route plan_link(std::span<const InputFacts> inputs, const Task& task, const Tools& tools);
+
+/// A step with the flags that the task's options become for its tool. `bytes` of input decide whether threads pay.
+Step make_step(Step::Action action, Version release, Arch arch, const Task& task, std::size_t bytes, std::string why);
+/// The same for a compiler of source.
+Step make_source_step(Step::Action action, Version release, Arch arch, Format output, bool relocatable,
+                      const Task& task, std::string why);
+
+bool knows_gpu(Version toolkit, Arch gpu) noexcept;
+/// Whether the compilers of this release build for the target's GPU, and the target's driver loads the result.
+bool can_serve(std::optional<Version> toolkit, const Target& target) noexcept;
+/// A release that is not known reads anything.
+bool reads(std::optional<Version> release, const InputFacts& input) noexcept;
+
+/// Has PTX relabelled where it is too new for the target's driver or for the step's tool. Warns of that, or refuses
+/// it under `strict`. A toolkit that reads the PTX as it is stands in for the driver.
+void fit_ptx(Step& step, std::span<const InputFacts> inputs, const Task& task);
+
+/// The last resort of a check.
+Step leave_unverified(std::string_view what);
+
+[[noreturn]] void refuse_without(const Tools& tools, std::string_view part, std::string_view job);
+
+}  // namespace cuload::detail

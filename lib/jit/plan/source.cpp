@@ -1,0 +1,79 @@
+#include <fmt/core.h>
+
+#include "cuda/abilities.hpp"
+#include "image/releases.hpp"
+#include "jit/plan/rules.hpp"
+#include "support/error.hpp"
+
+namespace cuload::detail {
+namespace {
+
+using Action = Step::Action;
+
+/// Source goes straight to a cubin, unless something is to be done to its PTX. Empty if nothing is.
+std::string_view reason_for_ptx(Version release, bool alone, const Task& task) {
+    const LoadOptions& options = task.options;
+    if (task.goal == Goal::compile) return {};
+    if (task.target.driver && release.major > task.target.driver->major)
+        return "the driver is older than its cubins need";
+    if (alone && (options.per_kernel || !options.kernels.empty())) return "the PTX is to be cut up";
+    if (options.jit.optimization) return "only the PTX compiler takes an optimisation level";
+    return options.jit.backend == Backend::driver && task.goal != Goal::build ? "the driver is to finish it" : "";
+}
+
+Step step_for(Action action, Version release, const InputFacts& source, const Task& task, std::string why) {
+    const CompileOptions& options = task.options.compile;
+    Arch arch = options.arch.value_or(task.target.arch);
+    Format output = task.prefer_lto ? Format::lto : options.output;
+    const auto go_through_ptx = [&](std::string_view reason) {
+        if (output != Format::cubin || reason.empty()) return;
+        output = Format::ptx;
+        why += fmt::format(", and {}", reason);
+    };
+
+    if (!knows_gpu(release, arch)) {
+        const Arch older = newest_known(release, arch);
+        const bool named = task.goal == Goal::build || (task.goal == Goal::compile && options.arch);
+        if (!knows_gpu(release, older) || (named && output == Format::cubin) ||
+            arch.variant() != Arch::Variant::plain) {
+            fail(Cause::no_toolkit,
+                 fmt::format("{}: the compiler of CUDA {} cannot build for {}", source.name, release.str(), arch.str()),
+                 "point CULOAD_TOOLKIT at a toolkit that knows this GPU (CUDA 12 is the last for those before sm_75)");
+        }
+        go_through_ptx(fmt::format("it does not know {}", arch.str()));
+        arch = older;
+    }
+    go_through_ptx(reason_for_ptx(release, !source.needs_link, task));
+    // From nvcc cuload takes PTX, which tells the types, and finishes it as any other.
+    if (action == Action::nvcc && output == Format::cubin) output = Format::ptx;
+    return make_source_step(action, release, arch, output, options.relocatable || source.needs_link, task,
+                            std::move(why));
+}
+
+}  // namespace
+
+Route plan_source(const InputFacts& source, const Task& task, const Tools& tools) {
+    const CompileOptions& options = task.options.compile;
+    if (options.output != Format::cubin && options.output != Format::ptx && options.output != Format::lto) {
+        fail(Cause::invalid_argument, fmt::format("source cannot be compiled to a {}", to_string(options.output)),
+             "set CompileOptions::output to cubin, ptx or lto");
+    }
+    const bool automatic = options.compiler == Compiler::automatic;
+    const std::optional<Version> nvcc = options.compiler == Compiler::nvrtc ? std::nullopt : tools.nvcc();
+    const bool skips_nvrtc = automatic ? nvcc && source.needs_nvcc : options.compiler == Compiler::nvcc;
+    const std::optional<Version> nvrtc = skips_nvrtc ? std::nullopt : tools.nvrtc();
+
+    Route route;
+    if (nvrtc) {
+        route.steps.push_back(
+            step_for(Action::nvrtc, *nvrtc, source, task, automatic ? "it is the quickest" : "it was asked for"));
+        route.steps.back().excused = {Cause::compile_failed, Cause::no_toolkit};
+    }
+    if (nvcc)
+        route.steps.push_back(
+            step_for(Action::nvcc, *nvcc, source, task, automatic ? "NVRTC cannot compile it" : "it was asked for"));
+    if (route.steps.empty()) refuse_without(tools, skips_nvrtc ? "nvcc" : "NVRTC", "compiling " + source.name);
+    return route;
+}
+
+}  // namespace cuload::detail
