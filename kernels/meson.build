@@ -34,6 +34,8 @@ if wanted['tests']
     'basic_rdc.cubin': ['tests/basic.cu', cubin + ['-rdc=true']],
     'basic_lto.fatbin': ['tests/basic.cu', lto],
     'basic.o': ['tests/basic.cu', ['-c', '-Xcompiler', '-fPIC'] + sm_90 + portable],
+    'basic_flto.o': ['tests/basic.cu', ['-c', '-Xcompiler', '-flto'] + sm_90],
+    'padding.o': ['tests/padding.cpp', ['-c', '-Xcompiler', '-fPIC']],
     'names.ptx': ['tests/names.cu', ptx],
     'names.cubin': ['tests/names.cu', cubin],
     'names_rdc.cubin': ['tests/names.cu', cubin + ['-rdc=true']],
@@ -51,6 +53,10 @@ if wanted['tests']
     'callee_whole.o': ['tests/callee.cu', ['-c', '-Xcompiler', '-fPIC'] + sm_90],
     'caller.o': ['tests/caller.cu', ['-dc', '-Xcompiler', '-fPIC'] + sm_90],
     'parent.ptx': ['tests/parent.cu', ptx + ['-rdc=true']],
+    'features.ptx': ['tests/features.cu', ptx],
+    'features_lines.ptx': ['tests/features.cu', ptx + ['-lineinfo']],
+    'layouts.ptx': ['tests/layouts.cu', ptx],
+    'layouts_rdc.cubin': ['tests/layouts.cu', cubin + ['-rdc=true']],
     'sharing.ptx': ['tests/sharing.cu', ptx],
     'fft_callback.fatbin': ['examples/fft_callback.cu', lto],
   }
@@ -69,8 +75,8 @@ foreach output, recipe : images
 endforeach
 
 # Programs find their device code beside the build, in ../kernels, and some compile it themselves.
-foreach source : ['examples/coral.cu', 'examples/fft_callback.cu', 'bench/small.cu', 'tests/basic.cu', 'tests/caller.cu',
-                  'tests/callee.cu', 'tests/parent.cu', 'tests/variables.cu']
+foreach source : ['examples/coral.cu', 'examples/fft_callback.cu', 'examples/heat.cu', 'bench/small.cu', 'tests/basic.cu',
+                  'tests/caller.cu', 'tests/callee.cu', 'tests/layouts.cu', 'tests/parent.cu', 'tests/variables.cu']
   device_files += {source: fs.copyfile(source)}
 endforeach
 
@@ -83,7 +89,13 @@ if wanted['tests']
       build_by_default: true,
     )}
   endforeach
-  foreach output, objects : {'basic.so': ['basic.o'], 'two_units.so': ['basic.o', 'callee_whole.o'], 'linked.so': ['caller.o', 'callee.o']}
+  device_files += {'basic_as_data.o': custom_target(
+    output: 'basic_as_data.o',
+    input: device_files['basic.cubin'],
+    command: [find_program('ld'), '-r', '-b', 'binary', '-z', 'noexecstack', '@INPUT@', '-o', '@OUTPUT@'],
+    build_by_default: true,
+  )}
+  foreach output, objects : {'basic.so': ['basic.o'], 'padded.so': ['basic.o', 'padding.o'], 'two_units.so': ['basic.o', 'callee_whole.o'], 'linked.so': ['caller.o', 'callee.o']}
     inputs = []
     foreach object : objects
       inputs += device_files[object]
@@ -110,11 +122,14 @@ if wanted['examples']
     workloads += custom_target(output: name + '.ptx', input: source, command: nvcc_command + ['-ptx', '-arch=sm_90', '@INPUT@', '-o', '@OUTPUT@'])
   endforeach
   alias_target('workloads', workloads)
-  small_object = custom_target(
-    output: 'small.o',
-    input: 'bench/small.cu',
-    command: nvcc_command + sm_90 + portable + ['-c', '-Xcompiler', '-fPIC', '@INPUT@', '-o', '@OUTPUT@'],
-  )
+  host_objects = {}
+  foreach source : ['bench/small.cu', 'examples/heat.cu']
+    host_objects += {fs.stem(source): custom_target(
+      input: source,
+      output: fs.stem(source) + '.o',
+      command: nvcc_command + sm_90 + portable + ['-c', '-Xcompiler', '-fPIC', '@INPUT@', '-o', '@OUTPUT@'],
+    )}
+  endforeach
 endif
 
 # The runtime API, which the examples and the GPU tests mix with cuload. Linked statically, it needs no driver to start.

@@ -8,11 +8,13 @@ sources = files(
   'support/handle.cpp',
   'support/hash.cpp',
   'support/log.cpp',
+  'support/manglings.cpp',
   'support/names.cpp',
   'support/parallel.cpp',
   'support/process.cpp',
   'support/reader.cpp',
   'support/results.cpp',
+  'support/spelling.cpp',
   'support/text.cpp',
   'support/workers.cpp',
   'image/archive.cpp',
@@ -25,20 +27,25 @@ sources = files(
   'image/fatbin.cpp',
   'image/image.cpp',
   'image/image_data.cpp',
+  'image/image_file.cpp',
   'image/impostors.cpp',
   'image/interfaces.cpp',
+  'image/layout_decoder.cpp',
   'image/layout_record.cpp',
   'image/lookup.cpp',
   'image/lto.cpp',
   'image/ptx/declarations.cpp',
+  'image/ptx/expression.cpp',
   'image/ptx/function_pointers.cpp',
   'image/ptx/initialiser.cpp',
+  'image/ptx/launch_needs.cpp',
   'image/ptx/lexer.cpp',
   'image/ptx/outline.cpp',
   'image/ptx/text.cpp',
   'image/ptx/uses.cpp',
   'image/read.cpp',
   'image/releases.cpp',
+  'image/search.cpp',
   'image/statics.cpp',
   'image/symbol_index.cpp',
   'image/symbols.cpp',
@@ -47,11 +54,13 @@ sources = files(
   'diagnose/hints.cpp',
   'diagnose/launch_errors.cpp',
   'diagnose/layout.cpp',
+  'diagnose/library_verdict.cpp',
   'diagnose/link_errors.cpp',
   'diagnose/load_errors.cpp',
   'diagnose/logs.cpp',
   'diagnose/ptx_errors.cpp',
   'diagnose/ptx_limits.cpp',
+  'diagnose/reload_errors.cpp',
   'diagnose/selection.cpp',
   'diagnose/types.cpp',
   'cuda/abilities.cpp',
@@ -72,17 +81,22 @@ sources = files(
   'jit/cache.cpp',
   'jit/cache_folder.cpp',
   'jit/check.cpp',
+  'jit/check_options.cpp',
   'jit/dependency.cpp',
   'jit/device_runtime.cpp',
+  'jit/imports.cpp',
   'jit/inputs.cpp',
+  'jit/library.cpp',
   'jit/link.cpp',
   'jit/lto_symbols.cpp',
+  'jit/partition.cpp',
   'jit/pieces.cpp',
   'jit/plan/flags.cpp',
   'jit/plan/link.cpp',
   'jit/plan/plan.cpp',
   'jit/plan/ptx.cpp',
   'jit/plan/source.cpp',
+  'jit/pointer_table.cpp',
   'jit/prepare.cpp',
   'jit/source/compilation.cpp',
   'jit/source/compile.cpp',
@@ -100,16 +114,29 @@ sources = files(
   'jit/targets.cpp',
   'runtime/attributes.cpp',
   'runtime/batch.cpp',
+  'runtime/binding.cpp',
+  'runtime/borrowed.cpp',
   'runtime/buffer.cpp',
   'runtime/capture.cpp',
-  'runtime/code.cpp',
+  'runtime/compiled.cpp',
+  'runtime/copies.cpp',
+  'runtime/graph_node.cpp',
+  'runtime/imports.cpp',
+  'runtime/instance.cpp',
   'runtime/kernel.cpp',
+  'runtime/launch.cpp',
   'runtime/module.cpp',
+  'runtime/on_demand.cpp',
+  'runtime/piece_compiler.cpp',
+  'runtime/program.cpp',
+  'runtime/program_unit.cpp',
   'runtime/region.cpp',
-  'runtime/resident.cpp',
+  'runtime/resource.cpp',
   'runtime/scope.cpp',
   'runtime/slot.cpp',
   'runtime/swap.cpp',
+  'runtime/transfer.cpp',
+  'runtime/unit.cpp',
   'reload/carry.cpp',
   'reload/carry_rules.cpp',
   'reload/event.cpp',
@@ -162,9 +189,48 @@ libcuload = library(
 cuload_dep = declare_dependency(include_directories: public_includes, link_with: libcuload)
 meson.override_dependency('cuload', cuload_dep)
 
+# The C interface is a library of its own, whose soname outlives that of the C++ one.
+c_soversion = '1'
+libcuload_c = library(
+  'cuload-c', files('c/errors.cpp', 'c/images.cpp', 'c/modules.cpp', 'c/options.cpp', 'c/plugins.cpp'),
+  soversion: c_soversion,
+  dependencies: cuload_dep,
+  gnu_symbol_visibility: 'inlineshidden',
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'c/exports.map',
+  link_depends: 'c/exports.map',
+  install: true,
+  install_rpath: '$ORIGIN',
+)
+cuload_c_dep = declare_dependency(include_directories: public_includes, link_with: libcuload_c)
+meson.override_dependency('cuload-c', cuload_c_dep)
+
+# cuload::program goes into the user's own binary, where the linker sends the CUDA runtime's registrations through it.
+program_link_options = ['--undefined=__wrap___cudaRegisterFatBinary']
+foreach call : ['RegisterFatBinary', 'UnregisterFatBinary', 'RegisterVar', 'RegisterManagedVar', 'RegisterFunction']
+  program_link_options += '--wrap=__cuda' + call
+endforeach
+program_link_args = []
+foreach option : program_link_options
+  program_link_args += '-Wl,' + option
+endforeach
+libprogram = static_library(
+  'cuload-program', 'program/wrappers.cpp',
+  include_directories: public_includes,
+  gnu_symbol_visibility: 'inlineshidden',
+  override_options: ['b_lto=false', 'b_sanitize=none'],
+  pic: true,
+  install: true,
+)
+cuload_program_dep = declare_dependency(link_with: libprogram, link_args: program_link_args, dependencies: cuload_dep)
+meson.override_dependency('cuload-program', cuload_program_dep)
+
 # For the tests, which also reach what the shared library hides.
 cuload_internals = declare_dependency(
   include_directories: [public_includes, private_includes],
-  link_with: static_library('cuload-internals', objects: libcuload.extract_all_objects(recursive: false), build_by_default: false),
+  link_with: static_library(
+    'cuload-internals',
+    objects: [libcuload.extract_all_objects(recursive: false), libcuload_c.extract_all_objects(recursive: false)],
+    build_by_default: false,
+  ),
   dependencies: private_dependencies,
 )

@@ -7,6 +7,7 @@ test_includes = include_directories('.')
 test_dependencies = [cuload_internals, doctest]
 harness = declare_dependency(
   include_directories: test_includes,
+  compile_args: '-DCULOAD_SAMPLES="@0@"'.format(meson.current_source_dir() / 'samples'),
   dependencies: test_dependencies,
   link_whole: static_library('harness', 'harness/main.cpp', 'harness/harness.cpp', include_directories: test_includes,
                              dependencies: test_dependencies, override_options: 'optimization=0'),
@@ -18,10 +19,12 @@ suites = {
   'host': [
     files(
       'support/names_test.cpp', 'support/support_test.cpp',
-      'image/binary_test.cpp', 'image/damage_test.cpp', 'image/ptx_test.cpp',
+      'image/binary_test.cpp', 'image/damage_test.cpp', 'image/differential_test.cpp', 'image/foreign_test.cpp',
+      'image/ptx_test.cpp',
       'diagnose/check_test.cpp', 'diagnose/launch_test.cpp', 'diagnose/types_test.cpp',
       'cuda/toolkit_test.cpp',
-      'jit/compile_test.cpp', 'jit/link_test.cpp', 'jit/plan_test.cpp', 'jit/split_test.cpp',
+      'jit/compile_test.cpp', 'jit/library_test.cpp', 'jit/link_test.cpp', 'jit/nvcc_test.cpp',
+      'jit/partition_test.cpp', 'jit/plan_test.cpp', 'jit/split_test.cpp',
     ),
     [],
   ],
@@ -30,14 +33,18 @@ suites = {
   'fake': [
     files(
       'fake/driver.cpp', 'runtime/handles_test.cpp', 'runtime/lifetime_test.cpp', 'runtime/machines_test.cpp',
-      'reload/carry_rules_test.cpp', 'reload/plugin_test.cpp', 'reload/state_test.cpp', 'reload/watcher_test.cpp',
+      'runtime/on_demand_test.cpp', 'runtime/program_test.cpp',
+      'reload/carry_rules_test.cpp', 'reload/edits_test.cpp', 'reload/imports_test.cpp', 'reload/plugin_test.cpp',
+      'reload/state_test.cpp', 'reload/watcher_test.cpp',
+      'c/interface_test.cpp',
     ),
     declare_dependency(link_with: fake_libcuda),
   ],
   'gpu': [
     files(
-      'gpu/batch_test.cpp', 'gpu/global_test.cpp', 'gpu/gpu.cpp', 'gpu/kernel_test.cpp', 'gpu/lifetime_test.cpp',
-      'gpu/module_test.cpp', 'gpu/per_kernel_test.cpp', 'gpu/plugin_test.cpp', 'gpu/process_test.cpp',
+      'gpu/batch_test.cpp', 'gpu/global_test.cpp', 'gpu/gpu.cpp', 'gpu/graph_test.cpp', 'gpu/imports_test.cpp',
+      'gpu/kernel_test.cpp', 'gpu/lifetime_test.cpp', 'gpu/module_test.cpp', 'gpu/on_demand_test.cpp',
+      'gpu/per_kernel_test.cpp', 'gpu/plugin_test.cpp', 'gpu/process_test.cpp',
       'gpu/queued_test.cpp',
     ),
     cudart,

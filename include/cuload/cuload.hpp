@@ -2,6 +2,7 @@
 
 // IWYU pragma: begin_exports
 #include <cuload/batch.hpp>
+#include <cuload/borrowed.hpp>
 #include <cuload/buffer.hpp>
 #include <cuload/build.hpp>
 #include <cuload/cache.hpp>
@@ -12,6 +13,7 @@
 #include <cuload/global.hpp>
 #include <cuload/image.hpp>
 #include <cuload/kernel.hpp>
+#include <cuload/library.hpp>
 #include <cuload/linker.hpp>
 #include <cuload/log.hpp>
 #include <cuload/module.hpp>

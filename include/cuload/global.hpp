@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cuload/detail/argument.hpp>
 #include <cuload/detail/host_range.hpp>
 #include <cuload/detail/region.hpp>
 #include <initializer_list>
+#include <new>
 #include <vector>
 
 // Order, for everything in this header:
@@ -20,12 +22,15 @@ namespace detail {
 /// What every kind of device memory can do. `T` is one element.
 template <class T>
 class DeviceMemory {
-    static_assert(std::is_trivially_copyable_v<T>, "cuload: device memory holds only trivially copyable types");
+    static_assert(copies_as_bytes<T>, "cuload: device memory holds only trivially copyable types");
     static_assert(!std::is_const_v<T>, "cuload: name the type without const; a __constant__ variable is writable");
 
 public:
     DeviceMemory() = default;
     explicit DeviceMemory(Region region) noexcept : region_{static_cast<Region&&>(region)} {}
+
+    /// False for a handle that is empty, or that a reload detached. Using such a handle throws.
+    [[nodiscard]] bool valid() const noexcept { return region_.valid(); }
 
     /// The device address. That of a plugin's variable changes with each reload.
     T* address() const { return static_cast<T*>(region_.address()); }
@@ -128,14 +133,15 @@ public:
         // Through bytes, since T need not have a default constructor.
         alignas(T) std::array<std::byte, sizeof(T)> bytes;  // NOLINT(bugprone-sizeof-expression)
         region().read(bytes.data(), 1, stream, detail::Wait::yes);
-        return __builtin_bit_cast(T, bytes);
+        return *std::launder(reinterpret_cast<T*>(bytes.data()));
     }
 
     /// `value` must outlive the copy. Unless it is pinned, the driver waits for the stream.
     void read_async(T& value, Stream stream) const { region().read(&value, 1, stream, detail::Wait::no); }
 };
 
-/// An array whose length comes from the image. Rows are flattened: an element is never itself an array.
+/// An array whose length comes from the image, and follows a migration. Rows are flattened: an element is never itself
+/// an array.
 template <class T>
 class Global<T[]> : public detail::DeviceArray<std::remove_all_extents_t<T>> {
 public:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cuload/detail/argument.hpp>
 #include <cuload/detail/handle.hpp>
@@ -10,7 +11,7 @@
 namespace cuload {
 
 namespace detail {
-class Function;
+class KernelBinding;
 }
 
 struct KernelAttributes {
@@ -25,7 +26,8 @@ struct KernelAttributes {
     int shared_carveout = -1;
 };
 
-/// The block size with the best occupancy, and the smallest grid that fills the device with it.
+/// The block size with the best occupancy, or the threads of the block that the kernel requires, and the smallest grid
+/// that fills the device with it.
 struct Occupancy {
     int grid = 0;
     int block = 0;
@@ -35,10 +37,22 @@ struct Occupancy {
 class CULOAD_API AnyKernel {
 public:
     AnyKernel() = default;
-    explicit AnyKernel(detail::Handle<detail::Function> function) noexcept;
+    explicit AnyKernel(detail::Handle<detail::KernelBinding> binding) noexcept;
+
+    /// False for a handle that is empty, or that a reload detached. Using such a handle throws.
+    [[nodiscard]] bool valid() const noexcept;
 
     /// `arguments` point at the values, one for each parameter. Only their number can be checked.
     void launch(const Launch& config, std::span<const void* const> arguments) const;
+
+    /// Adds a launch to an explicit graph, which keeps the code and any `Buffer` among the arguments alive.
+    /// The driver's handles and the runtime's both pass, and `config.stream` is not used.
+    CUgraphNode_st* add_node(CUgraph_st* graph, detail::Dependencies dependencies, const Launch& config,
+                             std::span<const void* const> arguments) const;
+    /// Makes a kernel node of an executable graph run this kernel's present code, with these arguments.
+    /// Its cluster and whether it is cooperative cannot change.
+    void update_node(CUgraphExec_st* executable, CUgraphNode_st* node, const Launch& config,
+                     std::span<const void* const> arguments) const;
 
     KernelInfo info() const;
     KernelAttributes attributes() const;
@@ -57,9 +71,9 @@ public:
     CUfunc_st* native() const;
 
 private:
-    detail::Function& function() const;
+    detail::KernelBinding& binding() const;
 
-    detail::Handle<detail::Function> function_;
+    detail::Handle<detail::KernelBinding> binding_;
 };
 
 template <class Signature>
@@ -71,16 +85,29 @@ class Kernel {
 template <class... Params>
 class Kernel<void(Params...)> : public AnyKernel {
     static_assert(!(std::is_reference_v<Params> || ...), "cuload: a kernel cannot take a reference; pass a pointer");
-    static_assert((std::is_trivially_copyable_v<Params> && ...),
-                  "cuload: kernel parameters must be trivially copyable");
+    static_assert((detail::copies_as_bytes<Params> && ...), "cuload: kernel parameters must be trivially copyable");
 
 public:
     using AnyKernel::AnyKernel;
 
     /// Queues the launch and returns.
     void operator()(const Launch& config, const detail::Argument<Params>&... arguments) const {
-        const void* const pointers[] = {static_cast<const void*>(__builtin_addressof(arguments))..., nullptr};
-        launch(config, {pointers, sizeof...(Params)});
+        launch(config, addresses(arguments...));
+    }
+
+    CUgraphNode_st* add_node(CUgraph_st* graph, detail::Dependencies dependencies, const Launch& config,
+                             const detail::Argument<Params>&... arguments) const {
+        return AnyKernel::add_node(graph, dependencies, config, addresses(arguments...));
+    }
+
+    void update_node(CUgraphExec_st* executable, CUgraphNode_st* node, const Launch& config,
+                     const detail::Argument<Params>&... arguments) const {
+        AnyKernel::update_node(executable, node, config, addresses(arguments...));
+    }
+
+private:
+    static std::array<const void*, sizeof...(Params)> addresses(const detail::Argument<Params>&... arguments) noexcept {
+        return {static_cast<const void*>(__builtin_addressof(arguments))...};
     }
 };
 

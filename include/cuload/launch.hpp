@@ -33,6 +33,8 @@ struct Dim {
     std::int64_t x = 1;
     std::int64_t y = 1;
     std::int64_t z = 1;
+
+    friend constexpr bool operator==(const Dim&, const Dim&) = default;
 };
 
 /// A view of any contiguous range of `CUlaunchAttribute` or `cudaLaunchAttribute`, which share one layout.

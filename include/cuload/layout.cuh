@@ -1,14 +1,33 @@
-// For device code: nvcc, NVRTC or clang, C++17 or later. It includes nothing.
+// For device code: nvcc, NVRTC or clang, C++17 or later. It includes nothing, and host-only code may include it.
 //
-//     struct Params { float gain; int mode; };
-//     __constant__ Params params;
-//     CULOAD_LAYOUT(params, gain, mode);
+//     struct Light { float power; float3 colour; };
+//     CULOAD_TYPE_LAYOUT(Light, power, colour);     // names a struct's members, wherever it is nested or passed
 //
-// The line records the variable's type in the image, for `global<T>` and reloads to check. Write it in the
-// variable's own namespace, and list up to 32 direct members, or none. For an array it describes an element.
+//     struct Scene { Light key; int mode; };
+//     __constant__ Scene scene;
+//     CULOAD_LAYOUT(scene, key, mode);              // records a variable's type; of an array, one element's
+//
+//     extern "C" __global__ void shade(Light light);
+//     CULOAD_LAYOUT(shade);                         // records the parameters, which this kernel's name does not tell
+//
+// Lookups, imports and reloads check what is recorded. Write each line in the namespace of what it names, and list
+// up to 32 members, or none. CUDA's vector types need no line, and a plain struct of up to 32 scalars that has none is
+// still recorded, without names.
 
 #ifndef CULOAD_LAYOUT_CUH
 #define CULOAD_LAYOUT_CUH
+
+#if !defined(__CUDACC__) && !defined(__CUDA__)
+#define CULOAD_LAYOUT(...) static_assert(true, "")
+#define CULOAD_TYPE_LAYOUT(...) static_assert(true, "")
+#else
+
+#ifdef __CUDACC_RTC__
+#define CULOAD_OFFSET_(type, member) __INTADDR__(&((type*)0)->member)
+#else
+#define CULOAD_OFFSET_(type, member) __builtin_offsetof(type, member)
+#endif
+#define CULOAD_CONSTEXPR_ __host__ __device__ constexpr
 
 namespace cuload_layout {
 
@@ -80,80 +99,241 @@ struct ElementOf<T[N]> : ElementOf<T> {};
 template <class T>
 using Element = typename ElementOf<T>::Type;
 
-// Stored format 1. Words: magic, field count, size, alignment, kind; then offset, size, kind and element
-// size for each field. The text is the variable's name and the fields' names, separated by commas.
-template <int Fields, int TextBytes>
-struct Record {
-    Word words[5 + 4 * Fields];
-    char text[TextBytes];
+template <class T>
+struct Tag {};
+template <bool>
+struct When {};
+template <>
+struct When<true> {
+    using True = int;
 };
+
+template <Word Offset, class T>
+struct Member {};
+/// `names` are separated by commas, after one that is not a member's.
+template <class Owner, class... Listed>
+struct Members {
+    const char* names;
+};
+
+// Stored format 2, in words: the magic, and then a type, or the number of a kernel's parameters and their types.
+// A type is its size, alignment, kind and number of members; the length of their names, and those, eight characters
+// to a word; and for each member its offset, its size, and its type or its elements'. An offset that is not known has
+// every bit set.
+struct Writer {
+    Word* words;
+    int size;
+
+    CULOAD_CONSTEXPR_ void put(Word word) {
+        if (words != nullptr) words[size] = word;
+        ++size;
+    }
+
+    template <class T>
+    CULOAD_CONSTEXPR_ void put_head(int members, const char* names) {
+        int length = 0;
+        while (names[length] != 0) ++length;
+        put(sizeof(T)), put(alignof(T)), put(KindOf<T>::value), put(Word(members)), put(Word(length));
+        for (int start = 0; start < length; start += 8) {
+            Word eight = 0;
+            for (int i = 0; i < 8 && start + i < length; ++i) eight |= (Word(names[start + i]) & 0xff) << (8 * i);
+            put(eight);
+        }
+    }
+};
+
+// What no line describes is found by trying initialisers. `Probe` converts to a scalar or another indivisible member,
+// so that braces are left out around the rest, and refuses to unless that member's code has all of `Bits`.
+template <class T>
+struct Leaf {
+    enum {
+        is = !__is_aggregate(T) || __is_union(T),
+        code = sizeof(T) <= 16 ? int(sizeof(T)) * 8 + KindOf<T>::value : 0
+    };
+};
+template <int Bits>
+struct Probe {
+    /// So that no constructor that takes anything is tried with it.
+    Probe(const Probe&) = delete;
+    __host__ __device__ static Probe& any();
+
+    template <class T, typename When<Leaf<T>::is && (Leaf<T>::code & Bits) == Bits>::True = 0>
+    __host__ __device__ operator T();
+    template <class T, typename When<Leaf<T>::is && (Leaf<T>::code & Bits) != Bits>::True* = nullptr>
+    __host__ __device__ operator T() = delete;
+};
+template <class T, class Void, int... Bits>
+struct Trial {
+    enum { passes = 0 };
+};
+template <class T, int... Bits>
+struct Trial<T, decltype(void(T{Probe<Bits>::any()...})), Bits...> {
+    enum { passes = 1 };
+};
+/// That bit of the code of the member at `At`.
+template <class T, int Bit, int At, int... I>
+CULOAD_CONSTEXPR_ Word bit() {
+    return Trial<T, void, (I == At ? Bit : 0)...>::passes ? Bit : 0;
+}
+template <class T, int At, int... I>
+CULOAD_CONSTEXPR_ void put_leaf(Writer& out) {
+    const Word kind = bit<T, 1, At, I...>() | bit<T, 2, At, I...>() | bit<T, 4, At, I...>();
+    const Word size = (bit<T, 8, At, I...>() | bit<T, 16, At, I...>() | bit<T, 32, At, I...>() |
+                       bit<T, 64, At, I...>() | bit<T, 128, At, I...>()) /
+                      8;
+    out.put(~Word{}), out.put(size), out.put(size), out.put(size), out.put(kind), out.put(0), out.put(0);
+}
+template <class T, int... I>
+CULOAD_CONSTEXPR_ void put_probed(Writer& out) {
+    if constexpr (sizeof...(I) > 32) {
+        out.put_head<T>(0, "");
+    } else if constexpr (Trial<T, void, (0 * I)..., 0>::passes != 0) {
+        put_probed<T, I..., sizeof...(I)>(out);
+    } else {
+        out.put_head<T>(sizeof...(I), "");
+        (put_leaf<T, I, I...>(out), ...);
+    }
+}
+
+// A vector is a struct that x, y, z and w fill.
+template <class T, class Lane, class... More>
+__host__ __device__ When<sizeof(T) == (1 + sizeof...(More)) * sizeof(Lane) && __is_standard_layout(T) && !__is_union(T)>
+fill(Lane T::*, More T::*...);
+
+#define CULOAD_LANE_(lane) Member<CULOAD_OFFSET_(T, lane), decltype(T::lane)>
+#define CULOAD_VECTOR_(lanes, names, ...)                          \
+    template <class T, typename decltype(fill<T> lanes)::True = 0> \
+    CULOAD_CONSTEXPR_ auto cuload_members_of(Tag<T>, long) {       \
+        return Members<T, __VA_ARGS__>{names};                     \
+    }
+CULOAD_VECTOR_((&T::x), ",x", CULOAD_LANE_(x))
+CULOAD_VECTOR_((&T::x, &T::y), ",x,y", CULOAD_LANE_(x), CULOAD_LANE_(y))
+CULOAD_VECTOR_((&T::x, &T::y, &T::z), ",x,y,z", CULOAD_LANE_(x), CULOAD_LANE_(y), CULOAD_LANE_(z))
+CULOAD_VECTOR_((&T::x, &T::y, &T::z, &T::w), ",x,y,z,w", CULOAD_LANE_(x), CULOAD_LANE_(y), CULOAD_LANE_(z),
+               CULOAD_LANE_(w))
+#undef CULOAD_VECTOR_
+#undef CULOAD_LANE_
+template <class T>
+CULOAD_CONSTEXPR_ Tag<T> cuload_members_of(Tag<T> tag, ...) {
+    return tag;
+}
+
+template <class T>
+CULOAD_CONSTEXPR_ void put(Writer& out, Tag<T>) {
+    if constexpr (Leaf<T>::is) {
+        out.put_head<T>(0, "");
+    } else {
+        put_probed<T>(out);
+    }
+}
+template <class T, Word... Offsets, class... Types>
+CULOAD_CONSTEXPR_ void put(Writer& out, Members<T, Member<Offsets, Types>...> members) {
+    out.put_head<T>(sizeof...(Types), members.names);
+    ((out.put(Offsets), out.put(sizeof(Types)), put(out, cuload_members_of(Tag<Element<Types>>{}, 0))), ...);
+}
+
+template <class T, class... Listed>
+CULOAD_CONSTEXPR_ void put_root(Writer& out, Members<T, Listed...> members) {
+    out.put(0x3254554f59414c43);  // CLAYOUT2
+    if constexpr (sizeof...(Listed) == 0) {
+        put(out, cuload_members_of(Tag<T>{}, 0));
+    } else {
+        put(out, members);
+    }
+}
+template <class... Params>
+CULOAD_CONSTEXPR_ void put_root(Writer& out, Members<void(Params...)>) {
+    out.put(0x32534d4152415043);  // CPARAMS2
+    out.put(sizeof...(Params));
+    (put(out, cuload_members_of(Tag<Element<Params>>{}, 0)), ...);
+}
+
+template <class Root>
+CULOAD_CONSTEXPR_ int words_of(Root root) {
+    Writer counter{nullptr, 0};
+    put_root(counter, root);
+    return counter.size;
+}
+
+template <int Size>
+struct Record {
+    Word words[Size];
+};
+
+template <int Size, class Root>
+CULOAD_CONSTEXPR_ Record<Size> record_of(Root root) {
+    Record<Size> record{};
+    Writer writer{record.words, 0};
+    put_root(writer, root);
+    return record;
+}
 
 }  // namespace cuload_layout
 
-#ifdef __CUDACC_RTC__
-#define CULOAD_OFFSET_(type, field) __INTADDR__(&((type*)0)->field)
-#else
-#define CULOAD_OFFSET_(type, field) __builtin_offsetof(type, field)
-#endif
+#define CULOAD_MEMBER_(type, member) \
+    , ::cuload_layout::Member<CULOAD_OFFSET_(type, member), decltype(static_cast<type*>(nullptr)->member)>
+
+#define CULOAD_EACH_0(t, name)
+#define CULOAD_EACH_1(t, name, m) CULOAD_MEMBER_(t, m)
+#define CULOAD_EACH_2(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_1(t, name, __VA_ARGS__)
+#define CULOAD_EACH_3(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_2(t, name, __VA_ARGS__)
+#define CULOAD_EACH_4(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_3(t, name, __VA_ARGS__)
+#define CULOAD_EACH_5(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_4(t, name, __VA_ARGS__)
+#define CULOAD_EACH_6(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_5(t, name, __VA_ARGS__)
+#define CULOAD_EACH_7(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_6(t, name, __VA_ARGS__)
+#define CULOAD_EACH_8(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_7(t, name, __VA_ARGS__)
+#define CULOAD_EACH_9(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_8(t, name, __VA_ARGS__)
+#define CULOAD_EACH_10(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_9(t, name, __VA_ARGS__)
+#define CULOAD_EACH_11(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_10(t, name, __VA_ARGS__)
+#define CULOAD_EACH_12(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_11(t, name, __VA_ARGS__)
+#define CULOAD_EACH_13(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_12(t, name, __VA_ARGS__)
+#define CULOAD_EACH_14(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_13(t, name, __VA_ARGS__)
+#define CULOAD_EACH_15(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_14(t, name, __VA_ARGS__)
+#define CULOAD_EACH_16(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_15(t, name, __VA_ARGS__)
+#define CULOAD_EACH_17(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_16(t, name, __VA_ARGS__)
+#define CULOAD_EACH_18(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_17(t, name, __VA_ARGS__)
+#define CULOAD_EACH_19(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_18(t, name, __VA_ARGS__)
+#define CULOAD_EACH_20(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_19(t, name, __VA_ARGS__)
+#define CULOAD_EACH_21(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_20(t, name, __VA_ARGS__)
+#define CULOAD_EACH_22(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_21(t, name, __VA_ARGS__)
+#define CULOAD_EACH_23(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_22(t, name, __VA_ARGS__)
+#define CULOAD_EACH_24(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_23(t, name, __VA_ARGS__)
+#define CULOAD_EACH_25(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_24(t, name, __VA_ARGS__)
+#define CULOAD_EACH_26(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_25(t, name, __VA_ARGS__)
+#define CULOAD_EACH_27(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_26(t, name, __VA_ARGS__)
+#define CULOAD_EACH_28(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_27(t, name, __VA_ARGS__)
+#define CULOAD_EACH_29(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_28(t, name, __VA_ARGS__)
+#define CULOAD_EACH_30(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_29(t, name, __VA_ARGS__)
+#define CULOAD_EACH_31(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_30(t, name, __VA_ARGS__)
+#define CULOAD_EACH_32(t, name, m, ...) CULOAD_MEMBER_(t, m) CULOAD_EACH_31(t, name, __VA_ARGS__)
+
+#define CULOAD_PICK_(name, m1, m2, m3, m4, m5, m6, m7, m8, m9, m10, m11, m12, m13, m14, m15, m16, m17, m18, m19, m20, \
+                     m21, m22, m23, m24, m25, m26, m27, m28, m29, m30, m31, m32, count, ...)                          \
+    CULOAD_EACH_##count
+#define CULOAD_LIST_(type, ...)                                                                                     \
+    ::cuload_layout::Members<type CULOAD_PICK_(__VA_ARGS__, 32, 31, 30, 29, 28, 27, 26, 25, 24, 23, 22, 21, 20, 19, \
+                                               18, 17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0,    \
+                                               0)(type, __VA_ARGS__)>
+
+// Static, so that several linked files may include the line.
+#define CULOAD_RECORD_(record, root)                                                                          \
+    __attribute__((used)) static __device__ ::cuload_layout::Record<::cuload_layout::words_of(root)> record = \
+        ::cuload_layout::record_of<::cuload_layout::words_of(root)>(root)
 
 // The extra parentheses are for __managed__ variables, which decltype takes in no other way.
-#define CULOAD_TYPE_(variable) ::cuload_layout::Element<decltype((variable))>
-#define CULOAD_FIELD_TYPE_(variable, field) ::cuload_layout::Element<decltype(CULOAD_TYPE_(variable)::field)>
-#define CULOAD_FIELD_(variable, field)                                                   \
-    , static_cast<::cuload_layout::Word>(CULOAD_OFFSET_(CULOAD_TYPE_(variable), field)), \
-        sizeof(decltype(CULOAD_TYPE_(variable)::field)),                                 \
-        ::cuload_layout::KindOf<CULOAD_FIELD_TYPE_(variable, field)>::value,             \
-        sizeof(CULOAD_FIELD_TYPE_(variable, field))
+#define CULOAD_NAMED_(name, ...)                                                                         \
+    using name##_cuload_members = CULOAD_LIST_(::cuload_layout::Element<decltype((name))>, __VA_ARGS__); \
+    CULOAD_RECORD_(name##_cuload_layout, name##_cuload_members{#__VA_ARGS__})
+#define CULOAD_FIRST_(name, ...) name
+#define CULOAD_EXPAND_(...) CULOAD_NAMED_(__VA_ARGS__)
 
-#define CULOAD_FIELDS_0(v)
-#define CULOAD_FIELDS_1(v, f) CULOAD_FIELD_(v, f)
-#define CULOAD_FIELDS_2(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_1(v, __VA_ARGS__)
-#define CULOAD_FIELDS_3(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_2(v, __VA_ARGS__)
-#define CULOAD_FIELDS_4(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_3(v, __VA_ARGS__)
-#define CULOAD_FIELDS_5(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_4(v, __VA_ARGS__)
-#define CULOAD_FIELDS_6(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_5(v, __VA_ARGS__)
-#define CULOAD_FIELDS_7(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_6(v, __VA_ARGS__)
-#define CULOAD_FIELDS_8(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_7(v, __VA_ARGS__)
-#define CULOAD_FIELDS_9(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_8(v, __VA_ARGS__)
-#define CULOAD_FIELDS_10(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_9(v, __VA_ARGS__)
-#define CULOAD_FIELDS_11(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_10(v, __VA_ARGS__)
-#define CULOAD_FIELDS_12(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_11(v, __VA_ARGS__)
-#define CULOAD_FIELDS_13(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_12(v, __VA_ARGS__)
-#define CULOAD_FIELDS_14(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_13(v, __VA_ARGS__)
-#define CULOAD_FIELDS_15(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_14(v, __VA_ARGS__)
-#define CULOAD_FIELDS_16(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_15(v, __VA_ARGS__)
-#define CULOAD_FIELDS_17(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_16(v, __VA_ARGS__)
-#define CULOAD_FIELDS_18(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_17(v, __VA_ARGS__)
-#define CULOAD_FIELDS_19(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_18(v, __VA_ARGS__)
-#define CULOAD_FIELDS_20(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_19(v, __VA_ARGS__)
-#define CULOAD_FIELDS_21(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_20(v, __VA_ARGS__)
-#define CULOAD_FIELDS_22(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_21(v, __VA_ARGS__)
-#define CULOAD_FIELDS_23(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_22(v, __VA_ARGS__)
-#define CULOAD_FIELDS_24(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_23(v, __VA_ARGS__)
-#define CULOAD_FIELDS_25(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_24(v, __VA_ARGS__)
-#define CULOAD_FIELDS_26(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_25(v, __VA_ARGS__)
-#define CULOAD_FIELDS_27(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_26(v, __VA_ARGS__)
-#define CULOAD_FIELDS_28(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_27(v, __VA_ARGS__)
-#define CULOAD_FIELDS_29(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_28(v, __VA_ARGS__)
-#define CULOAD_FIELDS_30(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_29(v, __VA_ARGS__)
-#define CULOAD_FIELDS_31(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_30(v, __VA_ARGS__)
-#define CULOAD_FIELDS_32(v, f, ...) CULOAD_FIELD_(v, f) CULOAD_FIELDS_31(v, __VA_ARGS__)
+#define CULOAD_LAYOUT(...) CULOAD_EXPAND_(CULOAD_FIRST_(__VA_ARGS__, 0), __VA_ARGS__)
 
-#define CULOAD_COUNT_(v, f1, f2, f3, f4, f5, f6, f7, f8, f9, f10, f11, f12, f13, f14, f15, f16, f17, f18, f19, f20, \
-                      f21, f22, f23, f24, f25, f26, f27, f28, f29, f30, f31, f32, n, ...)                           \
-    n
-#define CULOAD_FIRST_(v, ...) v
-#define CULOAD_RECORD_(variable, count, text, ...)                                                      \
-    __device__ ::cuload_layout::Record<count, sizeof(text)> variable##_cuload_layout = {                \
-        {0x3154554f59414c43ULL, count, sizeof(CULOAD_TYPE_(variable)), alignof(CULOAD_TYPE_(variable)), \
-         ::cuload_layout::KindOf<CULOAD_TYPE_(variable)>::value CULOAD_FIELDS_##count(__VA_ARGS__)},    \
-        text}
-#define CULOAD_EXPAND_(...) CULOAD_RECORD_(__VA_ARGS__)
+#define CULOAD_TYPE_LAYOUT(type, ...)                                           \
+    CULOAD_CONSTEXPR_ auto cuload_members_of(::cuload_layout::Tag<type>, int) { \
+        return CULOAD_LIST_(type, type, __VA_ARGS__){"," #__VA_ARGS__};         \
+    }                                                                           \
+    CULOAD_RECORD_(type##_type_cuload_layout, cuload_members_of(::cuload_layout::Tag<type>{}, 0))
 
-#define CULOAD_LAYOUT(...)                                                                                            \
-    CULOAD_EXPAND_(CULOAD_FIRST_(__VA_ARGS__, 0),                                                                     \
-                   CULOAD_COUNT_(__VA_ARGS__, 32, 31, 30, 29, 28, 27, 26, 25, 24, 23, 22, 21, 20, 19, 18, 17, 16, 15, \
-                                 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0, 0),                                \
-                   #__VA_ARGS__, __VA_ARGS__)
-
+#endif
 #endif

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cuload/compile.hpp>
+#include <cuload/detail/region.hpp>
 #include <cuload/jit_options.hpp>
 #include <cuload/limits.hpp>
 
@@ -14,6 +15,20 @@ struct Placement {
     CUctx_st* context = nullptr;
 };
 
+/// Makes an `extern __device__` variable of the code that is loaded stand for memory that someone else owns.
+struct Import {
+    /// `memory` is a `Global` of a `Module`, a `Plugin` or `this_program()`, or a `Buffer`, in the same context.
+    template <class Memory>
+        requires requires(const Memory& memory) { memory.region(); }
+    Import(std::string declared_name, const Memory& memory)
+        : name{static_cast<std::string&&>(declared_name)}, region{memory.region()}, owned{region.described()} {}
+
+    std::string name;
+    /// For the library's own use.
+    detail::Region region;
+    Variable owned;
+};
+
 struct LoadOptions {
     /// As in `Placement`.
     std::optional<int> device{};
@@ -21,7 +36,8 @@ struct LoadOptions {
     JitOptions jit{};
     /// For source files.
     CompileOptions compile{};
-    /// Compile only these kernels of a PTX module. Every variable stays.
+    /// Compile only these kernels of a PTX module. Every variable stays. In a file with many images, such as a
+    /// library, they also choose the image.
     std::vector<std::string> kernels{};
     /// Compile and cache each kernel of a PTX module by itself, then link. Results are the same, but
     /// registers and so speed may differ: meant for development. Falls back to the whole module.
@@ -31,6 +47,11 @@ struct LoadOptions {
     /// As in `ReadOptions`.
     std::optional<std::size_t> image{};
     Limits limits{};
+    /// Load only the variables of PTX or source, and compile each kernel when it is first looked up. The machine code
+    /// is the whole module's. There is then no one `CUmodule`, and no address for a `__constant__` variable.
+    bool on_demand = false;
+    /// For PTX or source. An import keeps its owner's storage alive, and follows the reloads of both sides.
+    std::vector<Import> imports{};
 };
 
 }  // namespace cuload

@@ -14,15 +14,29 @@ public:
     /// Any image, host file or source file.
     static Module load(const Path& file, const LoadOptions& options = {});
 
+    /// Several files, linked into one module.
+    static Module load(const std::vector<Path>& files, const LoadOptions& options = {});
+    /// A template, so that one name in braces still means one file.
+    template <std::size_t N>
+        requires(N > 1)
+    static Module load(const Path (&files)[N], const LoadOptions& options = {}) {
+        return load(std::vector<Path>(files, files + N), options);
+    }
+
     /// One module for each, compiled in parallel. If any is refused, the first refusal is thrown.
     static std::vector<Module> load_all(const std::vector<Image>& images, const LoadOptions& options = {});
     static std::vector<Module> load_all(const std::vector<Path>& files, const LoadOptions& options = {});
+
+    template <std::size_t N>
+    static std::vector<Module> load_all(const Path (&files)[N], const LoadOptions& options = {}) {
+        return load_all(std::vector<Path>(files, files + N), options);
+    }
 
     /// A module's code never changes, so references into this last as long as the module.
     const Image& image() const&;
     Image image() const&& { return image(); }
 
-    /// The `CUmodule`, which stays cuload's to unload.
+    /// The `CUmodule`, which stays cuload's to unload. With `on_demand` there is none, and this throws.
     CUmod_st* native() const;
 
     /// For the library's own use.

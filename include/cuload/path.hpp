@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cuload/detail/api.hpp>
 #include <string>
 #include <string_view>
 

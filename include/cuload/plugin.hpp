@@ -25,6 +25,11 @@ struct PluginOptions {
     Callback<bool(const Migration&)> migrate{};
     /// Without it, only `reload()` rebuilds.
     bool watch = true;
+    /// A reload that removes or changes a symbol detaches its handles, instead of being refused.
+    bool detach_handles = false;
+    /// If the first build fails, start with no symbols, as generation 0. The first `poll()` gives the error, and the
+    /// first good save brings the plugin to life.
+    bool start_broken = false;
 };
 
 /// What a reload did, or why the old code is still running.
@@ -48,6 +53,9 @@ struct CULOAD_API ReloadEvent {
     double compile_ms = 0;
     double swap_ms = 0;
 
+    /// The symbols whose handles are no longer valid; see `PluginOptions::detach_handles`.
+    std::vector<std::string> detached{};
+
     bool ok() const noexcept { return !error.has_value(); }
     /// A summary, or the whole diagnosis.
     std::string message() const;
@@ -62,7 +70,8 @@ public:
     /// Several files are linked together.
     explicit Plugin(const std::vector<Path>& files, PluginOptions options = {});
 
-    /// Swaps in a build that has finished, if there is one; otherwise it makes no driver call.
+    /// Swaps in a build that has finished, if there is one; otherwise it makes no driver call. A build that a handle
+    /// refused is tried again once that handle has gone, and one that an import refused after its owner's next reload.
     /// A swap waits for all work in the context, so do not poll beside a persistent kernel or a capture.
     std::optional<ReloadEvent> poll();
 

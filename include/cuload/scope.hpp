@@ -4,6 +4,7 @@
 #include <cuload/embedded.hpp>
 #include <cuload/global.hpp>
 #include <cuload/kernel.hpp>
+#include <initializer_list>
 
 namespace cuload {
 
@@ -38,10 +39,15 @@ constexpr std::array<TypeInfo, sizeof...(Params)> parameter_types(void (* /*kern
 
 enum class Miss : bool { throws, empty };
 
+/// `cudaMemcpyKind`, which a header without CUDA's cannot name.
+template <class T>
+concept CopyKind = std::is_enum_v<T>;
+
 }  // namespace detail
 
-/// The lookups that `Module` and `Plugin` share. A name is the source's (`cfg::gain`, `fill<float, 4>`,
-/// `twice(int*)`, or any unambiguous tail of one) or the mangled one. Types are checked here, once.
+/// The lookups that `Module`, `Plugin`, `Program` and `Borrowed` share. A name is the source's (`cfg::gain`,
+/// `fill<float, 4>`, `twice(int*)`, or any unambiguous tail of one) or the mangled one. Types are checked here, once.
+/// A lookup throws `not_found`, `ambiguous` or `type_mismatch`, and with `on_demand` whatever compiling does.
 class CULOAD_API Scope {
 public:
     template <class T>
@@ -65,7 +71,7 @@ public:
     template <class Signature>
     std::optional<Kernel<Signature>> find_kernel(std::string_view name) const {
         const auto types = detail::parameter_types(static_cast<Signature*>(nullptr));
-        if (auto function = bind_kernel(name, types, detail::Miss::empty)) return Kernel<Signature>{function};
+        if (auto binding = bind_kernel(name, types, detail::Miss::empty)) return Kernel<Signature>{binding};
         return std::nullopt;
     }
 
@@ -84,6 +90,40 @@ public:
         return kernel<Signature>(name.symbol);
     }
 
+    /// `cudaMemcpyToSymbol` and `cudaMemcpyFromSymbol`, by name. The other side may be host or device memory, and a
+    /// range past the variable's end throws `out_of_range`. They are ordered as `Global`'s calls are.
+    void write(std::string_view name, const void* source, std::size_t bytes, std::size_t offset = 0,
+               Stream stream = nullptr) const;
+    void read(std::string_view name, void* target, std::size_t bytes, std::size_t offset = 0,
+              Stream stream = nullptr) const;
+    void write_async(std::string_view name, const void* source, std::size_t bytes, std::size_t offset,
+                     Stream stream) const;
+    void read_async(std::string_view name, void* target, std::size_t bytes, std::size_t offset, Stream stream) const;
+
+    /// The same with a `cudaMemcpyKind` in its usual place. The pointer itself tells the direction.
+    void write(std::string_view name, const void* source, std::size_t bytes, std::size_t offset,
+               detail::CopyKind auto /*kind*/) const {
+        write(name, source, bytes, offset);
+    }
+    void read(std::string_view name, void* target, std::size_t bytes, std::size_t offset,
+              detail::CopyKind auto /*kind*/) const {
+        read(name, target, bytes, offset);
+    }
+    void write_async(std::string_view name, const void* source, std::size_t bytes, std::size_t offset,
+                     detail::CopyKind auto /*kind*/, Stream stream = nullptr) const {
+        write_async(name, source, bytes, offset, stream);
+    }
+    void read_async(std::string_view name, void* target, std::size_t bytes, std::size_t offset,
+                    detail::CopyKind auto /*kind*/, Stream stream = nullptr) const {
+        read_async(name, target, bytes, offset, stream);
+    }
+
+    /// With `on_demand`, starts to compile these kernels, or all of them, on other threads, and returns at once.
+    /// A wrong name throws here, and bad PTX at the lookup. Without `on_demand` there is nothing left to compile.
+    void prefetch() const;
+    void prefetch(const std::vector<std::string>& kernels) const;
+    void prefetch(std::initializer_list<std::string_view> kernels) const;
+
     /// The code as it was handed to the driver.
     Image image() const;
     /// What the compilers and the linker said. The driver says nothing of PTX that it finds in its own cache.
@@ -97,20 +137,25 @@ public:
 
 protected:
     explicit Scope(detail::Handle<detail::Slot> slot) noexcept;
+    /// For a scope whose slot depends on the current context.
+    explicit Scope(detail::Handle<detail::Slot> (*current)()) noexcept;
     Scope(Scope&&) noexcept = default;
     Scope& operator=(Scope&&) noexcept = default;
     ~Scope() = default;
 
     /// Throws after a move.
-    detail::Slot& slot() const;
+    detail::Handle<detail::Slot> slot() const;
 
 private:
     std::optional<detail::Region> bind_variable(std::string_view name, const detail::VariableType& type,
                                                 detail::Miss miss) const;
-    detail::Handle<detail::Function> bind_kernel(std::string_view name, std::span<const detail::TypeInfo> types,
-                                                 detail::Miss miss) const;
+    detail::Handle<detail::KernelBinding> bind_kernel(std::string_view name,
+                                                      std::optional<std::span<const detail::TypeInfo>> types,
+                                                      detail::Miss miss) const;
+    detail::Region bytes_of(std::string_view name, std::size_t offset, std::size_t bytes) const;
 
     detail::Handle<detail::Slot> slot_;
+    detail::Handle<detail::Slot> (*current_)() = nullptr;
 };
 
 }  // namespace cuload

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cuload/detail/api.hpp>
+#include <cuload/launch.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -44,14 +45,23 @@ struct Field {
     friend bool operator==(const Field&, const Field&) = default;
 };
 
-/// What `CULOAD_LAYOUT` recorded of a variable's type, or of one element where it is an array.
+/// What <cuload/layout.cuh> recorded of a type: a parameter's or a variable's, or one element's where that is an array.
 struct Layout {
     std::size_t size = 0;
     std::size_t alignment = 0;
     Kind kind = Kind::compound;
+    /// The members that were listed.
     std::vector<Field> fields{};
+    /// The same, down to scalars and arrays of scalars, in the order of their offsets: `gain`, `colour.x`,
+    /// `lights[2].power`. A member whose name was not recorded has a number, as in `inner.0`. What cannot be looked
+    /// into stays as one `Kind::compound`, and an array of structs is followed for its first 1,024 elements.
+    std::vector<Field> scalars{};
 
-    friend bool operator==(const Layout&, const Layout&) = default;
+    /// One that was made without `scalars` goes by the rest.
+    friend bool operator==(const Layout& a, const Layout& b) {
+        return a.size == b.size && a.alignment == b.alignment && a.kind == b.kind && a.fields == b.fields &&
+               (a.scalars.empty() || b.scalars.empty() || a.scalars == b.scalars);
+    }
 };
 
 struct Symbol {
@@ -76,6 +86,8 @@ struct CULOAD_API Variable : Symbol {
     std::optional<Layout> layout{};
     /// 0 where the image does not tell.
     std::size_t alignment = 0;
+    /// The compiler or NVIDIA's headers made it, as with a string literal. Events and hints leave it out.
+    bool internal = false;
 
     /// `initial`, padded to `size`.
     std::vector<std::byte> initial_value() const;
@@ -88,6 +100,23 @@ struct Parameter {
 
 struct KernelInfo : Symbol {
     std::vector<Parameter> params{};
+    /// Where each parameter starts, in the block that they are packed into.
+    std::vector<std::size_t> param_offsets{};
+    /// Empty, or one for each parameter.
+    std::vector<std::optional<Layout>> param_layouts{};
+
+    /// The only block that it can be launched with: `.reqntid`, which Triton and XLA always write.
+    std::optional<Dim> required_block{};
+    /// From `__launch_bounds__`. It is the product that limits a block.
+    std::optional<Dim> max_block{};
+    /// From `__cluster_dims__`.
+    std::optional<Dim> required_cluster{};
+    /// It must be launched in clusters, whether or not it says of which size.
+    bool needs_cluster = false;
+    /// It uses `extern __shared__`, so a launch must give `shared_bytes`. An image does not say how many.
+    bool dynamic_shared = false;
+    /// It may synchronise the whole grid, which takes `Launch::cooperative`.
+    bool grid_sync = false;
 };
 
 struct Symbols {

@@ -157,6 +157,22 @@ ContextScope::~ContextScope() {
     if (pushed_) cuda.ctx_pop(&popped);
 }
 
+SideStream::SideStream(std::string_view doing) : doing_{doing} {
+    expect_success(cuda_.stream_create(&stream_, CU_STREAM_NON_BLOCKING), doing_);
+}
+
+void SideStream::wait_for(CUevent event) const { expect_success(cuda_.stream_wait_event(stream_, event, 0), doing_); }
+
+void SideStream::write(CUdeviceptr target, Bytes pageable) const {
+    expect_success(cuda_.copy_to_device(target, pageable.data(), pageable.size(), stream_), doing_);
+}
+
+void SideStream::copy(CUdeviceptr target, CUdeviceptr source, std::size_t bytes) const {
+    expect_success(cuda_.copy_on_device(target, source, bytes, stream_), doing_);
+}
+
+void SideStream::finish() const { expect_success(cuda_.stream_synchronize(stream_), doing_); }
+
 CUresult synchronize(const Driver& cuda, const Context& context) noexcept {
     // The primary context waits for its green ones, and they do not for it or for one another.
     CUcontext widest = context.primary != nullptr ? context.primary : context.handle;

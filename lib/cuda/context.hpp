@@ -4,6 +4,7 @@
 #include <cuload/system.hpp>
 
 #include "cuda/driver.hpp"
+#include "support/bytes.hpp"
 
 namespace cuload::detail {
 
@@ -14,6 +15,10 @@ struct Context {
     CUdevice device = 0;
     /// The device's primary context, if this is that or a green one, which shares its modules and memory.
     CUcontext primary = nullptr;
+
+    bool shares_memory_with(const Context& other) const noexcept {
+        return id == other.id || (primary != nullptr && primary == other.primary);
+    }
 };
 
 /// The context that a placement means. A primary one is retained for the life of the process.
@@ -62,6 +67,28 @@ public:
 private:
     const Driver& cuda_;
     CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+/// A stream of cuload's own in the current context, for copies that must neither wait for the application's streams
+/// nor disturb a capture.
+class SideStream {
+public:
+    /// `doing` completes "cannot ...".
+    explicit SideStream(std::string_view doing);
+    SideStream(const SideStream&) = delete;
+    SideStream& operator=(const SideStream&) = delete;
+    ~SideStream() { cuda_.stream_destroy(stream_); }
+
+    void wait_for(CUevent event) const;
+    void write(CUdeviceptr target, Bytes pageable) const;
+    void copy(CUdeviceptr target, CUdeviceptr source, std::size_t bytes) const;
+    void finish() const;
+
+private:
+    const Driver& cuda_ = driver();
+    RelaxedCapture relaxed_{cuda_};
+    std::string_view doing_;
+    CUstream stream_ = nullptr;
 };
 
 /// Whether a blocking stream of the current context is being captured. The driver does not tell of others.

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <mutex>
 #include <variant>
 
 #include "cuda/shared_library.hpp"
@@ -15,6 +16,11 @@
 
 namespace cuload::detail {
 namespace {
+
+struct Suspect {
+    std::mutex mutex;
+    std::string suspicion;
+};
 
 std::atomic<bool> forked = false;
 
@@ -96,6 +102,7 @@ std::variant<Driver, Error> open_driver() {
                      {.hint = "upgrade to driver 525 or later"}};
     }
 
+    bind(table.func_get_param_info, "cuFuncGetParamInfo", 12040);
     bind(table.stream_get_green_ctx, "cuStreamGetGreenCtx", 12040);
     ::pthread_atfork(nullptr, nullptr, [] { forked = true; });
     log(LogLevel::debug, "opened {}, for CUDA {}", table.path, table.version.str());
@@ -128,6 +135,12 @@ bool is_context_failure(CUresult result) noexcept {
     return is_sticky(result) || result == CUDA_ERROR_CONTEXT_IS_DESTROYED || result == CUDA_ERROR_DEINITIALIZED;
 }
 
+void suspect_of_faults(std::string suspicion) {
+    auto& suspect = immortal<Suspect>();
+    const std::lock_guard lock{suspect.mutex};
+    suspect.suspicion = std::move(suspicion);
+}
+
 void fail_in_driver(CUresult result, std::string_view doing, std::string_view subject) {
     Cause cause = is_context_failure(result) ? Cause::context_lost : Cause::driver;
     std::string_view why = "the driver refused";
@@ -140,6 +153,9 @@ void fail_in_driver(CUresult result, std::string_view doing, std::string_view su
     } else if (is_sticky(result)) {
         why = "an earlier kernel faulted, and the error is sticky: the context refuses every call";
         hint = "this call is not at fault; find the kernel with compute-sanitizer, and restart the process";
+        auto& suspect = immortal<Suspect>();
+        const std::lock_guard lock{suspect.mutex};
+        if (!suspect.suspicion.empty()) hint += ". It may be this: " + suspect.suspicion;
     } else if (result == CUDA_ERROR_CONTEXT_IS_DESTROYED) {
         why = "its context was reset or destroyed";
         hint = "load the module again: cudaDeviceReset and cuCtxDestroy end every module and buffer of the context";

@@ -23,8 +23,16 @@ namespace cuload::detail {
     X(primary_get_state, cuDevicePrimaryCtxGetState, 7000)                 \
     X(primary_release, cuDevicePrimaryCtxRelease, 11000)                   \
     X(primary_retain, cuDevicePrimaryCtxRetain, 7000)                      \
+    X(event_create, cuEventCreate, 2000)                                   \
+    X(event_destroy, cuEventDestroy, 4000)                                 \
+    X(event_query, cuEventQuery, 2000)                                     \
+    X(event_record, cuEventRecord, 2000)                                   \
     X(func_get_attribute, cuFuncGetAttribute, 2020)                        \
     X(func_set_attribute, cuFuncSetAttribute, 9000)                        \
+    X(graph_add_kernel, cuGraphAddKernelNode, 12000)                       \
+    X(graph_destroy_node, cuGraphDestroyNode, 10000)                       \
+    X(graph_set_kernel_attribute, cuGraphKernelNodeSetAttribute, 11000)    \
+    X(graph_update_kernel, cuGraphExecKernelNodeSetParams, 12000)          \
     X(graph_retain_user_object, cuGraphRetainUserObject, 11030)            \
     X(launch_kernel, cuLaunchKernelEx, 11060)                              \
     X(library_get_module, cuLibraryGetModule, 12000)                       \
@@ -50,6 +58,11 @@ namespace cuload::detail {
     X(occupancy_blocks, cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050) \
     X(occupancy_block_size, cuOccupancyMaxPotentialBlockSize, 6050)        \
     X(occupancy_clusters, cuOccupancyMaxActiveClusters, 11070)             \
+    X(pointer_get_attributes, cuPointerGetAttributes, 7000)                \
+    X(stream_create, cuStreamCreate, 2000)                                 \
+    X(stream_destroy, cuStreamDestroy, 4000)                               \
+    X(stream_get_id, cuStreamGetId, 12000)                                 \
+    X(stream_wait_event, cuStreamWaitEvent, 3020)                          \
     X(stream_get_capture_info, cuStreamGetCaptureInfo, 11030)              \
     X(stream_get_ctx, cuStreamGetCtx, 9020)                                \
     X(stream_is_capturing, cuStreamIsCapturing, 10000)                     \
@@ -63,7 +76,9 @@ struct Driver {
     CULOAD_DRIVER_CALLS(CULOAD_MEMBER)
 #undef CULOAD_MEMBER
 
-    /// `cuStreamGetGreenCtx`; null before CUDA 12.4, whose headers are the first to have it.
+    /// `cuFuncGetParamInfo` and `cuStreamGetGreenCtx`; null before CUDA 12.4, whose headers are the first to have them.
+    CUresult (*func_get_param_info)(CUfunction function, std::size_t index, std::size_t* offset,
+                                    std::size_t* size) = nullptr;
     CUresult (*stream_get_green_ctx)(CUstream stream, void** green) = nullptr;
 
     Version version;
@@ -85,6 +100,9 @@ const Driver* try_driver() noexcept;
 inline void expect_success(CUresult result, std::string_view doing, std::string_view subject = {}) {
     if (result != CUDA_SUCCESS) fail_in_driver(result, doing, subject);
 }
+
+/// Should a kernel fault later on, the error passes this on.
+void suspect_of_faults(std::string suspicion);
 
 /// Whether a result says that the whole context is unusable, and nothing about the call that got it.
 bool is_context_failure(CUresult result) noexcept;

@@ -36,6 +36,16 @@ std::optional<Breach> out_of_bounds(std::string_view field, const Dim& size, con
 std::optional<Breach> block_breach(const Launch& launch, const LaunchLimits& limits) {
     const std::int64_t threads = volume(launch.block);
     const KernelAttributes& kernel = limits.kernel;
+    if (const std::optional<Dim>& required = limits.required_block; required && launch.block != *required) {
+        return Breach{fmt::format("the block is {}, but the kernel was compiled for {} (.reqntid)",
+                                  describe(launch.block), describe(*required)),
+                      "take the block from info().required_block; Triton's is 32 x num_warps"};
+    }
+    if (constexpr std::size_t local_limit = std::size_t{512} << 10; kernel.local_bytes > local_limit) {
+        return Breach{fmt::format("its stack frame takes {} bytes of local memory a thread, over the limit of {}",
+                                  kernel.local_bytes, local_limit),
+                      "move large local arrays to global memory"};
+    }
     if (threads > limits.max_threads) {
         return Breach{
             fmt::format("a block of {} threads is over the device's limit of {}", threads, limits.max_threads),
@@ -63,7 +73,11 @@ std::optional<Breach> cluster_breach(const Launch& launch, const LaunchLimits& l
     const bool given = volume(launch.cluster) > 1;
     const Dim cluster = given ? launch.cluster : limits.required_cluster.value_or(Dim{});
     if (given && !limits.supports_clusters) return Breach{"this GPU has no clusters", "they need sm_90 or later"};
-    if (given && limits.required_cluster && describe(cluster) != describe(*limits.required_cluster)) {
+    if (limits.needs_cluster && !given && !limits.required_cluster && launch.attributes.size == 0) {
+        return Breach{"it must be launched in clusters, and neither it nor the launch gives their size",
+                      "set Launch::cluster (--cluster), or give __cluster_dims__ the size"};
+    }
+    if (given && limits.required_cluster && cluster != *limits.required_cluster) {
         return Breach{fmt::format("the cluster is {}, but the kernel was compiled for {}", describe(cluster),
                                   describe(*limits.required_cluster)),
                       "leave Launch::cluster out, or change __cluster_dims__"};
@@ -101,13 +115,27 @@ std::optional<Breach> find_breach(const Launch& launch, const LaunchLimits& limi
 
 }  // namespace
 
+Error explain_grid_sync(std::string_view kernel) {
+    return {Cause::invalid_launch,
+            fmt::format("{} may synchronise the grid, which faults unless the launch is cooperative", excerpt(kernel)),
+            {.hint = "set Launch::cooperative"}};
+}
+
+void check_launch(std::string_view kernel, const Launch& launch, const LaunchLimits& limits) {
+    if (find_breach(launch, limits)) throw explain_launch_failure(kernel, launch, limits, 0);
+}
+
 Error explain_launch_failure(std::string_view kernel, const Launch& launch, const LaunchLimits& limits, int result) {
     const Breach breach =
         find_breach(launch, limits)
-            .value_or(Breach{fmt::format("the driver refused grid {}, block {} with {}", describe(launch.grid),
-                                         describe(launch.block), result_name(result)),
-                             "check the launch attributes, and any block size that the kernel requires (.reqntid; "
-                             "Triton's is 32 x num_warps)"});
+            .value_or(Breach{
+                fmt::format("the driver refused grid {}, block {} with {}", describe(launch.grid),
+                            describe(launch.block), result_name(result)),
+                limits.kernel.local_bytes > 0
+                    ? fmt::format(
+                          "check the launch attributes, and whether the device has room for {} bytes of stack a thread",
+                          limits.kernel.local_bytes)
+                    : "check the launch attributes"});
     return {Cause::invalid_launch,
             fmt::format("cannot launch {}: {}", excerpt(kernel), breach.what),
             {.hint = breach.hint, .result = result}};

@@ -15,12 +15,20 @@ struct LaunchLimits {
     KernelAttributes kernel{};
     bool supports_clusters = false;
     int max_cluster_blocks = 0;
+    std::optional<Dim> required_block{};
+    bool needs_cluster = false;
     /// From `__cluster_dims__`.
     std::optional<Dim> required_cluster{};
     /// How many blocks can be resident at once, for a cooperative launch.
     std::optional<std::int64_t> resident_blocks{};
     bool foreign_stream = false;
 };
+
+/// The warning for a kernel that may synchronise the grid, in a launch that is not cooperative.
+Error explain_grid_sync(std::string_view kernel);
+
+/// Throws if the launch breaks a limit.
+void check_launch(std::string_view kernel, const Launch& launch, const LaunchLimits& limits);
 
 /// Names the limit that a refused launch broke. `result` is the driver's, or 0 if it was never asked.
 Error explain_launch_failure(std::string_view kernel, const Launch& launch, const LaunchLimits& limits, int result);

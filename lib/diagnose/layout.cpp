@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <memory>
 
 #include "diagnose/types.hpp"
+#include "image/layout_decoder.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -64,12 +66,61 @@ bool kinds_agree(Kind device, Kind host) {
 
 std::string describe(Kind kind, std::size_t size) { return fmt::format("{}-byte {}", size, to_string(kind)); }
 
+std::string describe(const Field& field) {
+    return fmt::format("{} is a {}{} at offset {}", field.name.empty() ? "it" : "field '" + field.name + "'",
+                       describe(field.kind, field.element_size), field.size == field.element_size ? "" : " array",
+                       field.offset);
+}
+
+/// Finds the host's scalar at any offset. How long a member array is cannot be told, so it is taken to reach the next.
+class HostScalars {
+public:
+    /// Its type, and how far into it the offset is. Null where the host type cannot be looked into.
+    std::pair<const TypeInfo*, std::size_t> at(const TypeInfo& type, std::size_t offset) {
+        if (type.kind != Kind::compound) return {&type, offset};
+        const auto [known, is_new] = members_.try_emplace(&type);
+        if (is_new) known->second = locate_members(type);
+        const std::vector<HostMember>& members = known->second;
+        const auto next = std::ranges::upper_bound(members, offset, {}, &HostMember::offset);
+        if (next == members.begin()) return {};
+        const auto [start, element] = *(next - 1);
+        const bool complete = type.members.complete && members.size() == type.members.count;
+        if (next == members.end() && !complete && offset - start >= element->size) return {};
+        return at(*element, (offset - start) % element->size);
+    }
+
+private:
+    std::map<const TypeInfo*, std::vector<HostMember>> members_;
+};
+
+std::optional<std::string> first_change(const std::vector<Field>& a, const std::vector<Field>& b, bool with_structs) {
+    const auto counts = [&](const Field& field) { return with_structs || field.kind != Kind::compound; };
+    std::map<std::string_view, const Field*> named;
+    std::multimap<std::size_t, const Field*> by_end;
+    for (const Field& now : b) {
+        if (counts(now) && !is_unnamed(now.name)) named.emplace(now.name, &now);
+        if (counts(now)) by_end.emplace(now.offset + now.size, &now);
+    }
+    for (const Field& old : a) {
+        const auto namesake = named.find(old.name);
+        const auto changed = [&](const Field& now) {
+            return fmt::format("{}, against {}", describe(old), replace_all(describe(now), " is a ", ", a "));
+        };
+        if (!counts(old) || (namesake != named.end() && *namesake->second == old)) continue;
+        if (namesake != named.end()) return changed(*namesake->second);
+        for (auto each = by_end.upper_bound(old.offset);
+             each != by_end.end() && each->second->offset < old.offset + old.size; ++each) {
+            const Field& now = *each->second;
+            const bool alike = now.kind == old.kind && now.element_size == old.element_size;
+            if (!alike || (!is_unnamed(old.name) && !is_unnamed(now.name))) return changed(now);
+        }
+    }
+    return std::nullopt;
+}
+
 std::optional<std::string> field_difference(const Field& field, const std::vector<HostMember>& members, bool complete) {
     if (!complete && (members.empty() || field.offset > members.back().offset)) return std::nullopt;
-    const std::string device =
-        fmt::format("field '{}' is a {}{} at offset {}", field.name, describe(field.kind, field.element_size),
-                    field.size == field.element_size ? "" : " array", field.offset);
-
+    const std::string device = describe(field);
     const auto member = std::ranges::find(members, field.offset, &HostMember::offset);
     if (member == members.end()) return device + ", where no member of the host type starts";
     const TypeInfo& scalar = innermost(*member->type);
@@ -86,14 +137,47 @@ std::optional<std::string> field_difference(const Field& field, const std::vecto
 
 }  // namespace
 
-std::optional<std::string> layout_difference(const Layout& device, const VariableType& host) {
-    const TypeInfo& element = host.element;
+std::optional<std::string> scalar_difference(const Layout& device, const TypeInfo& host) {
+    HostScalars scalars;
+    for (const Field& field : device.scalars) {
+        if (device.kind != Kind::compound || field.kind == Kind::compound || field.offset >= host.size) continue;
+        const auto [type, within] = scalars.at(host, field.offset);
+        // An array of bytes is the usual stand-in for a struct that the host does not care about.
+        if (type == nullptr || (type->size == 1 && field.element_size != 1)) continue;
+        if (within != 0 || type->size != field.element_size || !kinds_agree(field.kind, type->kind))
+            return fmt::format("{}, where the host type has a {}", describe(field), describe(type->kind, type->size));
+    }
+    return std::nullopt;
+}
+
+std::optional<std::string> type_difference(const Layout& a, const Layout& b) {
+    if (a.size != b.size || a.alignment != b.alignment || a.kind != b.kind) {
+        return fmt::format("a {} aligned to {}, against a {} aligned to {}", describe(a.kind, a.size), a.alignment,
+                           describe(b.kind, b.size), b.alignment);
+    }
+    const auto is_path = [](const Field& field) { return contains(field.name, "."); };
+    if (std::ranges::none_of(a.fields, is_path) && std::ranges::none_of(b.fields, is_path)) {
+        if (auto change = first_change(a.fields, b.fields, true)) return change;
+    }
+    return first_change(a.scalars, b.scalars, false);
+}
+
+std::optional<std::string> type_difference(const Variable& a, const Variable& b) {
+    if (auto difference = a.layout && b.layout ? type_difference(*a.layout, *b.layout) : std::nullopt)
+        return difference;
+    if (a.scalar == b.scalar || a.scalar == Scalar::unknown || b.scalar == Scalar::unknown) return std::nullopt;
+    return fmt::format(".{} against .{}", to_string(a.scalar), to_string(b.scalar));
+}
+
+std::optional<std::string> layout_difference(const Layout& device, const TypeInfo& element) {
     if (element.members.construct != nullptr) {
         const std::vector<HostMember> members = locate_members(element);
         const bool complete = element.members.complete && members.size() == element.members.count;
         for (const Field& field : device.fields) {
+            if (contains(field.name, ".") || contains(field.name, "[")) continue;  // a path, which the scalars cover
             if (auto difference = field_difference(field, members, complete)) return difference;
         }
+        if (auto difference = scalar_difference(device, element)) return difference;
         // A host struct around an array of scalars, such as std::array, is as good as the array.
         if (device.kind != Kind::compound && !members.empty()) {
             const auto differs = [&](const HostMember& each) {

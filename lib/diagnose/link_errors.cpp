@@ -22,6 +22,7 @@ struct Definition {
     const Symbol* symbol;
     /// Null for a library's.
     const LinkUnit* unit;
+    bool is_kernel = false;
 };
 
 struct Use {
@@ -39,7 +40,7 @@ bool is_exported(const Definition& definition) {
 std::vector<Definition> definitions_in(std::span<const LinkUnit> units, const Symbols& provided) {
     std::vector<Definition> all;
     const auto add = [&](const Symbols& symbols, const LinkUnit* unit) {
-        for (const Symbol& symbol : symbols.kernels) all.push_back({&symbol, unit});
+        for (const Symbol& symbol : symbols.kernels) all.push_back({&symbol, unit, true});
         for (const Symbol& symbol : symbols.variables) all.push_back({&symbol, unit});
         for (const Symbol& symbol : symbols.functions) all.push_back({&symbol, unit});
     };
@@ -63,6 +64,21 @@ std::vector<Use> unresolved_in(std::span<const LinkUnit> units, const std::vecto
         }
     }
     return uses;
+}
+
+/// Linkers drop the functions that no kernel or initialiser leads to, and with them what those need.
+std::unordered_set<std::string_view> reached_in(std::span<const LinkUnit> units) {
+    References all;
+    for (const LinkUnit& unit : units) all.merge(references_of(unit.listing.value()));
+    std::unordered_set<std::string_view> reached;
+    for (std::vector<std::string_view> open{""}; !open.empty();) {
+        const auto [first, end] = all.equal_range(open.back());
+        open.pop_back();
+        for (auto each = first; each != end; ++each) {
+            if (reached.insert(each->second).second) open.push_back(each->second);
+        }
+    }
+    return reached;
 }
 
 void refuse_duplicates(const std::vector<Definition>& definitions) {
@@ -102,7 +118,7 @@ std::optional<std::string> hint_for_library(std::string_view symbol) {
         return "that is a libdevice function: link nvvm/libdevice/libdevice.10.bc into the LLVM IR before making PTX "
                "(clang: give --cuda-path and drop -nocudalib)";
     }
-    if (symbol.starts_with("_optix_")) return "that is an OptiX call: load this PTX with optixModuleCreate";
+    if (symbol.starts_with("_optix_")) return std::string{optix_hint};
     if (symbol.starts_with("__kmpc_")) return "that is OpenMP's device runtime, which only clang's own link step adds";
     if (symbol == "cudaDeviceSynchronize" || symbol.starts_with("__cudaDeviceSynchronize")) {
         return "CUDA 12 took cudaDeviceSynchronize out of device code: launch into cudaStreamTailLaunch instead";
@@ -142,7 +158,7 @@ std::string hint_for(const Use& use, std::span<const LinkUnit> units, const std:
     constexpr std::size_t most_listed = 10;
     std::vector<std::string_view> names;
     for (const Definition& each : definitions) {
-        if (each.unit != nullptr && is_exported(each)) names.emplace_back(each.symbol->name);
+        if (each.unit != nullptr && is_exported(each) && !each.is_kernel) names.emplace_back(each.symbol->name);
     }
     std::vector<std::string> lines;
     std::string hint;
@@ -164,21 +180,33 @@ bool needs_device_runtime(std::span<const LinkUnit> units) {
                                [](const Use& use) { return is_device_runtime(use.symbol->symbol); });
 }
 
-void check_link_symbols(std::span<const LinkUnit> units, const Symbols& provided) {
+std::vector<std::string> check_link_symbols(std::span<const LinkUnit> units, const Symbols& provided) {
     const std::vector<Definition> definitions = definitions_in(units, provided);
     refuse_duplicates(definitions);
     refuse_disagreements(units);
-    if (std::ranges::all_of(units, [](const LinkUnit& unit) { return unit.listing.has_value(); })) {
-        if (const std::vector<Use> uses = unresolved_in(units, definitions); !uses.empty()) {
-            refuse_undefined(uses, units, definitions);
-        }
+    const bool all_listed = std::ranges::all_of(units, [](const LinkUnit& unit) { return unit.listing.has_value(); });
+    std::vector<Use> uses = all_listed ? unresolved_in(units, definitions) : std::vector<Use>{};
+    std::vector<std::string> warnings;
+    // Without a kernel, the functions are there for some later link, and any of them may be the one that it wants.
+    if (!uses.empty() && std::ranges::any_of(definitions, [](const Definition& each) {
+            return each.unit != nullptr && each.is_kernel;
+        })) {
+        const std::unordered_set<std::string_view> reached = reached_in(units);
+        std::erase_if(uses, [&](const Use& use) {
+            if (reached.contains(use.symbol->symbol)) return false;
+            warnings.push_back(fmt::format("nothing defines {}, but only code in {} that no kernel reaches needs it",
+                                           excerpt(use.symbol->name), use.unit->code.name()));
+            return true;
+        });
     }
+    if (!uses.empty()) refuse_undefined(uses, units, definitions);
     if (const auto finished = std::ranges::find_if(units, is_finished); finished != units.end()) {
         fail(Cause::not_relocatable,
              fmt::format("{} is a finished cubin, not relocatable code, so a linker would drop all of it",
                          finished->code.name()),
              hint_to_relocate(finished->code.data().producer) + ", or load it by itself");
     }
+    return warnings;
 }
 
 Error cubin_too_new(std::string_view name, Version built_by, Version linker, const Target& target) {
@@ -196,7 +224,10 @@ Error explain_link_failure(std::string_view name, const std::string& log, int re
     std::string complaint = in_plain_terms(first_complaint(log).text);
     Cause cause = Cause::link_failed;
     std::string hint = "build every input with the same toolkit, architecture and declarations";
-    if (contains(log, "Undefined reference") || contains(log, "Unresolved extern")) {
+    if (contains(log, "_optix_")) {
+        cause = Cause::undefined_symbol;
+        hint = optix_hint;
+    } else if (contains(log, "Undefined reference") || contains(log, "Unresolved extern")) {
         cause = Cause::undefined_symbol;
         hint = "add the input that defines it, built with -rdc=true";
     } else if (contains(log, "multiply defined") || contains(log, "Multiple definition")) {

@@ -20,7 +20,8 @@ bool needs_device_runtime(std::span<const LinkUnit> units);
 /// Refuses what the linkers would mishandle. They drop finished cubins without a word and blame the wrong input
 /// for an undefined symbol; of duplicates and of declarations that disagree, nvJitLink only prints a line to
 /// standard error, and reports success. `provided` is what a library adds.
-void check_link_symbols(std::span<const LinkUnit> units, const Symbols& provided = {});
+/// Returns a warning for each undefined symbol that no kernel needs.
+std::vector<std::string> check_link_symbols(std::span<const LinkUnit> units, const Symbols& provided = {});
 
 /// A cubin is of a later release than the linker.
 Error cubin_too_new(std::string_view name, Version built_by, Version linker, const Target& target);

@@ -73,6 +73,8 @@ Verdict judge(std::string_view complaint, const Image& ptx, const Target& target
         return {.remark = fmt::format(", and the file is .version {}", ptx.entries().front().ptx_version.str()),
                 .hint = hint_for_version(*version, producer)};
     }
+    if (contains(complaint, "_optix_")) return {.cause = Cause::undefined_symbol, .hint = std::string{optix_hint}};
+    if (contains(complaint, "32-Bit")) return {.cause = Cause::wrong_architecture, .hint = hint_for_64_bits(producer)};
     if (is_limit(complaint)) return {.cause = Cause::resource_limit, .hint = hint_for_limit(complaint)};
     if (contains(complaint, "Unresolved extern")) {
         return {.cause = Cause::undefined_symbol,

@@ -7,6 +7,9 @@
 
 namespace cuload::detail {
 
+/// The bytes in a module's constant bank.
+inline constexpr std::size_t constant_limit = 65536;
+
 /// Refuses constants or kernel parameters past their limits, naming the largest. Needs no compiler.
 void check_ptx_limits(const Image& ptx, const Target& target);
 

@@ -9,7 +9,6 @@
 namespace cuload::detail {
 namespace {
 
-constexpr std::size_t constant_limit = 65536;
 constexpr std::size_t large_parameter_limit = 32764;
 constexpr std::size_t small_parameter_limit = 4352;
 constexpr Version first_with_large_parameters{8, 1};

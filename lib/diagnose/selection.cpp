@@ -7,6 +7,7 @@
 #include "diagnose/hints.hpp"
 #include "image/fatbin.hpp"
 #include "image/releases.hpp"
+#include "image/symbols.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -66,7 +67,8 @@ std::string row(const Entry& entry, std::string_view reason) {
 void refuse_32_bits(const Image& code) {
     if (code.data().address_bits == 64) return;
     fail(Cause::wrong_architecture,
-         fmt::format("{} is 32-bit code (.address_size 32), and the driver runs only 64-bit code", code.name()),
+         fmt::format("{} is 32-bit code (it does not say .address_size 64), and the driver runs only 64-bit code",
+                     code.name()),
          hint_for_64_bits(code.data().producer));
 }
 
@@ -147,6 +149,15 @@ std::optional<std::string> doubt_about(const Image& code, const Target& target) 
         code.name(), entry.arch.str(), target.describe(), hint_to_target(code.data().producer, target.arch));
 }
 
+std::optional<std::string> note_on_constructors(const Image& code) {
+    const bool in_ptx = code.format() == Format::ptx && code.data().outline().by_name.contains(constructors_kernel);
+    if (!in_ptx && !code.data().has_constructors) return std::nullopt;
+    return fmt::format(
+        "{} has constructors, which no load runs: its variables are not set until {} is launched, once, with one "
+        "thread",
+        code.name(), constructors_kernel);
+}
+
 std::optional<Image> select_ptx(const Image& image, const Target& target) {
     for (const std::size_t index : best_first(image.entries(), target, Purpose::link)) {
         if (image.entries()[index].kind == Format::ptx) return open_entry(image, index);
@@ -156,6 +167,12 @@ std::optional<Image> select_ptx(const Image& image, const Target& target) {
 
 void refuse_repairs(const Image& image) {
     if (image.data().repairs.empty()) return;
+    if (image.format() == Format::cubin) {
+        fail(Cause::damaged,
+             fmt::format("{} has {}, and strict mode makes no repairs", image.name(),
+                         join(image.data().repairs, " and ")),
+             "write it out whole with cuload extract, or turn strict off");
+    }
     fail(Cause::invalid_ptx,
          fmt::format("{} has {}, which the driver refuses, and strict mode makes no repairs", image.name(),
                      join(image.data().repairs, " and ")),

@@ -41,6 +41,9 @@ std::optional<Image> select_ptx(const Image& image, const Target& target);
 /// A warning if NVIDIA does not promise that this entry runs on the target.
 std::optional<std::string> doubt_about(const Image& code, const Target& target);
 
+/// A warning if it is LLVM's code for C++ with constructors of globals.
+std::optional<std::string> note_on_constructors(const Image& code);
+
 /// Under `strict`, refuses an image that had to be repaired to be read.
 void refuse_repairs(const Image& image);
 

@@ -1,5 +1,7 @@
 #include "diagnose/types.hpp"
 
+#include <algorithm>
+
 #include "support/demangle.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -33,6 +35,9 @@ std::optional<std::string> signature_difference(const KernelInfo& kernel, std::s
             return fmt::format("parameter {} is .{} on the device, but {} on the host", i + 1, to_string(device.scalar),
                                name);
         }
+        if (kernel.param_layouts.empty() || !kernel.param_layouts[i]) continue;
+        if (const std::optional<std::string> difference = scalar_difference(kernel.param_layouts[i].value(), host[i]))
+            return fmt::format("parameter {} is not laid out as {}: {}", i + 1, name, *difference);
     }
     return std::nullopt;
 }
@@ -48,7 +53,7 @@ void check_variable_type(const Variable& variable, const VariableType& host, std
     };
     const std::string share_header = "declare the type once, in a header that host and device code both include";
     const std::optional<std::string> difference =
-        variable.layout && !host.raw ? layout_difference(*variable.layout, host) : std::nullopt;
+        variable.layout && !host.raw ? layout_difference(*variable.layout, host.element) : std::nullopt;
     const std::string detail = difference ? "; " + *difference : "";
 
     if (host.unbounded && variable.size % host.size != 0) {
@@ -69,12 +74,47 @@ void check_variable_type(const Variable& variable, const VariableType& host, std
     if (difference) refuse(*difference, share_header);
 }
 
+void check_import(const Variable& declared, const Variable& owned, std::string_view image_name) {
+    const auto refuse = [&](Cause cause, std::string_view why, const std::string& hint) {
+        fail(cause, fmt::format("{}: {} cannot be imported: {}", image_name, excerpt(declared.name), why), hint);
+    };
+    if (declared.space == Space::constant || owned.space == Space::constant) {
+        refuse(Cause::invalid_argument,
+               "a __constant__ variable lies in its own module's bank, which no other can read",
+               "make it __device__ on both sides");
+    }
+    const std::string share_header = "declare it once, in a header that the owner and the importer both include";
+    // An array that is declared without a length takes any.
+    if (declared.size != 0 && declared.size != owned.size) {
+        refuse(Cause::type_mismatch,
+               fmt::format("it is declared with {}, and the owner's {} has {}", counted(declared.size, "byte"),
+                           excerpt(owned.name), owned.size),
+               share_header);
+    }
+    if (const std::optional<std::string> difference = type_difference(declared, owned))
+        refuse(Cause::type_mismatch, "the declaration and the owner's differ: " + *difference, share_header);
+}
+
 std::string describe_signature(const KernelInfo& kernel) {
     std::vector<std::string> types;
     types.reserve(kernel.params.size());
     for (const Parameter& parameter : kernel.params) types.push_back(describe(parameter));
     const bool named = without_parameters(kernel.name).size() != kernel.name.size();
     return fmt::format("{}{}({})", excerpt(kernel.name), named ? ", that is " : "", join(types, ", "));
+}
+
+std::optional<std::string> hint_for_hidden_parameters(const KernelInfo& kernel, std::size_t given) {
+    const bool generated = kernel.name == kernel.symbol && (kernel.required_block || kernel.max_block);
+    if (!generated || given >= kernel.params.size() || kernel.params.size() - given > 2) return std::nullopt;
+    const auto is_pointer = [](const Parameter& each) {
+        return each.size == sizeof(void*) && each.scalar != Scalar::f64;
+    };
+    if (!std::ranges::all_of(std::span{kernel.params}.subspan(given), is_pointer)) return std::nullopt;
+    return fmt::format(
+        "Triton adds scratch pointers after the source's parameters, and leaves constexpr ones out: if it made this "
+        "kernel, "
+        "add {} of void*, and pass null unless its metadata gives a scratch size",
+        counted(kernel.params.size() - given, "parameter"));
 }
 
 void check_signature(const KernelInfo& kernel, std::span<const TypeInfo> host, std::string_view image_name) {
@@ -86,7 +126,7 @@ void check_signature(const KernelInfo& kernel, std::span<const TypeInfo> host, s
     fail(Cause::type_mismatch,
          fmt::format("{}: the signature given for {} is wrong: {}\n  device: {}\n  host:   {}({})", image_name, name,
                      *difference, describe_signature(kernel), name, join(types, ", ")),
-         "copy the parameter types from the kernel's source");
+         hint_for_hidden_parameters(kernel, host.size()).value_or("copy the parameter types from the kernel's source"));
 }
 
 }  // namespace cuload::detail

@@ -7,13 +7,27 @@ namespace cuload::detail {
 /// Refuses a host type that cannot stand for the variable, giving both sides.
 void check_variable_type(const Variable& variable, const VariableType& host, std::string_view image_name);
 
+/// How the second's recorded type differs from the first's; empty if it does not, or where either does not tell.
+/// Listing more or fewer members of the same struct is no difference.
+std::optional<std::string> type_difference(const Layout& a, const Layout& b);
+std::optional<std::string> type_difference(const Variable& a, const Variable& b);
+
+/// Refuses an owner's variable that cannot stand for an `extern` declaration, giving both sides.
+void check_import(const Variable& declared, const Variable& owned, std::string_view image_name);
+
 /// Refuses parameters that are not the kernel's, printing both signatures.
 void check_signature(const KernelInfo& kernel, std::span<const TypeInfo> host, std::string_view image_name);
+
+/// For a caller that gave only the first `given` parameters, if the rest look like those that Triton adds.
+std::optional<std::string> hint_for_hidden_parameters(const KernelInfo& kernel, std::size_t given);
 
 /// "(u64, f32, 16 bytes)", after the source's own parameters where the name has them.
 std::string describe_signature(const KernelInfo& kernel);
 
+/// The first of a struct's scalars that the host type has not in the same place; empty if there is none.
+std::optional<std::string> scalar_difference(const Layout& device, const TypeInfo& host);
+
 /// How the host type differs from a recorded layout, starting with the first field that does; empty if it does not.
-std::optional<std::string> layout_difference(const Layout& device, const VariableType& host);
+std::optional<std::string> layout_difference(const Layout& device, const TypeInfo& host);
 
 }  // namespace cuload::detail

@@ -17,7 +17,8 @@ void note_symbols(TypeNotes& types, const Symbols& symbols, std::string_view fil
                                   std::string{variable.linkage == Linkage::local ? file : ""}};
     }
     for (const KernelInfo& kernel : symbols.kernels) {
-        TypeNote& note = types[kernel.symbol] = {};
+        TypeNote& note = types[kernel.symbol] = {
+            .dynamic_shared = kernel.dynamic_shared, .grid_sync = kernel.grid_sync, .whole = symbols.undefined.empty()};
         for (const Parameter& parameter : kernel.params) note.scalars.push_back(parameter.scalar);
     }
 }
@@ -47,6 +48,8 @@ void BuildRecord::apply_types(Symbols& symbols) const {
     for (KernelInfo& kernel : symbols.kernels) {
         const auto note = types.find(kernel.symbol);
         if (note == types.end() || note->second.scalars.size() != kernel.params.size()) continue;
+        kernel.dynamic_shared = note->second.dynamic_shared || (kernel.dynamic_shared && !note->second.whole);
+        kernel.grid_sync |= note->second.grid_sync;
         for (std::size_t i = 0; i < kernel.params.size(); ++i) {
             if (kernel.params[i].scalar == Scalar::unknown) kernel.params[i].scalar = note->second.scalars[i];
         }

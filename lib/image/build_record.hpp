@@ -17,6 +17,10 @@ struct TypeNote {
     std::size_t alignment = 0;
     /// The link input that a static came from.
     std::string file{};
+    bool dynamic_shared = false;
+    bool grid_sync = false;
+    /// The input has all that the kernel calls, and so all that it needs.
+    bool whole = false;
 };
 
 using TypeNotes = std::map<std::string, TypeNote, std::less<>>;

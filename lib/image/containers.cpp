@@ -67,9 +67,9 @@ void Unpacker::add_fatbins(const Blob& blob, const std::string& name) {
     }
 }
 
-/// cuFFT, and programs that use bin2c, keep fatbins among their ordinary data.
-void Unpacker::search_for_fatbins(const Blob& blob, const std::string& name) {
-    constexpr std::string_view start{"\x50\xed\x55\xba\x01\x00\x10\x00", 8};
+/// cuFFT, and programs that use bin2c or ld -b binary, keep images among their ordinary data.
+void Unpacker::search(const Blob& blob, Format format, const std::string& name) {
+    const std::string_view start = format == Format::fatbin ? fatbin_start : elf_64_start;
     const std::string_view text = blob.text();
     std::size_t at = 0;
     for (int false_alarms = 0; false_alarms < 64;) {
@@ -78,9 +78,12 @@ void Unpacker::search_for_fatbins(const Blob& blob, const std::string& name) {
         at = static_cast<std::size_t>(static_cast<const char*>(found) - text.data());
         std::size_t size = start.size();
         try {
-            ImageContent fatbin = read_fatbin(tail(blob, at), name, limits_);
-            size = fatbin.blob.size();
-            if (!fatbin.entries.empty()) add(std::move(fatbin));
+            if (format == Format::fatbin || is_cubin(blob.bytes().subspan(at))) {
+                ImageContent image =
+                    (format == Format::fatbin ? read_fatbin : read_cubin)(tail(blob, at), name, limits_);
+                size = image.blob.size();
+                if (!image.entries.empty()) add(std::move(image));
+            }
         } catch (const Error& error) {
             if (error.cause() != Cause::damaged) throw;
             ++false_alarms;
@@ -102,6 +105,16 @@ void Unpacker::add_host_file(const Blob& blob, const std::string& name) {
     }
 
     const Elf elf{file};
+    const std::size_t first = images.size();
+    if (elf.sections().empty()) search(blob, Format::fatbin, name);  // its section headers were stripped
+    add_sections(blob, elf, name);
+    // Bare cubins count only where there is nothing else, since libraries have some for their own purposes.
+    if (images.size() == first) search(blob, Format::cubin, name);
+    for (ImageContent& image : std::span{images}.subspan(first)) image.in_host_file = true;
+}
+
+void Unpacker::add_sections(const Blob& blob, const Elf& elf, const std::string& name) {
+    const Reader file{blob.bytes(), name};
     const Section* const comment = elf.find(".comment");
     const bool by_clang = comment != nullptr && elf.find("__nv_module_id") == nullptr &&
                           contains(as_text(elf.contents(*comment).bytes()), "clang version");
@@ -123,7 +136,9 @@ void Unpacker::add_host_file(const Blob& blob, const std::string& name) {
         } else if (section.name == ".hip_fatbin") {
             passed_over = "its device code is for AMD GPUs";
         } else if (is_data(section)) {
-            search_for_fatbins(contents, name);
+            search(contents, Format::fatbin, name);
+        } else if (section.name.starts_with(".gnu.lto_") && contains(contents.text(), "__cudaRegister")) {
+            in_host_lto = true;
         }
         for (ImageContent& image : std::span{images}.subspan(first)) {
             image.link_input = link_inputs;

@@ -1,11 +1,16 @@
 #pragma once
 
+#include "image/elf.hpp"
 #include "image/image_data.hpp"
 
 namespace cuload::detail {
 
 inline constexpr std::string_view archive_magic = "!<arch>\n";
 inline constexpr std::string_view offload_magic = "\x10\xff\x10\xad";
+
+/// What to search for, to find a fatbin or a cubin among other data.
+inline constexpr std::string_view fatbin_start{"\x50\xed\x55\xba\x01\x00\x10\x00", 8};
+inline constexpr std::string_view elf_64_start = ELFMAG "\x02\x01\x01";
 
 /// Whether an ELF file is for the GPU, as opposed to a host file that may have device code inside.
 bool is_cubin(Bytes elf);
@@ -26,10 +31,13 @@ public:
     std::vector<ImageContent> images;
     /// Why device code that was seen could not be taken, for when nothing else is found.
     std::string passed_over;
+    bool in_host_lto = false;
 
 private:
     void add(ImageContent image);
-    void search_for_fatbins(const Blob& blob, const std::string& name);
+    void add_sections(const Blob& blob, const Elf& elf, const std::string& name);
+    /// Takes each image of this format that lies among other data.
+    void search(const Blob& blob, Format format, const std::string& name);
 
     Limits limits_;
     std::size_t entries_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "image/releases.hpp"
+#include "image/symbols.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -61,7 +62,15 @@ void check_references(const Elf& elf, const Reader& file) {
     }
 }
 
+std::string_view symbol_names(const Elf& elf) {
+    return as_text(elf.contents(elf.section(elf.find(".symtab")->header.sh_link)).bytes());
+}
+
 }  // namespace
+
+std::string_view symbol_names(const ImageContent& cubin) {
+    return symbol_names(Elf{Reader{cubin.blob.bytes(), cubin.name}});
+}
 
 std::vector<Attribute> read_attributes(const Reader& section) {
     constexpr std::uint8_t sized_format = 4;
@@ -90,7 +99,8 @@ ImageContent read_cubin(const Blob& blob, std::string_view name, const Limits& l
             .entries = {{.kind = Format::cubin, .arch = read_arch(elf), .size = elf.extent()}},
             .limits = limits,
             .toolkit = read_toolkit(elf),
-            .relocatable = elf.header().e_type == ET_REL};
+            .relocatable = elf.header().e_type == ET_REL,
+            .has_constructors = contains(symbol_names(elf), constructors_kernel)};
 }
 
 }  // namespace cuload::detail

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <map>
 #include <unordered_map>
 #include <unordered_set>
@@ -11,11 +12,18 @@
 namespace cuload::detail {
 namespace {
 
-/// The symbol type of a variable in a relocatable cubin.
-constexpr unsigned cuda_object = 13;
-
+// Attributes of a kernel.
+constexpr std::uint8_t max_threads = 0x05;
+constexpr std::uint8_t required_threads = 0x10;
 constexpr std::uint8_t small_parameter = 0x17;
+constexpr std::uint8_t cluster_shape = 0x3d;
+constexpr std::uint8_t explicit_cluster = 0x3e;
 constexpr std::uint8_t large_parameter = 0x45;
+
+Dim extent_of(const Attribute& attribute) {
+    const auto sizes = attribute.data.at<std::array<std::uint32_t, 3>>(0, "a kernel's attribute");
+    return {sizes[0], sizes[1], sizes[2]};
+}
 
 bool is_bookkeeping(std::string_view name) {
     return name.empty() || name == "_param" || name == "_SREG" || name.starts_with(".nv.") ||
@@ -33,6 +41,7 @@ public:
         : limits_{cubin.limits}, file_{cubin.blob.bytes(), cubin.name}, elf_{file_}, budget_{16 * file_.size()} {
         for (const Section& section : elf_.sections()) {
             if (section.name.starts_with(".nv.info.")) kernel_info_.emplace(section.name.substr(9), &section);
+            if (section.name.starts_with(".nv.shared.")) shared_.emplace(section.name.substr(11), &section);
             if (section.header.sh_type == SHT_RELA) note_relocations(section, sizeof(Elf64_Rela));
             if (section.header.sh_type == SHT_REL) note_relocations(section, sizeof(Elf64_Rel));
         }
@@ -49,11 +58,12 @@ public:
             std::size_t section = symbol.st_shndx;
             if (section == SHN_XINDEX && long_indices != nullptr) {
                 section = elf_.contents(*long_indices).at<std::uint32_t>(i * 4);
-            } else if (section >= SHN_LORESERVE) {
+            } else if (section >= SHN_LORESERVE && section != SHN_COMMON) {
                 continue;
             }
             if (ELF64_ST_TYPE(symbol.st_info) != STT_SECTION) add(symbol, names.string_at(symbol.st_name), section);
         }
+        mark_dynamic_shared();
         return std::move(symbols_);
     }
 
@@ -92,14 +102,18 @@ private:
         if (section == SHN_UNDEF) {
             // An unsized extern __shared__ array is dynamic shared memory, and a weak reference may stay empty.
             const bool dynamic_shared = (raw.st_other & st_other::space_mask) == st_other::shared;
-            if (!dynamic_shared && symbol.linkage != Linkage::weak && !is_provided_by_driver(name)) {
+            const bool reference = type >= st_type::texture && type <= st_type::surface;
+            has_dynamic_shared_ |= dynamic_shared;
+            if (!dynamic_shared && !reference && symbol.linkage != Linkage::weak && !is_provided_by_driver(name))
                 symbols_.undefined.push_back(std::move(symbol));
-            }
+        } else if (raw.st_shndx == SHN_COMMON) {
+            symbol.linkage = Linkage::weak;
+            symbols_.variables.push_back({std::move(symbol), Space::global, raw.st_size});
         } else if (type == STT_FUNC && (raw.st_other & st_other::kernel) != 0) {
-            symbols_.kernels.push_back({std::move(symbol), parameters(name)});
+            read_kernel(symbols_.kernels.emplace_back(KernelInfo{std::move(symbol)}));
         } else if (type == STT_FUNC) {
             add_function(name, symbol.linkage);
-        } else if (type == STT_OBJECT || type == cuda_object) {
+        } else if (type == STT_OBJECT || type == st_type::object) {
             add_variable(std::move(symbol), raw, section);
         }
     }
@@ -129,23 +143,44 @@ private:
         symbols_.variables.push_back(std::move(variable));
     }
 
-    std::vector<Parameter> parameters(std::string_view kernel) {
-        const auto info = kernel_info_.find(kernel);
-        if (info == kernel_info_.end()) return {};
+    void read_kernel(KernelInfo& kernel) {
+        const auto info = kernel_info_.find(kernel.symbol);
+        if (info == kernel_info_.end()) return;
         const Reader records = elf_.contents(*info->second);
         spend(records.size());
 
-        std::map<std::uint16_t, std::size_t> sizes;
+        std::map<std::uint16_t, std::pair<std::size_t, std::size_t>> places;
         for (const Attribute& attribute : read_attributes(records)) {
+            if (attribute.id == max_threads) kernel.max_block = extent_of(attribute);
+            if (attribute.id == required_threads) kernel.required_block = extent_of(attribute);
+            if (attribute.id == cluster_shape) kernel.required_cluster = extent_of(attribute);
+            kernel.needs_cluster |= attribute.id == explicit_cluster;
             if (attribute.id != small_parameter && attribute.id != large_parameter) continue;
             const auto packed = attribute.data.at<std::uint32_t>(8, "a parameter");
-            sizes[attribute.data.at<std::uint16_t>(4)] =
-                attribute.id == small_parameter ? packed >> 18 : packed & 0xffff;
+            places[attribute.data.at<std::uint16_t>(4)] = {
+                attribute.data.at<std::uint16_t>(6), attribute.id == small_parameter ? packed >> 18 : packed & 0xffff};
         }
-        std::vector<Parameter> found;
-        found.reserve(sizes.size());
-        for (const auto& [ordinal, size] : sizes) found.push_back({.size = size});
-        return found;
+        std::size_t end = 0;
+        for (const auto& [ordinal, place] : places) {
+            const auto [offset, size] = place;
+            kernel.params.push_back({.size = size});
+            kernel.param_offsets.push_back(size == 0 ? end : offset);  // a reference has no place
+            end = kernel.param_offsets.back() + size;
+        }
+    }
+
+    /// A cubin tells only that some kernel has it: ptxas then gives every kernel a section for shared memory, even
+    /// those that have nothing in it but the 1 KiB which the hardware takes from sm_90 on.
+    void mark_dynamic_shared() {
+        const std::size_t reserved = shared_.contains("reserved.0") ? 1024 : 0;
+        const auto has_section = [&](const KernelInfo& kernel) { return shared_.contains(kernel.symbol); };
+        const auto is_empty = [&](const KernelInfo& kernel) {
+            const Elf64_Shdr& header = shared_.at(kernel.symbol)->header;
+            return header.sh_addralign >= 16 && (header.sh_size == 0 || header.sh_size == reserved);
+        };
+        has_dynamic_shared_ |=
+            std::ranges::all_of(symbols_.kernels, has_section) && std::ranges::any_of(symbols_.kernels, is_empty);
+        for (KernelInfo& kernel : symbols_.kernels) kernel.dynamic_shared = has_dynamic_shared_;
     }
 
     const Limits& limits_;
@@ -154,6 +189,8 @@ private:
     std::size_t budget_;
     std::unordered_map<std::string_view, const Section*> kernel_info_;
     std::unordered_map<std::size_t, std::vector<std::uint64_t>> relocated_;
+    std::unordered_map<std::string_view, const Section*> shared_;
+    bool has_dynamic_shared_ = false;
     std::unordered_set<std::string_view> functions_;
     Symbols symbols_;
 };

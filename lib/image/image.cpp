@@ -2,10 +2,10 @@
 #include <cuload/image.hpp>
 
 #include "image/fatbin.hpp"
+#include "image/image_file.hpp"
 #include "image/lookup.hpp"
 #include "image/read.hpp"
 #include "support/error.hpp"
-#include "support/files.hpp"
 
 namespace cuload {
 
@@ -23,7 +23,7 @@ Blob copy_within(Bytes bytes, std::string_view name, const Limits& limits) {
 Image::Image(Handle<const ImageData> data) noexcept : data_{std::move(data)} {}
 
 Image Image::from_file(const Path& path, const ReadOptions& options) {
-    return read_image(read_file(path.str(), options.limits.file_bytes), path.str(), options);
+    return read_image(read_image_file(path.str(), options.limits), path.str(), options);
 }
 
 Image Image::from_bytes(Bytes bytes, std::string_view name, const ReadOptions& options) {
@@ -31,7 +31,7 @@ Image Image::from_bytes(Bytes bytes, std::string_view name, const ReadOptions& o
 }
 
 std::vector<Image> Image::all_from_file(const Path& path, const Limits& limits) {
-    return read_images(read_file(path.str(), limits.file_bytes), path.str(), limits);
+    return read_images(read_image_file(path.str(), limits), path.str(), limits);
 }
 
 std::vector<Image> Image::all_from_bytes(Bytes bytes, std::string_view name, const Limits& limits) {

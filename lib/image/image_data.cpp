@@ -60,6 +60,7 @@ const ptx::Outline& ImageData::outline() const {
 }
 
 const Symbols& ImageData::symbols() const {
+    if (given_symbols) return *given_symbols;
     return symbols_.get([&] {
         Symbols found;
         if (format == Format::fatbin) found = merged_symbols(*this);
@@ -89,12 +90,23 @@ bool may_keep_code_addresses(const Image& image) {
 
 Image make_image(ImageContent content) { return Image{make<const ImageData>(std::move(content))}; }
 
+Image image_with(std::string_view name, Symbols symbols) {
+    return make_image({.name = std::string{name}, .given_symbols = std::move(symbols)});
+}
+
 ImageData::ImageData(const ImageData& other, BuildRecord new_record) : ImageContent{other}, outline_{other.outline_} {
     record = std::move(new_record);
 }
 
 Image with_record(const Image& image, BuildRecord record) {
     return Image{make<const ImageData>(image.data(), std::move(record))};
+}
+
+Image with_text(const Image& ptx, std::string_view text) {
+    ImageContent content = static_cast<const ImageContent&>(ptx.data());
+    content.blob = Blob::copy_of(text);
+    content.entries.front().size = text.size();
+    return make_image(std::move(content));
 }
 
 Image with_warnings(const Image& image, const std::vector<std::string>& warnings) {

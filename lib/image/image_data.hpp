@@ -36,6 +36,12 @@ struct ImageContent {
     int address_bits = 64;
     /// A cubin that still needs linking.
     bool relocatable = false;
+    /// A cubin with `constructors_kernel`.
+    bool has_constructors = false;
+    /// From an object, a library or an executable.
+    bool in_host_file = false;
+    /// Among a file's images, by a symbol that it has.
+    bool chosen_by_name = false;
     /// From a host object that was built with -rdc=true.
     bool link_input = false;
     /// An input of a device link, which stays in the host file beside the link's result.
@@ -47,6 +53,8 @@ struct ImageContent {
     /// PTX from the same fatbin as this cubin, which knows the types that the cubin does not.
     std::optional<std::pair<Image, std::size_t>> typed_twin{};
     BuildRecord record{};
+    /// For what has no bytes to read them from.
+    std::optional<Symbols> given_symbols{};
 };
 
 struct ImageData : Counted, ImageContent {
@@ -72,8 +80,14 @@ Symbols mangled_symbols(const ImageData& image);
 
 Image make_image(ImageContent content);
 
+/// An image with no bytes, which only lists these finished symbols.
+Image image_with(std::string_view name, Symbols symbols);
+
 /// The same code with another record.
 Image with_record(const Image& image, BuildRecord record);
+
+/// Other PTX under the same name and header.
+Image with_text(const Image& ptx, std::string_view text);
 
 /// The same code with more warnings.
 Image with_warnings(const Image& image, const std::vector<std::string>& warnings);

@@ -117,6 +117,10 @@ void refuse_impostor(Bytes bytes, std::string_view name) {
         fail(Cause::damaged, fmt::format("{} is a fatbin that was decoded as text and saved in text mode", name),
              "read and write it in binary mode");
     }
+    if (data.starts_with("BC\xc0\xde") && contains(data, "__cudaRegister")) {
+        refuse(name, "a host object that was compiled with -flto, which keeps its device code in clang's own form",
+               "drop -flto for this file, or give the linked library or executable");
+    }
     for (const Impostor& impostor : by_start) {
         for (const std::string_view mark : impostor.marks) {
             if (!mark.empty() && data.starts_with(mark)) refuse(name, impostor.what, impostor.hint);

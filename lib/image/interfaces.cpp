@@ -6,6 +6,7 @@
 
 #include "image/cubin.hpp"
 #include "image/ptx/declarations.hpp"
+#include "image/ptx/uses.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
@@ -42,6 +43,8 @@ Interface interface_of(const ptx::Statement& statement) {
     ptx::Lexer lexer{statement.declaration};
     const ptx::Token keyword = lexer.next();
     if (statement.role == ptx::Statement::Role::variable) {
+        // The linker makes a common variable as large as the largest.
+        if (statement.text.starts_with(".common")) return variable(Space::global, 0);
         if (ptx::read_type(lexer).managed) return variable(Space::managed, statement.bytes);
         return variable(keyword == ".const" ? Space::constant : Space::global, statement.bytes);
     }
@@ -94,7 +97,8 @@ Interfaces interfaces_of(const Elf& elf) {
             continue;
         const Space plain = space == st_other::constant ? Space::constant : Space::global;
         found.emplace(names.string_at(symbol.st_name),
-                      variable((symbol.st_other & st_other::managed) != 0 ? Space::managed : plain, symbol.st_size));
+                      variable((symbol.st_other & st_other::managed) != 0 ? Space::managed : plain,
+                               symbol.st_shndx == SHN_COMMON ? 0 : symbol.st_size));
     }
 
     // Pairs of a symbol's index and the offset of its prototype in the string table.
@@ -110,6 +114,38 @@ Interfaces interfaces_of(const Elf& elf) {
 }
 
 }  // namespace
+
+References references_of(const Image& image) {
+    References references;
+    if (image.format() == Format::ptx) {
+        const ptx::Outline& outline = image.data().outline();
+        for (const ptx::Statement& each : outline.statements) {
+            for (const ptx::Use& use : ptx::uses_of(outline, each).names)
+                references.emplace(each.role == ptx::Statement::Role::function ? each.name : "", use.text);
+        }
+        return references;
+    }
+    const Elf elf{Reader{image.bytes(), image.name()}};
+    const Section& table = *elf.find(".symtab");
+    const Reader symbols = elf.contents(table);
+    const Reader names = elf.contents(elf.section(table.header.sh_link));
+    std::set<std::string_view> kernels;
+    for (const KernelInfo& kernel : image.kernels()) kernels.insert(kernel.symbol);
+    for (const Section& section : elf.sections()) {
+        if (section.header.sh_type != SHT_RELA && section.header.sh_type != SHT_REL) continue;
+        const std::string_view target = elf.section(section.header.sh_info).name;
+        if (contains(target, "debug") || target.starts_with(".nv.merc")) continue;
+        const std::string_view code = target.starts_with(".text.") ? after(target, ".text.") : "";
+        const Reader entries = elf.contents(section);
+        const std::size_t stride = section.header.sh_type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
+        for (std::size_t at = 0; at + stride <= entries.size(); at += stride) {
+            const auto symbol =
+                symbols.at<Elf64_Sym>(ELF64_R_SYM(entries.at<Elf64_Rel>(at).r_info) * sizeof(Elf64_Sym));
+            references.emplace(kernels.contains(code) ? "" : code, names.string_at(symbol.st_name));
+        }
+    }
+    return references;
+}
 
 Interfaces interfaces_of(const Image& image) {
     if (image.format() == Format::ptx) return interfaces_of(image.data().outline());

@@ -19,4 +19,10 @@ using Interfaces = std::map<std::string, Interface, std::less<>>;
 /// By symbol, for PTX or a relocatable cubin. Symbols that the image does not describe are left out.
 Interfaces interfaces_of(const Image& image);
 
+/// The symbols that each device function names. Those that a kernel or an initialiser names are under "".
+using References = std::multimap<std::string_view, std::string_view>;
+
+/// Of PTX or a relocatable cubin, which must outlive the result.
+References references_of(const Image& image);
+
 }  // namespace cuload::detail

@@ -1,65 +1,73 @@
 #include "image/layout_record.hpp"
 
 #include <algorithm>
-#include <cstdint>
-#include <cstring>
+#include <map>
 
-#include "support/bytes.hpp"
+#include "image/layout_decoder.hpp"
+#include "support/demangle.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
 namespace {
 
-constexpr std::string_view suffix = layout_suffix;
-constexpr std::uint64_t magic = 0x3154554f59414c43;  // "CLAYOUT1"
-constexpr std::size_t header_words = 5;
-constexpr std::size_t field_words = 4;
-constexpr std::size_t max_fields = 32;
+constexpr std::string_view type_suffix = "_type";
 
-Kind kind_from(std::uint64_t number) {
-    return number <= static_cast<std::uint64_t>(Kind::function_pointer) ? static_cast<Kind>(number) : Kind::compound;
+/// A static's record is the one from its own file.
+void give_to_variable(std::vector<Variable>& variables, const std::string& name, const std::string& file,
+                      const Layout& layout) {
+    const auto namesakes = std::ranges::equal_range(variables, name, {}, &Variable::name);
+    for (Variable& owner : namesakes) {
+        if (namesakes.size() > 1 && owner.file != file) continue;
+        owner.layout = layout;
+        owner.holds_function_pointer |= std::ranges::count(layout.scalars, Kind::function_pointer, &Field::kind) != 0;
+    }
 }
 
-std::optional<Layout> decode(const Variable& record) {
-    // The text is last and never empty, so trimming `initial` cannot have cut into the words.
-    const std::string_view bytes = as_text(record.initial);
-    std::vector<std::uint64_t> words(std::min(bytes.size() / 8, header_words + field_words * max_fields));
-    if (words.size() < header_words) return std::nullopt;
-    std::memcpy(words.data(), bytes.data(), words.size() * 8);
-    if (words[0] != magic || words[1] > max_fields) return std::nullopt;
+void give_to_parameter(KernelInfo& kernel, std::size_t index, const Layout& layout) {
+    if (kernel.params[index].size != layout.size) return;
+    kernel.param_layouts.resize(kernel.params.size());
+    kernel.param_layouts[index] = layout;
+}
 
-    const std::size_t used = header_words + field_words * words[1];
-    if (used > words.size()) return std::nullopt;
-    const std::vector<std::string_view> names = split(bytes.substr(used * 8), ',');
-    if (names.size() != words[1] + 1) return std::nullopt;
-
-    Layout layout{.size = words[2], .alignment = words[3], .kind = kind_from(words[4])};
-    for (std::size_t i = 0; i < words[1]; ++i) {
-        const std::uint64_t* const field = &words[header_words + field_words * i];
-        layout.fields.push_back({excerpt(names[i + 1]), field[0], field[1], kind_from(field[2]), field[3]});
+void give_to_kernels(std::vector<KernelInfo>& kernels,
+                     const std::map<std::string, std::vector<Layout>, std::less<>>& signatures,
+                     const std::map<std::string, Layout, std::less<>>& types) {
+    for (KernelInfo& kernel : kernels) {
+        const std::vector<std::string_view> named = parameters_of(kernel.name);
+        for (std::size_t i = 0; named.size() == kernel.params.size() && i < named.size(); ++i) {
+            if (const auto type = types.find(named[i]); type != types.end()) give_to_parameter(kernel, i, type->second);
+        }
+        const auto signature = signatures.find(without_parameters(kernel.name));
+        if (signature == signatures.end() || signature->second.size() != kernel.params.size()) continue;
+        for (std::size_t i = 0; i < kernel.params.size(); ++i) give_to_parameter(kernel, i, signature->second[i]);
     }
-    return layout;
 }
 
 }  // namespace
 
-void attach_layouts(std::vector<Variable>& variables) {
-    std::vector<std::string> records;
-    for (const Variable& record : variables) {
-        if (!record.name.ends_with(suffix)) continue;
-        const std::optional<Layout> layout = decode(record);
-        if (!layout) continue;
-        records.push_back(record.name);
+bool is_layout_record(std::string_view symbol) { return contains(symbol, layout_suffix); }
 
-        const std::string name = record.name.substr(0, record.name.size() - suffix.size());
-        const auto owner = std::ranges::lower_bound(variables, name, {}, &Variable::name);
-        if (owner == variables.end() || owner->name != name) continue;
-        owner->layout = layout;
-        owner->holds_function_pointer |= layout->kind == Kind::function_pointer ||
-                                         std::ranges::count(layout->fields, Kind::function_pointer, &Field::kind) != 0;
+void attach_layouts(Symbols& symbols) {
+    std::map<std::string, std::vector<Layout>, std::less<>> signatures;
+    std::map<std::string, Layout, std::less<>> types;
+    std::vector<std::string> records;
+    for (const Variable& record : symbols.variables) {
+        std::optional<LayoutRecord> decoded =
+            record.name.ends_with(layout_suffix) ? decode_record(record) : std::nullopt;
+        if (!decoded) continue;
+        records.push_back(record.name);
+        const std::string name = record.name.substr(0, record.name.size() - layout_suffix.size());
+        if (decoded->of_kernel) {
+            signatures[name] = std::move(decoded->layouts);
+            continue;
+        }
+        give_to_variable(symbols.variables, name, record.file, decoded->layouts.front());
+        if (name.ends_with(type_suffix))
+            types[name.substr(0, name.size() - type_suffix.size())] = decoded->layouts.front();
     }
-    std::erase_if(variables,
-                  [&](const Variable& variable) { return std::ranges::binary_search(records, variable.name); });
+    if (!signatures.empty() || !types.empty()) give_to_kernels(symbols.kernels, signatures, types);
+    std::erase_if(symbols.variables,
+                  [&](const Variable& each) { return std::ranges::binary_search(records, each.name); });
 }
 
 }  // namespace cuload::detail

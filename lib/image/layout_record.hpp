@@ -7,8 +7,10 @@ namespace cuload::detail {
 /// Ends the name of every record.
 inline constexpr std::string_view layout_suffix = "_cuload_layout";
 
-/// Finds the records that `CULOAD_LAYOUT` defines, gives each to its variable, and removes it from the list,
-/// which must be sorted by name. <cuload/layout.cuh> describes the stored format.
-void attach_layouts(std::vector<Variable>& variables);
+bool is_layout_record(std::string_view symbol);
+
+/// Finds the records that <cuload/layout.cuh> defines, gives each to its variable or kernels, and removes it from the
+/// variables. The lists must be sorted by name.
+void attach_layouts(Symbols& symbols);
 
 }  // namespace cuload::detail

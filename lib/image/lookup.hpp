@@ -9,8 +9,9 @@ namespace cuload::detail {
 /// Finds one symbol, and explains a miss or an ambiguity.
 class Lookup {
 public:
-    Lookup(const SymbolIndex& index, std::string_view image_name) noexcept : index_{index}, image_name_{image_name} {}
-    explicit Lookup(const Image& image) : Lookup{image.data().index(), image.data().name} {}
+    /// `image` is what the symbols are from, for the messages.
+    Lookup(const SymbolIndex& index, const Image& image) noexcept : index_{index}, image_{image.data()} {}
+    explicit Lookup(const Image& image) : Lookup{image.data().index(), image} {}
 
     /// Null on a miss. An ambiguity throws.
     const Symbol* find(std::string_view name, Sought sought) const;
@@ -19,9 +20,13 @@ public:
 
     [[noreturn]] void fail_to_find(std::string_view name, Sought sought) const;
 
+    /// The user's own symbols that `name` could be a slip for, the likeliest first.
+    std::vector<std::string> nearest(std::string_view name, Sought sought) const;
+
 private:
+    std::vector<const Symbol*> users_own(Sought sought) const;
     const SymbolIndex& index_;
-    std::string_view image_name_;
+    const ImageData& image_;
 };
 
 /// What a symbol has become in another build, or null. Both lists are sorted by name. The symbols of statics change

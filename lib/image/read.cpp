@@ -9,6 +9,7 @@
 #include "image/lto.hpp"
 #include "image/ptx/lexer.hpp"
 #include "image/ptx/text.hpp"
+#include "image/search.hpp"
 #include "support/encoding.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -31,7 +32,29 @@ void refuse_text_mode(std::string_view data, std::string_view name) {
          "write it with \"wb\" or std::ios::binary, and mark it binary in .gitattributes");
 }
 
+/// CuPy takes a cubin for a C string, and drops its last byte. That is the top of a 64-bit number in a table of
+/// headers, and always zero.
+bool lacks_last_byte(const Blob& cubin) {
+    if (cubin.size() < sizeof(Elf64_Ehdr)) return false;
+    const auto header = Reader{cubin.bytes(), {}}.at<Elf64_Ehdr>(0);
+    return cubin.size() + 1 == std::max(header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr),
+                                        header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr));
+}
+
+/// A file of CuPy's cache starts with the 40 digits of a checksum.
+std::optional<Blob> without_checksum(const Blob& blob) {
+    constexpr std::size_t digits = 40;
+    if (blob.text().substr(0, digits + 1).find_first_not_of("0123456789abcdef") != digits) return std::nullopt;
+    const Blob rest = blob.share(blob.bytes().subspan(digits));
+    return is_cubin(rest.bytes()) || rest.text().starts_with("//") ? std::optional{rest} : std::nullopt;
+}
+
 ImageContent read_lone_cubin(const Blob& blob, const std::string& name, const Limits& limits) {
+    if (lacks_last_byte(blob)) {
+        ImageContent cubin = read_cubin(Blob::copy_of(std::string{blob.text()} + '\0'), name, limits);
+        cubin.repairs.emplace_back("lost its last byte, a zero, as CuPy's cubins do");
+        return cubin;
+    }
     ImageContent cubin = read_cubin(blob, name, limits);
     const std::string_view rest = blob.text().substr(cubin.blob.size());
     if (!rest.empty()) refuse_text_mode(blob.text(), name);
@@ -63,6 +86,13 @@ std::vector<ImageContent> read_binary(const Blob& blob, const std::string& name,
         refuse_text_mode(data, name);
     } else {
         return {};
+    }
+    if (unpacker.images.empty() && unpacker.in_host_lto) {
+        fail(Cause::not_an_image,
+             fmt::format("{} was compiled with -flto, which keeps its data, and any device code, in the host "
+                         "compiler's own form",
+                         name),
+             "drop -flto for this file, add -ffat-lto-objects, or give the linked library or executable");
     }
     if (unpacker.images.empty()) {
         fail(Cause::not_an_image,
@@ -97,8 +127,9 @@ std::string summary(const Image& image) {
     }
     if (several.size() > most_listed) message += fmt::format("\n  and more, {} in all", all.size());
     fail(Cause::ambiguous, message,
-         "choose one with the image option (--image N), take them all with Image::all_from_file, or give the file "
-         "to a Linker if it was built with -rdc=true");
+         "choose one by a kernel's name (kernels, --kernel or --require) or by its number (image, --image N); or take "
+         "them all, with check_all "
+         "(check --all), Image::all_from_file or a Linker");
 }
 
 std::vector<Image> significant_images(const std::vector<Image>& images, std::size_t enough) {
@@ -110,6 +141,8 @@ std::vector<Image> significant_images(const std::vector<Image>& images, std::siz
     if (kept.empty()) kept.push_back(images.front());
     return kept;
 }
+
+}  // namespace
 
 Image choose_image(const std::vector<Image>& all, std::string_view name, const ReadOptions& options) {
     if (options.image) {
@@ -124,11 +157,10 @@ Image choose_image(const std::vector<Image>& all, std::string_view name, const R
     return candidates.front();
 }
 
-}  // namespace
-
-std::vector<Image> read_images(const Blob& blob, std::string_view raw_name, const Limits& limits) {
+std::vector<Image> read_images(const Blob& given, std::string_view raw_name, const Limits& limits) {
     const std::string name = printable_line(raw_name);
-    enforce_limit(blob.size(), limits.file_bytes, name, "the size in bytes", "file_bytes");
+    enforce_limit(given.size(), limits.file_bytes, name, "the size in bytes", "file_bytes");
+    const Blob blob = without_checksum(given).value_or(given);
 
     std::vector<ImageContent> found;
     try {
@@ -164,11 +196,21 @@ Image read_image(const Blob& blob, std::string_view name, const ReadOptions& opt
     return choose_image(read_images(blob, name, options.limits), name, options);
 }
 
-std::vector<Image> read_program(const Blob& blob, std::string_view name, const ReadOptions& options) {
+std::vector<Image> read_program(const Blob& blob, std::string_view name, const ReadOptions& options,
+                                std::span<const std::string> names, Arch gpu) {
     const std::vector<Image> all = read_images(blob, name, options.limits);
     const auto awaits_link = [](const Image& image) { return image.data().link_input && !image.data().already_linked; };
     if (!options.image && std::ranges::all_of(all, awaits_link)) return significant_images(all);
-    return {choose_image(all, name, options)};
+    if (options.image || names.empty() || significant_images(all, 2).size() == 1)
+        return {choose_image(all, name, options)};
+    // A copy, so that a module does not keep the whole library in memory.
+    const ImageData& named = all[image_named_by(all, names, gpu)].data();
+    ImageContent copy = static_cast<const ImageContent&>(
+        read_image(Blob::copy_of(named.blob.bytes()), named.name, {.limits = options.limits}).data());
+    copy.producer = named.producer;
+    copy.in_host_file = named.in_host_file;
+    copy.chosen_by_name = true;
+    return {make_image(std::move(copy))};
 }
 
 }  // namespace cuload::detail

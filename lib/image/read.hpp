@@ -14,7 +14,12 @@ bool starts_like_image(const Blob& start);
 Image read_image(const Blob& blob, std::string_view name, const ReadOptions& options);
 
 /// The same, but all of the images where they are relocatable parts of one program, as in an archive from -dc.
-std::vector<Image> read_program(const Blob& blob, std::string_view name, const ReadOptions& options);
+/// Among several others, the one that has these `names` is chosen, with code for `gpu` if there is a choice.
+std::vector<Image> read_program(const Blob& blob, std::string_view name, const ReadOptions& options,
+                                std::span<const std::string> names, Arch gpu);
+
+/// The one that `options` chooses among a file's images, or the only one that matters.
+Image choose_image(const std::vector<Image>& all, std::string_view name, const ReadOptions& options);
 
 /// Those of a file's images that matter: not the hollow ones, nor link inputs whose result is there too.
 std::vector<Image> significant_images(const std::vector<Image>& images);

@@ -6,22 +6,20 @@
 #include "support/text.hpp"
 
 namespace cuload::detail {
-namespace {
 
-/// Where the colon of `FILE:NAME` is, if there is one.
-std::size_t find_file_end(std::string_view name) {
-    const std::size_t colon = name.find(':');
-    return colon != 0 && contains(name.substr(0, colon), ".") && !name.substr(colon + 1).starts_with(':')
-               ? colon
-               : std::string_view::npos;
+std::vector<std::string_view> names_of(std::span<const Symbol* const> symbols) {
+    std::vector<std::string_view> names(symbols.size());
+    std::ranges::transform(symbols, names.begin(), [](const Symbol* symbol) { return std::string_view{symbol->name}; });
+    return names;
 }
-
-}  // namespace
 
 SymbolIndex::SymbolIndex(const Symbols& symbols, const std::map<std::string, std::string>& aliases)
     : kernels_{symbols.kernels.size()}, variables_{symbols.variables.size()} {
     for (const Symbol& symbol : symbols.kernels) symbols_.push_back(&symbol);
     for (const Symbol& symbol : symbols.variables) symbols_.push_back(&symbol);
+    for (const Variable& variable : symbols.variables) {
+        if (variable.internal) internal_.insert(&variable);
+    }
     for (const Symbol& symbol : symbols.functions) symbols_.push_back(&symbol);
     for (const Sought sought : {Sought::kernel, Sought::variable, Sought::any}) {
         for (const Symbol* symbol : all(sought))
@@ -38,7 +36,8 @@ std::span<const Symbol* const> SymbolIndex::all(Sought sought) const {
 
 std::vector<const Symbol*> SymbolIndex::matches(std::string_view name, Sought sought) const {
     std::string_view file;
-    if (const std::size_t colon = find_file_end(name); colon != std::string_view::npos) {
+    if (const std::size_t colon = find_lone_colon(name);
+        colon != std::string_view::npos && contains(name.substr(0, colon), ".")) {
         file = file_name(name.substr(0, colon));
         name.remove_prefix(colon + 1);
     }
@@ -50,15 +49,14 @@ std::vector<const Symbol*> SymbolIndex::matches(std::string_view name, Sought so
     const auto which = static_cast<std::size_t>(sought);
     for (auto [each, end] = by_symbol_[which].equal_range(name); each != end; ++each) found.push_back(each->second);
     if (found.empty() || !file.empty()) {
-        const NameIndex& names = by_name_[which].get([&] {
-            NameIndex index;
-            for (const Symbol* symbol : all(sought)) index.add(symbol->name);
-            return index;
-        });
+        const NameIndex& names = by_name_[which].get([&] { return NameIndex{names_of(all(sought))}; });
         found.clear();
         for (const std::size_t index : names.match(name)) found.push_back(all(sought)[index]);
     }
     if (!file.empty()) std::erase_if(found, [&](const Symbol* symbol) { return !is_same_file(symbol->file, file); });
+    // NVIDIA's headers define many a `value` and `device`, which must not make the user's own ambiguous.
+    if (!std::ranges::all_of(found, [&](const Symbol* symbol) { return is_internal(*symbol); }))
+        std::erase_if(found, [&](const Symbol* symbol) { return is_internal(*symbol); });
     return found;
 }
 

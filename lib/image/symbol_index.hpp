@@ -3,6 +3,7 @@
 #include <cuload/symbols.hpp>
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "support/lazy.hpp"
 #include "support/names.hpp"
@@ -10,6 +11,8 @@
 namespace cuload::detail {
 
 enum class Sought { kernel, variable, any };
+
+std::vector<std::string_view> names_of(std::span<const Symbol* const> symbols);
 
 /// Finds symbols by whatever a user would call them, in a time that does not grow with their number.
 class SymbolIndex {
@@ -21,9 +24,12 @@ public:
     std::vector<const Symbol*> matches(std::string_view name, Sought sought) const;
     std::span<const Symbol* const> all(Sought sought) const;
 
+    bool is_internal(const Symbol& symbol) const { return internal_.contains(&symbol); }
+
 private:
     /// Kernels, then variables, then functions.
     std::vector<const Symbol*> symbols_;
+    std::unordered_set<const Symbol*> internal_;
     std::size_t kernels_;
     std::size_t variables_;
     std::unordered_multimap<std::string_view, const Symbol*> by_symbol_[3];

@@ -77,6 +77,34 @@ void type_parameters(KernelInfo& kernel) {
     }
 }
 
+/// What NVIDIA's headers and libraries define. A program may well have a namespace `cuda` of its own, but hardly
+/// another inside that.
+bool is_nvidias(std::string_view name) {
+    return contains(after(name.starts_with("cuda::") ? name : "", "::"), "::") ||
+           starts_with_any(name, {"cub::",
+                                  "thrust::",
+                                  "cooperative_groups::",
+                                  "nv::target::",
+                                  "nvcuda::",
+                                  "cute::",
+                                  "cutlass::",
+                                  "std::",
+                                  "__cudaCDP",
+                                  "__cr_",
+                                  "__CNPRT_",
+                                  "cudartError",
+                                  "cpy_kernel32",
+                                  "cpy_kernel64",
+                                  "set_kernel32",
+                                  "set_kernel64",
+                                  "precalc_xorwow_",
+                                  "mrg32k3aM",
+                                  "guard variable for ",
+                                  "NumbaEnv::",
+                                  "__init_array_",
+                                  "__fini_array_"});
+}
+
 }  // namespace
 
 void finish_symbols(Symbols& symbols) {
@@ -85,7 +113,9 @@ void finish_symbols(Symbols& symbols) {
     name_and_sort(symbols.functions);
     name_and_sort(symbols.undefined);
     for (KernelInfo& kernel : symbols.kernels) type_parameters(kernel);
-    attach_layouts(symbols.variables);
+    attach_layouts(symbols);
+    for (Variable& variable : symbols.variables)
+        variable.internal = is_compiler_made(variable) || is_nvidias(variable.name);
 }
 
 bool is_provided_by_driver(std::string_view symbol) noexcept {
@@ -110,7 +140,8 @@ bool is_literal(std::string_view symbol) noexcept {
 
 bool is_compiler_made(const Symbol& variable) noexcept {
     return is_literal(variable.name) ||
-           starts_with_any(variable.name, {"vtable for ", "VTT for ", "construction vtable for "});
+           starts_with_any(variable.name,
+                           {"vtable for ", "VTT for ", "construction vtable for ", pointer_table_prefix});
 }
 
 void set_initial(Variable& variable, std::vector<std::byte> bytes) {

@@ -4,6 +4,12 @@
 
 namespace cuload::detail {
 
+/// Starts the name of each table through which code reaches variables that lie elsewhere.
+inline constexpr std::string_view pointer_table_prefix = "cuload$pointers";
+
+/// The kernel that LLVM adds to run the constructors of globals.
+inline constexpr std::string_view constructors_kernel = "nvptx$device$init";
+
 /// Turns what a reader found into what users see: source names, layouts, and a fixed order.
 void finish_symbols(Symbols& symbols);
 

@@ -87,6 +87,7 @@ Artifact decode_body(const Blob& entry) {
         note.holds_function_pointer = in.number() != 0;
         note.alignment = in.number();
         note.file = in.text();
+        for (bool* const flag : {&note.dynamic_shared, &note.grid_sync, &note.whole}) *flag = in.number() != 0;
     }
     record.indirect_calls = static_cast<IndirectCalls>(std::min<std::uint64_t>(in.number(), 2));
     for (std::uint64_t count = in.number(); count > 0; --count) {
@@ -138,6 +139,7 @@ std::string encode_entry(const Artifact& artifact, const Digest& key) {
         out.number(note.holds_function_pointer ? 1 : 0);
         out.number(note.alignment);
         out.text(note.file);
+        for (const bool flag : {note.dynamic_shared, note.grid_sync, note.whole}) out.number(flag ? 1 : 0);
     }
     out.number(static_cast<std::uint64_t>(record.indirect_calls));
     out.number(artifact.dependencies.size());

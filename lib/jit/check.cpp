@@ -4,16 +4,11 @@
 #include <cuload/check.hpp>
 #include <unordered_set>
 
-#include "cuda/context.hpp"
-#include "cuda/driver.hpp"
 #include "cuda/toolkit.hpp"
-#include "diagnose/selection.hpp"
 #include "image/lookup.hpp"
-#include "image/read.hpp"
-#include "image/releases.hpp"
+#include "jit/check_options.hpp"
 #include "jit/lto_symbols.hpp"
 #include "jit/prepare.hpp"
-#include "jit/targets.hpp"
 #include "support/error.hpp"
 
 namespace cuload {
@@ -43,47 +38,6 @@ Symbol require(const Lookup& lookup, std::string_view name) {
     lookup.fail_to_find(name, Sought::any);
 }
 
-/// The load's own options, with those that may also be given beside them.
-LoadOptions load_options(const CheckOptions& options) {
-    LoadOptions load = options.load;
-    const auto merge = []<class T>(T& inside, const T& beside, std::string_view name) {
-        if (beside == T{} || beside == inside) return;
-        if (inside != T{})
-            fail(Cause::invalid_argument, fmt::format("CheckOptions has {0} and load.{0}, and they differ", name),
-                 "set only one");
-        inside = beside;
-    };
-    merge(load.compile, options.compile, "compile");
-    merge(load.strict, options.strict, "strict");
-    merge(load.image, options.image, "image");
-    merge(load.limits, options.limits, "limits");
-    return load;
-}
-
-Target gpu_for(const CheckOptions& options) {
-    if (options.arch) return {*options.arch};
-    const LoadOptions& load = options.load;
-    if (!load.device && load.context == nullptr) return local_target();
-    return target_of(devices().at(static_cast<std::size_t>(resolve_context({load.device, load.context}).device)));
-}
-
-Target target_for(const CheckOptions& options, Report& report) {
-    Target target = gpu_for(options);
-    if (options.driver) {
-        target.driver = options.driver;
-    } else if (const Driver* const cuda = try_driver()) {
-        target.driver = cuda->version;
-    } else {
-        report.warnings.emplace_back(
-            "not verified: the driver's version, as none was given and there is no driver here");
-    }
-    if (target.driver && !newest_ptx(*target.driver)) {
-        report.warnings.push_back(fmt::format(
-            "not verified: which PTX versions CUDA {} reads, as it is newer than cuload", target.driver->str()));
-    }
-    return target;
-}
-
 /// A link drops the device functions that no kernel calls, so it is the inputs that are searched.
 void check_required(const std::vector<Image>& codes, const Image& result, const std::vector<std::string>& names,
                     Report& report) {
@@ -97,7 +51,7 @@ void check_required(const std::vector<Image>& codes, const Image& result, const 
         all_listed &= listed;
     }
     const SymbolIndex index{symbols, result.data().record.aliases};
-    const Lookup lookup{index, result.name()};
+    const Lookup lookup{index, result};
     for (const std::string& name : names) {
         if (all_listed) require(lookup, name);
         if (lookup.find(name, Sought::any) == nullptr)
@@ -110,7 +64,11 @@ Report judge(const CheckOptions& options, const Callback<Inputs(const Task&)>& r
     Report report;
     try {
         const LoadOptions load = load_options(options);
-        const Task task{Goal::check, target_for(options, report), load, load.compile.output == Format::lto};
+        const Task task{.goal = Goal::check,
+                        .target = target_for(options, report),
+                        .options = load,
+                        .prefer_lto = load.compile.output == Format::lto,
+                        .required = options.require};
         Preparation preparation{read(task), task};
         const Image result = preparation.first().code;
         report.warnings.insert(report.warnings.end(), result.warnings().begin(), result.warnings().end());
@@ -120,9 +78,7 @@ Report judge(const CheckOptions& options, const Callback<Inputs(const Task&)>& r
     } catch (...) {
         report.error = current_error();
     }
-    report.complete = !report.ok() || std::ranges::none_of(report.warnings, [](const std::string& each) {
-        return each.starts_with(not_verified);
-    });
+    note_completeness(report);
     return report;
 }
 
@@ -164,7 +120,7 @@ Symbols list_symbols(const Image& image) {
 
 Symbol require_symbol(const Image& image, std::string_view name) {
     const Symbols symbols = list_symbols(image);
-    return require({SymbolIndex{symbols, image.data().record.aliases}, image.name()}, name);
+    return require({SymbolIndex{symbols, image.data().record.aliases}, image}, name);
 }
 
 }  // namespace cuload

@@ -4,6 +4,7 @@
 #include <cuload/build.hpp>
 #include <utility>
 
+#include "image/image_file.hpp"
 #include "image/read.hpp"
 #include "jit/source/compile.hpp"
 #include "support/error.hpp"
@@ -25,7 +26,11 @@ InputFacts rough_facts(const Image& image, const Task& task) {
     Kind kind = has(Format::lto) ? Kind::lto : Kind::unknown;
     if (kind == Kind::lto && task.prefer_lto) return {.name = image.name(), .kind = kind};
     if (has(Format::ptx)) kind = Kind::ptx;
-    return {.name = image.name(), .kind = has(Format::cubin) ? Kind::cubin : kind};
+    const bool finished = has(Format::cubin) && !(takes_imports(task) && kind == Kind::ptx);
+    return {.name = image.name(),
+            .kind = finished ? Kind::cubin : kind,
+            .has_ptx_beside = kind == Kind::ptx,
+            .chosen_by_name = image.data().chosen_by_name};
 }
 
 void note_for_watcher(const Path& file, const Task& task) {
@@ -38,8 +43,10 @@ void note_for_watcher(const Path& file, const Task& task) {
 
 std::vector<Image> images_in(const Path& file, bool alone, const Task& task) {
     const LoadOptions& options = task.options;
-    const Blob contents = read_file(file.str(), options.limits.file_bytes);
-    if (alone) return read_program(contents, file.str(), {options.image, options.limits});
+    const Blob contents = read_image_file(file.str(), options.limits);
+    std::vector<std::string> names = options.kernels;
+    names.insert(names.end(), task.required.begin(), task.required.end());
+    if (alone) return read_program(contents, file.str(), {options.image, options.limits}, names, task.target.arch);
     return significant_images(read_images(contents, file.str(), options.limits));
 }
 

@@ -42,7 +42,7 @@ Link::Link(std::vector<Image> codes, const Task& task) : task_{task}, codes_{std
         if (code.format() == Format::ptx) check_ptx_limits(code, task.target);
     }
     if (needs_device_runtime(units_)) runtime_ = device_runtime(task.target, name_);
-    check_link_symbols(units_, runtime_ ? runtime_->symbols : Symbols{});
+    warnings_ = check_link_symbols(units_, runtime_ ? runtime_->symbols : Symbols{});
     check_constant_limit(codes_, name_);
 }
 
@@ -87,6 +87,7 @@ Artifact Link::invoke(const Step& step, const std::vector<Image>& codes) const {
 
     Artifact artifact{.code = *linked.cubin, .record = record_of(step)};
     artifact.record.log = printable(linked.log);
+    artifact.record.warnings.insert(artifact.record.warnings.end(), warnings_.begin(), warnings_.end());
     for (const LinkUnit& unit : units_) {
         if (unit.listing) artifact.record.note_link_input(*unit.listing, units_.size() > 1);
         if (unit.code.format() == Format::ptx && loses_alignment_in_link(unit.code.data().outline()))

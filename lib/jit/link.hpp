@@ -23,6 +23,7 @@ private:
     std::string name_;
     std::vector<LinkUnit> units_;
     std::optional<DeviceRuntime> runtime_;
+    std::vector<std::string> warnings_;
 };
 
 Linked run_linker(const Step& step, std::span<const LinkItem> items, Verbose verbose);

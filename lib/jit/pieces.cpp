@@ -42,7 +42,10 @@ bool Dissection::is_for_debugger() const {
 const Dissection::Surroundings& Dissection::surroundings() const {
     return surroundings_.get([&] {
         Surroundings around;
-        for (const ptx::Statement& each : outline_.statements) {
+        for (std::size_t i = 0; i < size(); ++i) {
+            const ptx::Statement& each = outline_.statements[i];
+            if (each.is_named() && outline_.by_name.at(each.name) != i)
+                around.declarations.emplace(outline_.by_name.at(each.name), i);
             if (each.role == Role::header) around.header += fmt::format("{}\n", each.text);
             if (each.role == Role::file) around.files[ptx::Lexer{after(each.text, ".file")}.peek().text] = each.text;
             if (each.role != Role::section || each.name != ".debug_str") continue;
@@ -54,6 +57,7 @@ const Dissection::Surroundings& Dissection::surroundings() const {
 }
 
 std::string_view PieceWriter::renumbered(std::string_view name) {
+    if (const auto literal = literals_.find(name); literal != literals_.end()) return literal->second;
     for (const std::string_view prefix : {"$L__", "__local_depot", "prototype_"}) {
         if (!name.starts_with(prefix) || outline_.by_name.contains(name)) continue;
         const auto [label, is_new] = labels_.try_emplace(name);
@@ -66,26 +70,36 @@ std::string_view PieceWriter::renumbered(std::string_view name) {
     return name;
 }
 
-std::string PieceWriter::copy(std::string_view code) {
-    std::string text;
-    text.reserve(code.size());
+std::string PieceWriter::rename_literal(std::string_view name) {
+    return literals_.try_emplace(name, fmt::format("$str${}", literals_.size())).first->second;
+}
 
+void PieceWriter::copy(std::string_view code) {
+    origins_.emplace_back(text_.size(), code.data());
     ptx::Token previous;
     for (ptx::Lexer lexer{code}; lexer.peek();) {
         const std::string_view gap = code.substr(lexer.consumed(), lexer.position() - lexer.consumed());
         const ptx::Token token = lexer.next();
-        if (!gap.empty()) text += gap.find('\n') == std::string_view::npos ? ' ' : '\n';
+        if (!gap.empty()) text_ += std::ranges::find(gap, '\n') == gap.end() ? ' ' : '\n';
+        if (text_.back() == '\n') origins_.emplace_back(text_.size(), token.text.data());
         const bool label = token.type == ptx::Token::Type::name && token.text.front() != '%';
-        text += label ? renumbered(token.text) : token.text;
+        text_ += label ? renumbered(token.text) : token.text;
         if (previous == ".loc" || previous == "inlined_at") files_.insert(token.text);
         needs_all_strings_ |= previous == "function_name" && !labels_.contains(token.text);
         previous = token;
     }
-    return text;
 }
 
-std::string PieceWriter::finish(std::string_view statements) const {
-    std::string text = around_.header + std::string{statements};
+const char* PieceWriter::origin_of(std::size_t line) const {
+    const std::string_view wanted = line_at(text_, line);
+    if (wanted.empty()) return nullptr;
+    const auto start = static_cast<std::size_t>(wanted.data() - text_.data());
+    const auto first = std::ranges::lower_bound(origins_, start, {}, [](const auto& each) { return each.first; });
+    return first != origins_.end() && first->first < start + wanted.size() ? first->second : nullptr;
+}
+
+std::string PieceWriter::finish() const {
+    std::string text = text_;
     for (const std::string_view number : files_) {
         if (const auto file = around_.files.find(number); file != around_.files.end())
             text += fmt::format("{}\n", file->second);

@@ -49,6 +49,8 @@ public:
         std::map<std::string_view, std::string_view> files;
         std::map<std::string_view, std::string_view> strings;
         std::string_view all_strings;
+        /// For each definition, the statements that declare its name too.
+        std::multimap<std::size_t, std::size_t> declarations;
     };
     const Surroundings& surroundings() const;
 
@@ -61,19 +63,30 @@ private:
 /// The text of one piece. It is the same, and so is its cache entry, whatever is done to the rest of the module.
 class PieceWriter {
 public:
-    explicit PieceWriter(const Dissection& module) : around_{module.surroundings()}, outline_{module.outline()} {}
+    explicit PieceWriter(const Dissection& module)
+        : around_{module.surroundings()}, outline_{module.outline()}, text_{around_.header} {}
 
+    void add(std::string_view text) { text_ += text; }
     /// Without comments, and with labels numbered afresh, since both count from the start of the module.
-    std::string copy(std::string_view code);
-    /// Adds the header, and the line information that the copies need.
-    std::string finish(std::string_view statements) const;
+    void copy(std::string_view code);
+    /// So do the names of literals. Gives the name that copies use from now on.
+    std::string rename_literal(std::string_view name);
+    /// With the line information that the copies need.
+    std::string finish() const;
+
+    /// Where in the module's text a line of the piece came from; null if from nowhere.
+    const char* origin_of(std::size_t line) const;
 
 private:
     std::string_view renumbered(std::string_view name);
 
     const Dissection::Surroundings& around_;
     const ptx::Outline& outline_;
+    std::string text_;
+    /// Offsets into `text_`, and what was copied to there.
+    std::vector<std::pair<std::size_t, const char*>> origins_;
     std::unordered_map<std::string_view, std::string> labels_;
+    std::unordered_map<std::string_view, std::string> literals_;
     std::set<std::string_view> files_;
     std::string strings_;
     bool needs_all_strings_ = false;

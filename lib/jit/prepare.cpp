@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "diagnose/ptx_errors.hpp"
+#include "diagnose/types.hpp"
 #include "jit/assemble.hpp"
 #include "jit/cache.hpp"
 #include "jit/split.hpp"
 #include "jit/targets.hpp"
 #include "support/log.hpp"
 #include "support/parallel.hpp"
+#include "support/process.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
@@ -20,8 +22,8 @@ std::optional<Image> find_assembled(const Path& file, const Task& task) {
     constexpr std::size_t large = std::size_t{256} << 10;
     const LoadOptions& options = task.options;
     const std::string name = printable_line(file.str());
-    const bool may_hit = file.str().ends_with(".ptx") && task.read == nullptr &&
-                         assembly_key({}, name, options.limits, task) &&
+    const bool may_hit = file.str().ends_with(".ptx") && task.read == nullptr && !options.on_demand &&
+                         options.imports.empty() && assembly_key({}, name, options.limits, task) &&
                          idle_options({{{.name = name, .kind = InputFacts::Kind::ptx}}}, task).empty();
     // Keys are made from cleaned text, so a file that needs any cleaning simply misses.
     const std::optional<Digest> text =
@@ -58,11 +60,26 @@ Prepared Preparation::first() {
     check_target(task_.target, images.front().name());
 
     std::vector<Image> codes;
-    if (images.size() == 1 && !task_.always_link && !task_.prefer_lto) {
+    if (takes_imports(task_)) {
+        for (const Image& image : images) {
+            const std::optional<Image> ptx = select_ptx(image, task_.target);
+            codes.push_back(select_code(ptx.value_or(image), task_.target, Purpose::link));
+        }
+    } else if (images.size() == 1 && !task_.always_link && !task_.prefer_lto) {
         codes.push_back(candidates_.emplace(images.front(), task_.target, Purpose::load).first());
     } else {
         for (const Image& image : images)
             codes.push_back(select_code(image, task_.target, task_.prefer_lto ? Purpose::link_lto : Purpose::link));
+    }
+    if (images.front().data().in_host_file && task_.goal != Goal::build && is_running(images.front().name()) &&
+        !codes.front().variables().empty()) {
+        warn_or_refuse(
+            warnings_,
+            fmt::format(
+                "{} is part of the running program, and a load makes a separate copy of its variables, which the "
+                "program's own kernels never see; cuload::this_program() reaches the real ones",
+                images.front().name()),
+            Cause::invalid_argument, task_.options);
     }
     for (std::string& warning : idle_options(inputs_.facts, task_))
         warn_or_refuse(warnings_, std::move(warning), Cause::invalid_argument, task_.options);
@@ -82,7 +99,49 @@ Prepared Preparation::prepare(std::vector<Image> codes) {
     codes_ = std::move(codes);
     for (const Image& code : codes_) {
         if (task_.options.strict) refuse_repairs(code);
+        if (code.format() == Format::cubin && !code.data().repairs.empty())
+            warnings_.push_back(
+                fmt::format("{} has {}, which was put right", code.name(), join(code.data().repairs, " and ")));
     }
+    Externs externs = takes_imports(task_) ? match_imports(codes_, task_.options.imports) : Externs{};
+    for (std::string& warning : externs.warnings)
+        warn_or_refuse(warnings_, std::move(warning), Cause::not_found, task_.options);
+    // A load compares them with the owners as they are by then.
+    for (const Extern& each : task_.goal == Goal::check ? externs.supplied : std::vector<Extern>{})
+        check_import(each.declared, each.import.owned, codes_.front().name());
+
+    std::optional<Prepared> prepared = defer(codes_.front(), externs);
+    if (!prepared) {
+        std::vector<PointerTable> tables =
+            externs.supplied.empty() ? std::vector<PointerTable>{} : redirect(codes_, externs);
+        prepared = prepare_now();
+        prepared->tables = std::move(tables);
+    }
+    prepared->externs = std::move(externs.supplied);
+    return *std::move(prepared);
+}
+
+/// A check goes on to compile it all, which covers every lookup.
+std::optional<Prepared> Preparation::defer(const Image& whole, const Externs& externs) {
+    const LoadOptions& options = task_.options;
+    const InputFacts facts = facts_of(whole);
+    const std::optional<Step> step = codes_.size() == 1 ? plan_on_demand(facts, task_) : std::nullopt;
+    if (!step) return std::nullopt;
+    const Image ptx = options.kernels.empty() ? whole : keep_kernels(whole, options.kernels);
+    auto partition = std::make_shared<const Partition>(ptx, externs.symbols());
+    if (const std::optional<std::string> obstacle = partition->obstacle()) {
+        warn_or_refuse(warnings_, fmt::format("{} is compiled whole and not on demand, as {}", ptx.name(), *obstacle),
+                       Cause::invalid_argument, options);
+        return std::nullopt;
+    }
+    if (task_.goal == Goal::check) return std::nullopt;
+    check_ptx_limits(ptx, task_.target);
+    Prepared prepared = RouteWalk{{{*step}}}.next([&](const Step& only) { return as_it_is(only, {&ptx, 1}); });
+    prepared.partition = std::move(partition);
+    return prepared;
+}
+
+Prepared Preparation::prepare_now() {
     if (codes_.size() == 1 && codes_.front().format() == Format::ptx) return prepare_ptx(codes_.front());
 
     std::vector<InputFacts> facts;
@@ -151,12 +210,15 @@ Prepared Preparation::finish(Prepared prepared) const {
     std::vector<std::string> warnings = warnings_;
     if (std::optional<std::string> doubt = doubt_about(prepared.code, task_.target))
         warn_or_refuse(warnings, *std::move(doubt), Cause::wrong_architecture, task_.options);
+    // It is no fault of the image's, and the application may well launch that kernel, so strict lets it pass.
+    if (std::optional<std::string> note = note_on_constructors(prepared.code)) warnings.push_back(*std::move(note));
     prepared.code = with_warnings(prepared.code, warnings);
     const auto is_unverified = [](const std::string& warning) { return warning.starts_with(not_verified); };
     if (prepared.code.format() == Format::cubin && std::ranges::none_of(prepared.code.warnings(), is_unverified)) {
         for (const std::string& name : task_.options.kernels) prepared.code.kernel(name);
     }
-    for (const std::string& warning : prepared.code.warnings()) log(LogLevel::warning, "{}", warning);
+    for (const std::string& warning : prepared.code.warnings())
+        log(task_.piece ? LogLevel::debug : LogLevel::warning, "{}", warning);
     return prepared;
 }
 

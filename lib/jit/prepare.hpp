@@ -1,8 +1,10 @@
 #pragma once
 
 #include "diagnose/selection.hpp"
+#include "jit/imports.hpp"
 #include "jit/inputs.hpp"
 #include "jit/link.hpp"
+#include "jit/partition.hpp"
 #include "jit/steps.hpp"
 
 namespace cuload::detail {
@@ -11,6 +13,11 @@ namespace cuload::detail {
 struct Prepared {
     Image code;
     DriverFlags flags{};
+    /// What the code imports, and the tables that must point there.
+    std::vector<Extern> externs{};
+    std::vector<PointerTable> tables{};
+    /// Where this is set, the code is PTX whose pieces are each to be prepared when they are wanted.
+    std::shared_ptr<const Partition> partition{};
 };
 
 /// The one path from inputs to loadable code, which `load`, `build`, `check` and `Linker` all take.
@@ -31,6 +38,8 @@ public:
 
 private:
     Prepared prepare(std::vector<Image> codes);
+    std::optional<Prepared> defer(const Image& whole, const Externs& externs);
+    Prepared prepare_now();
     Prepared prepare_ptx(Image whole);
     Prepared link(const Route& route);
     Prepared finish(Prepared prepared) const;

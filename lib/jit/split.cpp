@@ -73,23 +73,27 @@ private:
 
     std::string piece(const Indices& roots) const {
         PieceWriter writer{module_};
-        std::string prototypes;
-        std::string variables;
-        std::string code;
-        for (const std::size_t i : needs_of(roots)) {
+        const Indices needs = needs_of(roots);
+        const auto write = [&](std::size_t i, bool whole) {
             const Statement& each = module_[i];
             const bool here = each.defined && (roots.contains(i) || !is_shared_definition(i));
-            std::string_view linkage = here ? "" : ".extern ";
-            if (roots.contains(i)) linkage = ".visible ";
-            if (!each.is_code()) {
-                variables += fmt::format("{}{} {};\n", linkage, each.declaration, here ? each.body : "");
-                continue;
-            }
-            const std::string declaration = writer.copy(each.declaration);
-            if (each.role == Role::function) prototypes += fmt::format("{}{};\n", linkage, declaration);
-            if (here) code += fmt::format("{}{}\n{}\n", linkage, declaration, writer.copy(each.body));
+            if (whole && !here && each.is_code()) return;
+            writer.add(roots.contains(i) ? ".visible " : "");
+            writer.add(here ? "" : ".extern ");
+            writer.copy(each.declaration);
+            writer.add("\n");
+            if (whole && here) writer.copy(each.body);
+            writer.add(whole && each.is_code() ? "\n" : ";\n");
+        };
+        for (const std::size_t i : needs) {
+            if (module_[i].role == Role::function) write(i, false);
         }
-        return writer.finish(prototypes + variables + code);
+        for (const bool code : {false, true}) {
+            for (const std::size_t i : needs) {
+                if (module_[i].is_code() == code) write(i, true);
+            }
+        }
+        return writer.finish();
     }
 
     Dissection module_;

@@ -39,10 +39,7 @@ Image keep_kernels(const Image& ptx, const std::vector<std::string>& names) {
         text.append(static_cast<std::size_t>(std::ranges::count(each.text, '\n')), '\n');
         copied = start + each.text.size();
     }
-    ImageContent content = static_cast<const ImageContent&>(ptx.data());
-    content.blob = Blob::copy_of(text.append(whole.substr(copied)));
-    content.entries.front().size = content.blob.size();
-    return make_image(std::move(content));
+    return with_text(ptx, text.append(whole.substr(copied)));
 }
 
 }  // namespace cuload::detail

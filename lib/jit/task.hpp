@@ -31,11 +31,16 @@ struct Task {
     std::vector<std::string> link_flags{};
     /// Other threads are launching meanwhile, and must not be held up.
     bool background = false;
+    /// The input is a piece of a module whose own load has logged the warnings.
+    bool piece = false;
 
     // What a plugin keeps from one build to the next, or null.
     /// Is told of each of the user's files that the result depends on.
     DependencyList* read = nullptr;
     PrecompiledHeaders* precompiled = nullptr;
+
+    /// Symbols that must be there. Like `LoadOptions::kernels`, they choose among a file's images.
+    std::span<const std::string> required{};
 };
 
 }  // namespace cuload::detail

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <set>
 
+#include "diagnose/types.hpp"
 #include "image/lookup.hpp"
 #include "image/symbols.hpp"
 
@@ -11,22 +12,6 @@ namespace cuload::detail {
 namespace {
 
 using Action = CarryStep::Action;
-
-/// Listing more or fewer fields of the same struct is no change.
-bool same_layout(const Layout& a, const Layout& b) {
-    if (a.size != b.size || a.alignment != b.alignment || a.kind != b.kind) return false;
-    return std::ranges::all_of(a.fields, [&](const Field& old) {
-        return std::ranges::all_of(b.fields, [&](const Field& now) {
-            const bool overlap = old.offset < now.offset + now.size && now.offset < old.offset + old.size;
-            return old == now || (old.name != now.name && !overlap) || std::ranges::count(b.fields, old) != 0;
-        });
-    });
-}
-
-bool same_type(const Variable& from, const Variable& to) {
-    if (from.layout && to.layout && !same_layout(*from.layout, *to.layout)) return false;
-    return from.scalar == Scalar::unknown || to.scalar == Scalar::unknown || from.scalar == to.scalar;
-}
 
 CarryStep decide(const Variable& from, const Variable& to, bool listed) {
     const auto step = [&](Action action, std::string_view reason) { return CarryStep{action, &from, &to, reason}; };
@@ -36,7 +21,7 @@ CarryStep decide(const Variable& from, const Variable& to, bool listed) {
     if (from.holds_function_pointer || to.holds_function_pointer)
         return step(Action::reset, "it points into the old code");
     if (from.size != to.size) return step(Action::migrate, "its size changed");
-    if (!same_type(from, to)) return step(Action::migrate, "its layout changed");
+    if (type_difference(from, to)) return step(Action::migrate, "its layout changed");
     if (from.initial != to.initial) return step(Action::reset, "its initialiser was edited");
     return step(Action::carry, {});
 }

@@ -3,6 +3,7 @@
 #include <cuload/image.hpp>
 #include <span>
 
+#include "runtime/instance.hpp"
 #include "support/bytes.hpp"
 
 // What becomes of each variable in a reload. Nothing here needs a GPU.
@@ -27,11 +28,6 @@ std::vector<CarryStep> plan_carry(const Image& old_image, const Image& new_image
 
 /// Whether a variable's type leaves room for an address.
 bool may_hold_address(const Variable& variable) noexcept;
-
-struct AddressRange {
-    std::uint64_t start;
-    std::uint64_t size;
-};
 
 /// Ordered by how sure it is that a value is stale.
 enum class Aim {

@@ -19,6 +19,7 @@ std::string ReloadEvent::message() const {
     for (const Reset& each : reset) text += fmt::format("\n  reset: {}, as {}", each.name, each.reason);
     list("added", added);
     list("dropped", dropped);
+    list("detached", detached);
     for (const std::string& warning : warnings) text += "\n  warning: " + warning;
     return text;
 }

@@ -3,6 +3,7 @@
 #include "reload/carry.hpp"
 #include "reload/rebuilder.hpp"
 #include "runtime/swap.hpp"
+#include "support/error.hpp"
 #include "support/log.hpp"
 #include "support/stopwatch.hpp"
 
@@ -10,27 +11,50 @@ namespace cuload {
 
 using namespace detail;
 
+namespace {
+
+/// What a plugin that starts broken has in its slot.
+class Unbuilt final : public Instance {
+public:
+    Unbuilt(const Context& its_context, const std::string& file)
+        : Instance{its_context, image_with(file + ", which has not built yet,", {})} {}
+
+    CUmodule native() const override { return nullptr; }
+};
+
+}  // namespace
+
 class Plugin::State : public Counted {
 public:
     State(const std::vector<Path>& files, PluginOptions options)
         : options_{std::move(options)},
           context_{resolve_context({options_.load.device, options_.load.context})},
           rebuilder_{files, context_, options_.load, options_.watch} {
-        const Build first = rebuilder_.build_now();
-        if (first.error) throw Error{*first.error};
-        for (const std::string& name : options_.reset) first.code->image().variable(name);
-
         const ContextScope scope{context_, "the context"};
-        collect();
-        first.code->load();
-        slot = make<Slot>(*first.code, Swappable::yes);
+        const Build first = rebuilder_.build_now();
+        try {
+            if (first.error) throw Error{*first.error};
+            for (const std::string& name : options_.reset) first.instance->image().variable(name);
+            collect();
+            first.instance->load();
+            slot = make<Slot>(first.instance, Swappable::yes);
+        } catch (const Error& error) {
+            if (!options_.start_broken || files.empty()) throw;
+            slot = make<Slot>(make<Unbuilt>(context_, files.front().str()), Swappable::yes);
+            generation = 0;
+            // Code that an import refused is tried again, so that it goes on to wait for the owner's next reload.
+            const bool misfit = first.instance && error.cause() == Cause::type_mismatch;
+            rebuilder_.offer(misfit ? first : Build{.error = error, .milliseconds = first.milliseconds});
+        }
+        rebuilder_.serve(slot);
     }
 
     std::optional<ReloadEvent> poll() {
-        if (!rebuilder_.has_build() || in_log_sink()) return std::nullopt;
+        if ((!rebuilder_.has_build() && !is_worth_a_retry()) || in_log_sink()) return std::nullopt;
         const std::unique_lock lock{swap_mutex_, std::try_to_lock};
         if (!lock || is_capturing()) return std::nullopt;
-        const std::optional<Build> build = rebuilder_.take_build();
+        std::optional<Build> build = rebuilder_.take_build();
+        if (!build && is_worth_a_retry()) build = refused_;
         return build ? std::optional{apply(*build)} : std::nullopt;
     }
 
@@ -59,11 +83,28 @@ private:
         return capture_is_visible(ContextScope{context_, "the context"}.cuda);
     }
 
+    /// How often the plugins that this one imports from have been swapped.
+    std::uint64_t owners_swaps() const {
+        std::uint64_t swaps = 0;
+        for (const Import& import : options_.load.imports) {
+            if (const Handle<Slot>& owner = import.region.binding().slot) swaps += owner->swaps();
+        }
+        return swaps;
+    }
+
+    bool is_worth_a_retry() const {
+        return has_refused_ && (slot->is_veto_lifted() || owners_swaps() != swaps_at_refusal_);
+    }
+
     ReloadEvent apply(const Build& build) {
         const Stopwatch stopwatch;
         ReloadEvent event{.error = build.error};
+        has_refused_ = false;
+        refused_.reset();
+        slot->clear_veto();
+        swaps_at_refusal_ = owners_swaps();
         try {
-            if (build.code) swap_in(build.code, event);
+            if (build.instance) swap_in(build.instance, event);
         } catch (...) {
             event = {.error = current_error()};
         }
@@ -75,23 +116,42 @@ private:
         return event;
     }
 
-    void swap_in(const Handle<Code>& next, ReloadEvent& event) {
+    void swap_in(const Handle<Instance>& next, ReloadEvent& event) {
         const ContextScope scope{context_, next->image().name()};
         collect();
-        next->load();
+        keep_if_refused(next, [&] { next->load(); });
         event.warnings = next->image().warnings();
 
-        Swap swap{*slot, next};
+        Swap swap{*slot, next, options_.detach_handles};
+        keep_if_refused(next,
+                        [&] { swap.rebind([&](const Variable&) { return static_cast<bool>(options_.migrate); }); });
         // No more work can be queued on the old code now, so after this its variables are final.
         expect_success(synchronize(scope.cuda, context_), "finish the work queued on", next->image().name());
-        carry_state(swap.old_code(), *next, options_, event);
-        swap.commit();
+        const Carry carry{swap.previous(), *next, options_, event};
+        if (options_.migrate)
+            keep_if_refused(next, [&] { swap.rebind([&](const Variable& each) { return carry.has_migrated(each); }); });
+        carry.write();
+        swap.commit(event);
         ++generation;
+    }
+
+    /// For the steps at which a handle or an import can refuse the code, and nothing of it has been written yet.
+    void keep_if_refused(const Handle<Instance>& next, const Callback<void()>& step) try {
+        step();
+    } catch (const Error& error) {
+        if (error.cause() == Cause::type_mismatch || error.cause() == Cause::not_found) {
+            refused_ = Build{next};
+            has_refused_ = true;
+        }
+        throw;
     }
 
     PluginOptions options_;
     Context context_;
     std::mutex swap_mutex_;
+    std::optional<Build> refused_;
+    std::atomic<bool> has_refused_ = false;
+    std::atomic<std::uint64_t> swaps_at_refusal_ = 0;
     Rebuilder rebuilder_;
 };
 
@@ -113,10 +173,7 @@ ReloadEvent Plugin::reload() { return state().reload(); }
 
 std::uint64_t Plugin::generation() const { return state().generation; }
 
-Module Plugin::pin() const {
-    const auto held = slot().peek();
-    return Module{make<Slot>(slot().code(), Swappable::no)};
-}
+Module Plugin::pin() const { return Module{make<Slot>(slot()->instance(), Swappable::no)}; }
 
 CUmod_st* Plugin::native() const { return pin().native(); }
 

@@ -6,6 +6,8 @@
 
 #include "jit/source/options.hpp"
 #include "reload/watcher.hpp"
+#include "runtime/compiled.hpp"
+#include "runtime/swap.hpp"
 #include "support/error.hpp"
 #include "support/lazy.hpp"
 #include "support/stopwatch.hpp"
@@ -42,10 +44,11 @@ Build Rebuilder::build(bool background) {
     const Stopwatch stopwatch;
     try {
         const ContextScope scope{context_, files_.empty() ? "the context" : files_.front().str()};
-        const Handle<Code> code = make<Code>(files_, context_, options_,
-                                             Code::Reloading{background, watch_ ? &inputs : nullptr, &precompiled_});
-        code->image().symbols();  // read here, so that the swap need not
-        result.code = code;
+        const Handle<Instance> instance =
+            compile_instance(files_, context_, options_, {background, watch_ ? &inputs : nullptr, &precompiled_});
+        instance->image().symbols();  // read here, so that the swap need not
+        if (slot_) instance->compile(kernels_named(instance->image(), slot_->used_kernels()), Wait::yes);
+        result.instance = instance;
     } catch (...) {
         result.error = current_error();
     }
@@ -62,6 +65,17 @@ Build Rebuilder::build_now() {
     const std::lock_guard lock{turn_->mutex};
     publish(std::nullopt);
     return build(false);
+}
+
+void Rebuilder::serve(const Handle<Slot>& slot) {
+    const std::lock_guard lock{turn_->mutex};
+    slot_ = slot;
+}
+
+void Rebuilder::offer(Build build) {
+    const std::lock_guard lock{ready_mutex_};
+    if (!waiting_) waiting_ = std::move(build);
+    ready_.store(true, std::memory_order_release);
 }
 
 void Rebuilder::queue(const std::shared_ptr<Turn>& turn) {

@@ -8,13 +8,13 @@
 
 #include "jit/dependency.hpp"
 #include "jit/source/precompiled.hpp"
-#include "runtime/code.hpp"
+#include "runtime/slot.hpp"
 
 namespace cuload::detail {
 
 /// Code that is compiled and not yet loaded, or why there is none.
 struct Build {
-    Handle<Code> code{};
+    Handle<Instance> instance{};
     std::optional<Error> error{};
     double milliseconds = 0;
 };
@@ -31,6 +31,10 @@ public:
 
     /// On the caller's thread. It supersedes a build that is waiting to be taken.
     Build build_now();
+    /// From now on, a build includes the kernels that have been looked up in this slot.
+    void serve(const Handle<Slot>& slot);
+    /// Leaves a build to be taken, unless a later one is waiting.
+    void offer(Build build);
 
     bool has_build() const noexcept { return ready_.load(std::memory_order_acquire); }
     std::optional<Build> take_build();
@@ -56,6 +60,7 @@ private:
     pid_t process_;
 
     std::shared_ptr<Turn> turn_ = std::make_shared<Turn>();
+    Handle<Slot> slot_;
     PrecompiledHeaders precompiled_;
     std::vector<Dependency> built_from_;
     /// The last build's sources changed under it.

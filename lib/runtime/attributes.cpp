@@ -63,7 +63,9 @@ void copy_attributes(CUfunction from, CUfunction to, CUdevice device) {
     allow_shared(to, std::min(dynamic, room));
 }
 
-LaunchLimits read_limits(CUfunction function, const Context& context, const Launch& launch) {
+LaunchLimits read_limits(const KernelBinding& kernel, const Launch& launch) {
+    CUfunction function = kernel.function;
+    const Context& context = kernel.context;
     const Driver& cuda = driver();
     const auto device = [&](CUdevice_attribute which) { return device_attribute(context.device, which); };
     const bool large_clusters = attribute_or_zero(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) != 0;
@@ -77,6 +79,9 @@ LaunchLimits read_limits(CUfunction function, const Context& context, const Laun
         .kernel = read_attributes(function),
         .supports_clusters = device(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0,
         .max_cluster_blocks = large_clusters ? 2 * portable_cluster_blocks : portable_cluster_blocks,
+        .required_block = kernel.kernel->required_block,
+        .needs_cluster = kernel.kernel->needs_cluster ||
+                         attribute_or_zero(function, CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET) != 0,
     };
     if (const int width = attribute_or_zero(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH); width > 0) {
         limits.required_cluster =

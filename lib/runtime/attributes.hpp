@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cuda/context.hpp"
 #include "diagnose/launch_errors.hpp"
+#include "runtime/binding.hpp"
 
 // A kernel's attributes. All of these need its context to be current.
 
@@ -19,6 +19,6 @@ void copy_attributes(CUfunction from, CUfunction to, CUdevice device);
 /// The threads in a block, as an `int` that cannot overflow.
 int thread_total(const Dim& block) noexcept;
 
-LaunchLimits read_limits(CUfunction function, const Context& context, const Launch& launch);
+LaunchLimits read_limits(const KernelBinding& kernel, const Launch& launch);
 
 }  // namespace cuload::detail

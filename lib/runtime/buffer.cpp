@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
 #include <cuload/buffer.hpp>
+#include <map>
 
-#include "runtime/slot.hpp"
+#include "runtime/binding.hpp"
+#include "support/error.hpp"
 #include "support/lazy.hpp"
 
 namespace cuload::detail {
@@ -11,39 +13,35 @@ namespace {
 /// Every live buffer by its end, for captured work to hold on to.
 struct Buffers {
     std::mutex mutex;
-    std::map<CUdeviceptr, Handle<Resident>> by_end;
+    std::map<CUdeviceptr, Handle<Resource>> by_end;
 };
 
-class ListedMemory final : public Memory {
+class BufferBinding final : public DataBinding {
 public:
-    ListedMemory(Slot& owner, std::size_t bytes, std::string description)
-        : Memory{owner, owner.resident()->resource.memory, std::move(description)}, end_{address + bytes} {
+    BufferBinding(const Handle<Resource>& memory, std::size_t size, std::string description)
+        : DataBinding{memory, size, std::move(description)} {
         auto& buffers = per_process<Buffers>();
-        const std::lock_guard lock{buffers.mutex};
-        if (bytes != 0) buffers.by_end[end_] = owner.resident();
+        const std::lock_guard locked{buffers.mutex};
+        if (size != 0) buffers.by_end[storage.address + size] = memory;
     }
 
-    ~ListedMemory() override {
+    ~BufferBinding() override {
         auto& buffers = per_process<Buffers>();
-        const std::lock_guard lock{buffers.mutex};
+        const std::lock_guard locked{buffers.mutex};
         // After a reset of the context, a new buffer may have the address of one that is gone.
-        const auto listed = buffers.by_end.find(end_);
-        if (listed != buffers.by_end.end() && listed->second.get() == slot->resident().get())
-            buffers.by_end.erase(listed);
+        const auto listed = buffers.by_end.find(storage.address + bytes);
+        if (listed != buffers.by_end.end() && listed->second.get() == allocation.get()) buffers.by_end.erase(listed);
     }
-
-private:
-    CUdeviceptr end_;
 };
 
 }  // namespace
 
-Handle<Resident> buffer_at(CUdeviceptr address) {
+Handle<Resource> buffer_at(CUdeviceptr address) {
     auto& buffers = per_process<Buffers>();
     const std::lock_guard lock{buffers.mutex};
     const auto above = buffers.by_end.upper_bound(address);
-    return above != buffers.by_end.end() && above->second->resource.memory <= address ? above->second
-                                                                                      : Handle<Resident>{};
+    return above != buffers.by_end.end() && above->second->object.memory <= address ? above->second
+                                                                                    : Handle<Resource>{};
 }
 
 Region allocate(std::size_t count, std::size_t unit, const Placement& placement) {
@@ -54,14 +52,13 @@ Region allocate(std::size_t count, std::size_t unit, const Placement& placement)
              "look for a negative count that was converted to size_t");
     }
     const std::string name = fmt::format("a buffer of {} bytes", bytes);
-    const auto resident = make<Resident>(resolve_context(placement));
-    const ContextScope scope{resident->resource.context, name};
+    const auto memory = make<Resource>(resolve_context(placement));
+    const ContextScope scope{memory->object.context, name};
     if (bytes != 0) {
         const RelaxedCapture relaxed{scope.cuda};
-        expect_success(scope.cuda.mem_alloc(&resident->resource.memory, bytes), "allocate", name);
+        expect_success(scope.cuda.mem_alloc(&memory->object.memory, bytes), "allocate", name);
     }
-    const auto slot = make<Slot>(*resident, Swappable::no);
-    return {Handle<Memory>{new ListedMemory{*slot, bytes, name}}, 0, bytes, unit};
+    return {make<BufferBinding>(memory, bytes, name), 0, Region::whole, unit};
 }
 
 }  // namespace cuload::detail

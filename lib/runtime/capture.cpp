@@ -14,13 +14,15 @@ void drop(void* holdings) {
 
 }  // namespace
 
+void Holdings::add(const Handle<Counted>& owner) {
+    if (owner && std::ranges::count(kept, owner.get(), &Handle<Counted>::get) == 0) kept.push_back(owner);
+}
+
 void Holdings::add_buffers(Bytes value) {
     for (std::size_t at = 0; at + sizeof(CUdeviceptr) <= value.size(); at += sizeof(CUdeviceptr)) {
         CUdeviceptr word = 0;
         std::memcpy(&word, &value[at], sizeof word);
-        Handle<Resident> buffer = word == 0 ? Handle<Resident>{} : buffer_at(word);
-        if (buffer && std::ranges::count(residents, buffer.get(), &Handle<Resident>::get) == 0)
-            residents.push_back(std::move(buffer));
+        if (word != 0) add(buffer_at(word));
     }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/resident.hpp"
+#include "runtime/resource.hpp"
 #include "support/bytes.hpp"
 
 namespace cuload::detail {
@@ -16,10 +16,12 @@ inline CUgraph capturing_graph(const Driver& cuda, CUstream stream) {
 
 /// What captured work needs.
 struct Holdings {
-    std::vector<Handle<Resident>> residents{};
+    /// Instances and buffers.
+    std::vector<Handle<Counted>> kept{};
     /// The source of a write.
     Blob snapshot{};
 
+    void add(const Handle<Counted>& owner);
     /// Adds each `Buffer` that an aligned word of `value` points into.
     void add_buffers(Bytes value);
 };

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cuload/module.hpp>
 
+#include "runtime/compiled.hpp"
 #include "runtime/slot.hpp"
 #include "support/log.hpp"
 #include "support/parallel.hpp"
@@ -12,30 +13,24 @@ using namespace detail;
 
 namespace {
 
-Handle<Code> compile_one(const Image& image, const Context& context, const LoadOptions& options) {
-    return make<Code>(image, context, options, Code::Reloading{});
-}
+Source source_of(const Image& image) { return image; }
+Source source_of(const Path& file) { return std::vector{file}; }
 
-Handle<Code> compile_one(const Path& file, const Context& context, const LoadOptions& options) {
-    return make<Code>(std::vector{file}, context, options, Code::Reloading{});
-}
-
-Module finish(const Handle<Code>& code) {
+Module finish(const Handle<Instance>& instance) {
     const Stopwatch loading;
-    code->load();
-    log(LogLevel::debug, "the driver loaded {} in {:.2f} ms", code->image().name(), loading.milliseconds());
-    return Module{make<Slot>(*code, Swappable::no)};
+    instance->load();
+    log(LogLevel::debug, "the driver loaded {} in {:.2f} ms", instance->image().name(), loading.milliseconds());
+    return Module{make<Slot>(instance, Swappable::no)};
 }
 
-template <class Input>
-Module load_one(const Input& input, const LoadOptions& options) {
+Module load_one(const Source& source, const LoadOptions& options) {
     const Context context = resolve_context({options.device, options.context});
     const ContextScope scope{context, "the context"};
     collect();
     const Stopwatch preparing;
-    const Handle<Code> code = compile_one(input, context, options);
-    log(LogLevel::debug, "prepared {} in {:.2f} ms", code->image().name(), preparing.milliseconds());
-    return finish(code);
+    const Handle<Instance> instance = compile_instance(source, context, options);
+    log(LogLevel::debug, "prepared {} in {:.2f} ms", instance->image().name(), preparing.milliseconds());
+    return finish(instance);
 }
 
 template <class Input>
@@ -44,19 +39,19 @@ std::vector<Module> load_many(const std::vector<Input>& inputs, const LoadOption
     const Context context = resolve_context({options.device, options.context});
     const unsigned threads = thread_count(options.jit.threads);
     LoadOptions each = options;
-    each.jit.threads = static_cast<unsigned>((threads + inputs.size() - 1) / inputs.size());
+    if (!options.on_demand) each.jit.threads = static_cast<unsigned>((threads + inputs.size() - 1) / inputs.size());
 
-    std::vector<Handle<Code>> codes(inputs.size());
+    std::vector<Handle<Instance>> instances(inputs.size());
     parallel_for(inputs.size(), threads, [&](std::size_t i) {
         const ContextScope scope{context, "the context"};
-        codes[i] = compile_one(inputs[i], context, each);
+        instances[i] = compile_instance(source_of(inputs[i]), context, each);
     });
 
     const ContextScope scope{context, "the context"};
     collect();
     std::vector<Module> modules;
-    modules.reserve(codes.size());
-    for (const Handle<Code>& code : codes) modules.push_back(finish(code));
+    modules.reserve(instances.size());
+    for (const Handle<Instance>& instance : instances) modules.push_back(finish(instance));
     return modules;
 }
 
@@ -66,7 +61,9 @@ Module::Module(Handle<Slot> slot) noexcept : Scope{std::move(slot)} {}
 
 Module Module::load(const Image& image, const LoadOptions& options) { return load_one(image, options); }
 
-Module Module::load(const Path& file, const LoadOptions& options) { return load_one(file, options); }
+Module Module::load(const Path& file, const LoadOptions& options) { return load_one(source_of(file), options); }
+
+Module Module::load(const std::vector<Path>& files, const LoadOptions& options) { return load_one(files, options); }
 
 std::vector<Module> Module::load_all(const std::vector<Image>& images, const LoadOptions& options) {
     return load_many(images, options);
@@ -76,8 +73,8 @@ std::vector<Module> Module::load_all(const std::vector<Path>& files, const LoadO
     return load_many(files, options);
 }
 
-const Image& Module::image() const& { return slot().code().image(); }
+const Image& Module::image() const& { return slot()->instance()->image(); }
 
-CUmod_st* Module::native() const { return slot().code().resource.module; }
+CUmod_st* Module::native() const { return slot()->instance()->native(); }
 
 }  // namespace cuload

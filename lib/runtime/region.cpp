@@ -1,11 +1,9 @@
 #include <algorithm>
 #include <cstring>
-#include <cuload/buffer.hpp>
-#include <list>
+#include <cuload/detail/region.hpp>
 
-#include "runtime/capture.hpp"
-#include "runtime/slot.hpp"
-#include "support/lazy.hpp"
+#include "runtime/transfer.hpp"
+#include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
@@ -13,234 +11,184 @@ namespace {
 
 CUdeviceptr device_address(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 
-/// Pageable memory for large writes to pass through, kept for the next. One for each thread would be gone by the
-/// time that the destructors of statics run.
-class Staging {
-public:
-    Staging() {
-        const std::lock_guard lock{pool_.mutex};
-        if (!pool_.idle.empty()) taken_.splice(taken_.end(), pool_.idle, pool_.idle.begin());
-        if (taken_.empty()) taken_.emplace_back();
-    }
-    Staging(const Staging&) = delete;
-    Staging& operator=(const Staging&) = delete;
-    ~Staging() {
-        const std::lock_guard lock{pool_.mutex};
-        pool_.idle.splice(pool_.idle.begin(), taken_);
-    }
+enum class Direction : bool { from, to };
 
-    std::span<std::byte> bytes() { return taken_.front(); }
-
-private:
-    using Blocks = std::list<std::array<std::byte, std::size_t{1} << 20>>;
-    struct Pool {
-        std::mutex mutex;
-        Blocks idle;
-    };
-
-    Pool& pool_ = immortal<Pool>();
-    Blocks taken_;
+/// What to do to a region, and how.
+struct Order {
+    /// Completes "cannot ... NAME".
+    std::string_view doing;
+    Direction direction;
+    CUstream stream;
+    Wait wait;
+    /// The elements on the other side, where there is one.
+    std::optional<std::size_t> count{};
 };
 
-/// One operation on one stream: it ties memory to a graph that captures it, and waits at the end if asked to.
-class Transfer {
-public:
-    /// `doing` completes "cannot ... NAME".
-    Transfer(const Memory& memory, std::string_view doing, CUstream stream, Wait wait)
-        : scope_{memory.slot->context, memory.name},
-          memory_{memory},
-          doing_{doing},
-          stream_{stream},
-          wait_{wait},
-          graph_{capturing_graph(scope_.cuda, stream)} {
-        if (graph_ == nullptr || wait == Wait::no) return;
-        fail(Cause::invalid_argument,
-             fmt::format("cannot {} {} and wait for it: the stream is being captured", doing, memory.name),
-             "use the _async form during a capture");
-    }
-
-    const Driver& cuda() const noexcept { return scope_.cuda; }
-    void check(CUresult result) const { expect_success(result, doing_, memory_.name); }
-
-    /// The slot must be held.
-    void tie(const Slot& slot, const void* other_memory = nullptr) const {
-        if (graph_ == nullptr) return;
-        Holdings holdings{.residents = {slot.resident()}};
-        holdings.add_buffers(std::as_bytes(std::span{&other_memory, 1}));
-        give_to_graph(cuda(), graph_, std::move(holdings));
-    }
-
-    /// The slot must be held. Whatever kind of memory `bytes` are in, they may die once the transfer is over.
-    void send(CUdeviceptr target, Bytes bytes) const {
-        if (graph_ != nullptr) {
-            const Blob snapshot = Blob::copy_of(bytes);
-            Holdings holdings{{memory_.slot->resident()}, snapshot};
-            holdings.add_buffers(bytes);
-            give_to_graph(cuda(), graph_, std::move(holdings));
-            check(cuda().copy_to_device(target, snapshot.bytes().data(), bytes.size(), stream_));
-        } else if (wait_ == Wait::yes) {
-            check(cuda().copy_to_device(target, bytes.data(), bytes.size(), stream_));
-        } else if (bytes.size() <= small_write) {
-            std::array<std::byte, small_write> staging;
-            send_through(staging, target, bytes);
-        } else {
-            send_through(Staging{}.bytes(), target, bytes);
-        }
-    }
-
-    void finish() const {
-        if (wait_ == Wait::yes) check(cuda().stream_synchronize(stream_));
-    }
-
-private:
-    static constexpr std::size_t small_write = 4096;
-
-    /// The driver reads pinned memory when the stream gets to it, but is done with pageable memory on return.
-    void send_through(std::span<std::byte> staging, CUdeviceptr target, Bytes bytes) const {
-        for (std::size_t done = 0; done < bytes.size(); done += staging.size()) {
-            const std::size_t size = std::min(staging.size(), bytes.size() - done);
-            std::memcpy(staging.data(), &bytes[done], size);
-            check(cuda().copy_to_device(target + done, staging.data(), size, stream_));
-        }
-    }
-
-    ContextScope scope_;
-    const Memory& memory_;
-    std::string_view doing_;
-    CUstream stream_;
-    Wait wait_;
-    CUgraph graph_;
-};
-
-/// Runs `queue(transfer, address)` with the slot held, and lets go of it before waiting.
+/// Runs `queue(transfer, address, bytes)` with the binding held, and lets go of it before waiting.
 template <class Queue>
-void transfer(const Region& region, std::string_view doing, CUstream stream, Wait wait, Queue queue) {
-    const Memory& memory = region.memory();
-    const Transfer transfer{memory, doing, stream, wait};
-    if (region.bytes() != 0) {
-        const auto held = memory.slot->hold();
-        queue(transfer, memory.address + region.offset());
+void transfer(const Region& region, const Order& order, Queue queue) {
+    const DataBinding& binding = region.binding();
+    const Transfer job{binding, order.doing, order.stream, order.wait};
+    {
+        const Hold hold{binding};
+        const std::size_t bytes = order.count ? region.expect_count(*order.count) : region.bytes();
+        check_range(binding, region.offset(), bytes);
+        const auto at = [&](CUdeviceptr address) { queue(job, address, bytes); };
+        if (bytes != 0 && order.direction == Direction::from) at(binding.storage.address + region.offset());
+        if (bytes != 0 && order.direction == Direction::to)
+            write_everywhere(binding.storage, region.offset(), order.stream, job.is_captured(), at);
     }
-    transfer.finish();
+    job.finish();
 }
 
 void refuse_null(const void* pointer, const Region& region) {
     if (pointer != nullptr || region.bytes() == 0) return;
-    fail(Cause::invalid_argument, fmt::format("a null pointer was given for a copy of {}", region.memory().name),
-         "pass device memory");
+    fail(Cause::invalid_argument, fmt::format("a null pointer was given for a copy of {}", region.binding().name),
+         "pass memory with room for it");
 }
 
 }  // namespace
 
-Region::Region(Handle<Memory> memory, std::size_t offset, std::size_t bytes, std::size_t unit) noexcept
-    : memory_{std::move(memory)}, offset_{offset}, bytes_{bytes}, unit_{unit} {}
+Region::Region(Handle<DataBinding> binding, std::size_t offset, std::size_t bytes, std::size_t unit) noexcept
+    : binding_{std::move(binding)}, offset_{offset}, bytes_{bytes}, unit_{unit} {}
 
-Memory& Region::memory() const {
-    if (!memory_)
+DataBinding& Region::binding() const {
+    if (!binding_)
         fail(Cause::invalid_argument, "this Global or Buffer is empty: default-constructed or moved from",
              "assign it one first");
-    return *memory_;
+    return *binding_;
 }
 
-void Region::expect_count(std::size_t count) const {
-    if (memory_ && count * unit_ == bytes_) return;
+bool Region::valid() const noexcept {
+    if (!binding_) return false;
+    const auto held = binding_->peek();
+    return binding_->is_valid();
+}
+
+std::size_t Region::bytes() const noexcept {
+    if (!binding_) return 0;
+    return is_whole() ? binding_->bytes.load(std::memory_order_relaxed) : bytes_;
+}
+
+std::size_t Region::expect_count(std::size_t count) const {
+    const std::size_t now = bytes();
+    if (binding_ && count * unit_ == now) return now;
     fail(Cause::out_of_range,
-         fmt::format("{} has {} here, but {} were given", memory().name, counted(size(), "element"), count),
+         fmt::format("{} has {} here, but {} were given", binding().name, counted(now / unit_, "element"), count),
          "give them all, or name a part with slice(first, count)");
 }
 
 void* Region::address() const {
-    const auto held = memory().slot->peek();
-    return reinterpret_cast<void*>(memory_->address + offset_);
+    const auto held = binding().peek();
+    binding_->check();
+    check_range(*binding_, offset_, bytes());
+    if (binding_->storage.copies != nullptr) {
+        fail(Cause::invalid_argument,
+             fmt::format("{} has no one address: with on_demand, each kernel has its own copy of a constant",
+                         binding_->name),
+             "use write, copy_from or a Batch, which reach every copy; or load it without on_demand");
+    }
+    return reinterpret_cast<void*>(binding_->storage.address + offset_);
 }
 
 Variable Region::variable() const {
-    const auto held = memory().slot->peek();
-    return memory_->variable != nullptr ? *memory_->variable : Variable{{.name = memory_->name}, Space::global, bytes_};
+    const auto held = binding().peek();
+    binding_->check();
+    return binding_->variable != nullptr ? *binding_->variable
+                                         : Variable{{.name = binding_->name}, Space::global, bytes()};
+}
+
+Variable Region::described() const {
+    Variable described = variable();
+    described.size = bytes();
+    return described;
 }
 
 Region Region::slice(std::size_t first, std::size_t count) const {
-    if (!memory_ || first > size() || count > size() - first) {
+    if (const std::size_t all = size(); !binding_ || first > all || count > all - first) {
         fail(Cause::out_of_range,
-             fmt::format("{} has {}, so a slice of {} from index {} does not fit", memory().name,
-                         counted(size(), "element"), count, first),
+             fmt::format("{} has {}, so a slice of {} from index {} does not fit", binding().name,
+                         counted(all, "element"), count, first),
              "slice takes the first index and a count");
     }
-    return {memory_, offset_ + first * unit_, count * unit_, unit_};
+    return {binding_, offset_ + first * unit_, count * unit_, unit_};
 }
 
 void Region::write(const void* values, std::size_t count, Stream stream, Wait wait) const {
-    expect_count(count);
-    transfer(*this, "write", stream, wait, [&](const Transfer& job, CUdeviceptr address) {
-        job.send(address, {static_cast<const std::byte*>(values), bytes_});
-    });
+    refuse_null(values, *this);
+    transfer(*this, {"write", Direction::to, stream, wait, count},
+             [&](const Transfer& job, CUdeviceptr address, std::size_t bytes) {
+                 job.send(address, {static_cast<const std::byte*>(values), bytes});
+             });
 }
 
 void Region::read(void* values, std::size_t count, Stream stream, Wait wait) const {
-    expect_count(count);
+    refuse_null(values, *this);
     const bool blocking = stream == nullptr && wait == Wait::yes;  // one call does it all
-    transfer(*this, "read", stream, blocking ? Wait::no : wait, [&](const Transfer& job, CUdeviceptr address) {
-        job.tie(*memory_->slot);
-        job.check(blocking ? job.cuda().copy_to_host_now(values, address, bytes_)
-                           : job.cuda().copy_to_host(values, address, bytes_, stream));
+    const Order order{"read", Direction::from, stream, blocking ? Wait::no : wait, count};
+    transfer(*this, order, [&](const Transfer& job, CUdeviceptr address, std::size_t bytes) {
+        job.tie(*binding_);
+        job.check(blocking ? job.cuda().copy_to_host_now(values, address, bytes)
+                           : job.cuda().copy_to_host(values, address, bytes, stream));
     });
 }
 
 void Region::fill(const void* value, Stream stream, Wait wait) const {
     const Bytes element{static_cast<const std::byte*>(value), unit_};
-    transfer(*this, "fill", stream, wait, [&](const Transfer& job, CUdeviceptr address) {
-        job.tie(*memory_->slot);
-        if (std::ranges::count(element, element[0]) == std::ssize(element)) {
-            job.check(job.cuda().memset_8(address, std::to_integer<unsigned char>(element[0]), bytes_, stream));
-        } else if (unsigned word = 0; unit_ == sizeof word && address % sizeof word == 0) {
-            std::memcpy(&word, value, sizeof word);
-            job.check(job.cuda().memset_32(address, word, size(), stream));
-        } else {
-            job.send(address, element);
-            for (std::size_t done = unit_; done < bytes_; done *= 2) {
-                job.check(job.cuda().copy_on_device(address + done, address, std::min(done, bytes_ - done), stream));
+    transfer(
+        *this, {"fill", Direction::to, stream, wait}, [&](const Transfer& job, CUdeviceptr address, std::size_t bytes) {
+            job.tie(*binding_);
+            if (std::ranges::count(element, element[0]) == std::ssize(element)) {
+                job.check(job.cuda().memset_8(address, std::to_integer<unsigned char>(element[0]), bytes, stream));
+            } else if (unsigned word = 0; unit_ == sizeof word && address % sizeof word == 0) {
+                std::memcpy(&word, value, sizeof word);
+                job.check(job.cuda().memset_32(address, word, bytes / unit_, stream));
+            } else {
+                job.send(address, element);
+                for (std::size_t done = unit_; done < bytes; done *= 2)
+                    job.check(job.cuda().copy_on_device(address + done, address, std::min(done, bytes - done), stream));
             }
-        }
-    });
+        });
 }
 
 void Region::copy_from(const Region& source, Stream stream, Wait wait) const {
-    const Memory& from = source.memory();
-    expect_count(source.size());
-    const Transfer job{*memory_, "copy to", stream, wait};
-    if (!is_alive(job.cuda(), from.slot->context))
-        fail_in_driver(CUDA_ERROR_CONTEXT_IS_DESTROYED, "copy from", from.name);
-    if (bytes_ != 0) {
-        const Slot* const slots[] = {memory_->slot.get(), from.slot.get()};
-        const auto [first, second] = std::minmax(slots[0], slots[1], std::less{});  // one order for every thread
-        const auto held_first = first->hold();
-        const auto held_second = second == first ? std::shared_lock<SwapLock>{} : second->hold();
-
-        const CUdeviceptr target = memory_->address + offset_;
-        const CUdeviceptr origin = from.address + source.offset_;
-        if (target < origin + bytes_ && origin < target + bytes_) {
+    const DataBinding& from = source.binding();
+    const DataBinding& to = binding();
+    const Transfer job{to, "copy to", stream, wait};
+    if (!is_alive(job.cuda(), from.context)) fail_in_driver(CUDA_ERROR_CONTEXT_IS_DESTROYED, "copy from", from.name);
+    {
+        Hold hold{from.context.device < to.context.device ? from : to};
+        hold.add(from.context.device < to.context.device ? to : from);
+        const std::size_t bytes = expect_count(source.size());
+        check_range(from, source.offset_, bytes);
+        check_range(to, offset_, bytes);
+        const CUdeviceptr origin = from.storage.address + source.offset_;
+        if (const CUdeviceptr target = to.storage.address + offset_; target < origin + bytes && origin < target + bytes)
             fail(Cause::invalid_argument, fmt::format("cannot copy a part of {} over itself", from.name),
                  "copy through a Buffer");
-        }
-        for (const Slot* const slot : slots) job.tie(*slot);
-        job.check(job.cuda().copy_on_device(target, origin, bytes_, stream));
+        job.tie(from);
+        job.tie(to);
+        write_everywhere(to.storage, offset_, stream, job.is_captured(), [&](CUdeviceptr target) {
+            if (bytes != 0) job.check(job.cuda().copy_on_device(target, origin, bytes, stream));
+        });
     }
     job.finish();
 }
 
 void Region::copy_from(const void* device_source, Stream stream, Wait wait) const {
     refuse_null(device_source, *this);
-    transfer(*this, "copy to", stream, wait, [&](const Transfer& job, CUdeviceptr address) {
-        job.tie(*memory_->slot, device_source);
-        job.check(job.cuda().copy_on_device(address, device_address(device_source), bytes_, stream));
-    });
+    transfer(*this, {"copy to", Direction::to, stream, wait, size()},
+             [&](const Transfer& job, CUdeviceptr address, std::size_t bytes) {
+                 job.tie(*binding_, device_source);
+                 job.check(job.cuda().copy_on_device(address, device_address(device_source), bytes, stream));
+             });
 }
 
 void Region::copy_to(const Region& target, Stream stream, Wait wait) const {
     if (target.size() < size()) {
         fail(Cause::out_of_range,
-             fmt::format("cannot copy {} of {} to {}, which has room for {}", counted(size(), "element"), memory().name,
-                         target.memory().name, target.size()),
+             fmt::format("cannot copy {} of {} to {}, which has room for {}", counted(size(), "element"),
+                         binding().name, target.binding().name, target.size()),
              "name a part with slice(first, count)");
     }
     target.slice(0, size()).copy_from(*this, stream, wait);
@@ -248,10 +196,11 @@ void Region::copy_to(const Region& target, Stream stream, Wait wait) const {
 
 void Region::copy_to(void* device_target, Stream stream, Wait wait) const {
     refuse_null(device_target, *this);
-    transfer(*this, "copy from", stream, wait, [&](const Transfer& job, CUdeviceptr address) {
-        job.tie(*memory_->slot, device_target);
-        job.check(job.cuda().copy_on_device(device_address(device_target), address, bytes_, stream));
-    });
+    transfer(*this, {"copy from", Direction::from, stream, wait, size()},
+             [&](const Transfer& job, CUdeviceptr address, std::size_t bytes) {
+                 job.tie(*binding_, device_target);
+                 job.check(job.cuda().copy_on_device(device_address(device_target), address, bytes, stream));
+             });
 }
 
 }  // namespace cuload::detail

@@ -1,60 +1,135 @@
 #include <cuload/scope.hpp>
 
 #include "diagnose/types.hpp"
-#include "image/lookup.hpp"
+#include "runtime/imports.hpp"
 #include "runtime/slot.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace cuload {
 
 using namespace detail;
 
+namespace {
+
+bool is_on_device(const void* pointer) {
+    CUpointer_attribute which = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    unsigned type = 0;
+    void* answer = &type;
+    driver().pointer_get_attributes(1, &which, &answer, reinterpret_cast<CUdeviceptr>(pointer));
+    return type == CU_MEMORYTYPE_DEVICE;
+}
+
+void write_to(const Region& region, const void* source, Stream stream, Wait wait) {
+    if (is_on_device(source)) return region.copy_from(source, stream, wait);
+    region.write(source, region.size(), stream, wait);
+}
+
+void read_from(const Region& region, void* target, Stream stream, Wait wait) {
+    if (is_on_device(target)) return region.copy_to(target, stream, wait);
+    region.read(target, region.size(), stream, wait);
+}
+
+template <class Names>
+void prefetch_named(const Slot& slot, const Names& names) {
+    const Handle<Instance> instance = slot.instance();
+    std::vector<const KernelInfo*> kernels;
+    kernels.reserve(names.size());
+    for (const std::string_view name : names) kernels.push_back(&instance->image().kernel(name));
+    instance->compile(kernels, Wait::no);
+}
+
+}  // namespace
+
 Scope::Scope(Handle<Slot> slot) noexcept : slot_{std::move(slot)} {}
 
-Slot& Scope::slot() const {
+Scope::Scope(Handle<Slot> (*current)()) noexcept : current_{current} {}
+
+Handle<Slot> Scope::slot() const {
+    if (current_ != nullptr) return current_();
     if (!slot_)
         fail(Cause::invalid_argument, "this Module or Plugin was moved from", "use the one that it was moved to");
-    return *slot_;
+    return slot_;
 }
 
 std::optional<Region> Scope::bind_variable(std::string_view name, const VariableType& type, Miss miss) const {
-    const Access access{slot(), name};
-    const Code& code = slot_->code();
-    const Variable* const variable = code.find_variable(name);
-    if (variable == nullptr && miss == Miss::empty) return std::nullopt;
-    if (variable == nullptr) Lookup{code.image()}.fail_to_find(name, Sought::variable);
-    check_variable_type(*variable, type, code.image().name());
-    return Region{make<Memory>(*slot_, *variable, type), 0, variable->size, type.element.size};
+    const Handle<Slot> owner = slot();
+    const ContextScope scope{owner->context, name};
+    const Handle<Instance> now = owner->instance();
+    if (const Imports::Bound* const import = now->imports() != nullptr ? now->imports()->find(name) : nullptr) {
+        check_variable_type(import->region.described(), type, now->image().name());
+        return import->region.in_units(type.element.size);
+    }
+    const Handle<DataBinding> binding = owner->bind([&](Instance& instance) {
+        const Found<Variable> found = instance.find_variable(name, miss);
+        if (found.symbol == nullptr) return Handle<DataBinding>{};
+        check_variable_type(*found.symbol, type, found.instance->image().name());
+        return make<DataBinding>(*owner, found, type);
+    });
+    return binding ? std::optional{Region{binding, 0, Region::whole, type.element.size}} : std::nullopt;
 }
 
-Handle<Function> Scope::bind_kernel(std::string_view name, std::span<const TypeInfo> types, Miss miss) const {
-    const Access access{slot(), name};
-    const Code& code = slot_->code();
-    std::vector<Parameter> assumed;
-    for (const TypeInfo& type : types) assumed.push_back({type.size});
-    const KernelInfo* const kernel = code.find_kernel(name, std::move(assumed));
-    if (kernel == nullptr && miss == Miss::empty) return {};
-    if (kernel == nullptr) Lookup{code.image()}.fail_to_find(name, Sought::kernel);
-    check_signature(*kernel, types, code.image().name());
-    return make<Function>(*slot_, *kernel, types);
+Handle<KernelBinding> Scope::bind_kernel(std::string_view name, std::optional<std::span<const TypeInfo>> types,
+                                         Miss miss) const {
+    const Handle<Slot> owner = slot();
+    const ContextScope scope{owner->context, name};
+    return owner->bind([&](Instance& instance) {
+        const Found<KernelInfo> found = instance.find_kernel(name, miss, types);
+        if (found.symbol == nullptr) return Handle<KernelBinding>{};
+        if (types) check_signature(*found.symbol, *types, found.instance->image().name());
+        return make<KernelBinding>(*owner, found, types.value_or(std::span<const TypeInfo>{}));
+    });
 }
 
 AnyKernel Scope::any_kernel(std::string_view name) const {
-    const Access access{slot(), name};
-    return AnyKernel{make<Function>(*slot_, slot_->code().image().kernel(name), std::span<const TypeInfo>{})};
+    return AnyKernel{bind_kernel(name, std::nullopt, Miss::throws)};
 }
 
-Image Scope::image() const {
-    const auto held = slot().peek();
-    return slot_->code().image();
+Region Scope::bytes_of(std::string_view name, std::size_t offset, std::size_t bytes) const {
+    const Region all = slot()->bytes_of(name, [&] { return bind_variable(name, raw_bytes, Miss::throws).value(); });
+    if (offset <= all.bytes() && bytes <= all.bytes() - offset) return all.slice(offset, bytes);
+    fail(Cause::out_of_range,
+         fmt::format("{} has {}, so {} at offset {} do not fit", all.binding().name, counted(all.bytes(), "byte"),
+                     bytes, offset),
+         "the size and the offset are both in bytes, and the size comes first");
 }
 
-std::string Scope::log() const {
-    const auto held = slot().peek();
-    return slot_->code().log();
+void Scope::write(std::string_view name, const void* source, std::size_t bytes, std::size_t offset,
+                  Stream stream) const {
+    write_to(bytes_of(name, offset, bytes), source, stream, Wait::yes);
 }
+
+void Scope::read(std::string_view name, void* target, std::size_t bytes, std::size_t offset, Stream stream) const {
+    read_from(bytes_of(name, offset, bytes), target, stream, Wait::yes);
+}
+
+void Scope::write_async(std::string_view name, const void* source, std::size_t bytes, std::size_t offset,
+                        Stream stream) const {
+    write_to(bytes_of(name, offset, bytes), source, stream, Wait::no);
+}
+
+void Scope::read_async(std::string_view name, void* target, std::size_t bytes, std::size_t offset,
+                       Stream stream) const {
+    read_from(bytes_of(name, offset, bytes), target, stream, Wait::no);
+}
+
+void Scope::prefetch() const {
+    const Handle<Instance> instance = slot()->instance();
+    std::vector<const KernelInfo*> kernels;
+    for (const KernelInfo& kernel : instance->image().kernels()) kernels.push_back(&kernel);
+    instance->compile(kernels, Wait::no);
+}
+
+void Scope::prefetch(const std::vector<std::string>& kernels) const { prefetch_named(*slot(), kernels); }
+
+void Scope::prefetch(std::initializer_list<std::string_view> kernels) const { prefetch_named(*slot(), kernels); }
+
+Image Scope::image() const { return slot()->instance()->image(); }
+
+std::string Scope::log() const { return slot()->instance()->log(); }
 
 std::vector<std::string> Scope::warnings() const { return image().warnings(); }
 
-CUctx_st* Scope::context() const { return slot().context.handle; }
+CUctx_st* Scope::context() const { return slot()->context.handle; }
 
 }  // namespace cuload

@@ -1,39 +1,59 @@
 #include "runtime/slot.hpp"
 
+#include "support/error.hpp"
+
 namespace cuload::detail {
 
-Memory::Memory(Slot& owner, CUdeviceptr start, std::string description)
-    : slot{&owner}, name{std::move(description)}, address{start} {}
-
-Memory::Memory(Slot& owner, const Variable& found, const VariableType& host_type)
-    : slot{&owner}, name{found.name}, type{host_type}, variable{&found}, address{owner.code().address_of(found)} {
-    if (!owner.swappable_) return;
-    const std::lock_guard lock{owner.mutex_};
-    owner.variables_.insert(this);
+SwapLock& swap_lock_of(const Context& context) {
+    auto& locks = immortal<std::array<SwapLock, 64>>();
+    return locks[static_cast<std::size_t>(context.device) % locks.size()];
 }
 
-Memory::~Memory() {
-    if (!slot->swappable_) return;
-    const std::lock_guard lock{slot->mutex_};
-    slot->variables_.erase(this);
+Handle<Instance> Slot::instance() const {
+    const auto lock = peek();
+    return instance_;
 }
 
-Function::Function(Slot& owner, const KernelInfo& found, std::span<const TypeInfo> host_types)
-    : slot{&owner},
-      name{found.name},
-      types{host_types.begin(), host_types.end()},
-      kernel{&found},
-      handle{owner.code().function_of(found)} {
-    if (!owner.swappable_) return;
-    const std::lock_guard lock{owner.mutex_};
-    owner.used_kernels_[name] = handle;
-    owner.functions_.insert(this);
+std::vector<std::string> Slot::used_kernels() const {
+    std::vector<std::string> names;
+    const auto lock = peek();
+    for (const auto& [name, function] : used_kernels_) names.push_back(name);
+    return names;
 }
 
-Function::~Function() {
-    if (!slot->swappable_) return;
-    const std::lock_guard lock{slot->mutex_};
-    slot->functions_.erase(this);
+Hold Slot::hold() {
+    Hold held;
+    held.enter(swap_lock_of(context), Handle{this});
+    return held;
+}
+
+void Slot::refuse_if_swapping() const {
+    if (!swapping_) return;
+    fail(Cause::invalid_argument, "a plugin or its handle was used from inside its own swap",
+         "a migration callback must work only on the bytes that it is given");
+}
+
+void Slot::enlist(KernelBinding& binding) {
+    used_kernels_[binding.name] = binding.function;
+    kernels_.insert(&binding);
+}
+
+void Slot::clear_veto() {
+    const auto lock = peek();
+    veto_ = nullptr;
+    veto_lifted_ = false;
+}
+
+void Slot::forget(DataBinding& binding) {
+    const auto lock = peek();
+    variables_.erase(&binding);
+    if (veto_ == &binding) veto_lifted_ = true;
+}
+
+void Slot::forget(KernelBinding& binding) {
+    const auto lock = peek();
+    kernels_.erase(&binding);
+    if (veto_ == &binding) veto_lifted_ = true;
 }
 
 }  // namespace cuload::detail

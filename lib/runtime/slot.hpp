@@ -1,98 +1,94 @@
 #pragma once
 
-#include <atomic>
-#include <cuload/scope.hpp>
 #include <map>
 #include <set>
-#include <shared_mutex>
 
-#include "runtime/code.hpp"
-#include "runtime/swap_lock.hpp"
+#include "runtime/binding.hpp"
 
 namespace cuload::detail {
 
+SwapLock& swap_lock_of(const Context& context);
+
 enum class Swappable : bool { no, yes };
 
-/// What handles point at: a module's code or a buffer's memory. A plugin swaps what is in its slot.
+/// What a `Scope` looks its names up in. A plugin swaps the instance in its slot, and its bindings follow.
 class Slot : public Counted {
 public:
-    Slot(Resident& resident, Swappable swappable)
-        : context{resident.resource.context}, resident_{&resident}, swappable_{swappable == Swappable::yes} {}
+    Slot(const Handle<Instance>& instance, Swappable swappable)
+        : context{instance->context}, swappable_{swappable == Swappable::yes}, instance_{instance} {}
 
-    /// Keeps a swap out. A slot that cannot be swapped takes no lock.
-    std::shared_lock<SwapLock> hold() const {
-        return swappable_ ? std::shared_lock{lock_} : std::shared_lock<SwapLock>{};
+    bool is_swappable() const noexcept { return swappable_; }
+    /// The one that is there now.
+    Handle<Instance> instance() const;
+    /// How many swaps there have been.
+    std::uint64_t swaps() const noexcept { return swaps_; }
+    /// By their source names: every kernel that was ever looked up in a plugin.
+    std::vector<std::string> used_kernels() const;
+
+    /// Gives the binding, or none, that `make` makes from the instance. That may compile, so no lock is held
+    /// meanwhile, and it is done again if a swap came between.
+    template <class Make>
+    auto bind(Make make) {
+        while (true) {
+            const Handle<Instance> seen = instance();
+            auto binding = make(*seen);
+            if (!binding || !swappable_) return binding;
+            const Hold held = hold();
+            const auto lock = peek();
+            if (instance_.get() != seen.get()) continue;
+            enlist(*binding);
+            return binding;
+        }
     }
 
-    /// Only keeps the contents still for a look, and never waits for the GPU, as a swap does. So a stream's host
-    /// callback, for which the swap may be waiting, can use it.
-    std::unique_lock<std::mutex> peek() const { return std::unique_lock{mutex_}; }
-    void refuse_inside_swap() const { const auto held = hold(); }
+    /// All the bytes of a variable. It is remembered, unless a handle to it could stand in a reload's way.
+    template <class LookUp>
+    Region bytes_of(std::string_view name, LookUp look_up) {
+        auto lock = peek();
+        if (const auto known = by_name_.find(name); known != by_name_.end()) return known->second;
+        lock.unlock();
+        Region region = look_up();
+        lock.lock();
+        if (!swappable_) by_name_.emplace(name, region);
+        return region;
+    }
 
-    /// These need `hold` or `peek`.
-    const Handle<Resident>& resident() const noexcept { return resident_; }
-    Code& code() const noexcept { return static_cast<Code&>(*resident_); }
+    Hold hold();
+    /// Throws on a thread that is swapping this slot.
+    void refuse_inside_swap() { hold(); }
+    std::unique_lock<std::mutex> peek() const { return std::unique_lock{mutex_}; }
+    /// For a thread that has the swap lock already.
+    void refuse_if_swapping() const;
+
+    void forget(DataBinding& binding);
+    void forget(KernelBinding& binding);
+    /// Whether the handle that refused the last swap has died since.
+    bool is_veto_lifted() const noexcept { return veto_lifted_; }
+    void clear_veto();
 
     const Context context;
 
 private:
-    friend class Function;
-    friend class Memory;
     friend class Swap;
 
-    Handle<Resident> resident_;
+    void enlist(DataBinding& binding) { variables_.insert(&binding); }
+    void enlist(KernelBinding& binding);
+
     const bool swappable_;
-    mutable SwapLock lock_;
+    std::atomic<std::uint64_t> swaps_ = 0;
+    std::atomic<bool> veto_lifted_ = false;
+    /// Under the swap lock.
+    bool swapping_ = false;
 
-    /// Guards what a swap must bring along.
+    /// Guards the rest, and is never held over a call to the driver.
     mutable std::mutex mutex_;
-    std::set<Memory*> variables_;
-    std::set<Function*> functions_;
-    /// Every kernel that was ever looked up, by source name, since its attributes outlast its handles.
+    Handle<Instance> instance_;
+    std::set<DataBinding*> variables_;
+    std::set<KernelBinding*> kernels_;
+    /// A kernel's attributes outlast its handles.
     std::map<std::string, CUfunction> used_kernels_;
-};
-
-/// The slot's context made current, and its contents held still.
-class Access : public ContextScope {
-public:
-    Access(const Slot& slot, std::string_view subject) : ContextScope{slot.context, subject}, held_{slot.hold()} {}
-
-private:
-    std::shared_lock<SwapLock> held_;
-};
-
-/// A variable or a buffer, shared by all the `Global`s copied from one lookup.
-class Memory : public Counted {
-public:
-    Memory(Slot& owner, CUdeviceptr start, std::string description);
-    /// Needs `Access`.
-    Memory(Slot& owner, const Variable& found, const VariableType& host_type);
-    ~Memory() override;
-
-    const Handle<Slot> slot;
-    const std::string name;
-    const VariableType type{};
-    /// These change in a swap. The variable is null for a buffer.
-    const Variable* variable = nullptr;
-    CUdeviceptr address = 0;
-};
-
-/// A kernel, shared by all the `Kernel`s copied from one lookup.
-class Function : public Counted {
-public:
-    /// Needs `Access`.
-    Function(Slot& owner, const KernelInfo& found, std::span<const TypeInfo> host_types);
-    ~Function() override;
-
-    const Handle<Slot> slot;
-    const std::string name;
-    /// Empty for an `AnyKernel`.
-    const std::vector<TypeInfo> types;
-    /// These change in a swap.
-    const KernelInfo* kernel;
-    CUfunction handle;
-    /// Dynamic shared memory that is known to be allowed, which spares a launch from asking.
-    std::atomic<std::int64_t> shared_allowed = 0;
+    const Binding* veto_ = nullptr;
+    std::map<std::string, Region, std::less<>> by_name_;
 };
 
 }  // namespace cuload::detail

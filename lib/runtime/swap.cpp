@@ -2,99 +2,149 @@
 
 #include <algorithm>
 
-#include "diagnose/types.hpp"
-#include "image/lookup.hpp"
+#include "diagnose/reload_errors.hpp"
 #include "runtime/attributes.hpp"
-#include "support/demangle.hpp"
-#include "support/names.hpp"
+#include "runtime/imports.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace cuload::detail {
 namespace {
 
-constexpr std::string_view live_handle_hint =
-    "undo the edit, or drop the handle before reloading; the old code keeps running";
-
-[[noreturn]] void refuse_missing(const Code& next, const Symbol& old, const auto& candidates) {
-    std::vector<std::string_view> names;
-    names.reserve(candidates.size());
-    for (const Symbol& candidate : candidates) names.emplace_back(candidate.name);
-    const std::vector<std::string> nearest = nearest_names(old.name, names);
-    fail(Cause::not_found,
-         fmt::format("{}: {} is gone, but a handle to it is still alive{}", next.image().name(), old.name,
-                     nearest.empty() ? "" : "; the nearest: " + nearest.front()),
-         std::string{live_handle_hint});
-}
-
-const Variable& rebind(const Memory& memory, const Code& next) {
-    const Variable& old = *memory.variable;
-    const Variable* const found = successor(old, memory.slot->code().image().variables(), next.image().variables());
-    if (found == nullptr) refuse_missing(next, old, next.image().variables());
-    if (found->size != old.size) {
-        fail(Cause::type_mismatch,
-             fmt::format("{}: {} went from {} to {} bytes, but a handle to it is still alive", next.image().name(),
-                         old.name, old.size, found->size),
-             std::string{live_handle_hint});
+/// Those that are not dying just now.
+template <class B, class Move>
+void take_live(const std::set<B*>& bindings, std::vector<Move>& moves) {
+    moves.reserve(bindings.size());
+    for (B* const binding : bindings) {
+        if (binding->detached || !binding->try_retain()) continue;
+        moves.push_back({Handle<B>{binding}});
+        binding->release();
     }
-    check_variable_type(*found, memory.type, next.image().name());
-    return *found;
-}
-
-bool same_parameter(const Parameter& a, const Parameter& b) {
-    const Kind kind = a.scalar == Scalar::f32 || a.scalar == Scalar::f64 ? Kind::floating : Kind::integer;
-    return a.size == b.size && (a.scalar == Scalar::unknown || agrees(kind, a.size, b.scalar));
-}
-
-const KernelInfo& rebind(const Function& function, const Code& next) {
-    const KernelInfo& old = *function.kernel;
-    const std::vector<KernelInfo>& kernels = next.image().kernels();
-    const KernelInfo* found = successor(old, function.slot->code().image().kernels(), kernels);
-    if (found == nullptr) {
-        const auto namesake = std::ranges::find(kernels, without_parameters(old.name),
-                                                [](const KernelInfo& each) { return without_parameters(each.name); });
-        if (namesake == kernels.end()) refuse_missing(next, old, kernels);
-        found = &*namesake;
-    }
-    if (found->name != old.name || !std::ranges::equal(old.params, found->params, same_parameter)) {
-        fail(Cause::type_mismatch,
-             fmt::format("{}: a kernel's signature changed, but a handle to it is still alive\n  was: {}\n  now: {}",
-                         next.image().name(), describe_signature(old), describe_signature(*found)),
-             std::string{live_handle_hint});
-    }
-    if (!function.types.empty()) check_signature(*found, function.types, next.image().name());
-    return *found;
 }
 
 }  // namespace
 
-Swap::Swap(Slot& slot, const Handle<Code>& next) : slot_{slot}, next_{next}, exclusive_{slot.lock_} {
-    previous_ = slot.resident_;
-    const std::lock_guard lock{slot.mutex_};
-    for (Memory* const memory : slot.variables_) {
-        const Variable& variable = rebind(*memory, *next);
-        variables_[memory] = {&variable, next->address_of(variable)};
-    }
-    for (Function* const function : slot.functions_) {
-        const KernelInfo& kernel = rebind(*function, *next);
-        functions_[function] = {&kernel, next->function_of(kernel)};
-    }
-    for (const auto& [name, old] : slot.used_kernels_) {
+std::vector<const KernelInfo*> kernels_named(const Image& image, const std::vector<std::string>& names) {
+    std::vector<const KernelInfo*> kernels;
+    for (const std::string& name : names) {
         const KernelInfo unnamed{{.name = name}};
-        const KernelInfo* const kernel = successor(unnamed, {unnamed}, next->image().kernels());
-        if (kernel == nullptr) continue;
-        copy_attributes(old, used_kernels_[name] = next->function_of(*kernel), slot.context.device);
+        if (const KernelInfo* const kernel = successor(unnamed, {unnamed}, image.kernels())) kernels.push_back(kernel);
+    }
+    return kernels;
+}
+
+Swap::Swap(Slot& slot, const Handle<Instance>& next, bool detach) : slot_{slot}, next_{next}, detach_{detach} {
+    // Loading a unit holds up launches, so it is best done before they are held up for longer.
+    for (const KernelInfo* const kernel : kernels_named(next->image(), slot.used_kernels())) next->function_of(*kernel);
+
+    if (SwapLock& lock = swap_lock_of(slot.context); lock.enter()) exclusive_.reset(&lock);
+    slot.refuse_if_swapping();
+    std::map<std::string, CUfunction> used;
+    {
+        const auto lock = slot.peek();
+        previous_ = slot.instance_;
+        used = slot.used_kernels_;
+        take_live(slot.variables_, variables_);
+        take_live(slot.kernels_, kernels_);
+    }
+    for (const KernelInfo* const kernel : kernels_named(next->image(), slot.used_kernels()))
+        copy_attributes(used.at(kernel->name), used_kernels_[kernel->name] = next->function_of(*kernel),
+                        slot.context.device);
+    slot.swapping_ = true;
+}
+
+Swap::~Swap() { slot_.swapping_ = false; }
+
+void Swap::leave_behind(const Binding& binding, const Error& misfit, bool may_veto) {
+    if (detach_ || !may_veto) return;
+    if (const auto lock = slot_.peek()) slot_.veto_ = &binding;
+    throw refuse_reload(misfit);
+}
+
+void Swap::rebind(const Callback<bool(const Variable&)>& migrated) {
+    const Image& image = next_->image();
+    for (auto& [binding, variable, storage, misfit] : variables_) {
+        const Variable& old = *binding->variable;
+        variable = successor(old, binding->instance->image().variables(), image.variables());
+        const bool imported = static_cast<bool>(binding->cells);
+        const bool stretches = variable != nullptr && binding->type.unbounded && !imported && migrated(*variable);
+        misfit = variable_misfit(old, variable, image, {binding->type, stretches, imported});
+        if (misfit) {
+            variable = nullptr;
+            // An import that an earlier reload left behind only waits for its variable to come back.
+            leave_behind(*binding, *misfit, !old.internal && binding->instance.get() == previous_.get());
+        } else {
+            storage = next_->storage_of(*variable);
+        }
+    }
+    for (auto& [binding, kernel, function, misfit] : kernels_) {
+        kernel = successor(*binding->kernel, previous_->image().kernels(), image.kernels());
+        misfit = kernel_misfit(*binding->kernel, kernel, image, binding->types);
+        if (misfit) {
+            kernel = nullptr;
+            leave_behind(*binding, *misfit, true);
+        } else {
+            function = next_->function_of(*kernel);
+        }
     }
 }
 
-void Swap::commit() {
+void Swap::repoint_importers() const {
+    const auto follow = [&](bool forward) {
+        for (const auto& [binding, variable, storage, misfit] : variables_) {
+            if (binding->cells && variable != nullptr)
+                binding->cells->follow((forward ? storage : binding->storage).address);
+        }
+    };
+    try {
+        follow(true);
+    } catch (...) {
+        follow(false);
+        throw;
+    }
+}
+
+void Swap::commit(ReloadEvent& event) {
+    std::set<std::string> detached;
+    std::set<std::string> orphaned;
+    for (const auto& each : variables_) {
+        if (each.misfit && !each.binding->variable->internal)
+            (each.binding->cells ? orphaned : detached).insert(each.binding->name);
+    }
+    for (const auto& each : kernels_) {
+        if (each.misfit) detached.insert(each.binding->name);
+    }
+    event.detached.assign(detached.begin(), detached.end());
+    if (!orphaned.empty()) {
+        event.warnings.push_back(fmt::format(
+            "importers keep an old copy, which this plugin no longer shares, until both sides agree again: {}",
+            join({orphaned.begin(), orphaned.end()}, ", ")));
+    }
+    retired_.reserve(variables_.size() + kernels_.size());
+    repoint_importers();
+
     // Handles may have died meanwhile, but none can have been made.
-    const std::lock_guard lock{slot_.mutex_};
-    for (Memory* const memory : slot_.variables_) std::tie(memory->variable, memory->address) = variables_.at(memory);
-    for (Function* const function : slot_.functions_) {
-        std::tie(function->kernel, function->handle) = functions_.at(function);
-        function->shared_allowed = 0;
+    const auto lock = slot_.peek();
+    const auto move = [&](Binding& binding, std::optional<Error>& misfit) {
+        retired_.push_back(std::exchange(binding.instance, misfit ? Handle<Instance>{} : next_));
+        binding.detached = misfit;
+    };
+    for (auto& [binding, variable, storage, misfit] : variables_) {
+        if (misfit && binding->cells) continue;
+        move(*binding, misfit);
+        binding->variable = variable;
+        binding->storage = storage;
+        if (variable != nullptr) binding->bytes = variable->size;
+    }
+    for (auto& [binding, kernel, function, misfit] : kernels_) {
+        move(*binding, misfit);
+        binding->kernel = kernel;
+        binding->function = function;
+        binding->shared_allowed = 0;
     }
     slot_.used_kernels_.swap(used_kernels_);
-    slot_.resident_ = Handle<Resident>{next_.get()};
+    slot_.instance_ = next_;
+    ++slot_.swaps_;
 }
 
 }  // namespace cuload::detail

@@ -1,31 +1,58 @@
 #pragma once
 
+#include <cuload/plugin.hpp>
+
 #include "runtime/slot.hpp"
 
 namespace cuload::detail {
 
-/// Replaces the code in a slot, all or nothing. While one lives, no handle of the slot can be used.
-/// The context must be current.
+/// Replaces the instance in a slot, all or nothing. While one lives, no other thread can use a handle of any plugin
+/// on the device, nor launch code that imports from one. The context must be current.
 class Swap {
 public:
-    /// Throws if a live handle would not fit the new code, which must be loaded.
-    Swap(Slot& slot, const Handle<Code>& next);
+    /// `next` must be loaded. With `detach`, a handle that does not fit it is left behind instead of refusing the swap.
+    Swap(Slot& slot, const Handle<Instance>& next, bool detach);
+    Swap(const Swap&) = delete;
+    Swap& operator=(const Swap&) = delete;
+    ~Swap();
 
-    const Code& old_code() const noexcept { return static_cast<const Code&>(*previous_); }
+    Instance& previous() const noexcept { return *previous_; }
 
-    /// Points the slot and every handle at the new code. Without it, nothing has changed.
-    void commit();
+    /// Finds each live handle's place in the new instance, and throws if one refuses. A `Global<T[]>` takes on the
+    /// new length of a variable for which `migrated` holds.
+    void rebind(const Callback<bool(const Variable&)>& migrated);
+
+    /// Points the slot and the handles at the new instance. Without it, nothing has changed.
+    void commit(ReloadEvent& event);
 
 private:
-    Slot& slot_;
-    Handle<Code> next_;
-    /// Declared before the lock, so that the old code is unloaded only after launches have resumed.
-    Handle<Resident> previous_;
-    std::unique_lock<SwapLock> exclusive_;
+    template <class B, class Info, class Place>
+    struct Move {
+        Handle<B> binding;
+        const Info* symbol = nullptr;
+        Place place{};
+        /// Why it cannot follow, if `symbol` is null.
+        std::optional<Error> misfit{};
+    };
 
-    std::map<Memory*, std::pair<const Variable*, CUdeviceptr>> variables_;
-    std::map<Function*, std::pair<const KernelInfo*, CUfunction>> functions_;
+    void leave_behind(const Binding& binding, const Error& misfit, bool may_veto);
+    void repoint_importers() const;
+
+    Slot& slot_;
+    Handle<Instance> next_;
+    bool detach_;
+
+    // Declared before the lock, so that old code is unloaded only after launches have resumed.
+    Handle<Instance> previous_;
+    std::vector<Handle<Instance>> retired_;
+    std::vector<Move<DataBinding, Variable, Storage>> variables_;
+    std::vector<Move<KernelBinding, KernelInfo, CUfunction>> kernels_;
     std::map<std::string, CUfunction> used_kernels_;
+
+    std::unique_ptr<SwapLock, SwapLock::Leave> exclusive_;
 };
+
+/// What has become of the kernels of these source names.
+std::vector<const KernelInfo*> kernels_named(const Image& image, const std::vector<std::string>& names);
 
 }  // namespace cuload::detail

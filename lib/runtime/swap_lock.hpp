@@ -2,12 +2,13 @@
 
 #include <pthread.h>
 
-#include "support/error.hpp"
-
 namespace cuload::detail {
 
-/// A shared mutex that lets a waiting writer in first. With `std::shared_mutex`, threads that launch in a
-/// loop would keep a swap out for ever. So a thread must never take it shared twice.
+/// Keeps handles from being used while a plugin is swapped. A device has one for all of its plugins, since they may
+/// share variables, and a swap waits for all of the device's work anyway.
+///
+/// It lets a waiting writer in first: with `std::shared_mutex`, threads that launch in a loop would keep a swap out
+/// for ever. So a thread must never take it shared twice.
 class SwapLock {
 public:
     SwapLock() = default;
@@ -15,18 +16,15 @@ public:
     SwapLock& operator=(const SwapLock&) = delete;
     ~SwapLock() { ::pthread_rwlock_destroy(&lock_); }
 
-    void lock() { refuse_reentry(::pthread_rwlock_wrlock(&lock_)); }
-    void lock_shared() { refuse_reentry(::pthread_rwlock_rdlock(&lock_)); }
-    void unlock() noexcept { ::pthread_rwlock_unlock(&lock_); }
-    void unlock_shared() noexcept { unlock(); }
+    /// False, and not taken again, if this very thread is swapping.
+    bool enter() noexcept { return ::pthread_rwlock_wrlock(&lock_) == 0; }
+    bool enter_shared() noexcept { return ::pthread_rwlock_rdlock(&lock_) == 0; }
+
+    struct Leave {
+        void operator()(SwapLock* lock) const noexcept { ::pthread_rwlock_unlock(&lock->lock_); }
+    };
 
 private:
-    static void refuse_reentry(int error) {
-        if (error == 0) return;
-        fail(Cause::invalid_argument, "a plugin or its handle was used from inside its own swap",
-             "a migration callback must work only on the bytes that it is given");
-    }
-
     pthread_rwlock_t lock_ = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 };
 

@@ -44,7 +44,7 @@ private:
     Bytes view_ = to_bytes("");
 };
 
-/// Uninitialised storage that becomes a `Blob`. Pages that are never written cost nothing.
+/// Storage that becomes a `Blob`. From 1 MiB on it starts as zeros, and pages that are never written cost nothing.
 class BlobWriter {
 public:
     explicit BlobWriter(std::size_t capacity);

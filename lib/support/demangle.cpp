@@ -7,6 +7,7 @@
 #include <optional>
 #include <stdexcept>
 
+#include "support/manglings.hpp"
 #include "support/text.hpp"
 
 #ifdef CULOAD_HAS_DEMANGLE_CALLBACK
@@ -60,6 +61,26 @@ std::string_view without_static_prefix(std::string_view symbol) {
     return length && std::size_t{*length} + 1 < rest.size() ? rest.substr(*length + 1) : symbol;
 }
 
+/// Under -fgpu-rdc, clang adds its file's hash to the name of a static.
+std::string_view without_static_suffix(std::string_view symbol) {
+    for (const std::string_view mark : {"__static__", "__intern__"}) {
+        const std::size_t at = symbol.rfind(mark);
+        const bool hashed = at != npos && at != 0 && symbol.size() - at > mark.size() + 8 &&
+                            symbol.find_first_not_of("0123456789abcdef", at + mark.size()) == npos;
+        if (hashed) return symbol.substr(0, at);
+    }
+    return symbol;
+}
+
+/// A JIT may add a tail that starts with `$`, which a name may have in it too.
+std::optional<std::string> demangle_any(const std::string& symbol) {
+    if (symbol.starts_with("_R")) return demangle_rust(symbol);
+    if (std::optional<std::string> name = demangle(symbol)) return name;
+    const std::string head = symbol.substr(0, symbol.find('$'));
+    if (std::optional<std::string> name = head.size() < symbol.size() ? demangle(head) : std::nullopt) return name;
+    return demangle_modern(head, demangle);
+}
+
 std::string without_internal_scopes(std::string name) {
     for (std::size_t at = name.find("_INTERNAL_"); at != npos; at = name.find("_INTERNAL_", at)) {
         std::size_t end = at;
@@ -88,9 +109,9 @@ std::string_view without_return_type(std::string_view name) {
 }  // namespace
 
 std::string source_name(std::string_view symbol) {
-    std::string plain{without_static_prefix(symbol)};
-    if (!plain.starts_with("_Z")) return plain;
-    const std::optional<std::string> demangled = demangle(plain);
+    std::string plain{without_static_suffix(without_static_prefix(symbol))};
+    if (!starts_with_any(plain, {"_Z", "_R"})) return plain;
+    const std::optional<std::string> demangled = demangle_any(plain);
     return demangled ? without_internal_scopes(std::string{without_return_type(*demangled)}) : plain;
 }
 

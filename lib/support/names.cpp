@@ -5,60 +5,11 @@
 #include <utility>
 
 #include "support/demangle.hpp"
+#include "support/spelling.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
 namespace {
-
-/// Words that have several spellings, without spaces. `int` after a sign or a length is dropped elsewhere.
-constexpr std::pair<std::string_view, std::string_view> synonyms[] = {
-    {"size_t", "unsignedlong"}, {"ptrdiff_t", "long"},
-    {"int8_t", "signedchar"},   {"uint8_t", "unsignedchar"},
-    {"int16_t", "short"},       {"uint16_t", "unsignedshort"},
-    {"int32_t", "int"},         {"uint32_t", "unsigned"},
-    {"int64_t", "long"},        {"uint64_t", "unsignedlong"},
-    {"half", "__half"},         {"__restrict__", ""},
-    {"restrict", ""},           {"struct", ""},
-};
-
-/// One spelling for the many that C++ allows: no spaces, literal suffixes or standard aliases, and
-/// `const T` written `T const`, as the demangler writes it.
-std::string canonical(std::string_view name) {
-    const std::string text = replace_all(name, "(anonymous namespace)::", "");
-    std::string result;
-    std::string_view previous;
-    std::vector<int> const_depths;  // the template depths at which a `const` waits for its type's end
-    int depth = 0;
-    for (std::size_t i = 0; i < text.size();) {
-        if (!is_word_char(text[i])) {
-            const char c = text[i++];
-            if (contains("*&,>)", {&c, 1}) && !const_depths.empty() && const_depths.back() == depth) {
-                result += "const";
-                const_depths.pop_back();
-            }
-            depth += (c == '<' ? 1 : 0) - (c == '>' ? 1 : 0);
-            if (is_space(c)) continue;
-            result += c;
-            previous = {};
-            continue;
-        }
-        const std::size_t start = i;
-        while (i < text.size() && is_word_char(text[i])) ++i;
-        std::string_view word = std::string_view{text}.substr(start, i - start);
-        const bool after_modifier = previous == "unsigned" || previous == "long" || previous == "short";
-        previous = word;
-        if (word == "const") const_depths.push_back(depth);
-        if (word == "const" || (word == "int" && after_modifier)) continue;
-        if (is_digit(word[0])) word = word.substr(0, word.find_first_of("uUlL"));
-        const auto* const synonym = std::ranges::find(synonyms, word, [](const auto& pair) { return pair.first; });
-        if (synonym != std::end(synonyms) && depth + std::ranges::count(result, '(') > 0) {
-            if (result.ends_with("std::")) result.resize(result.size() - 5);
-            word = synonym->second;
-        }
-        result += word;
-    }
-    return replace_all(result, "(void)", "()");
-}
 
 std::string without_brackets(std::string_view name, char open, char close) {
     std::string result;
@@ -72,18 +23,29 @@ std::string without_brackets(std::string_view name, char open, char close) {
 }
 
 /// A name with ever less in it: whole, without parameters or casts, and without template arguments too.
-std::vector<std::string> forms_of(std::string_view name) {
-    std::string whole = canonical(name);
+std::vector<std::string> forms_of(std::string whole) {
     std::string head{without_parameters(whole)};
     std::string uncast = without_brackets(head, '(', ')');
     std::string bare = without_brackets(uncast, '<', '>');
     return {std::move(whole), std::move(head), std::move(uncast), std::move(bare)};
 }
 
+/// `tile<float>` and `tile<>` of `tile<float,4>`, as they are written where the rest have defaults.
+std::vector<std::string> with_fewer_arguments(const std::string& head) {
+    std::vector<std::string> forms;
+    int depth = 0;
+    for (std::size_t i = head.size(); head.ends_with('>') && i-- > 0;) {
+        depth += (head[i] == '>' ? 1 : 0) - (head[i] == '<' ? 1 : 0);
+        if (depth == 0 || (depth == 1 && head[i] == ',')) forms.push_back(head.substr(0, depth == 0 ? i + 1 : i) + '>');
+        if (depth == 0) break;
+    }
+    return forms;
+}
+
 /// The unqualified name in lower case, without underscores.
 std::string skeleton(std::string_view name) {
     constexpr std::size_t longest = 200;
-    const std::string bare = forms_of(name).back();
+    const std::string bare = bare_name(name);
     std::string result;
     for (const char c : std::string_view{bare}.substr(bare.rfind(':') + 1, longest)) {
         if (c != '_') result += is_letter(c) ? static_cast<char>(c | 0x20) : c;
@@ -91,14 +53,20 @@ std::string skeleton(std::string_view name) {
     return result;
 }
 
+/// Two letters that change places count as one slip.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
     std::vector<std::size_t> row(b.size() + 1);
     std::iota(row.begin(), row.end(), 0);
-    for (const char c : a) {
-        std::size_t diagonal = row[0]++;
-        for (std::size_t j = 1; j < row.size(); ++j) {
-            const std::size_t best = std::min({row[j] + 1, row[j - 1] + 1, diagonal + (c == b[j - 1] ? 0 : 1)});
-            diagonal = std::exchange(row[j], best);
+    std::vector<std::size_t> above = row;
+    std::vector<std::size_t> two_above = row;
+    for (std::size_t i = 0; i < a.size(); ++i) {
+        two_above.swap(above);
+        above.swap(row);
+        row[0] = i + 1;
+        for (std::size_t j = 0; j < b.size(); ++j) {
+            row[j + 1] = std::min({above[j + 1] + 1, row[j] + 1, above[j] + (a[i] == b[j] ? 0 : 1)});
+            if (i > 0 && j > 0 && a[i] == b[j - 1] && a[i - 1] == b[j])
+                row[j + 1] = std::min(row[j + 1], two_above[j - 1] + 1);
         }
     }
     return row.back();
@@ -106,20 +74,32 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-void NameIndex::add(std::string_view name) {
+std::string bare_name(std::string_view name) { return forms_of(without_decoration(canonical(name))).back(); }
+
+void NameIndex::Tier::add(const std::string& form, std::size_t index) {
     const auto enter = [&](Table& table, const std::string& key) {
         std::vector<std::size_t>& indices = table[key];
-        if (indices.empty() || indices.back() != count_) indices.push_back(count_);
+        if (indices.empty() || indices.back() != index) indices.push_back(index);
     };
-    for (const std::string& form : forms_of(name)) {
-        enter(wholes_, form);
-        int depth = 0;
-        for (std::size_t i = 0; i < form.size(); ++i) {
-            depth += (form[i] == '<' || form[i] == '(' ? 1 : 0) - (form[i] == '>' || form[i] == ')' ? 1 : 0);
-            if (depth == 0 && form.compare(i, 2, "::") == 0) enter(tails_, form.substr(i + 2));
-        }
+    enter(wholes, form);
+    int depth = 0;
+    for (std::size_t i = 0; i < form.size(); ++i) {
+        depth += (form[i] == '<' || form[i] == '(' ? 1 : 0) - (form[i] == '>' || form[i] == ')' ? 1 : 0);
+        if (depth == 0 && form.compare(i, 2, "::") == 0) enter(tails, form.substr(i + 2));
     }
-    ++count_;
+}
+
+std::vector<std::size_t> NameIndex::Tier::match(const std::string& wanted, bool anchored) const {
+    if (const auto whole = wholes.find(wanted); whole != wholes.end()) return whole->second;
+    const auto tail = tails.find(wanted);
+    return anchored || tail == tails.end() ? std::vector<std::size_t>{} : tail->second;
+}
+
+NameIndex::NameIndex(std::span<const std::string_view> names) {
+    for (const std::string_view name : names) {
+        for (const std::string& form : forms_of(names_.emplace_back(canonical(name))))
+            exact_.add(form, names_.size() - 1);
+    }
 }
 
 std::vector<std::size_t> NameIndex::match(std::string_view query) const {
@@ -127,9 +107,20 @@ std::vector<std::size_t> NameIndex::match(std::string_view query) const {
     if (wanted.starts_with('&')) wanted.erase(0, 1);
     const bool anchored = wanted.starts_with("::");
     if (anchored) wanted.erase(0, 2);
-    if (const auto whole = wholes_.find(wanted); whole != wholes_.end()) return whole->second;
-    const auto tail = tails_.find(wanted);
-    return anchored || tail == tails_.end() ? std::vector<std::size_t>{} : tail->second;
+    if (std::vector<std::size_t> found = exact_.match(wanted, anchored); !found.empty()) return found;
+
+    const Loose& loose = loose_.get([&] {
+        Loose tiers;
+        for (std::size_t i = 0; i < names_.size(); ++i) {
+            const std::vector<std::string> forms = forms_of(without_decoration(names_[i]));
+            for (const std::string& form : forms) tiers.undecorated.add(form, i);
+            for (const std::string& form : with_fewer_arguments(forms[2])) tiers.defaulted.add(form, i);
+        }
+        return tiers;
+    });
+    wanted = without_decoration(wanted);
+    std::vector<std::size_t> found = loose.undecorated.match(wanted, anchored);
+    return found.empty() ? loose.defaulted.match(wanted, anchored) : found;
 }
 
 std::vector<std::string> nearest_names(std::string_view query, std::span<const std::string_view> names) {
@@ -155,6 +146,12 @@ std::vector<std::string> nearest_names(std::string_view query, std::span<const s
         if (nearest.size() < most) nearest.emplace_back(name);
     }
     return nearest;
+}
+
+std::size_t find_lone_colon(std::string_view name) noexcept {
+    std::size_t at = name.find(':');
+    while (at != std::string_view::npos && name.substr(at).starts_with("::")) at = name.find(':', at + 2);
+    return at;
 }
 
 bool is_same_file(std::string_view a, std::string_view b) noexcept {

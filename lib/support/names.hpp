@@ -7,28 +7,50 @@
 #include <unordered_map>
 #include <vector>
 
+#include "support/lazy.hpp"
+
 namespace cuload::detail {
 
 /// Source names, by every spelling that a query may use.
 class NameIndex {
 public:
-    void add(std::string_view name);
+    explicit NameIndex(std::span<const std::string_view> names);
 
-    /// The names that `query` means, by the order in which they were added. Only the closest kind of match counts,
+    /// The names that `query` means, by their places in the list. Only the closest kind of match counts,
     /// so an exact `gain` hides `cfg::gain`, and more than one is a true ambiguity.
     std::vector<std::size_t> match(std::string_view query) const;
 
 private:
     using Table = std::unordered_map<std::string, std::vector<std::size_t>>;
 
-    Table wholes_;
-    /// Without their outer scopes.
-    Table tails_;
-    std::size_t count_ = 0;
+    struct Tier {
+        void add(const std::string& form, std::size_t index);
+        std::vector<std::size_t> match(const std::string& wanted, bool anchored) const;
+
+        Table wholes;
+        /// Without their outer scopes.
+        Table tails;
+    };
+
+    struct Loose {
+        Tier undecorated;
+        /// Without their last template arguments.
+        Tier defaulted;
+    };
+
+    std::vector<std::string> names_;
+    Tier exact_;
+    Lazy<Loose> loose_;
 };
+
+/// Without parameters, template arguments or decoration.
+std::string bare_name(std::string_view name);
 
 /// The few names that `query` could be a slip for, the likeliest first.
 std::vector<std::string> nearest_names(std::string_view query, std::span<const std::string_view> names);
+
+/// The first colon that is not half of a `::`, as in `FILE:NAME`; `npos` if there is none.
+std::size_t find_lone_colon(std::string_view name) noexcept;
 
 /// Compares file names as a compiler leaves them in a symbol, with `_` for anything but a letter or a digit.
 bool is_same_file(std::string_view a, std::string_view b) noexcept;

@@ -151,3 +151,63 @@ TEST_CASE("a host type that cannot be looked into is held to its size and alignm
     CHECK_NOTHROW(use_as<WithConstructor>(image, "params"));
     CHECK_REFUSED(use_as<Opaque[2]>(image, "light"), type_mismatch, "32-byte", "16-byte");
 }
+
+namespace {
+
+std::string scalars_of(const Layout& layout) {
+    std::string text;
+    for (const Field& each : layout.scalars)
+        text += each.name + '@' + std::to_string(each.offset) + to_string(each.kind).front() + ' ';
+    return text;
+}
+
+template <class Size, class Weight = double>
+struct Scene {
+    struct {
+        float power;
+        float colour[3];
+    } lights[2];
+    Size size[3];
+    struct Unlisted {
+        int count;
+        Weight weight;
+        bool on;
+        const float* source;
+    } unlisted;
+};
+
+}  // namespace
+
+TEST_CASE("nested structs, vectors and arrays are recorded down to their scalars") {
+    for (const Image& image : {built_image("layouts.ptx"), built_image("layouts_rdc.cubin"),
+                               compile_file(built("layouts.cu"), {.arch = "sm_90"})}) {
+        CAPTURE(image.name());
+        const auto scalars = [&](std::string_view name) { return scalars_of(present(image.variable(name).layout)); };
+        CHECK(scalars("key") == "power@0f colour.x@4f colour.y@8f colour.z@12f ");
+        CHECK(
+            scalars("scene").ends_with("lights[1].colour.z@28f size.x@32s size.y@36s size.z@40s unlisted.0@48s "
+                                       "unlisted.1@56f unlisted.2@64u unlisted.3@72p "));
+        CHECK(scalars("partly") == "size.y@36s unlisted.weight@56f ");
+        CHECK(scalars("unsure") == "@0s ");
+        CHECK(scalars("awkward") == "bits@0s holder@4s large@12s ");
+        CHECK(present(image.variable("scene").layout).fields.size() == 3);
+        CHECK(image.variables().size() == 5);
+
+        use_as<Scene<int>>(image, "scene");
+        use_as<Scene<int>>(image, "partly");
+        CHECK_REFUSED(use_as<Scene<float>>(image, "scene"), type_mismatch, "field 'size.x'", "4-byte float");
+        CHECK_REFUSED((use_as<Scene<int, long>>(image, "scene")), type_mismatch, "field 'unlisted.1'");
+        call_as<void(std::array<float, 4>, float*)>(image, "lit");
+        CHECK_REFUSED((call_as<void(std::array<int, 4>, float*)>(image, "lit")), type_mismatch, "parameter 1",
+                      "field 'power'");
+        call_as<void(Scene<int>::Unlisted, float*)>(image, "shade");
+        CHECK_REFUSED((call_as<void(Scene<int, long>::Unlisted, float*)>(image, "shade")), type_mismatch,
+                      "parameter 1");
+    }
+}
+
+TEST_CASE("a signature that lacks Triton's scratch pointers is told of them") {
+    const Image image = Image::from_file(CULOAD_SAMPLES "/triton_add.ptx");
+    CHECK_REFUSED((call_as<void(float*, float*, float*, int)>(image, "add")), type_mismatch,
+                  "Triton adds scratch pointers");
+}

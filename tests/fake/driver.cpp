@@ -178,6 +178,7 @@ EntryPoints code_calls() {
                                           CUlibraryOption*, void**, unsigned) {
              *library = new CUlib_st{instantiate(image)};
              ++shared.libraries;
+             ++shared.compiles;
          })},
         {"cuLibraryGetModule", fallible([](CUmodule* module, CUlibrary library) { *module = &library->module; })},
         {"cuLibraryUnload", sure([](CUlibrary library) {

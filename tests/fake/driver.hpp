@@ -24,6 +24,8 @@ struct State {
     int modules = 0;
     int libraries = 0;
     int allocations = 0;
+    /// Libraries that were ever made.
+    long compiles = 0;
     long copies = 0;
     int input_seen = 0;
 

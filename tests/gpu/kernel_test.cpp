@@ -92,3 +92,29 @@ GPU_TEST("a refused launch names the limit that it broke, and harms nothing") {
     module.kernel<void(int*)>("bounded")({.block = 64}, out);
     CHECK(out.read()[63] == 1);
 }
+
+GPU_TEST("a kernel that requires a block gets it from occupancy, and a launch with another is told the number") {
+    const Module module = Module::load(CULOAD_SAMPLES "/triton_add.ptx");
+    const auto add = module.kernel<void(float*, float*, float*, int, void*, void*)>("add");
+    const Buffer<float> data{8};
+    data.fill(2);
+    CHECK(add.best_occupancy().block == 128);
+    CHECK_REFUSED(add({.block = 256}, data, data, data, 8, nullptr, nullptr), invalid_launch, "256 x 1 x 1",
+                  "128 x 1 x 1");
+    add({.block = present(add.info().required_block)}, data, data, data, 8, nullptr, nullptr);
+    CHECK(data.read().back() == 4);
+}
+
+GPU_TEST("a grid sync without a cooperative launch is refused under strict") {
+    const auto meet = Module::load(built("launches.fatbin"), {.strict = true}).kernel<void(unsigned*)>("meet");
+    CHECK_REFUSED(meet({}, nullptr), invalid_launch, "Launch::cooperative");
+}
+
+GPU_TEST("a borrowed module's kernels are checked against what the driver says") {
+    const Module owner = Module::load(built("launches.fatbin"));
+    const Buffer<int> out{1};
+    borrow(owner.native()).kernel<void(int*, int)>("last_shared")({.shared_bytes = 16}, out, 4);
+    CHECK(out.read().front() == 4);
+    CHECK_REFUSED(borrow(owner.native()).kernel<void(int*)>("last_shared"), type_mismatch, "2 parameters");
+    CHECK(borrow(owner.native(), built_image("launches.fatbin")).any_kernel("mixed").info().params.size() == 6);
+}

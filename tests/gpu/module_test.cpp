@@ -153,3 +153,45 @@ GPU_TEST("only the named kernels are compiled, and many modules load at once") {
         CHECK(run_once(modules[0]) + run_once(modules[1]) + run_once(modules[2]) == 24.5F);
     }
 }
+
+GPU_TEST("check and load agree on the verdict and the warnings, across options") {
+    const std::string newer = ptx_module("", "", ".version 99.0\n.target sm_75");
+    const Image images[] = {built_image("basic.ptx"),
+                            built_image("basic.cubin"),
+                            built_image("basic_fallback.fatbin"),
+                            built_image("basic_rdc.cubin"),
+                            built_image("basic_lto.fatbin"),
+                            built_image("caller.ptx"),
+                            built_image("parent.ptx"),
+                            built_image("basic_debug.ptx"),
+                            image_of(newer),
+                            image_of(ptx_module("", "frob;")),
+                            image_of("\xef\xbb\xbf" + ptx_module(""))};
+    const LoadOptions choices[] = {{},
+                                   {.jit = {.backend = Backend::driver}},
+                                   {.jit = {.backend = Backend::toolkit}},
+                                   {.jit = {.optimization = 1, .max_registers = 32, .line_info = true}},
+                                   {.jit = {.max_registers = 0}},
+                                   {.kernels = {"run"}},
+                                   {.kernels = {"absent"}},
+                                   {.per_kernel = true},
+                                   {.per_kernel = true, .strict = true},
+                                   {.strict = true},
+                                   {.on_demand = true}};
+    for (const Image& image : images) {
+        for (const LoadOptions& options : choices) {
+            INFO(image.name(), ", choice ", &options - choices);
+            const Report report = check(image, {.load = options});
+            std::vector<std::string> warnings;
+            const std::optional<Error> refusal = thrown_by([&] {
+                const Module module = Module::load(image, options);
+                module.any_kernel("run");
+                warnings = module.warnings();
+            });
+            REQUIRE(report.complete);
+            REQUIRE(report.ok() == !refusal);
+            if (refusal) CHECK(present(report.error).cause() == refusal->cause());
+            if (!refusal) CHECK(report.warnings.size() == warnings.size());
+        }
+    }
+}

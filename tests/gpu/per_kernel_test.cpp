@@ -51,6 +51,8 @@ GPU_TEST("kernels compiled one by one give the driver's results, bit for bit") {
         for (const std::string& warning : pieces.warnings()) FAIL_CHECK(warning);
         CHECK(everything_from(pieces) == reference);
     }
+    for (const Backend backend : {Backend::driver, Backend::toolkit})
+        CHECK(everything_from(Module::load(ptx, {.jit = {.backend = backend}, .on_demand = true})) == reference);
     const Module names = Module::load(built("names.ptx"), {.per_kernel = true});
     CHECK(names.warnings().empty());
     CHECK(run_once(names) == 21);

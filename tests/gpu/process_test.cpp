@@ -1,8 +1,12 @@
 // What cannot be undone within a process is tested in a child.
 
+#include <cuda.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+
+#include "cuda/shared_library.hpp"
 #include "gpu/gpu.hpp"
 
 namespace {
@@ -79,3 +83,66 @@ GPU_TEST("a forked child is told that it is one") { expect_quiet_success("fork")
 GPU_TEST("cuLink links with nvJitLink and the rest of the toolkit hidden") {
     expect_quiet_success("no toolkit", "CULOAD_TOOLKIT=none");
 }
+
+CHILD_TEST("grid sync") {
+    const Module module = Module::load(built("launches.fatbin"));
+    const Buffer<unsigned> out{2};
+    module.kernel<void(unsigned*)>("meet")({.grid = 2}, out);
+    CHECK_REFUSED(out.read(), context_lost, "meet", "cooperative");
+}
+
+GPU_TEST("a fault after a grid sync that was not cooperative names it") { expect_quiet_success("grid sync"); }
+
+CHILD_TEST("eager") {
+    const Folder folder;
+    Plugin plugin{folder.write("a.ptx", contents(built("basic.ptx")))};
+    folder.write("a.ptx", replaced(contents(built("basic.ptx")), "0f3E800000", "0f3F000000"));
+    const ReloadEvent event = next_event(plugin);
+    CHECK(any_has(event.warnings, "so that no launch is held up"));
+    CHECK(run_once(plugin) == 2);
+    CHECK(run_once(Module::load(built("basic.ptx"), {.on_demand = true})) == 1.75F);
+}
+
+GPU_TEST("under eager loading, a background build keeps out of the driver's compiler") {
+    expect_quiet_success("eager", "CUDA_MODULE_LOADING=EAGER CULOAD_TOOLKIT=none");
+}
+
+#if CUDA_VERSION >= 12040
+CHILD_TEST("green") {
+    const Module before = Module::load(built("basic.ptx"), {.on_demand = true});
+    const detail::SharedLibrary driver{"libcuda.so.1"};
+    const auto call = [&]<class... Args>(const char* name, Args... arguments) {
+        CUresult (*function)(Args...) = nullptr;
+        driver.bind(function, name);
+        REQUIRE(function(arguments...) == CUDA_SUCCESS);
+    };
+    CUdevResource all{};
+    CUdevResource part{};
+    unsigned parts = 1;
+    CUdevResourceDesc description = nullptr;
+    CUgreenCtx green = nullptr;
+    CUcontext context = nullptr;
+    call("cuDeviceGetDevResource", 0, &all, CU_DEV_RESOURCE_TYPE_SM);
+    call("cuDevSmResourceSplitByCount", &part, &parts, &all, static_cast<CUdevResource*>(nullptr), 0U, 8U);
+    call("cuDevResourceGenerateDesc", &description, &part, 1U);
+    call("cuGreenCtxCreate", &green, description, 0, unsigned{CU_GREEN_CTX_DEFAULT_STREAM});
+    call("cuCtxFromGreenCtx", &context, green);
+    call("cuCtxSetCurrent", context);
+
+    // Which multiprocessors a large grid ran on.
+    const Image spread = compile(R"(__device__ int used[1024];
+        __global__ void mark() { unsigned sm; asm("mov.u32 %0, %%smid;" : "=r"(sm)); used[sm] = 1; })",
+                                 "spread.cu");
+    for (const std::optional<int> device : {std::optional<int>{}, std::optional{0}}) {
+        const Module module = Module::load(spread, {.device = device});
+        module.kernel<void()>("mark")({.grid = 100'000});
+        const std::vector<int> used = module.global<int[]>("used").read();
+        CHECK(std::ranges::count(used, 1) == part.sm.smCount);
+    }
+    before.global<float[4]>("gain").fill(2);
+    CHECK(run_once(before) == 2.25F);
+    CHECK(current_context() == context);
+}
+
+GPU_TEST("a green context that is current is where kernels run") { expect_quiet_success("green"); }
+#endif

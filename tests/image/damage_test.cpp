@@ -26,7 +26,9 @@ TEST_CASE("every truncation of a binary image is refused as damage") {
                 thrown_by([&] { read_everything(std::string_view{whole}.substr(0, size)); });
             // An archive's signature alone is an archive, with nothing in it.
             const bool refused = error && (error->cause() == Cause::damaged || whole.substr(0, size) == "!<arch>\n");
-            if (!refused) FAIL(std::string{file}, " cut to ", size, ": ", error ? error->message() : "accepted");
+            const bool repaired = std::string_view{file}.ends_with(".cubin") && size + 1 == whole.size();
+            if (!refused && !repaired)
+                FAIL(std::string{file}, " cut to ", size, ": ", error ? error->message() : "accepted");
         }
     }
 }
@@ -85,7 +87,9 @@ TEST_CASE("a file that is something else is called what it is") {
         {"const char* ptx = R\"(\n" + ptx_module("") + ")\";", "PTX quoted inside"},
         {"\xb1\x43\x62\x46\1\0\0\0"s + std::string(16, '\1'), "wrapper struct"},
         {"<!DOCTYPE html><html>", "web page"},
-        {replaced(replaced(contents(built("basic.o")), ".nv_fatbin", ".elsewhere"), "\x50\xed\x55\xba", "none"),
+        {replaced(
+             replaced(replaced(contents(built("basic.o")), ".nv_fatbin", ".elsewhere"), "\x50\xed\x55\xba", "none"),
+             "\x02\x01\x01\x41", "none"),
          "no CUDA device code"},
         {"\x01\x02 what", "starts with '\\x01\\x02 what'"},
     };

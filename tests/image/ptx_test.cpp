@@ -118,7 +118,7 @@ TEST_CASE("PTX is held to the limits") {
     CHECK(symbols(deep, {.nesting = 301}).kernels.size() == 1);
     CHECK_REFUSED(symbols(ptx_module(".global .u32 " + std::string(70'000, 'a') + ";")), too_large, "name_bytes");
     CHECK_REFUSED(symbols(ptx_module(".global .u32 a = " + std::string(100'000, '(') + "1;")), too_large, "nesting");
-    CHECK_REFUSED(symbols(ptx_module(".global .u8 a[2][4000000000] = {{1}, {1}};")), too_large, "entry_bytes");
+    CHECK_REFUSED(symbols(ptx_module(".global .u64 a[] = {1, 2};"), {.entry_bytes = 8}), too_large, "entry_bytes");
     CHECK(symbols(ptx_module(".global .u8 a[40000000000] = {1};")).variables.at(0).initial.size() == 1);
     CHECK_REFUSED(symbols(ptx_module(""), {.file_bytes = 10}), too_large, "file_bytes");
 }

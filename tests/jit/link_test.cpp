@@ -173,3 +173,22 @@ TEST_CASE("a link after nvJitLink has refused a cubin fails, and does not hang")
     ::waitpid(child, &status, 0);
     CHECK(status == 0);
 }
+
+TEST_CASE("a function that no kernel reaches may use what nothing defines") {
+    const std::string library =
+        "__device__ float absent(float); __device__ float unused(float x) { return absent(x); } __device__ float "
+        "twice(float x) { return 2 * x; }";
+    for (const Format output : {Format::ptx, Format::cubin}) {
+        const auto link = [&](const std::string& called) {
+            const CompileOptions options{.arch = "sm_90", .output = output, .relocatable = true};
+            const std::string kernel =
+                "__device__ float " + called + "(float); __global__ void run(float* p) { *p = " + called + "(*p); }";
+            return Linker{{.arch = "sm_90"}}
+                .add(compile(library, "library.cu", options))
+                .add(compile(kernel, "main.cu", options))
+                .link();
+        };
+        CHECK(any_has(link("twice").warnings(), "nothing defines absent(float)"));
+        CHECK_REFUSED(link("unused"), undefined_symbol, "absent(float)");
+    }
+}

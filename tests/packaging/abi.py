@@ -11,7 +11,8 @@ SOURCE = Path(__file__).resolve().parents[2]
 
 # Each library, and the code whose types a program shares with it.
 LIBRARIES = {
-    "libcuload.so": "#include <cuload/cuload.hpp>",
+    "libcuload.so": "#include <cuload/program.hpp>\n#include <cuload/detail/registration.hpp>",
+    "libcuload-c.so": "#include <cuload/cuload.h>",
 }
 
 

@@ -71,6 +71,19 @@ class Embed(Case):
         self.call(*COMPILE, "-std=gnu++20", "-fsyntax-only", "use.cpp")
         self.assert_refused(["embed", "3d-model.ptx", "-o", "x.hpp", "--namespace", "a{}"], "invalid_argument", "a{}")
 
+    def test_a_default_namespace_never_clashes_with_the_c_library(self) -> None:
+        for stem in ("random", "log", "tm"):
+            self.report("embed", self.write(f"{stem}.ptx", ptx_module()), "-o", f"{stem}.hpp")
+        self.write("use.cpp", '#include "log.hpp"\n#include <cmath>\n#include <cstdlib>\n#include <ctime>\n#include "random.hpp"\n'
+                              '#include "tm.hpp"\nstatic_assert(log::run.symbol[0] == random::run.symbol[0] && tm_::image.size > 0);\n'
+                              "double use() { return log(static_cast<double>(random())); }")
+        self.call(*COMPILE, "-fsyntax-only", "use.cpp")
+
+    def test_a_name_that_an_earlier_release_left_mangled_stays(self) -> None:
+        self.report("embed", self.write("new.ptx", ptx_module(".entry _Z3putITnDaLi3EEvv() { ret; }")), "-o", "new.hpp")
+        self.assertRegex((self.folder / "new.hpp").read_text(), r"(?s) put_3\{.* Z3putITnDaLi3EEvv\{")
+
+
 class Depfile(Case):
     def test_make_and_ninja_read_back_every_path_that_is_not_refused(self) -> None:
         self.write("main.cu", "#include <config.h>\n__global__ void run() {}\n")

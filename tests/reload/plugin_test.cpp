@@ -61,7 +61,7 @@ FAKE_TEST("a reload that would break a live handle changes nothing, and the next
         folder.write("a.ptx", replaced(good, from, to));
         expect_error(plugin.reload().error, cause, phrases);
         CHECK(plugin.generation() == 1);
-        CHECK(fake::state().libraries == 1);
+        CHECK(fake::state().libraries == (cause == Cause::damaged ? 1 : 2));  // refused code waits for another try
     };
     expect_refusal("gain", "gains", Cause::not_found, {"gain is gone", "gains"});
     expect_refusal(".f32 gain", ".u32 gain", Cause::type_mismatch, {".u32"});
@@ -252,4 +252,27 @@ CHILD_TEST("exit during a rebuild") {
 
 TEST_CASE("a program may end during a rebuild, and write from a static's destructor") {
     expect_quiet_success("exit during a rebuild", "CULOAD_CACHE=0");
+}
+
+FAKE_TEST("headers that stay precompiled between saves never give stale code") {
+    const Folder folder;
+    const auto save = [&](int in_file) {
+        return folder.write("a.cu", "#include <cuda/std/type_traits>\n#include \"own.h\"\n__device__ char both[" +
+                                        std::to_string(in_file) + " + FROM_HEADER];");
+    };
+    folder.write("own.h", "#define FROM_HEADER 10");
+    Plugin plugin{save(1), {.load = {.on_demand = true}, .watch = false}};
+    const auto size_after_reload = [&] {
+        REQUIRE(plugin.reload().ok());
+        return plugin.image().variable("both").size;
+    };
+    for (const int in_file : {2, 3}) {
+        save(in_file);
+        CHECK(size_after_reload() == 10 + in_file);
+    }
+    folder.write("own.h", "#define FROM_HEADER 20");
+    CHECK(size_after_reload() == 23);
+    save(4);
+    CHECK(size_after_reload() == 24);
+    CHECK(any_has(plugin.image().headers(), "own.h"));
 }

@@ -43,8 +43,7 @@ TEST_CASE("a query matches any spelling of a name, and the closest kind of match
                                               "copy(float const*, unsigned long)",
                                               "copy(float*, unsigned long)",
                                               "tile<(Mode)1, std::pair<int const, char> >()"};
-    detail::NameIndex index;
-    for (const std::string_view name : names) index.add(name);
+    const detail::NameIndex index{names};
     const auto matches = [&](std::string_view query) { return index.match(query); };
     using Indices = std::vector<std::size_t>;
 

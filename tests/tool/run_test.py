@@ -1,8 +1,10 @@
 """`cuload run` and the examples, on a GPU."""
+import importlib.util
 import json
 import signal
+import sys
 
-from harness import BUILD, KERNELS, TOOL, Case, Report, needs_gpu
+from harness import BUILD, KERNELS, SOURCE, TOOL, Case, Report, needs_gpu
 
 EXAMPLES = BUILD / "tools/examples"
 
@@ -54,3 +56,26 @@ class Examples(Case):
     def test_coral_saves_frames_that_change(self) -> None:
         self.assertIn("48 steps", self.call(EXAMPLES / "coral", "--frames", "3", "--save", "frames"))
         self.assertEqual(len({path.read_bytes() for path in self.folder.glob("frames/*.ppm")}), 3)
+
+    def test_a_program_sets_its_own_constants_and_reloads_a_file_with_host_code(self) -> None:
+        said = self.call(EXAMPLES / "heat")
+        self.assertRegex(said, r"<<<>>>: +2 0 0 1")
+        self.assertRegex(said, r"after the edit: +1.5 -0.5 -0.5 0.5")
+        self.assertIn("steps: 1 in the program, 2 in the plugin", said)
+
+    def test_a_folder_of_effects_loses_no_count(self) -> None:
+        said = self.call(EXAMPLES / "effects")
+        for phrase in ("slider look.tint.x: 1 x float", "slider taps.weights: 5 x float", "detached: blur()",
+                       "reset: history, as its size changed", "reset: look, as its layout changed", "strenght",
+                       "deleted blur.cu", "no count was lost"):
+            self.assertIn(phrase, said)
+
+    def test_c(self) -> None:
+        self.assertEqual(self.call(EXAMPLES / "scale", SOURCE / "kernels/examples/scale.cu"), "3 6 9 12\n")
+
+    def test_python_reloads_a_kernel_under_a_live_array(self) -> None:
+        library = BUILD / "lib/libcuload-c.so.1"
+        if not library.exists() or not any(map(importlib.util.find_spec, ("cupy", "torch"))):
+            self.skipTest("needs the shared library, and CuPy or PyTorch")
+        said = self.call(sys.executable, SOURCE / "tools/examples/scale.py", library, SOURCE / "kernels/examples/scale.cu")
+        self.assertRegex(said, r"(?s)\[2.0, 4.0, 6.0, 8.0\].*carried: .*\[5.0, 9.0, 13.0, 17.0\]\ncalls: 2")

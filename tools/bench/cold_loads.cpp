@@ -21,31 +21,6 @@ double load(const std::string& ptx, const LoadOptions& options, std::optional<Mo
     return seconds([&] { loaded = Module::load(image_of(ptx), options); });
 }
 
-std::pair<int, int> registers_and_stack(CUmodule module, const std::string& symbol) {
-    CUfunction function = nullptr;
-    std::pair<int, int> usage;
-    check(cuModuleGetFunction(&function, module, symbol.c_str()));
-    check(cuFuncGetAttribute(&usage.first, CU_FUNC_ATTRIBUTE_NUM_REGS, function));
-    check(cuFuncGetAttribute(&usage.second, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, function));
-    return usage;
-}
-
-void compare_code(std::string_view name, const Module& ours, CUmodule reference) {
-    const cuload::Image& image = ours.image();
-    const auto same = std::ranges::count_if(image.kernels(), [&](const cuload::KernelInfo& kernel) {
-        return registers_and_stack(ours.native(), kernel.symbol) == registers_and_stack(reference, kernel.symbol);
-    });
-    fmt::print("  {}: the driver's registers and stack in {} of {} kernels\n", name, same, image.kernels().size());
-    for (const std::string& warning : ours.warnings()) fmt::print("  warning: {}\n", warning);
-}
-
-/// Changes one constant in one kernel, differently each time.
-std::string with_one_edit(std::string ptx) {
-    static int edits = 0;
-    const std::size_t constant = ptx.find("0f3F", ptx.find(".entry k64("));
-    return ptx.replace(constant + 6, 4, fmt::format("{:04X}", ++edits));
-}
-
 void compare_kernel_times(const Module& whole, const Module& pieces) {
     constexpr int count = 1 << 22;
     const cuload::Buffer<float> data{std::size_t{8} * count};

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cuload/program.hpp>
 
 #include "measure.hpp"
 
@@ -73,6 +74,23 @@ public:
             [&] { value = one.read(); });
     }
 
+    void by_name() {
+        Constant value{};
+        const auto theirs = [&] {
+            check(static_cast<CUresult>(cudaMemcpyToSymbol(runtime_symbols[0], &value, sizeof value)));
+        };
+        const auto ours = [&] { cuload::this_program().write("a0", &value, sizeof value); };
+        compare("A write of 16 bytes to the program's own constant", rounds, Report::times_the_cost,
+                {{"cudaMemcpyToSymbol", repeated(theirs)}, {"this_program().write, by name", repeated(ours)}});
+        count_allocations(ours);
+        compare("A read of it", rounds, Report::times_the_cost,
+                {{"cudaMemcpyFromSymbol", repeated([&] {
+                      check(static_cast<CUresult>(cudaMemcpyFromSymbol(&value, runtime_symbols[0], sizeof value)));
+                  })},
+                 {"this_program().read, by name",
+                  repeated([&] { cuload::this_program().read("a0", &value, sizeof value); })}});
+    }
+
     void batch(std::string_view job, std::size_t stride) {
         constexpr std::size_t count = 32;
         const Constant value{};
@@ -138,6 +156,7 @@ void hot_path(const Settings& /*settings*/) {
     HotPath path;
     path.launches();
     path.copies();
+    path.by_name();
     path.batch("32 adjacent constants of 16 bytes, until on the device", 1);
     path.batch("32 scattered constants of 16 bytes, until on the device", 2);
 }

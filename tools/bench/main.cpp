@@ -1,6 +1,6 @@
 // Runs cuload and its baselines in one process, interleaved, and prints the ratios. See docs/performance.md.
 //
-//     bench [--rounds N] [cold] [parallel] [warm] [hot] [reload] [read]
+//     bench [--rounds N] [cold] [parallel] [warm] [demand] [hot] [reload] [read]
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -19,11 +19,16 @@ struct Group {
     void (*run)(const Settings&);
 };
 
-constexpr Group groups[] = {{"cold", cold_loads}, {"parallel", parallel_loads}, {"warm", warm_loads},
-                            {"hot", hot_path},    {"reload", reloads},          {"read", reading}};
+constexpr Group groups[] = {
+    {"cold", cold_loads}, {"parallel", parallel_loads}, {"warm", warm_loads}, {"demand", on_demand},
+    {"hot", hot_path},    {"reload", reloads},          {"read", reading}};
 
 void run(std::vector<std::string> arguments) {
-    if (arguments.size() == 3 && arguments[0] == "--load-once") return load_once(arguments[1], arguments[2]);
+    if (arguments.size() == 3 && arguments[0] == "--once") {
+        start_context();
+        const std::optional<double> loaded = load_once(arguments[1], arguments[2]);
+        return fmt::print("{}\n", loaded ? *loaded : launch_once(arguments[1], arguments[2]).value());
+    }
 
     Settings settings{.scratch = std::filesystem::temp_directory_path() / fmt::format("cuload-bench-{}", ::getpid())};
     if (arguments.size() >= 2 && arguments[0] == "--rounds") {
@@ -32,7 +37,8 @@ void run(std::vector<std::string> arguments) {
     }
     for (const std::string& name : arguments) {
         if (std::ranges::count(groups, name, &Group::name) == 0)
-            throw std::runtime_error{"usage: bench [--rounds N] [cold] [parallel] [warm] [hot] [reload] [read]"};
+            throw std::runtime_error{
+                "usage: bench [--rounds N] [cold] [parallel] [warm] [demand] [hot] [reload] [read]"};
     }
 
     // Cold means cold: the driver's cache is off, and ours starts empty.

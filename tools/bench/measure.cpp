@@ -1,11 +1,15 @@
 #include "measure.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
+#include <cstdio>
 #include <filesystem>
 #include <fstream>
+#include <thread>
 
 namespace bench {
 namespace {
@@ -82,6 +86,52 @@ CUmodule load_raw(const void* image) {
     CUmodule module = nullptr;
     check(cuModuleLoadDataEx(&module, image, 0, nullptr, nullptr));
     return module;
+}
+
+double in_new_process(const Settings& settings, DriverCache cache, std::string_view environment, std::string_view job,
+                      const std::string& path) {
+    const std::string command =
+        fmt::format("env CUDA_CACHE_DISABLE={} CUDA_CACHE_PATH='{}/driver' {} '{}' --once {} '{}'",
+                    cache == DriverCache::on ? 0 : 1, settings.scratch, environment,
+                    std::filesystem::canonical("/proc/self/exe").string(), job, path);
+    std::FILE* const pipe = ::popen(command.c_str(), "r");  // NOLINT(cert-env33-c)
+    if (pipe == nullptr) throw std::runtime_error{"cannot run " + command};
+    std::array<char, 64> reply{};
+    const bool answered = std::fgets(reply.data(), reply.size(), pipe) != nullptr;
+    if (::pclose(pipe) != 0 || !answered) throw std::runtime_error{"failed: " + command};
+    return std::stod(reply.data());
+}
+
+void compare_code(std::string_view name, const cuload::Module& ours, CUmodule reference) {
+    const auto usage = [](CUfunction function) {
+        std::pair<int, int> used;
+        check(cuFuncGetAttribute(&used.first, CU_FUNC_ATTRIBUTE_NUM_REGS, function));
+        check(cuFuncGetAttribute(&used.second, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, function));
+        return used;
+    };
+    const std::vector<cuload::KernelInfo>& kernels = ours.image().kernels();
+    const auto same = std::ranges::count_if(kernels, [&](const cuload::KernelInfo& kernel) {
+        CUfunction theirs = nullptr;
+        check(cuModuleGetFunction(&theirs, reference, kernel.symbol.c_str()));
+        return usage(ours.any_kernel(kernel.symbol).native()) == usage(theirs);
+    });
+    fmt::print("  {}: the driver's registers and stack in {} of {} kernels\n", name, same, kernels.size());
+    for (const std::string& warning : ours.warnings()) fmt::print("  warning: {}\n", warning);
+}
+
+std::string with_one_edit(std::string ptx) {
+    static int edits = ::getpid() % 1000 * 32;
+    const std::size_t constant = ptx.find("0f3F", ptx.find(".entry k64("));
+    return ptx.replace(constant + 6, 4, fmt::format("{:04X}", ++edits));
+}
+
+double time_reload(cuload::Plugin& plugin, const std::function<void()>& save) {
+    std::optional<cuload::ReloadEvent> event;
+    const double time = seconds([&] {
+        for (save(); !event; event = plugin.poll()) std::this_thread::sleep_for(std::chrono::microseconds{100});
+    });
+    if (!event.value().ok()) throw std::runtime_error{event->message()};
+    return time;
 }
 
 std::string workload(const std::string& name) {

@@ -18,12 +18,19 @@ struct Settings {
 void cold_loads(const Settings& settings);
 void parallel_loads(const Settings& settings);
 void warm_loads(const Settings& settings);
+void on_demand(const Settings& settings);
 void hot_path(const Settings& settings);
 void reloads(const Settings& settings);
 void reading(const Settings& settings);
 
-/// The child process of `warm_loads`: loads one file, and prints the seconds that it took.
-void load_once(const std::string& how, const std::string& path);
+enum class DriverCache : bool { off, on };
+
+/// Runs `bench --once JOB PATH` with these variables set, and returns the seconds that it prints.
+double in_new_process(const Settings& settings, DriverCache cache, std::string_view environment, std::string_view job,
+                      const std::string& path);
+/// The jobs of such a process; empty for one that is not theirs.
+std::optional<double> load_once(std::string_view job, const std::string& path);
+std::optional<double> launch_once(std::string_view job, const std::string& path);
 
 /// How often this thread has called operator new.
 std::size_t allocations() noexcept;
@@ -52,6 +59,13 @@ void check(CUresult result);
 CUcontext start_context();
 /// The baseline of every load.
 CUmodule load_raw(const void* image);
+
+/// Prints in how many kernels the registers and the stack are those of the driver's own whole module.
+void compare_code(std::string_view name, const cuload::Module& ours, CUmodule reference);
+/// Changes one constant in one kernel of many.ptx, differently each time.
+std::string with_one_edit(std::string ptx);
+/// From just before `save` until the plugin runs the new code.
+double time_reload(cuload::Plugin& plugin, const std::function<void()>& save);
 
 std::string workload(const std::string& name);
 std::string read_file(const std::string& path);

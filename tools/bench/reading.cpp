@@ -20,9 +20,20 @@ std::string repeated(const std::string& ptx, int times) {
     return text;
 }
 
+void lookups() {
+    constexpr int kernels = 4000;
+    std::string ptx = ".version 8.0\n.target sm_75\n.address_size 64\n";
+    for (int i = 0; i < kernels; ++i) ptx += fmt::format(".visible .entry _ZN2ns4fillILi{}EEEvv() {{ ret; }}\n", i);
+    const cuload::Module module = cuload::Module::load(image_of(ptx));
+    print_times("100,000 lookups among 4,000 kernels", {seconds([&] {
+                    for (int i = 0; i < 100'000; ++i) module.kernel<void()>(fmt::format("fill<{}>", i % kernels));
+                })});
+}
+
 }  // namespace
 
 void reading(const Settings& /*settings*/) {
+    lookups();
     const std::string ptx = read_file(workload("many.ptx"));
     for (const int times : {1, 10}) {
         const std::string text = repeated(ptx, times);

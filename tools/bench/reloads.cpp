@@ -1,12 +1,63 @@
 #include <fmt/core.h>
 
+#include <ctime>
+#include <filesystem>
 #include <thread>
 
 #include "measure.hpp"
 
 namespace bench {
 
-void reloads(const Settings& settings) {
+namespace {
+
+void kernel_with_cub(const Settings& settings) {
+    const std::string path = settings.scratch + "/sum.cu";
+    int edits = 0;
+    const auto save = [&] {
+        write_file(path, fmt::format(R"(#include <cub/block/block_reduce.cuh>
+extern "C" __global__ void sum(float* out) {{
+    __shared__ cub::BlockReduce<float, 128>::TempStorage storage;
+    out[0] = cub::BlockReduce<float, 128>{{storage}}.Sum(out[threadIdx.x] + {});
+}})",
+                                     ++edits));
+    };
+    save();
+    cuload::Plugin plugin{path, {.load = {.on_demand = true}}};
+    const cuload::AnyKernel sum = plugin.any_kernel("sum");
+    const std::string other = settings.scratch + "/whole.cu";
+    const auto whole = [&] {
+        write_file(other, read_file(path) + fmt::format("// {}\n", ++edits));
+        return seconds([&] { cuload::Module::load(other); });
+    };
+    time_reload(plugin, save);
+    compare(
+        "From a save to new code, a kernel that includes CUB", settings.rounds + 2, Report::times_faster,
+        {{"a load, which compiles the headers too", whole}, {"a plugin", [&] { return time_reload(plugin, save); }}});
+}
+
+void idle_plugins(const Settings& settings) {
+    constexpr int plugins = 100;
+    constexpr int headers_each = 20;
+    const std::string folder = settings.scratch + "/idle";
+    std::filesystem::create_directory(folder);
+    std::vector<cuload::Plugin> all;
+    all.reserve(plugins);
+    for (int plugin = 0; plugin < plugins; ++plugin) {
+        std::string source = "__global__ void run() {}\n";
+        for (int header = 0; header < headers_each; ++header) {
+            write_file(fmt::format("{}/{}_{}.h", folder, plugin, header), "#pragma once\n");
+            source += fmt::format("#include \"{}_{}.h\"\n", plugin, header);
+        }
+        write_file(fmt::format("{}/{}.cu", folder, plugin), source);
+        all.emplace_back(fmt::format("{}/{}.cu", folder, plugin));
+    }
+    const std::clock_t before = std::clock();
+    const double waited = seconds([] { std::this_thread::sleep_for(std::chrono::seconds{5}); });
+    fmt::print("{} idle plugins with {} headers take {:.2f}% of a core\n", plugins, plugins * headers_each,
+               100.0 * static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC / waited);
+}
+
+void small_module(const Settings& settings) {
     const std::string source = read_file(workload("small.cu"));
     const std::string path = settings.scratch + "/small.cu";
     write_file(path, source);
@@ -47,6 +98,14 @@ void reloads(const Settings& settings) {
     print_times("A swapping poll(), small module", swaps);
     print_times("Its compile", compiles);
     print_times("From save to new code, less the compile", overheads);
+}
+
+}  // namespace
+
+void reloads(const Settings& settings) {
+    small_module(settings);
+    kernel_with_cub(settings);
+    idle_plugins(settings);
 }
 
 }  // namespace bench

@@ -29,18 +29,35 @@ void print_text(const cuload::Report& report, const std::string& message) {
     fmt::print("ok: {}{}\n", message, report.complete ? "" : ", as far as can be verified here");
 }
 
+/// Prints it too, unless it is for JSON.
+Json judge(const CheckFlags& flags, std::optional<cuload::Arch> arch, Style style) {
+    const cuload::CheckOptions options{
+        .arch = arch, .driver = flags.driver, .require = flags.require, .load = flags.inputs.load};
+    std::string message = verdict(flags, arch);
+    if (!flags.all) {
+        const cuload::Report report = cuload::check(flags.inputs.paths(), options);
+        if (style == Style::text) print_text(report, message);
+        return to_json(report, message);
+    }
+    if (flags.inputs.files.size() != 1)
+        throw cuload::Error{cuload::Cause::invalid_argument, "--all judges one file", {.hint = "check each by itself"}};
+    const cuload::LibraryReport report = cuload::check_all(flags.inputs.files.front(), options, progress_on_terminal());
+    message += fmt::format(" ({} of {} images)", report.runnable, report.images);
+    if (style == Style::text) print_text(report, message);
+    Json object = to_json(report, message);
+    object.update(
+        {{"images", report.images}, {"runnable", report.runnable}, {"missing_kernels", report.missing_kernels}});
+    return object;
+}
+
 }  // namespace
 
 bool check(const CheckFlags& flags, Style style) {
     Json results = Json::array();
     bool all_load = true;
     for (const std::optional<cuload::Arch> arch : flags.inputs.each_arch()) {
-        const cuload::CheckOptions options{
-            .arch = arch, .driver = flags.driver, .require = flags.require, .load = flags.inputs.load};
-        const cuload::Report report = cuload::check(flags.inputs.paths(), options);
-        all_load &= report.ok();
-        if (style == Style::text) print_text(report, verdict(flags, arch));
-        results.push_back(to_json(report, verdict(flags, arch)));
+        results.push_back(judge(flags, arch, style));
+        all_load &= results.back()["ok"] == true;
         if (arch) results.back()["arch"] = arch->str();
     }
     if (style == Style::text) return all_load;

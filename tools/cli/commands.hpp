@@ -33,12 +33,22 @@ struct Inputs {
 struct InspectFlags {
     Inputs inputs;
     bool all_lto = false;
+    bool internal = false;
+    bool summary = false;
+    std::string find;
 };
 
 struct CheckFlags {
     Inputs inputs;
     std::optional<cuload::Version> driver;
     std::vector<std::string> require;
+    bool all = false;
+};
+
+struct ExtractFlags {
+    Inputs inputs;
+    std::string output;
+    std::string find;
 };
 
 struct BuildFlags {
@@ -61,19 +71,24 @@ struct RunFlags {
     std::vector<std::string> arguments;
     std::vector<std::string> sets;
     std::vector<std::string> gets;
-    std::vector<std::int64_t> grid{1};
-    std::vector<std::int64_t> block{1};
-    std::int64_t shared_bytes = 0;
+    /// Empty where the kernel is to decide.
+    std::vector<std::int64_t> grid;
+    std::vector<std::int64_t> block;
+    std::vector<std::int64_t> cluster;
+    std::optional<std::int64_t> shared_bytes;
     bool watch = false;
 };
 
 void inspect(const InspectFlags& flags, Style style);
+/// For `inspect --summary` and `--find`.
+void survey(const InspectFlags& flags, const std::vector<cuload::Image>& images, Style style);
 /// Returns whether it would load.
 bool check(const CheckFlags& flags, Style style);
 /// A cubin, PTX or LTO-IR; for `Format::fatbin`, a cubin for each sm_NN and PTX for each compute_NN.
 /// With several architectures the result is one fatbin.
 cuload::Image build_image(const Inputs& inputs, cuload::Format output);
 void build(const BuildFlags& flags, Style style);
+void extract(const ExtractFlags& flags, Style style);
 void embed(const EmbedFlags& flags, Style style);
 void run(const RunFlags& flags, Style style);
 void doctor(Style style);

@@ -1,6 +1,8 @@
+#include <cxxabi.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 #include <map>
 
@@ -49,13 +51,11 @@ std::string_view without_parameters(std::string_view name) {
 }
 
 /// A symbol whose name is an identifier already keeps it. Overloads take their parameters into theirs.
-std::map<const cuload::Symbol*, std::string> choose_names(const std::vector<const cuload::Symbol*>& symbols) {
+std::map<const cuload::Symbol*, std::string> choose_names(const std::vector<const cuload::Symbol*>& symbols,
+                                                          Identifiers& identifiers) {
     std::map<std::string_view, int> overloads;
     for (const cuload::Symbol* symbol : symbols) ++overloads[without_parameters(symbol->name)];
 
-    Identifiers identifiers;
-    identifiers.claim("image");
-    identifiers.claim("image_data");
     std::map<const cuload::Symbol*, std::string> names;
     for (const bool exact : {true, false}) {
         for (const cuload::Symbol* symbol : symbols) {
@@ -71,7 +71,24 @@ std::string type_arguments(std::size_t size, cuload::Scalar scalar) {
     return fmt::format("<{}, ::cuload::Scalar::{}>", size, to_string(scalar));
 }
 
-std::string constants(const cuload::Symbols& symbols) {
+/// Headers from the first release name such a symbol by its mangling, which that release could not read.
+bool was_left_mangled(const cuload::Symbol& symbol) {
+    if (symbol.name == symbol.symbol || symbol.symbol.starts_with("__nv_static_")) return false;
+    char* const demangled = abi::__cxa_demangle(symbol.symbol.c_str(), nullptr, nullptr, nullptr);
+    const bool failed = demangled == nullptr;
+    std::free(demangled);
+    return failed;
+}
+
+/// Where the names go. A namespace cannot share its name with a function of the C library, but a struct can.
+struct Home {
+    std::string name;
+    bool is_struct = false;
+
+    std::string_view storage() const { return is_struct ? "static" : "inline"; }
+};
+
+std::string constants(const cuload::Symbols& symbols, const Home& home) {
     std::vector<const cuload::Symbol*> all;
     std::vector<std::string> types;
     for (const cuload::Variable& variable : symbols.variables) {
@@ -88,18 +105,28 @@ std::string constants(const cuload::Symbols& symbols) {
         types.push_back(fmt::format("KernelName<{}>", comma_list(parameters)));
     }
 
-    const auto names = choose_names(all);
+    Identifiers identifiers;
+    for (const std::string& taken : {std::string{"image"}, std::string{"image_data"}, home.is_struct ? home.name : ""})
+        identifiers.claim(taken);
+    const auto names = choose_names(all, identifiers);
     std::string text;
     for (std::size_t i = 0; i < all.size(); ++i) {
-        text += fmt::format("inline constexpr ::cuload::{} {}{{{}}};\n", types[i], names.at(all[i]),
-                            literal(all[i]->symbol));
+        const auto define = [&](const std::string& name) {
+            text += fmt::format("{} constexpr ::cuload::{} {}{{{}}};\n", home.storage(), types[i], name,
+                                literal(all[i]->symbol));
+        };
+        define(names.at(all[i]));
+        if (was_left_mangled(*all[i])) define(identifiers.claim(identifier_from(all[i]->symbol)));
     }
     return text;
 }
 
-std::string namespace_for(const EmbedFlags& flags) {
-    if (flags.name_space.empty())
-        return identifier_from(std::filesystem::path{flags.inputs.files.front()}.stem().string());
+Home home_for(const EmbedFlags& flags) {
+    if (flags.name_space.empty()) {
+        const std::string name = identifier_from(std::filesystem::path{flags.inputs.files.front()}.stem().string());
+        const InLibc clash = find_in_libc(name);
+        return {clash == InLibc::type ? name + '_' : name, clash == InLibc::function};
+    }
     for (std::size_t start = 0; start <= flags.name_space.size();) {
         const std::size_t end = std::min(flags.name_space.find("::", start), flags.name_space.size());
         if (const std::string part = flags.name_space.substr(start, end - start); identifier_from(part) != part) {
@@ -109,7 +136,7 @@ std::string namespace_for(const EmbedFlags& flags) {
         }
         start = end + 2;
     }
-    return flags.name_space;
+    return {flags.name_space};
 }
 
 Image image_to_embed(const EmbedFlags& flags) {
@@ -149,7 +176,7 @@ std::string escaped_for_make(std::string_view path) {
 
 void embed(const EmbedFlags& flags, Style style) {
     const std::string& file = flags.inputs.files.front();
-    const std::string name_space = namespace_for(flags);
+    const Home home = home_for(flags);
     const Image image = image_to_embed(flags);
     std::string rule;
     if (!flags.depfile.empty()) {
@@ -165,22 +192,25 @@ void embed(const EmbedFlags& flags, Style style) {
 #include <cuload/embedded.hpp>
 
 // NOLINTBEGIN
-namespace {} {{
+{opening} {name} {{
 
-{}
+{constants}
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Woverlength-strings"
-alignas(16) inline constexpr char image_data[] =
-{};
+alignas(16) {storage} constexpr char image_data[] =
+{bytes};
 #pragma GCC diagnostic pop
 
-inline constexpr ::cuload::EmbeddedImage image{{image_data, sizeof image_data - 1, {}}};
+{storage} constexpr ::cuload::EmbeddedImage image{{image_data, sizeof image_data - 1, {file}}};
 
-}}
+}}{closing}
 // NOLINTEND
 )",
-                           name_space, constants(cuload::list_symbols(image)), literal(bytes),
-                           literal(std::filesystem::path{file}.filename().string())),
+                           fmt::arg("opening", home.is_struct ? "struct" : "namespace"), fmt::arg("name", home.name),
+                           fmt::arg("constants", constants(cuload::list_symbols(image), home)),
+                           fmt::arg("storage", home.storage()), fmt::arg("bytes", literal(bytes)),
+                           fmt::arg("file", literal(std::filesystem::path{file}.filename().string())),
+                           fmt::arg("closing", home.is_struct ? ";" : "")),
                flags.inputs.files);
 
     if (!rule.empty()) write_file(flags.depfile, rule + '\n', flags.inputs.files);

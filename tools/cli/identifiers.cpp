@@ -1,5 +1,7 @@
 #include "identifiers.hpp"
 
+#include <dlfcn.h>
+
 namespace cli {
 namespace {
 
@@ -31,6 +33,15 @@ std::string identifier_from(std::string_view text) {
     if (name.empty() || is_digit(name.front())) name.insert(name.begin(), 'n');
     if (text.ends_with('_') || unusable.find(' ' + name + ' ') != std::string_view::npos) name += '_';
     return name;
+}
+
+InLibc find_in_libc(const std::string& name) {
+    constexpr std::string_view types =
+        " FILE flock jmp_buf lconv sigaction sigset_t size_t stat time_t timespec timeval timezone tm va_list ";
+    if (types.find(' ' + name + ' ') != std::string_view::npos) return InLibc::type;
+    // The maths library needs the C library, so this searches both.
+    void* const library = ::dlopen("libm.so.6", RTLD_LAZY);
+    return library != nullptr && ::dlsym(library, name.c_str()) != nullptr ? InLibc::function : InLibc::nothing;
 }
 
 std::string Identifiers::claim(const std::string& wanted) {

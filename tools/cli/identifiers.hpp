@@ -19,4 +19,8 @@ private:
     std::set<std::string> taken_;
 };
 
+/// What the C library has of this name, at global scope.
+enum class InLibc { nothing, function, type };
+InLibc find_in_libc(const std::string& name);
+
 }  // namespace cli

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -24,7 +25,11 @@ std::string hex_of(std::span<const std::byte> bytes) {
     return text;
 }
 
-Json to_json(const cuload::Symbol& symbol) { return {{"name", symbol.name}, {"symbol", symbol.symbol}}; }
+Json to_json(const cuload::Symbol& symbol) {
+    Json object{{"name", symbol.name}, {"symbol", symbol.symbol}};
+    if (!symbol.file.empty()) object["file"] = symbol.file;
+    return object;
+}
 
 Json to_json(const cuload::Entry& entry) {
     Json object{{"kind", to_string(entry.kind)},
@@ -35,6 +40,34 @@ Json to_json(const cuload::Entry& entry) {
     return object;
 }
 
+template <class T>
+Json array_of(const std::vector<T>& items);
+
+Json to_json(const cuload::Field& field) {
+    return {{"name", field.name},
+            {"offset", field.offset},
+            {"size", field.size},
+            {"kind", to_string(field.kind)},
+            {"element_size", field.element_size}};
+}
+
+Json to_json(const cuload::Layout& layout) {
+    return {{"size", layout.size},
+            {"alignment", layout.alignment},
+            {"kind", to_string(layout.kind)},
+            {"fields", array_of(layout.fields)},
+            {"scalars", array_of(layout.scalars)}};
+}
+
+/// Those that the image gives.
+std::vector<std::pair<std::string, cuload::Dim>> extents_of(const cuload::KernelInfo& kernel) {
+    std::vector<std::pair<std::string, cuload::Dim>> extents;
+    if (kernel.required_block) extents.emplace_back("required_block", *kernel.required_block);
+    if (kernel.max_block) extents.emplace_back("max_block", *kernel.max_block);
+    if (kernel.required_cluster) extents.emplace_back("required_cluster", *kernel.required_cluster);
+    return extents;
+}
+
 Json to_json(const cuload::KernelInfo& kernel) {
     Json object = to_json(static_cast<const cuload::Symbol&>(kernel));
     object["params"] = object["param_types"] = Json::array();
@@ -42,15 +75,14 @@ Json to_json(const cuload::KernelInfo& kernel) {
         object["params"].push_back(parameter.size);
         object["param_types"].push_back(to_string(parameter.scalar));
     }
+    object.update({{"param_offsets", kernel.param_offsets}, {"dynamic_shared", kernel.dynamic_shared}});
+    for (const auto& [key, extent] : extents_of(kernel)) object[key] = {extent.x, extent.y, extent.z};
+    if (kernel.needs_cluster) object["needs_cluster"] = true;
+    if (kernel.grid_sync) object["grid_sync"] = true;
+    for (const std::optional<cuload::Layout>& layout : kernel.param_layouts)
+        object["param_layouts"].push_back(layout ? to_json(*layout) : Json{});
     return object;
 }
-
-Json to_json(const cuload::Field& field) {
-    return {{"name", field.name}, {"offset", field.offset}, {"size", field.size}, {"kind", to_string(field.kind)}};
-}
-
-template <class T>
-Json array_of(const std::vector<T>& items);
 
 Json to_json(const cuload::Variable& variable) {
     constexpr std::size_t longest_shown = 4096;
@@ -59,12 +91,8 @@ Json to_json(const cuload::Variable& variable) {
         {{"space", to_string(variable.space)}, {"size", variable.size}, {"type", to_string(variable.scalar)}});
     if (variable.size <= longest_shown && !variable.initialised_with_address)
         object["initial"] = hex_of(variable.initial_value());
-    if (const auto& layout = variable.layout) {
-        object["layout"] = {{"size", layout->size},
-                            {"alignment", layout->alignment},
-                            {"kind", to_string(layout->kind)},
-                            {"fields", array_of(layout->fields)}};
-    }
+    if (variable.layout) object["layout"] = to_json(*variable.layout);
+    if (variable.internal) object["internal"] = true;
     return object;
 }
 
@@ -102,7 +130,15 @@ std::vector<std::string> row(const cuload::KernelInfo& kernel) {
     types.reserve(kernel.params.size());
     for (const auto& [size, scalar] : kernel.params)
         types.push_back(scalar == Scalar::unknown ? describe_size(size) : std::string{to_string(scalar)});
-    return {kernel.name, fmt::format("({})", comma_list(types)), mangled(kernel)};
+    std::vector<std::string> needs;
+    for (auto [key, extent] : extents_of(kernel)) {
+        std::ranges::replace(key, '_', ' ');
+        needs.push_back(fmt::format("{} {}x{}x{}", key, extent.x, extent.y, extent.z));
+    }
+    if (kernel.needs_cluster && !kernel.required_cluster) needs.emplace_back("needs a cluster size");
+    if (kernel.dynamic_shared) needs.emplace_back("dynamic shared memory");
+    if (kernel.grid_sync) needs.emplace_back("grid sync");
+    return {kernel.name, fmt::format("({})", comma_list(types)), comma_list(needs), mangled(kernel)};
 }
 
 std::vector<std::string> row(const cuload::Variable& variable) {
@@ -163,15 +199,21 @@ void inspect(const InspectFlags& flags, Style style) {
                                           ? std::vector{Image::from_file(file, {options.image, options.limits})}
                                           : Image::all_from_file(file, options.limits);
 
+    if (flags.summary || !flags.find.empty()) return survey(flags, images, style);
+
     std::vector<std::string> warnings;
     const bool list_lto = flags.all_lto || std::ranges::count_if(images, is_only_lto) <= few;
     if (!list_lto)
         warnings.emplace_back(
             "the symbols of LTO-IR are left out, as there is so much; --all-lto or --image lists them");
 
+    // A table on the terminal shows its own progress.
+    const cuload::ProgressCallback progress =
+        style == Style::json || ::isatty(STDOUT_FILENO) == 0 ? progress_on_terminal() : cuload::ProgressCallback{};
     Json listed = Json::array();
     for (std::size_t i = 0; i < images.size(); ++i) {
-        const cuload::Symbols symbols = symbols_of(images[i], list_lto, warnings);
+        cuload::Symbols symbols = symbols_of(images[i], list_lto, warnings);
+        if (progress) progress(i + 1, images.size());
         if (style == Style::json) {
             listed.push_back(to_json(images[i], symbols));
             continue;
@@ -181,7 +223,12 @@ void inspect(const InspectFlags& flags, Style style) {
                    describe_size(images[i].bytes().size()));
         print_section("entries", images[i].entries());
         print_section("kernels", symbols.kernels);
+        const std::size_t hidden =
+            flags.internal
+                ? 0
+                : std::erase_if(symbols.variables, [](const cuload::Variable& each) { return each.internal; });
         print_section("variables", symbols.variables);
+        if (hidden != 0) fmt::print("internal variables: {}, which --internal lists\n", hidden);
         print_section("device functions", symbols.functions);
         print_section("undefined", symbols.undefined);
     }

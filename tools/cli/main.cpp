@@ -83,11 +83,13 @@ void add_compiling(CLI::App& command, Inputs& inputs) {
     command.add_flag("--strict", inputs.load.strict, "Refuse an image that would need a repair");
 }
 
-void add_arch(CLI::App& command, Inputs& inputs, const std::string& help) {
-    add_parsed(
-        command, "--arch",
-        [&](const std::string& text) { inputs.archs.push_back({cuload::Arch{text}, text.starts_with("compute_")}); },
-        help + "; may be repeated")
+CLI::Option* add_arch(CLI::App& command, Inputs& inputs, const std::string& help) {
+    return add_parsed(
+               command, "--arch",
+               [&](const std::string& text) {
+                   inputs.archs.push_back({cuload::Arch{text}, text.starts_with("compute_")});
+               },
+               help)
         ->type_name("ARCH");
 }
 
@@ -109,21 +111,48 @@ struct Flags {
     InspectFlags inspect;
     CheckFlags check;
     BuildFlags build;
+    ExtractFlags extract;
     EmbedFlags embed;
     RunFlags run;
     std::string cache_action;
 };
 
-void add_commands(CLI::App& app, Flags& flags) {
-    constexpr int any_number = -1;
+constexpr int any_number = -1;
+
+void add_extent(CLI::App& command, const std::string& name, std::vector<std::int64_t>& sizes, const std::string& help) {
+    command.add_option(name, sizes, help)
+        ->delimiter(',')
+        ->expected(1, 3)
+        ->allow_extra_args(false)
+        ->type_name("X[,Y,Z]");
+}
+
+void add_readers(CLI::App& app, Flags& flags) {
     CLI::App& inspect =
         *app.add_subcommand("inspect", "List a file's entries, kernels, variables and undefined symbols");
     add_reading(inspect, flags.inspect.inputs, 1);
     inspect.add_flag("--all-lto", flags.inspect.all_lto, "List the symbols of LTO-IR however much of it there is");
+    inspect.add_flag("--internal", flags.inspect.internal,
+                     "List the variables that the compiler or NVIDIA's headers made too");
+    CLI::Option* const summary =
+        inspect.add_flag("--summary", flags.inspect.summary, "Show only the architectures and sizes");
+    inspect.add_option("--find", flags.inspect.find, "Show which images and entries hold this symbol")
+        ->type_name("NAME")
+        ->excludes(summary);
+
+    CLI::App& extract = *app.add_subcommand("extract", "Write one entry of a fatbin or a library to a file");
+    add_reading(extract, flags.extract.inputs, 1);
+    extract
+        .add_option("-o,--output", flags.extract.output,
+                    "The entry; the ending .cubin, .ptx or .fatbin chooses its kind")
+        ->required();
+    extract.add_option("--find", flags.extract.find, "Choose the image that has this symbol")->type_name("NAME");
+    add_arch(extract, flags.extract.inputs, "Choose the entry that this GPU would use")->expected(1);
 
     CLI::App& check = *app.add_subcommand("check", "Would this load there, and if not, why? Several files are linked");
     add_reading(check, flags.check.inputs, any_number);
-    add_arch(check, flags.check.inputs, "The GPU to judge for; by default this machine's");
+    add_arch(check, flags.check.inputs, "The GPU to judge for; by default this machine's; may be repeated");
+    check.add_flag("--all", flags.check.all, "Give one verdict on all the images of a library or a program");
     add_parsed(
         check, "--driver", [&](const std::string& text) { flags.check.driver = cuload::parse_driver_version(text); },
         "The driver to judge for, as 13.0 or 580; by default this machine's")
@@ -137,14 +166,17 @@ void add_commands(CLI::App& app, Flags& flags) {
         ->type_name("NAME");
     check.add_flag_callback(
         "--lto", [&] { flags.check.inputs.load.compile.output = cuload::Format::lto; }, "Optimise across files");
+}
 
+void add_commands(CLI::App& app, Flags& flags) {
+    add_readers(app, flags);
     CLI::App& build = *app.add_subcommand("build", "Compile and link to a cubin");
     add_reading(build, flags.build.inputs, any_number);
     build
         .add_option("-o,--output", flags.build.output,
                     "The cubin, or what its ending says: .fatbin or, for one source, .ptx or .ltoir")
         ->required();
-    add_arch(build, flags.build.inputs, "The GPU to build for; by default this machine's");
+    add_arch(build, flags.build.inputs, "The GPU to build for; by default this machine's; may be repeated");
     build.add_flag("--lto", flags.build.lto, "Optimise across files");
     add_list(build, "--kernel", flags.build.inputs.load.kernels, "Compile only this kernel, and others so named")
         ->type_name("NAME");
@@ -157,7 +189,8 @@ void add_commands(CLI::App& app, Flags& flags) {
     embed.add_option("--namespace", flags.embed.name_space, "By default it is named after the file");
     embed.add_option("--depfile", flags.embed.depfile,
                      "Write the headers that a source includes here, for make or ninja");
-    add_arch(embed, flags.embed.inputs, "The oldest GPU that a source is compiled for; by default sm_75");
+    add_arch(embed, flags.embed.inputs,
+             "The oldest GPU that a source is compiled for; by default sm_75; may be repeated");
     embed.add_flag("--cubin", flags.embed.cubin, "Embed machine code for --arch instead of PTX");
     add_compiling(embed, flags.embed.inputs);
 
@@ -169,17 +202,13 @@ void add_commands(CLI::App& app, Flags& flags) {
         ->type_name("VALUE");
     add_list(run, "--set", flags.run.sets, "Write a variable before the launch")->type_name("NAME[:TYPE]=V,...");
     add_list(run, "--get", flags.run.gets, "Print a variable after it")->type_name("NAME[:TYPE]");
-    run.add_option("--grid", flags.run.grid, "Blocks")
-        ->delimiter(',')
-        ->expected(1, 3)
-        ->allow_extra_args(false)
-        ->type_name("X[,Y,Z]");
-    run.add_option("--block", flags.run.block, "Threads in a block")
-        ->delimiter(',')
-        ->expected(1, 3)
-        ->allow_extra_args(false)
-        ->type_name("X[,Y,Z]");
-    run.add_option("--shared", flags.run.shared_bytes, "Bytes of dynamic shared memory");
+    add_extent(run, "--grid", flags.run.grid, "Blocks; by default one, or one cluster");
+    add_extent(run, "--block", flags.run.block,
+               "Threads in a block; by default one, or as many as the kernel requires");
+    add_extent(run, "--cluster", flags.run.cluster, "Blocks in a cluster");
+    run.add_option_function<std::int64_t>(
+        "--shared", [&](std::int64_t bytes) { flags.run.shared_bytes = bytes; }, "Bytes of dynamic shared memory");
+    run.add_flag("--on-demand", flags.run.inputs.load.on_demand, "Compile only the kernel that is launched");
     run.add_option_function<int>("--device", [&](int ordinal) { flags.run.inputs.load.device = ordinal; }, "Which GPU");
     run.add_flag("--watch", flags.run.watch, "Launch again after every save, keeping the variables");
     add_compiling(run, flags.run.inputs);
@@ -198,6 +227,7 @@ int dispatch(const std::string& command, const Flags& flags, Style style) {
     if (command == "check") return check(flags.check, style) ? 0 : refused;
     if (command == "inspect") inspect(flags.inspect, style);
     if (command == "build") build(flags.build, style);
+    if (command == "extract") extract(flags.extract, style);
     if (command == "embed") embed(flags.embed, style);
     if (command == "run") run(flags.run, style);
     if (command == "doctor") doctor(style);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -82,6 +83,19 @@ std::string comma_list(const std::vector<std::string>& items) {
     std::string text;
     for (const std::string& item : items) text.append(text.empty() ? "" : ", ").append(item);
     return text;
+}
+
+cuload::ProgressCallback progress_on_terminal() {
+    using Clock = std::chrono::steady_clock;
+    constexpr std::chrono::milliseconds period{100};
+    if (::isatty(STDERR_FILENO) == 0) return {};
+    return [next = Clock::now() + period, period, shown = false](std::size_t done, std::size_t total) mutable {
+        if (done == total && shown) fmt::print(stderr, "\r\033[K");
+        if (done == total || Clock::now() < next) return;
+        fmt::print(stderr, "\r{} of {} images", done, total);
+        next = Clock::now() + period;
+        shown = true;
+    };
 }
 
 std::string describe_size(std::uint64_t bytes) {

@@ -22,6 +22,9 @@ void print_table(const std::vector<std::vector<std::string>>& rows);
 
 std::string comma_list(const std::vector<std::string>& items);
 
+/// Counts images on one line of standard error, if that is a terminal and the job takes a while.
+cuload::ProgressCallback progress_on_terminal();
+
 /// "12.3 MiB".
 std::string describe_size(std::uint64_t bytes);
 

@@ -24,19 +24,38 @@ struct Named {
     Scalar type;
 };
 
-/// NAME or NAME:TYPE, where the name may have :: in it.
+/// NAME or NAME:TYPE, where the name may have :: in it, or start with FILE:.
 Named split_type(const std::string& text) {
     const std::size_t colon = text.rfind(':');
     if (colon == std::string::npos || colon == 0 || text[colon - 1] == ':') return {text, Scalar::unknown};
     if (const auto type = scalar_named(text.substr(colon + 1))) return {text.substr(0, colon), *type};
+    if (text.find(':') == colon && text.find('.') < colon) return {text, Scalar::unknown};
     throw cuload::Error{cuload::Cause::invalid_argument,
                         fmt::format("'{}' is not a type", text.substr(colon + 1)),
                         {.hint = "use u8 to u64, s8 to s64, f32 or f64"}};
 }
 
-cuload::Dim to_dim(std::vector<std::int64_t> sizes) {
+cuload::Dim to_dim(std::vector<std::int64_t> sizes, const std::optional<cuload::Dim>& otherwise) {
+    if (sizes.empty() && otherwise) return *otherwise;
     sizes.resize(3, 1);
     return {sizes[0], sizes[1], sizes[2]};
+}
+
+/// What the flags leave open, the kernel decides.
+cuload::Launch launch_of(const cuload::AnyKernel& kernel, const RunFlags& flags, std::vector<std::string>& warnings) {
+    const cuload::KernelInfo info = kernel.info();
+    const cuload::Dim cluster = to_dim(flags.cluster, {});
+    cuload::Launch launch{.grid = to_dim(flags.grid, info.required_cluster.value_or(cluster)),
+                          .block = to_dim(flags.block, info.required_block),
+                          .cluster = cluster,
+                          .shared_bytes = flags.shared_bytes.value_or(0),
+                          .cooperative = info.grid_sync};
+    if (info.dynamic_shared && !flags.shared_bytes) {
+        launch.shared_bytes = kernel.attributes().max_dynamic_shared_bytes;
+        warnings.push_back(fmt::format("{} may use dynamic shared memory and there is no --shared, so it gets {} bytes",
+                                       info.name, launch.shared_bytes.value));
+    }
+    return launch;
 }
 
 Json to_json(const Bytes& bytes, Scalar type) {
@@ -65,9 +84,7 @@ public:
         std::vector<const void*> pointers;
         pointers.reserve(arguments_.size());
         for (const Argument& argument : arguments_) pointers.push_back(argument.value.data());
-        kernel_.launch(
-            {.grid = to_dim(flags_.grid), .block = to_dim(flags_.block), .shared_bytes = flags_.shared_bytes},
-            pointers);
+        kernel_.launch(launch_of(kernel_, flags_, warnings_), pointers);
         cuload::Buffer<std::byte>{1, {.context = code_.context()}}
             .read();  // waits, and reports a fault even if nothing is printed
 
@@ -148,6 +165,16 @@ private:
     std::map<std::string, Scalar> given_types_;
 };
 
+/// In a library, the kernel's name chooses the image.
+cuload::Module load(const RunFlags& flags) try {
+    return cuload::Module::load(flags.inputs.files.front(), flags.inputs.load);
+} catch (const cuload::Error& error) {
+    if (error.cause() != cuload::Cause::ambiguous) throw;
+    cuload::LoadOptions options = flags.inputs.load;
+    options.kernels = {flags.kernel};
+    return cuload::Module::load(flags.inputs.files.front(), options);
+}
+
 void watch(const RunFlags& flags, Style style) {
     cuload::Plugin plugin{flags.inputs.paths(), {.load = flags.inputs.load}};
     Runner runner{plugin, flags, style};
@@ -175,7 +202,7 @@ void watch(const RunFlags& flags, Style style) {
 
 void run(const RunFlags& flags, Style style) {
     if (flags.watch) return watch(flags, style);
-    const auto module = cuload::Module::load(flags.inputs.files.front(), flags.inputs.load);
+    const auto module = load(flags);
     Runner{module, flags, style}.launch_and_print();
 }
 

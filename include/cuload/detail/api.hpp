@@ -2,6 +2,11 @@
 
 #include <cstddef>
 
+// A missing header is the one error that stops the compiler, and so spares the hundreds that would follow.
+#if __cplusplus < 202002L
+#include "cuload needs C++20: compile with -std=c++20, or use the C interface in cuload/cuload.h"
+#endif
+
 // Strings and vectors cross the library's boundary, and with another layout a program would link and read garbage.
 #if !defined(__GLIBCXX__) || !_GLIBCXX_USE_CXX11_ABI || defined(_GLIBCXX_DEBUG)
 #error "cuload needs libstdc++ with its default ABI: not -D_GLIBCXX_USE_CXX11_ABI=0, -D_GLIBCXX_DEBUG or libc++"
@@ -13,6 +18,9 @@
 // NOLINTBEGIN(readability-identifier-naming)
 struct CUctx_st;
 struct CUfunc_st;
+struct CUgraph_st;
+struct CUgraphExec_st;
+struct CUgraphNode_st;
 struct CUmod_st;
 struct CUstream_st;
 struct CUlaunchAttribute_st;

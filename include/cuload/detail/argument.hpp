@@ -1,8 +1,18 @@
 #pragma once
 
+#include <cuload/detail/api.hpp>
+#include <initializer_list>
+#include <span>
 #include <type_traits>
 
 namespace cuload::detail {
+
+/// What `<<<>>>` and `cudaMemcpy` copy as bytes. `__half2` and `__nv_bfloat162` have copy constructors of their own,
+/// which do just that. What owns something, or has a virtual table, does not pass.
+template <class T>
+inline constexpr bool copies_as_bytes =
+    std::is_trivially_copyable_v<T> ||
+    (std::is_trivially_destructible_v<T> && std::is_copy_constructible_v<T> && !std::is_polymorphic_v<T>);
 
 template <class From, class To>
 concept Widens = requires(From&& from) { std::type_identity_t<To[]>{static_cast<From&&>(from)}; };
@@ -28,5 +38,17 @@ struct Number {
 
 template <class T>
 using Argument = std::conditional_t<std::is_arithmetic_v<T>, Number<T>, T>;
+
+/// The nodes that a new one waits for: `{}`, `{a, b}` or any contiguous range.
+struct Dependencies {
+    Dependencies() = default;
+    Dependencies(std::initializer_list<CUgraphNode_st*> list) noexcept : nodes{list} {}
+
+    template <class Range>
+        requires std::is_constructible_v<std::span<CUgraphNode_st* const>, const Range&>
+    Dependencies(const Range& range) noexcept : nodes{range} {}
+
+    std::span<CUgraphNode_st* const> nodes;
+};
 
 }  // namespace cuload::detail

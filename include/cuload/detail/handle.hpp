@@ -14,6 +14,8 @@ public:
 
     void retain() const noexcept;
     void release() const noexcept;
+    /// False if its last owner has let go, and it is about to be destroyed.
+    bool try_retain() const noexcept;
 
 private:
     mutable long owners_ = 0;
@@ -28,6 +30,10 @@ public:
     explicit Handle(T* object) noexcept : object_{object} { retain(); }
     Handle(const Handle& other) noexcept : object_{other.object_} { retain(); }
     Handle(Handle&& other) noexcept : object_{other.object_} { other.object_ = nullptr; }
+
+    template <class Derived>
+        requires(__is_base_of(T, Derived))
+    Handle(const Handle<Derived>& other) noexcept : Handle{other.get()} {}
 
     Handle& operator=(Handle other) noexcept {
         const Counted* const previous = object_;

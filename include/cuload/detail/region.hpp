@@ -6,7 +6,7 @@
 
 namespace cuload::detail {
 
-class Memory;
+class DataBinding;
 
 enum class Wait : bool { no, yes };
 
@@ -14,12 +14,18 @@ enum class Wait : bool { no, yes };
 /// Counts are in elements of `unit` bytes, and every call checks them.
 class CULOAD_API Region {
 public:
-    Region() = default;
-    Region(Handle<Memory> memory, std::size_t offset, std::size_t bytes, std::size_t unit) noexcept;
+    /// For `bytes`: however many there are, since a reload may change that.
+    static constexpr std::size_t whole = ~std::size_t{0};
 
-    std::size_t size() const noexcept { return memory_ ? bytes_ / unit_ : 0; }
+    Region() = default;
+    Region(Handle<DataBinding> binding, std::size_t offset, std::size_t bytes, std::size_t unit) noexcept;
+
+    bool valid() const noexcept;
+    std::size_t size() const noexcept { return bytes() / unit_; }
     void* address() const;
     Variable variable() const;
+    /// The same, with the size of this region.
+    Variable described() const;
     Region slice(std::size_t first, std::size_t count) const;
 
     void write(const void* values, std::size_t count, Stream stream, Wait wait) const;
@@ -31,14 +37,17 @@ public:
     void copy_to(void* device_target, Stream stream, Wait wait) const;
 
     /// Throws for a default-constructed or moved-from handle.
-    Memory& memory() const;
+    DataBinding& binding() const;
     std::size_t offset() const noexcept { return offset_; }
-    std::size_t bytes() const noexcept { return bytes_; }
-    /// Throws unless `count` elements fill the region exactly.
-    void expect_count(std::size_t count) const;
+    std::size_t bytes() const noexcept;
+    bool is_whole() const noexcept { return bytes_ == whole; }
+    /// The same bytes, counted in other elements.
+    Region in_units(std::size_t unit) const noexcept { return {binding_, offset_, bytes_, unit}; }
+    /// Throws unless `count` elements fill the region exactly, and returns their bytes.
+    std::size_t expect_count(std::size_t count) const;
 
 private:
-    Handle<Memory> memory_;
+    Handle<DataBinding> binding_;
     std::size_t offset_ = 0;
     std::size_t bytes_ = 0;
     std::size_t unit_ = 1;

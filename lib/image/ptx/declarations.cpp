@@ -52,15 +52,41 @@ void read_parameters(Lexer& lexer, Signature& signature) {
     if (lexer.accept(")")) return;
     for (bool more = true; more; more = lexer.accept(",")) {
         expect(lexer, ".param");
-        const Type type = read_type(lexer);
+        Type type{.alignment = 1};  // a reference takes no room among them
+        if (is_reference_type(lexer.peek())) {
+            lexer.next();
+        } else {
+            type = read_type(lexer);
+        }
         expect_name(lexer);
         const Shape shape = read_shape(lexer, type);
         const std::size_t size = size_of(type, shape);
-        signature.params.push_back({size, shape.empty() ? type.scalar : Scalar::unknown});
-        const std::size_t alignment = std::max(type.alignment, type.size);
-        signature.bytes = (signature.bytes + alignment - 1) / alignment * alignment + size;
+        const std::size_t alignment = std::max(type.alignment, type.size * type.lanes);
+        signature.kernel.params.push_back({size, shape.empty() ? type.scalar : Scalar::unknown});
+        signature.kernel.param_offsets.push_back((signature.bytes + alignment - 1) / alignment * alignment);
+        signature.bytes = signature.kernel.param_offsets.back() + size;
     }
     expect(lexer, ")");
+}
+
+Dim read_extent(Lexer& lexer) {
+    Dim extent;
+    for (std::int64_t* const size : {&extent.x, &extent.y, &extent.z}) {
+        *size = static_cast<std::uint32_t>(integer_literal(lexer.next().text));
+        if (!lexer.accept(",")) break;
+    }
+    return extent;
+}
+
+void read_tuning(Lexer& lexer, KernelInfo& kernel) {
+    const Token token = lexer.next();
+    if (token == ".reqntid") kernel.required_block = read_extent(lexer);
+    if (token == ".maxntid") kernel.max_block = read_extent(lexer);
+    if (token == ".reqnctapercluster") kernel.required_cluster = read_extent(lexer);
+    kernel.needs_cluster |= token == ".explicitcluster";
+    if (token != ".pragma") return;
+    while (lexer.peek().type == Token::Type::string || lexer.peek() == ",") lexer.next();
+    expect(lexer, ";");
 }
 
 }  // namespace
@@ -84,6 +110,10 @@ std::uint64_t integer_literal(std::string_view text) {
     }
     if (const auto value = whole_number<std::uint64_t>(text, base)) return *value;
     throw Unreadable{};
+}
+
+bool is_reference_type(const Token& token) noexcept {
+    return token == ".texref" || token == ".surfref" || token == ".samplerref";
 }
 
 Type read_type(Lexer& lexer) {
@@ -143,12 +173,9 @@ Signature read_signature(Lexer& lexer, bool kernel) {
             skip_list(lexer);
         }
     }
-    // Tuning directives, such as .maxntid 256, 1, 1. A .pragma among them has a semicolon of its own.
-    bool pragma = false;
-    while (lexer.peek() != "{" && (pragma || lexer.peek() != ";")) {
+    while (lexer.peek() != "{" && lexer.peek() != ";") {
         if (!lexer.peek() || lexer.peek().type == Token::Type::name) throw Unreadable{};
-        const Token token = lexer.next();
-        pragma = token == ".pragma" || (pragma && token != ";");
+        read_tuning(lexer, signature.kernel);
     }
     return signature;
 }

@@ -27,6 +27,9 @@ struct Type {
     bool managed = false;
 };
 
+/// `.texref`, `.surfref` or `.samplerref`.
+bool is_reference_type(const Token& token) noexcept;
+
 /// The directives between a state space and a name.
 Type read_type(Lexer& lexer);
 
@@ -39,8 +42,9 @@ std::size_t size_of(const Type& type, const Shape& shape, std::size_t level = 0)
 
 struct Signature {
     std::string_view name{};
-    std::vector<Parameter> params{};
-    /// With the padding between them.
+    /// All that its declaration tells of a kernel, but for the name.
+    KernelInfo kernel{};
+    /// Of its parameters, with the padding between them.
     std::size_t bytes = 0;
 };
 

@@ -1,7 +1,6 @@
 #include "image/ptx/function_pointers.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -107,11 +106,8 @@ void find_holders(std::string_view body, const Names& functions, Names& holders)
 
 }  // namespace
 
-void mark_function_pointers(std::string_view text, Outline& outline) {
-    if (outline.symbols.variables.empty()) return;
-    constexpr std::string_view indirect_call = ".call";  // .callprototype or .calltargets
-    if (::memmem(text.data(), text.size(), indirect_call.data(), indirect_call.size()) == nullptr) return;
-    outline.calls_indirectly = true;
+void mark_function_pointers(Outline& outline) {
+    if (outline.symbols.variables.empty() || !outline.calls_indirectly) return;
 
     Names functions;
     for (const Statement& statement : outline.statements) {

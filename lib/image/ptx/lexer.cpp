@@ -1,11 +1,39 @@
 #include "image/ptx/lexer.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
 #include <cstring>
 
 #include "support/text.hpp"
 
 namespace cuload::detail::ptx {
+
+namespace {
+
+/// Where the next thing may be that `skip_block` cares about, or else near the end of the text. Most of the time
+/// that a large module takes to list goes here, so it looks at 16 bytes at once.
+std::size_t skip_plain_code(std::string_view text, std::size_t at) noexcept {
+    using Chars = char __attribute__((vector_size(16)));
+    const auto load = [&](std::size_t offset) {
+        Chars chars;
+        std::memcpy(&chars, text.data() + at + offset, sizeof chars);
+        return chars;
+    };
+    for (; at + 2 * sizeof(Chars) <= text.size(); at += sizeof(Chars)) {
+        const Chars first = load(0);
+        const Chars third = load(2);
+        const auto hits = std::bit_cast<std::array<std::uint64_t, 2>>(
+            (first == '{') | (first == '}') | (first == '/') | ((first | 1) == '#') |
+            ((first == '.') & (third == 'a') & (load(3) == 'l')) | ((first == '%') & (third == 'n')));
+        if (hits[0] != 0) return at + static_cast<std::size_t>(std::countr_zero(hits[0]) / 8);
+        if (hits[1] != 0) return at + 8 + static_cast<std::size_t>(std::countr_zero(hits[1]) / 8);
+    }
+    return at;
+}
+
+}  // namespace
 
 Token Lexer::next() noexcept {
     const Token token = ahead_;
@@ -85,20 +113,24 @@ void Lexer::advance() noexcept {
 
 Lexer::Block Lexer::skip_block() noexcept {
     std::size_t depth = 1;
-    std::size_t deepest = 1;
+    Block block{false, 1};
     while (depth > 0 && at_ < text_.size()) {
-        at_ = std::min(at_ + std::strcspn(&text_[at_], "{}/\"#"), text_.size());
-        if (at_ == text_.size() || skip_comment()) continue;
-        if (text_[at_] == '"') {
+        at_ = skip_plain_code(text_, at_);
+        if (skip_comment()) continue;
+        const std::string_view rest = text_.substr(at_);
+        if (rest[0] == '"') {
             skip_string();
             continue;
         }
-        if (text_[at_] == '{') deepest = std::max(deepest, ++depth);
-        if (text_[at_] == '}') --depth;
+        if (rest[0] == '{') block.depth = std::max(block.depth, ++depth);
+        if (rest[0] == '}') --depth;
+        block.calls_indirectly |= rest.starts_with(".call");
+        block.reads_grid_state |= rest.starts_with("%envreg1") && (rest.size() == 8 || !is_digit(rest[8]));
         ++at_;
     }
     next();
-    return {depth == 0, deepest};
+    block.closed = depth == 0;
+    return block;
 }
 
 void skip_location(Lexer& lexer) noexcept {

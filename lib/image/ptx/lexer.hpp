@@ -30,6 +30,10 @@ public:
     struct Block {
         bool closed;
         std::size_t depth;
+        /// Whether it has a `.callprototype` or `.calltargets`.
+        bool calls_indirectly = false;
+        /// Whether it reads `%envreg1`, where a cooperative launch leaves what a grid synchronises by.
+        bool reads_grid_state = false;
     };
 
     /// With a `{` next, moves past its `}` much faster than token by token. Reports the deepest nesting.

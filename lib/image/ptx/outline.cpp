@@ -5,6 +5,7 @@
 
 #include "image/ptx/declarations.hpp"
 #include "image/ptx/function_pointers.hpp"
+#include "image/ptx/launch_needs.hpp"
 #include "image/ptx/uses.hpp"
 #include "image/symbols.hpp"
 #include "support/error.hpp"
@@ -27,11 +28,17 @@ public:
                 statement();
             } catch (const Unreadable&) {
                 outline_.understood = false;
-                if (!recover()) break;
+                outline_.complete = recover();
+                if (!outline_.complete) break;
+                add_unknown();
             }
         }
+        std::erase_if(outline_.externs, [&](const Variable& each) {
+            return outline_.statements[outline_.by_name.at(each.symbol)].defined;
+        });
         find_undefined();
-        mark_function_pointers(text_, outline_);
+        mark_function_pointers(outline_);
+        mark_launch_needs(outline_, std::move(read_grid_state_));
         return std::move(outline_);
     }
 
@@ -72,7 +79,16 @@ private:
         refuse_cut();
     }
 
+    /// It is taken to declare its first name outside parentheses, and to use every name in it.
+    void add_unknown() {
+        Lexer lexer{since(start_)};
+        for (int depth = 0; lexer.peek() && (depth != 0 || lexer.peek().type != Token::Type::name); lexer.next())
+            depth += (lexer.peek() == "(" ? 1 : 0) - (lexer.peek() == ")" ? 1 : 0);
+        add({.name = lexer.peek().text, .body = since(start_), .defined = true});
+    }
+
     std::string_view block() {
+        if (lexer_.peek() != "{") throw Unreadable{};
         const Lexer before = lexer_;
         const Lexer::Block found = lexer_.skip_block();
         enforce_limit(found.depth, limits_.nesting, name_, "the nesting of braces", "nesting");
@@ -80,6 +96,8 @@ private:
             lexer_ = before;
             throw Unreadable{};
         }
+        outline_.calls_indirectly |= found.calls_indirectly;
+        if (found.reads_grid_state) read_grid_state_.push_back(outline_.statements.size());
         return since(before.position());
     }
 
@@ -95,6 +113,10 @@ private:
             lexer_.next();
             for (bool more = true; more; more = lexer_.accept(",")) lexer_.next();
             add({.role = Role::header, .name = first.text});
+        } else if (lexer_.accept(".pragma")) {
+            while (lexer_.peek().type == Token::Type::string || lexer_.peek() == ",") lexer_.next();
+            expect(lexer_, ";");
+            add({.role = Role::header, .name = first.text});
         } else if (lexer_.accept(".file")) {
             while (lexer_.peek().type == Token::Type::number || lexer_.peek().type == Token::Type::string ||
                    lexer_.peek() == ",") {
@@ -103,7 +125,6 @@ private:
             add({.role = Role::file});
         } else if (lexer_.accept(".section")) {
             const Token section = lexer_.next();
-            if (lexer_.peek() != "{") throw Unreadable{};
             add({.role = Role::section, .name = section.text, .body = block()});
         } else if (lexer_.accept(".alias")) {
             const std::string_view alias = expect_name(lexer_);
@@ -151,7 +172,8 @@ private:
 
         Symbol symbol{.symbol = std::string{statement.name}, .linkage = statement.linkage};
         if (statement.role == Role::kernel) {
-            outline_.symbols.kernels.push_back({std::move(symbol), std::move(signature.params)});
+            static_cast<Symbol&>(outline_.symbols.kernels.emplace_back(std::move(signature.kernel))) =
+                std::move(symbol);
         } else {
             outline_.symbols.functions.push_back(std::move(symbol));
         }
@@ -161,6 +183,7 @@ private:
         const std::size_t from = lexer_.position();
         const Token space = lexer_.next();
         statement.role = space == ".shared" ? Role::shared_variable : Role::variable;
+        if (is_reference_type(lexer_.peek())) return reference(statement);
         const Type type = read_type(lexer_);
         for (bool more = true; more;) {
             statement.name = expect_name(lexer_);
@@ -172,17 +195,32 @@ private:
             statement.declaration = since(from);
             const std::size_t value_from = lexer_.position();
             read_value(lexer_, type, shape, {name_, limits_, initial_bytes_}, variable);
+            if (!shape.empty() &&
+                (by_gcc_ || (shape == Shape{1} && type.scalar != Scalar::f32 && type.scalar != Scalar::f64)))
+                variable.scalar = Scalar::unknown;
             statement.body = since(value_from);
             statement.bytes = variable.size;
             statement.alignment = variable.alignment = std::max(type.alignment, type.size * type.lanes);
 
             more = lexer_.accept(",");
-            if (more) outline_.understood = false;  // the symbols are right, but the statement cannot be cut up
+            statement.listed |= more;
+            if (more) outline_.understood = false;
             if (!more) expect(lexer_, ";");
             add(statement);
-            if (statement.defined && statement.role == Role::variable)
-                outline_.symbols.variables.push_back(std::move(variable));
+            if (more) outline_.statements.back().text = {};
+            if (statement.role == Role::variable)
+                (statement.defined ? outline_.symbols.variables : outline_.externs).push_back(std::move(variable));
         }
+    }
+
+    /// A texture, surface or sampler, which has no bytes that the host could read.
+    void reference(Statement statement) {
+        lexer_.next();
+        statement.role = Role::other;
+        statement.name = expect_name(lexer_);
+        if (lexer_.accept("=")) block();
+        expect(lexer_, ";");
+        add(statement);
     }
 
     /// A declaration that nothing uses is harmless, so bodies are searched, but only when there is one.
@@ -211,6 +249,9 @@ private:
     Lexer lexer_;
     std::size_t start_ = 0;
     std::size_t initial_bytes_ = 0;
+    std::vector<std::size_t> read_grid_state_;
+    /// GCC writes every variable as an array of integer words, whatever its type.
+    bool by_gcc_ = contains(text_.substr(0, 64), "// BEGIN PREAMBLE");
     Outline outline_;
 };
 

@@ -10,6 +10,7 @@ namespace cuload::detail::ptx {
 
 /// One statement at module scope. Its views point into the module's text.
 struct Statement {
+    /// `other` is an alias, a texture or surface reference, or something that was not understood.
     enum class Role { header, file, section, variable, shared_variable, function, kernel, other };
 
     Role role = Role::other;
@@ -27,6 +28,8 @@ struct Statement {
     std::size_t bytes = 0;
     /// Of a variable.
     std::size_t alignment = 0;
+    /// One of several variables that share a statement, whose whole text is the last one's.
+    bool listed = false;
 
     bool is_code() const noexcept { return role == Role::function || role == Role::kernel; }
     /// Whether it declares `name` for the rest of the module.
@@ -41,8 +44,12 @@ struct Outline {
     bool calls_indirectly = false;
     /// Without source names yet.
     Symbols symbols{};
-    /// False if something was passed over. Such PTX goes to the compiler whole, which is the one to judge it.
+    /// Variables that are declared `.extern` and not defined.
+    std::vector<Variable> externs{};
+    /// False if a statement could not be read, or not taken apart. The compiler is the one to judge it.
     bool understood = true;
+    /// False if there was no telling where such a statement ends.
+    bool complete = true;
 };
 
 /// Throws only for what is certainly broken, or past a limit.

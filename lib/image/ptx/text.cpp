@@ -107,9 +107,11 @@ void read_header(ImageContent& image) {
         }
     }
     if (".address_size"sv.starts_with(text.substr(lexer.position()))) refuse_cut_header(image.name);
+    // Before the directive came, addresses had 32 bits.
+    if (entry.ptx_version != Version{} && entry.ptx_version < Version{2, 3}) image.address_bits = 32;
     if (lexer.accept(".address_size")) {
         const Token bits = lexer.next();
-        if (bits == "32") image.address_bits = 32;
+        image.address_bits = bits == "32" ? 32 : 64;
         if (!lexer.peek() && bits != "32" && bits != "64") refuse_cut_header(image.name);
     }
     image.entries.push_back(entry);

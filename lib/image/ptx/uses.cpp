@@ -84,11 +84,16 @@ private:
             } else if (token.type == Token::Type::name && opcode != "bra") {
                 const bool callee = awaits_callee && parentheses == 0;
                 Use* const use = mention(token);
-                if (use != nullptr) *use = {use->statement, use->text, callee, bracketed};
+                if (use != nullptr) *use = {use->statement, use->text, callee, needs_symbol(bracketed)};
                 uses_.calls_indirectly |= callee && use == nullptr;
                 awaits_callee &= !callee;
             }
         }
+    }
+
+    bool needs_symbol(bool bracketed) const {
+        const Token& next = lexer_.peek();
+        return next == "[" || (!bracketed && (next == "+" || next == "-"));
     }
 
     const Outline& outline_;

@@ -12,8 +12,8 @@ struct Use {
     std::string_view text;
     /// As the target of a call, so that its address goes nowhere.
     bool called = false;
-    /// Inside the square brackets of an address.
-    bool bracketed = false;
+    /// In a form that a register cannot take, such as `name[2]`, or `name+8` outside square brackets.
+    bool needs_symbol = false;
 };
 
 /// What one statement does with the rest of its module.

@@ -49,6 +49,17 @@ Route plan(std::span<const InputFacts> inputs, const Task& task, const Tools& to
     return first.kind == Kind::ptx ? plan_ptx(first, task, tools) : plan_finished(first, task);
 }
 
+std::optional<Step> plan_on_demand(const InputFacts& input, const Task& task) {
+    validate(task.options.jit);
+    const bool loads = task.goal == Goal::load || task.goal == Goal::check;
+    if (!task.options.on_demand || !loads || input.kind != Kind::ptx || task.prefer_lto) return std::nullopt;
+    return Step{.why = "each kernel is compiled when it is first looked up"};
+}
+
+bool takes_imports(const Task& task) noexcept {
+    return !task.options.imports.empty() && (task.goal == Goal::load || task.goal == Goal::check);
+}
+
 std::vector<std::string> idle_options(std::span<const InputFacts> inputs, const Task& task) {
     const LoadOptions& options = task.options;
     const JitOptions& jit = options.jit;
@@ -71,8 +82,14 @@ std::vector<std::string> idle_options(std::span<const InputFacts> inputs, const 
     idle(jit.max_registers && !assembled, "max_registers (--max-registers)", no_assembly);
     idle(jit.debug && !assembled && !stops_early, "debug (-G)", no_assembly);
     idle(jit.line_info && !assembled && !stops_early, "line_info (--line-info)", no_assembly);
-    idle(!options.kernels.empty() && !cut_up, "kernels (--kernel)", no_cut);
+    idle(!options.kernels.empty() && !cut_up && !inputs.front().chosen_by_name, "kernels (--kernel)", no_cut);
     idle(options.per_kernel && !cut_up, "per_kernel (--per-kernel)", no_cut);
+    const bool loads = task.goal == Goal::load || task.goal == Goal::check;
+    // Where a fatbin's cubin suits this GPU, the option is there for the others.
+    idle(options.on_demand && loads && !cut_up && (linked || !inputs.front().has_ptx_beside), "on_demand", no_cut);
+    idle(options.on_demand && options.per_kernel && loads && cut_up, "per_kernel", "on_demand takes its place");
+    idle(options.on_demand && !loads, "on_demand", "only a load can put compiling off");
+    idle(!options.imports.empty() && !loads, "imports", "only a load can bind them");
     idle(task.goal == Goal::build && jit.backend == Backend::driver && cut_up, "the driver as backend",
          "its compiler does not give its cubin out");
     idle(task.prefer_lto && !any(Kind::source) && !any(Kind::lto), "link-time optimisation (--lto)",

@@ -24,12 +24,13 @@ struct InputFacts {
     std::size_t bytes = 0;
     /// A relocatable cubin, PTX that uses what it does not define, or a source that is one of several inputs.
     bool needs_link = false;
-    /// A cubin from a fatbin that has PTX for this GPU too.
+    /// A cubin from a fatbin that has PTX too.
     bool has_ptx_beside = false;
     /// NVRTC has failed on this source before, and nvcc has not.
     bool needs_nvcc = false;
     /// Linking would change what this PTX does.
     bool harmed_by_link = false;
+    bool chosen_by_name = false;
 };
 
 /// What is at hand. Finding a release out may take a process or a large library, so each is asked only if it matters.
@@ -95,6 +96,12 @@ struct Route {
 
 /// For one source, or for all the compiled inputs together. Throws where there is no way.
 Route plan(std::span<const InputFacts> inputs, const Task& task, const Tools& tools);
+
+/// The step for a lone input that is to be compiled a piece at a time, where each piece gets a plan of its own.
+std::optional<Step> plan_on_demand(const InputFacts& input, const Task& task);
+
+/// Only loaded code has imports, and they are bound in PTX.
+bool takes_imports(const Task& task) noexcept;
 
 /// A warning for each option that can have no effect on these inputs, as they were before any was compiled.
 std::vector<std::string> idle_options(std::span<const InputFacts> inputs, const Task& task);

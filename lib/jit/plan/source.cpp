@@ -16,7 +16,9 @@ std::string_view reason_for_ptx(Version release, bool alone, const Task& task) {
     if (task.goal == Goal::compile) return {};
     if (task.target.driver && release.major > task.target.driver->major)
         return "the driver is older than its cubins need";
-    if (alone && (options.per_kernel || !options.kernels.empty())) return "the PTX is to be cut up";
+    if (takes_imports(task)) return "imports are bound in PTX";
+    if (alone && (options.per_kernel || options.on_demand || !options.kernels.empty()))
+        return "the PTX is to be cut up";
     if (options.jit.optimization) return "only the PTX compiler takes an optimisation level";
     return options.jit.backend == Backend::driver && task.goal != Goal::build ? "the driver is to finish it" : "";
 }
@@ -46,8 +48,8 @@ Step step_for(Action action, Version release, const InputFacts& source, const Ta
     go_through_ptx(reason_for_ptx(release, !source.needs_link, task));
     // From nvcc cuload takes PTX, which tells the types, and finishes it as any other.
     if (action == Action::nvcc && output == Format::cubin) output = Format::ptx;
-    return make_source_step(action, release, arch, output, options.relocatable || source.needs_link, task,
-                            std::move(why));
+    const bool relocatable = options.relocatable || source.needs_link || takes_imports(task);
+    return make_source_step(action, release, arch, output, relocatable, task, std::move(why));
 }
 
 }  // namespace

@@ -114,8 +114,8 @@ Image compile_source(std::string_view raw, const std::string& name, const Task& 
     CompileOptions& options = load.compile = normalised(load.compile);
     options.cache &= load.jit.cache;
     options.limits = load.limits;
-    const Task task{given.goal, given.target,     load,       given.prefer_lto, given.always_link,
-                    {},         given.background, given.read, given.precompiled};
+    const Task task{given.goal, given.target,     load,        given.prefer_lto, given.always_link,
+                    {},         given.background, given.piece, given.read,       given.precompiled};
 
     enforce_limit(raw.size(), load.limits.file_bytes, name, "the size in bytes", "file_bytes");
     const InputFacts facts{.name = name,

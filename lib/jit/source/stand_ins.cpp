@@ -8,9 +8,9 @@
 namespace cuload::detail {
 namespace {
 
-/// `NAME VALUE;NAME VALUE`. libcu++ defines many of the same, and may have come first.
+/// `NAME VALUE;NAME VALUE`. libcu++ defines many of the same, and may come before or after.
 std::string macros(std::string_view list) {
-    std::string text;
+    std::string text = "#pragma nv_diag_suppress 47\n";  // a macro is defined again
     for (const std::string_view macro : split(list, ';'))
         text += fmt::format("#ifndef {}\n#define {}\n#endif\n", macro.substr(0, macro.find_first_of(" (")), macro);
     return text;
@@ -51,14 +51,14 @@ std::string integer_types() {
 std::string maths() {
     constexpr std::string_view functions =
         "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2 expm1 fabs fdim floor "
-        "fma "
-        "fmax fmin fmod frexp hypot ilogb ldexp lgamma llrint llround log log10 log1p log2 logb lrint lround modf nan "
+        "fma fmax fmin fmod frexp hypot ilogb ldexp lgamma llrint llround log log10 log1p log2 logb lrint lround modf "
+        "nan "
         "nearbyint nextafter pow remainder remquo rint round scalbn sin sinh sqrt tan tanh tgamma trunc";
     return in_std(functions) + in_std(replace_all(functions, " ", "f ") + 'f') +
            in_std("abs isfinite isinf isnan signbit") +
            macros(
-               "INFINITY __builtin_huge_valf();HUGE_VALF __builtin_huge_valf();HUGE_VAL __builtin_huge_val();"
-               "NAN __builtin_nanf(\"\");M_E 2.7182818284590452354;M_LOG2E 1.4426950408889634074;"
+               "INFINITY (1.0F / 0.0F);HUGE_VALF (1.0F / 0.0F);HUGE_VAL (1.0 / 0.0);"
+               "NAN (-(0.0F / 0.0F));M_E 2.7182818284590452354;M_LOG2E 1.4426950408889634074;"
                "M_LOG10E 0.43429448190325182765;M_LN2 0.69314718055994530942;M_LN10 2.30258509299404568402;"
                "M_PI 3.14159265358979323846;M_PI_2 1.57079632679489661923;M_PI_4 0.78539816339744830962;"
                "M_1_PI 0.31830988618379067154;M_2_PI 0.63661977236758134308;M_2_SQRTPI 1.12837916709551257390;"

@@ -9,7 +9,7 @@
 namespace cuload::detail {
 
 /// Something of the driver's that must be given back.
-struct Resource {
+struct DriverObject {
     Context context{};
     /// Either a module of its own, or the one that the library has in the context.
     CUmodule module = nullptr;
@@ -17,20 +17,21 @@ struct Resource {
     /// The library points into these.
     std::unique_ptr<JitSettings> settings{};
     CUdeviceptr memory = 0;
+    CUevent event = nullptr;
 };
 
-/// Owns a resource. Its death releases the resource at once where that is safe, and otherwise queues it
-/// for `collect`.
-class Resident : public Counted {
+/// Owns a module, an allocation or an event. Its death gives that back at once where this is safe, and otherwise queues
+/// it for `collect`.
+class Resource : public Counted {
 public:
-    explicit Resident(const Context& context) { resource.context = context; }
-    ~Resident() override;
+    explicit Resource(const Context& context) { object.context = context; }
+    ~Resource() override;
 
-    Resource resource;
+    DriverObject object;
 };
 
-/// The memory of the live `Buffer` that `address` points into, if there is one.
-Handle<Resident> buffer_at(CUdeviceptr address);
+/// The allocation of the live `Buffer` that `address` points into, if there is one.
+Handle<Resource> buffer_at(CUdeviceptr address);
 
 /// While one lives, this thread queues what it would release: for threads that must not call the driver or wait.
 class DeferReleases {

@@ -1,4 +1,4 @@
-#include "runtime/resident.hpp"
+#include "runtime/resource.hpp"
 
 #include <cuload/module.hpp>
 #include <list>
@@ -16,19 +16,20 @@ thread_local bool deferring = false;
 
 struct Queue {
     std::mutex mutex;
-    std::list<Resource> waiting;
+    std::list<DriverObject> waiting;
 };
 
-CUresult give_back(const Driver& cuda, const Resource& resource, bool context_alive) noexcept {
+CUresult give_back(const Driver& cuda, const DriverObject& resource, bool context_alive) noexcept {
     const RelaxedCapture relaxed{cuda};
     if (resource.library != nullptr) return cuda.library_unload(resource.library);  // it outlives any context
     if (!context_alive) return CUDA_SUCCESS;
+    if (resource.event != nullptr) return cuda.event_destroy(resource.event);
     return resource.module != nullptr ? cuda.module_unload(resource.module) : cuda.mem_free(resource.memory);
 }
 
 /// False if it must wait for a better moment. Other failures mean that the context or the driver is gone,
 /// and the resource with it.
-bool try_release(const Resource& resource) noexcept {
+bool try_release(const DriverObject& resource) noexcept {
     const Driver* const cuda = try_driver();
     if (cuda == nullptr) return true;
 
@@ -46,13 +47,13 @@ bool try_release(const Resource& resource) noexcept {
 
 }  // namespace
 
-Resident::~Resident() {
-    if (resource.module == nullptr && resource.library == nullptr && resource.memory == 0) return;
-    if (!deferring && try_release(resource)) return;
+Resource::~Resource() {
+    if (object.module == nullptr && object.library == nullptr && object.memory == 0 && object.event == nullptr) return;
+    if (!deferring && try_release(object)) return;
     try {
         auto& queue = immortal<Queue>();
         const std::lock_guard lock{queue.mutex};
-        queue.waiting.push_back(std::move(resource));
+        queue.waiting.push_back(std::move(object));
     } catch (const std::exception&) {
         write_log(LogLevel::error, "out of memory: a module or a buffer stays on the device");
     }
@@ -66,7 +67,7 @@ DeferReleases::~DeferReleases() { deferring = previous_; }
 
 std::size_t collect() noexcept {
     auto& queue = detail::immortal<detail::Queue>();
-    std::list<detail::Resource> taken;
+    std::list<detail::DriverObject> taken;
     {
         const std::lock_guard lock{queue.mutex};
         taken.swap(queue.waiting);

@@ -1,0 +1,181 @@
+/* The C interface, for C99 and any language that can call it. Link libcuload-c (pkg-config: cuload-c).
+ * A binary that is built against it runs on every later release.
+ *
+ * A call that fails returns NULL or false, and sets *error if error is not NULL. The caller frees that error. A call
+ * that succeeds leaves *error alone. A null handle is an error like any other, and freeing one does nothing.
+ * Handles may be freed in any order. A string or a struct that a handle gives lasts as long as that handle.
+ * Options may be NULL. Streams are CUstream or cudaStream_t, and NULL is the legacy default stream.
+ * Any thread may use a handle, but options and events are for one thread at a time. */
+#ifndef CULOAD_H
+#define CULOAD_H
+
+/* NOLINTBEGIN(modernize-*, readability-identifier-naming): this is C */
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+typedef struct cuload_error cuload_error;
+typedef struct cuload_options cuload_options;
+typedef struct cuload_image cuload_image;
+typedef struct cuload_module cuload_module;
+typedef struct cuload_global cuload_global;
+typedef struct cuload_kernel cuload_kernel;
+typedef struct cuload_plugin cuload_plugin;
+typedef struct cuload_event cuload_event;
+
+/* Such as "0.2.0". */
+const char* cuload_version(void);
+
+/* ---- Errors. Each of these gives "" for NULL. */
+
+/* As docs/errors.md and the tool's JSON spell it, such as "wrong_architecture". */
+const char* cuload_error_cause(const cuload_error* error);
+const char* cuload_error_message(const cuload_error* error);
+const char* cuload_error_hint(const cuload_error* error);
+/* The compiler's or the linker's whole output. */
+const char* cuload_error_log(const cuload_error* error);
+/* The message, the hint and the log together. */
+const char* cuload_error_what(const cuload_error* error);
+void cuload_error_free(cuload_error* error);
+
+/* ---- Options. The keys are the tool's flags without their dashes, and docs/c.md lists them. */
+
+/* NULL only when memory runs out. */
+cuload_options* cuload_options_new(void);
+/* A switch takes "true", "false", "1", "0", or NULL for true. An unknown key or a bad value changes nothing. */
+bool cuload_options_set(cuload_options* options, const char* key, const char* value, cuload_error** error);
+/* Makes the extern __device__ variable of this name stand for another module's or plugin's. */
+bool cuload_options_import(cuload_options* options, const char* name, const cuload_global* owned, cuload_error** error);
+void cuload_options_free(cuload_options* options);
+
+/* ---- Images: device code in host memory. None of these needs a GPU, if the options have an "arch". */
+
+cuload_image* cuload_image_from_file(const char* path, const cuload_options* options, cuload_error** error);
+/* Copies the bytes. The name is for messages, and may be NULL. */
+cuload_image* cuload_image_from_bytes(const void* bytes, size_t size, const char* name, const cuload_options* options,
+                                      cuload_error** error);
+/* Compiles CUDA C++ from memory. */
+cuload_image* cuload_compile(const char* source, const char* name, const cuload_options* options, cuload_error** error);
+/* Compiles and links any files to a finished cubin, or to a fatbin for several "arch". */
+cuload_image* cuload_build(const char* const* paths, size_t count, const cuload_options* options, cuload_error** error);
+cuload_image* cuload_link(const cuload_image* const* images, size_t count, const cuload_options* options,
+                          cuload_error** error);
+const void* cuload_image_bytes(const cuload_image* image, size_t* size, cuload_error** error);
+/* A line for each; "" if there are none. */
+const char* cuload_image_warnings(const cuload_image* image, cuload_error** error);
+void cuload_image_free(cuload_image* image);
+
+/* Whether it would load, on each "arch". If not, the error says why. */
+bool cuload_check(const char* path, const cuload_options* options, cuload_error** error);
+bool cuload_check_image(const cuload_image* image, const cuload_options* options, cuload_error** error);
+
+typedef struct cuload_symbol {
+    /* The caller sets this, and no more than so many bytes are written. */
+    size_t struct_size;
+    /* "kernel", "variable", "function" or "undefined". */
+    const char* kind;
+    /* As the source writes it, and as the driver knows it. */
+    const char* name;
+    const char* symbol;
+    /* Of a variable: "global", "constant" or "managed"; a type such as "f32", or "unknown"; and its bytes. */
+    const char* space;
+    const char* type;
+    size_t size;
+    /* Of a kernel. A block or a cluster that it does not require is all zeros. */
+    size_t param_count;
+    const size_t* param_sizes;
+    uint32_t required_block[3];
+    uint32_t required_cluster[3];
+    bool dynamic_shared;
+    /* The compiler or NVIDIA's headers made this variable. */
+    bool internal;
+} cuload_symbol;
+#define CULOAD_SYMBOL_INIT \
+    {sizeof(cuload_symbol), NULL, NULL, NULL, NULL, NULL, 0, 0, NULL, {0, 0, 0}, {0, 0, 0}, false, false}
+
+bool cuload_image_symbol_count(const cuload_image* image, size_t* count, cuload_error** error);
+bool cuload_image_symbol(const cuload_image* image, size_t index, cuload_symbol* symbol, cuload_error** error);
+
+/* ---- Modules, and their variables and kernels, each of which keeps its module loaded. */
+
+/* Any image, host file or source file. */
+cuload_module* cuload_module_load(const char* path, const cuload_options* options, cuload_error** error);
+cuload_module* cuload_module_load_image(const cuload_image* image, const cuload_options* options, cuload_error** error);
+/* The code as it was loaded, with its symbols and warnings. */
+cuload_image* cuload_module_image(const cuload_module* module, cuload_error** error);
+cuload_global* cuload_module_global(const cuload_module* module, const char* name, cuload_error** error);
+cuload_kernel* cuload_module_kernel(const cuload_module* module, const char* name, cuload_error** error);
+/* With "on-demand", starts to compile these kernels in the background; with a count of 0, all of them. */
+bool cuload_module_prefetch(const cuload_module* module, const char* const* names, size_t count, cuload_error** error);
+void cuload_module_free(cuload_module* module);
+
+/* These run after the stream's work, and return when they are done. The range must lie within the variable. */
+bool cuload_global_write(const cuload_global* global, const void* source, size_t size, size_t offset, void* stream,
+                         cuload_error** error);
+bool cuload_global_read(const cuload_global* global, void* target, size_t size, size_t offset, void* stream,
+                        cuload_error** error);
+/* Is queued on the stream, and can be captured. The source may die on return. */
+bool cuload_global_write_async(const cuload_global* global, const void* source, size_t size, size_t offset,
+                               void* stream, cuload_error** error);
+bool cuload_global_size(const cuload_global* global, size_t* size, cuload_error** error);
+/* That of a plugin's variable changes with each reload. */
+void* cuload_global_address(const cuload_global* global, cuload_error** error);
+/* False for NULL, and for a handle that a reload has detached. */
+bool cuload_global_valid(const cuload_global* global);
+void cuload_global_free(cuload_global* global);
+
+typedef struct cuload_launch {
+    /* Members that a later release adds keep their defaults for a caller whose struct is shorter. */
+    size_t struct_size;
+    uint32_t grid[3];
+    uint32_t block[3];
+    /* All ones leave it to the kernel. */
+    uint32_t cluster[3];
+    uint32_t shared_bytes;
+    void* stream;
+    bool cooperative;
+} cuload_launch;
+#define CULOAD_LAUNCH_INIT {sizeof(cuload_launch), {1, 1, 1}, {1, 1, 1}, {1, 1, 1}, 0, NULL, false}
+
+/* Queues the launch. The arguments point at the values; their count and their sizes must be the kernel's. */
+bool cuload_kernel_launch(const cuload_kernel* kernel, const cuload_launch* launch, void* const* arguments,
+                          const size_t* sizes, size_t count, cuload_error** error);
+/* As it was at the lookup. */
+bool cuload_kernel_symbol(const cuload_kernel* kernel, cuload_symbol* symbol, cuload_error** error);
+bool cuload_kernel_valid(const cuload_kernel* kernel);
+void cuload_kernel_free(cuload_kernel* kernel);
+
+/* ---- Plugins: modules that are rebuilt when their files change, and keep their variables' values. */
+
+cuload_plugin* cuload_plugin_load(const char* const* paths, size_t count, const cuload_options* options,
+                                  cuload_error** error);
+/* The plugin as a module, whose handles follow each reload. The caller frees it. */
+cuload_module* cuload_plugin_module(const cuload_plugin* plugin, cuload_error** error);
+/* Swaps in a build that has finished. *event is then what happened, and otherwise NULL. A build that failed is an
+ * event too, and no failure of this call. */
+bool cuload_plugin_poll(cuload_plugin* plugin, cuload_event** event, cuload_error** error);
+/* Rebuilds now, waits and swaps. */
+cuload_event* cuload_plugin_reload(cuload_plugin* plugin, cuload_error** error);
+void cuload_plugin_free(cuload_plugin* plugin);
+
+/* Why the old code is still running, which the event owns; NULL after a good reload. */
+const cuload_error* cuload_event_error(const cuload_event* event);
+/* A summary or the whole diagnosis, and the generation that runs now. For NULL: "" and 0. */
+const char* cuload_event_message(const cuload_event* event);
+uint64_t cuload_event_generation(const cuload_event* event);
+/* A line for each name in "carried", "migrated", "reset", "added", "dropped", "detached" or "warnings". */
+const char* cuload_event_list(const cuload_event* event, const char* list, cuload_error** error);
+void cuload_event_free(cuload_event* event);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*, readability-identifier-naming) */
+
+#endif

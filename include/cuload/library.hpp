@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cuload/callback.hpp>
+#include <cuload/check.hpp>
+
+// For files with many images, such as a whole library. Each function throws what `Image::all_from_file` does, except
+// `check_all`, which reports it.
+
+namespace cuload {
+
+/// Is told how many of how many images are done. It is called from any thread, but from one at a time.
+using ProgressCallback = Callback<void(std::size_t done, std::size_t total)>;
+
+/// All the entries of one kind and architecture.
+struct ArchSummary {
+    Format kind = Format::unknown;
+    Arch arch{};
+    std::size_t entries = 0;
+    /// Decompressed.
+    std::size_t bytes = 0;
+};
+
+/// In the order of kind and architecture. It decompresses nothing.
+CULOAD_API std::vector<ArchSummary> summarise(const std::vector<Image>& images);
+
+/// Where one symbol is.
+struct Sighting {
+    Symbol symbol{};
+    std::size_t image = 0;
+    std::vector<std::size_t> entries{};
+};
+
+/// Every kernel, variable and device function that `name` could mean. LTO-IR is not searched.
+CULOAD_API std::vector<Sighting> find_in(const std::vector<Image>& images, std::string_view name,
+                                         const ProgressCallback& progress = {});
+
+struct ExtractOptions {
+    /// The image, by its number or by a symbol that it has. A file with one image needs neither.
+    std::optional<std::size_t> image{};
+    std::string find{};
+    /// The entry that this GPU would use. An image with one entry needs none.
+    std::optional<Arch> arch{};
+    /// Only an entry of this kind; or with `Format::fatbin`, all of the image.
+    std::optional<Format> kind{};
+    Limits limits{};
+};
+
+/// One entry of a file, decompressed. Throws `ambiguous`, `not_found`, `out_of_range` or `wrong_architecture`.
+CULOAD_API Image extract(const Path& file, const ExtractOptions& options = {}, const ProgressCallback& progress = {});
+
+struct LibraryReport : Report {
+    /// Those that define something, and are not inputs of a link whose result is in the file too.
+    std::size_t images = 0;
+    /// Those of them with code for this GPU and driver.
+    std::size_t runnable = 0;
+    /// The kernels that only the others have.
+    std::vector<std::string> missing_kernels{};
+};
+
+/// One verdict on whether a library or a program can load its own code there. Images that lack the GPU are a warning
+/// where the rest show that it was built for that GPU, and a refusal otherwise or under `strict`. Nothing is compiled
+/// or linked, and undefined symbols are left for the library to supply.
+CULOAD_API LibraryReport check_all(const Path& file, const CheckOptions& options = {},
+                                   const ProgressCallback& progress = {});
+
+}  // namespace cuload

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cuload/cuload.hpp>
+
+namespace cuload {
+
+/// The variables and kernels that nvcc or clang compiled into the running program, and into those of its shared
+/// libraries that link `cuload::program` too. They are the very ones that `<<<>>>` uses. Each lookup is for the device
+/// that is current then, and a handle stays with that device.
+///
+/// Where several files have a static of one name, write `NEIGHBOUR:NAME`, with any kernel or variable that only the
+/// wanted file has. In code built with `-rdc=true`, `FILE:NAME` works too.
+class CULOAD_API Program : public Scope {
+public:
+    Program(const Program& /*other*/) noexcept : Program{} {}
+    Program& operator=(const Program& /*other*/) noexcept { return *this; }  // NOLINT(cert-oop54-cpp)
+    ~Program() = default;
+
+    /// For the library's own use.
+    static const Program& instance() noexcept;
+
+private:
+    Program() noexcept;
+};
+
+namespace detail {
+/// Hidden, so that a shared library without it fails to link too. The name is the linker's message.
+__attribute__((visibility("hidden"))) const Program& this_program_needs_the_link_target_cuload_program() noexcept;
+}  // namespace detail
+
+/// Link `cuload::program` (CMake) or `cuload-program` (meson and pkg-config).
+inline const Program& this_program() noexcept { return detail::this_program_needs_the_link_target_cuload_program(); }
+
+}  // namespace cuload

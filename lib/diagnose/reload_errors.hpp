@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cuload/error.hpp>
+#include <cuload/scope.hpp>
+
+// Why a handle cannot follow its symbol into new code. `now` is null where the symbol has gone.
+
+namespace cuload::detail {
+
+/// What a handle takes its variable for.
+struct VariableUse {
+    const VariableType& type;
+    /// It takes on another length.
+    bool stretches;
+    /// Other code is compiled for the variable as it was.
+    bool imported;
+};
+
+std::optional<Error> variable_misfit(const Variable& old, const Variable* now, const Image& image,
+                                     const VariableUse& use);
+/// `types` are empty for a handle that has none.
+std::optional<Error> kernel_misfit(const KernelInfo& old, const KernelInfo* now, const Image& image,
+                                   std::span<const TypeInfo> types);
+
+/// The error of a reload that a misfit stands in the way of.
+Error refuse_reload(const Error& misfit);
+
+}  // namespace cuload::detail

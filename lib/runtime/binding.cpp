@@ -1,0 +1,65 @@
+#include "runtime/binding.hpp"
+
+#include "runtime/imports.hpp"
+#include "runtime/slot.hpp"
+#include "support/error.hpp"
+
+namespace cuload::detail {
+
+Binding::Binding(Slot& owner, Handle<Instance> found, std::string its_name)
+    : context{owner.context},
+      name{std::move(its_name)},
+      slot{owner.is_swappable() ? &owner : nullptr},
+      lock{owner.is_swappable() || found->imports() != nullptr ? &swap_lock_of(context) : nullptr},
+      instance{std::move(found)} {}
+
+std::unique_lock<std::mutex> Binding::peek() const { return slot ? slot->peek() : std::unique_lock<std::mutex>{}; }
+
+void Binding::check() const {
+    if (detached) {
+        fail(detached->cause(), fmt::format("this handle was detached by a reload: {}", detached->message()),
+             "ask valid() first, and look the symbol up again after a reload");
+    }
+    if (is_valid()) return;
+    fail(Cause::context_lost,
+         fmt::format("{} cannot be used: the part of the program that it needs has been unloaded", name),
+         "drop its handles before dlclose; the CUDA runtime also unloads it when the program exits");
+}
+
+DataBinding::DataBinding(Slot& owner, const Found<Variable>& found, const VariableType& host_type)
+    : Binding{owner, found.instance, distinct_name(*found.symbol, found.instance->image().variables())},
+      type{host_type},
+      variable{found.symbol},
+      storage{instance->storage_of(*variable)},
+      bytes{variable->size} {}
+
+DataBinding::DataBinding(const Handle<Resource>& memory, std::size_t size, std::string description)
+    : Binding{memory->object.context, std::move(description)},
+      storage{memory->object.memory},
+      bytes{size},
+      allocation{memory} {}
+
+DataBinding::~DataBinding() {
+    if (slot) slot->forget(*this);
+}
+
+KernelBinding::KernelBinding(Slot& owner, const Found<KernelInfo>& found, std::span<const TypeInfo> host_types)
+    : Binding{owner, found.instance, found.symbol->name},
+      types{host_types.begin(), host_types.end()},
+      kernel{found.symbol},
+      function{instance->function_of(*kernel)} {}
+
+KernelBinding::~KernelBinding() {
+    if (slot) slot->forget(*this);
+}
+
+void Hold::enter(SwapLock& lock, const Handle<Slot>& slot) {
+    if (held_[0].get() == &lock || held_[1].get() == &lock) return;
+    if (lock.enter_shared()) {
+        held_[held_[0] ? 1 : 0].reset(&lock);
+    } else if (slot) {
+        slot->refuse_if_swapping();
+    }
+}
+
+}  // namespace cuload::detail

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <array>
+
+#include "runtime/instance.hpp"
+#include "runtime/resource.hpp"
+#include "runtime/swap_lock.hpp"
+
+// What handles point at. All the handles that are copied from one lookup share a binding.
+
+namespace cuload::detail {
+
+class PointerCells;
+class Slot;
+
+/// What is not const here changes in a swap, and needs a `Hold` or `peek`.
+class Binding : public Counted {
+public:
+    /// Only keeps it still for a look, and never waits for the GPU, as a swap does. So a stream's host callback, for
+    /// which the swap may be waiting, can use it.
+    std::unique_lock<std::mutex> peek() const;
+
+    bool is_valid() const noexcept { return !detached && !(instance && instance->is_dead()); }
+    /// Throws unless it is valid.
+    void check() const;
+
+    const Context context;
+    const std::string name;
+    /// Null unless it is a plugin's.
+    const Handle<Slot> slot;
+    /// Null where no swap can affect it.
+    SwapLock* const lock = nullptr;
+
+    /// Null for a buffer, and once it is detached.
+    Handle<Instance> instance;
+    /// Why a reload left it behind.
+    std::optional<Error> detached;
+
+protected:
+    Binding(const Context& its_context, std::string description) : context{its_context}, name{std::move(description)} {}
+    Binding(Slot& owner, Handle<Instance> found, std::string its_name);
+};
+
+/// The type that fits any variable.
+inline constexpr VariableType raw_bytes = variable_type<std::byte[]>;
+
+/// A variable or a buffer.
+class DataBinding : public Binding {
+public:
+    DataBinding(Slot& owner, const Found<Variable>& found, const VariableType& host_type);
+    ~DataBinding() override;
+
+    /// What a graph that uses it must keep.
+    Handle<Counted> keeper() const { return instance ? Handle<Counted>{instance} : Handle<Counted>{allocation}; }
+
+    const VariableType type{};
+    /// Null for a buffer.
+    const Variable* variable = nullptr;
+    Storage storage;
+    /// May be read at any time.
+    std::atomic<std::size_t> bytes;
+    /// Only of a buffer.
+    const Handle<Resource> allocation;
+    /// Only of an import, where code keeps the address.
+    Handle<PointerCells> cells;
+
+protected:
+    DataBinding(const Handle<Resource>& memory, std::size_t size, std::string description);
+};
+
+class KernelBinding : public Binding {
+public:
+    KernelBinding(Slot& owner, const Found<KernelInfo>& found, std::span<const TypeInfo> host_types);
+    ~KernelBinding() override;
+
+    /// Empty for an `AnyKernel`.
+    const std::vector<TypeInfo> types;
+    const KernelInfo* kernel;
+    CUfunction function;
+    /// Dynamic shared memory that is known to be allowed, which spares a launch from asking.
+    std::atomic<std::int64_t> shared_allowed = 0;
+    /// What has been said already.
+    std::atomic<bool> warned_of_grid_sync = false;
+    std::atomic<bool> lacked_shared = false;
+};
+
+/// Keeps swaps out while bindings are in use, and refuses those that are no longer valid.
+class Hold {
+public:
+    Hold() = default;
+    explicit Hold(const Binding& binding) { add(binding); }
+
+    /// Of at most two devices, the lower first.
+    void add(const Binding& binding) {
+        if (binding.lock != nullptr) enter(*binding.lock, binding.slot);
+        if (!binding.is_valid()) binding.check();
+    }
+    void enter(SwapLock& lock, const Handle<Slot>& slot);
+
+private:
+    std::array<std::unique_ptr<SwapLock, SwapLock::Leave>, 2> held_;
+};
+
+/// A binding's context made current, and the binding held.
+class Access : public ContextScope {
+public:
+    explicit Access(const Binding& binding) : ContextScope{binding.context, binding.name}, hold_{binding} {}
+
+private:
+    Hold hold_;
+};
+
+}  // namespace cuload::detail

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <variant>
+
+#include "jit/prepare.hpp"
+#include "runtime/instance.hpp"
+
+namespace cuload::detail {
+
+using Source = std::variant<Image, std::vector<Path>>;
+
+/// What a plugin's builds add to a load.
+struct Reloading {
+    bool background = false;
+    DependencyList* read = nullptr;
+    PrecompiledHeaders* precompiled = nullptr;
+};
+
+/// All of a load but `Instance::load`: the slow part, which stalls nobody. The context must be current.
+Handle<Instance> compile_instance(const Source& source, const Context& context, const LoadOptions& options,
+                                  const Reloading& reloading = {});
+
+}  // namespace cuload::detail

@@ -1,0 +1,239 @@
+#include <cuload/cuload.h>
+
+#include <memory>
+
+#include "fake/driver.hpp"
+
+// The C interface, from C++ so that the sanitizers' runs cover it.
+
+namespace {
+
+template <class T>
+auto own(T* handle, void (*free)(T*)) {
+    REQUIRE(handle != nullptr);
+    return std::unique_ptr<T, void (*)(T*)>{handle, free};
+}
+
+auto options_of(std::initializer_list<std::pair<const char*, const char*>> settings) {
+    auto options = own(cuload_options_new(), cuload_options_free);
+    for (const auto& [key, value] : settings) REQUIRE(cuload_options_set(options.get(), key, value, nullptr));
+    return options;
+}
+
+/// Calls it with an error to fill and without one.
+template <class Result, class... Params, class... Args>
+void expect_failure(std::string_view cause, std::string_view phrase, Result (*function)(Params...), Args... arguments) {
+    CAPTURE(phrase);
+    cuload_error* error = nullptr;
+    CHECK(!function(arguments..., nullptr));
+    CHECK(!function(arguments..., &error));
+    CHECK(cuload_error_cause(error) == cause);
+    CHECK(has(cuload_error_what(error), phrase));
+    CHECK(has(cuload_error_what(error), cuload_error_message(error)));
+    CHECK(*cuload_error_hint(error) != '\0');
+    cuload_error_free(error);
+}
+
+template <class Function, class... Args>
+void expect_null(std::string_view parameter, Function function, Args... arguments) {
+    expect_failure("invalid_argument", std::string{parameter} + " is null", function, arguments...);
+}
+
+}  // namespace
+
+FAKE_TEST("C reads, lists, checks, compiles and links") {
+    const auto options = options_of({{"arch", "sm_80"}, {"--driver", "13.0"}, {"D", "N=3"}, {"relocatable", nullptr}});
+    const auto image = own(cuload_image_from_file(built("basic.ptx").c_str(), nullptr, nullptr), cuload_image_free);
+    std::size_t count = 0;
+    REQUIRE(cuload_image_symbol_count(image.get(), &count, nullptr));
+    std::string listed;
+    for (std::size_t i = 0; i < count; ++i) {
+        cuload_symbol symbol = CULOAD_SYMBOL_INIT;
+        REQUIRE(cuload_image_symbol(image.get(), i, &symbol, nullptr));
+        listed += std::string{symbol.kind} + ' ' + symbol.name + ' ' +
+                  std::to_string(symbol.param_count != 0 ? symbol.param_sizes[0] : symbol.size) + ';';
+    }
+    CHECK(listed == "kernel run 8;variable bias 4;variable gain 16;variable launches 4;");
+    CHECK(cuload_check_image(image.get(), options.get(), nullptr));
+
+    const auto caller =
+        own(cuload_compile("__device__ int f(); __device__ int t[N]; __global__ void k() { t[0] = f(); }", "a.cu",
+                           options.get(), nullptr),
+            cuload_image_free);
+    const auto callee =
+        own(cuload_compile("__device__ int f() { return 1; }", nullptr, options.get(), nullptr), cuload_image_free);
+    const cuload_image* const both[] = {caller.get(), callee.get()};
+    const auto linked = own(cuload_link(both, 2, options.get(), nullptr), cuload_image_free);
+    std::size_t size = 0;
+    const void* const bytes = cuload_image_bytes(linked.get(), &size, nullptr);
+    CHECK(image_of({static_cast<const char*>(bytes), size}).variable("t").size == 12);
+    CHECK(cuload_image_warnings(
+              own(cuload_image_from_bytes(bytes, size, nullptr, nullptr, nullptr), cuload_image_free).get(), nullptr) ==
+          std::string{});
+
+    const std::string source = built("basic.cu");
+    const char* const path = source.c_str();
+    const auto fatbin =
+        own(cuload_build(&path, 1, options_of({{"arch", "80"}, {"arch", "90"}}).get(), nullptr), cuload_image_free);
+    CHECK(cuload_check_image(fatbin.get(), options.get(), nullptr));
+
+    cuload_symbol symbol = CULOAD_SYMBOL_INIT;
+    expect_failure("out_of_range", "no symbol 4", cuload_image_symbol, image.get(), count, &symbol);
+    expect_failure("undefined_symbol", "f()", cuload_link, both, 1U, options.get());
+    expect_failure("compile_failed", "a.cu:1", cuload_compile, "not code", "a.cu", options.get());
+    expect_failure("not_an_image", "empty", cuload_image_from_bytes, nullptr, 0U, nullptr, nullptr);
+    expect_failure("io", "nowhere", cuload_image_from_file, "nowhere", nullptr);
+    expect_failure("wrong_architecture", "sm_80", cuload_check, built("basic.cubin").c_str(),
+                   options_of({{"arch", "90"}, {"arch", "80"}}).get());
+    expect_failure("not_found", "gian", cuload_check, built("two_units.so").c_str(),
+                   options_of({{"all", "1"}, {"require", "gian"}}).get());
+}
+
+FAKE_TEST("C loads, writes, launches, and frees in any order") {
+    auto module =
+        own(cuload_module_load(built("basic.ptx").c_str(), options_of({{"on_demand", "true"}}).get(), nullptr),
+            cuload_module_free);
+    const auto gain = own(cuload_module_global(module.get(), "gain", nullptr), cuload_global_free);
+    CHECK(cuload_module_prefetch(module.get(), nullptr, 0, nullptr));
+    const auto run = own(cuload_module_kernel(module.get(), "run", nullptr), cuload_kernel_free);
+    const auto launches = own(cuload_module_global(module.get(), "launches", nullptr), cuload_global_free);
+    expect_failure("not_found", "did you mean 'gain'", cuload_module_global, module.get(), "gian");
+    module.reset();
+
+    float value = 9;
+    CHECK(cuload_global_write_async(gain.get(), &value, 4, 12, nullptr, nullptr));
+    CHECK(cuload_global_read(gain.get(), &value, 4, 8, nullptr, nullptr));
+    CHECK(value == 3.5F);
+    expect_failure("out_of_range", "16 elements", cuload_global_write, gain.get(), &value, 4U, 13U, nullptr);
+    expect_failure("invalid_argument", "own copy", cuload_global_address, gain.get());
+
+    void* pointer = nullptr;
+    void* const arguments[] = {static_cast<void*>(&pointer)};
+    const std::size_t sizes[] = {8, 4};
+    cuload_launch launch = CULOAD_LAUNCH_INIT;
+    CHECK(cuload_kernel_launch(run.get(), &launch, arguments, sizes, 1, nullptr));
+    int count = 0;
+    CHECK(cuload_global_read(launches.get(), &count, sizeof count, 0, nullptr, nullptr));
+    CHECK(count == 1);
+    expect_failure("type_mismatch", "is 8 bytes, and its argument is 4", cuload_kernel_launch, run.get(), &launch,
+                   arguments, &sizes[1], 1U);
+    expect_failure("type_mismatch", "was given 0", cuload_kernel_launch, run.get(), &launch, nullptr, nullptr, 0U);
+    expect_null("sizes", cuload_kernel_launch, run.get(), &launch, arguments, nullptr, 1U);
+    expect_null("launch", cuload_kernel_launch, run.get(), nullptr, arguments, sizes, 1U);
+    launch.grid[0] = 0;
+    expect_failure("invalid_launch", "grid.x is 0", cuload_kernel_launch, run.get(), &launch, arguments, sizes, 1U);
+}
+
+FAKE_TEST("a struct of another release's size is read and written only as far as both know it") {
+    const auto module = own(cuload_module_load(built("launches.fatbin").c_str(), nullptr, nullptr), cuload_module_free);
+    const auto kernel = own(cuload_module_kernel(module.get(), "nothing", nullptr), cuload_kernel_free);
+    struct {
+        cuload_launch known = CULOAD_LAUNCH_INIT;
+        std::size_t added = 0;
+    } launch;
+    launch.known.struct_size = sizeof launch;
+    CHECK(cuload_kernel_launch(kernel.get(), &launch.known, nullptr, nullptr, 0, nullptr));
+    launch.added = 1;
+    expect_failure("invalid_argument", "does not know", cuload_kernel_launch, kernel.get(), &launch.known, nullptr,
+                   nullptr, 0U);
+    launch.known.cluster[0] = 0;
+    launch.known.struct_size = offsetof(cuload_launch, cluster);
+    CHECK(cuload_kernel_launch(kernel.get(), &launch.known, nullptr, nullptr, 0, nullptr));
+    launch.known.struct_size = 0;
+    expect_failure("invalid_argument", "struct_size", cuload_kernel_launch, kernel.get(), &launch.known, nullptr,
+                   nullptr, 0U);
+
+    cuload_symbol symbol = CULOAD_SYMBOL_INIT;
+    symbol.struct_size = offsetof(cuload_symbol, size);
+    symbol.size = 77;
+    CHECK(cuload_kernel_symbol(kernel.get(), &symbol, nullptr));
+    CHECK(symbol.name == std::string{"nothing"});
+    CHECK(symbol.size == 77);
+}
+
+FAKE_TEST("a C plugin reports its events, imports, and detaches its handles") {
+    const Folder folder;
+    const auto host = own(cuload_module_load(built("basic.cubin").c_str(), nullptr, nullptr), cuload_module_free);
+    const auto options = options_of({{"watch", "false"}, {"detach-handles", ""}});
+    REQUIRE(cuload_options_import(options.get(), "hits",
+                                  own(cuload_module_global(host.get(), "launches", nullptr), cuload_global_free).get(),
+                                  nullptr));
+    const std::string kernel = "extern __device__ int hits; __global__ void run() { ++hits; }";
+    const std::string file = folder.write("a.cu", "__device__ int kept, gone;" + kernel);
+    const char* const path = file.c_str();
+    const auto plugin = own(cuload_plugin_load(&path, 1, options.get(), nullptr), cuload_plugin_free);
+    const auto module = own(cuload_plugin_module(plugin.get(), nullptr), cuload_module_free);
+    const auto gone = own(cuload_module_global(module.get(), "gone", nullptr), cuload_global_free);
+    cuload_event* none = nullptr;
+    CHECK(cuload_plugin_poll(plugin.get(), &none, nullptr));
+    CHECK(none == nullptr);
+
+    folder.write("a.cu", "broken");
+    const auto failed = own(cuload_plugin_reload(plugin.get(), nullptr), cuload_event_free);
+    CHECK(has(cuload_error_log(cuload_event_error(failed.get())), "a.cu(1)"));
+    folder.write("a.cu", "__device__ int kept;" + kernel);
+    const auto event = own(cuload_plugin_reload(plugin.get(), nullptr), cuload_event_free);
+    CHECK(cuload_event_error(event.get()) == nullptr);
+    CHECK(cuload_event_generation(event.get()) == 2);
+    CHECK(has(cuload_event_message(event.get()), "carried: kept"));
+    CHECK(cuload_event_list(event.get(), "detached", nullptr) == std::string{"gone\n"});
+    CHECK(!cuload_global_valid(gone.get()));
+    std::size_t size = 0;
+    expect_failure("not_found", "detached", cuload_global_size, gone.get(), &size);
+    expect_failure("invalid_argument", "no list", cuload_event_list, event.get(), "other");
+    expect_failure("invalid_argument", "no file", cuload_plugin_load, nullptr, 0U, nullptr);
+}
+
+FAKE_TEST("a null handle, an unknown option or a bad value is an error, and never a crash") {
+    const auto options = options_of({});
+    expect_failure("invalid_argument", "no option called 'arhc'", cuload_options_set, options.get(), "arhc", "sm_90");
+    for (const char* const key : {"arch", "driver", "strict", "device", "limit", "compiler"})
+        expect_failure("invalid_argument", "banana", cuload_options_set, options.get(), key, "banana");
+    expect_failure("invalid_argument", "no value", cuload_options_set, options.get(), "include", nullptr);
+
+    std::size_t size = 0;
+    cuload_event* event = nullptr;
+    const char* const no_path = nullptr;
+    const cuload_image* const no_image = nullptr;
+    expect_null("options", cuload_options_set, nullptr, "arch", "90");
+    expect_null("key", cuload_options_set, options.get(), nullptr, "90");
+    expect_null("owned", cuload_options_import, options.get(), "hits", nullptr);
+    expect_null("path", cuload_image_from_file, nullptr, nullptr);
+    expect_null("bytes", cuload_image_from_bytes, nullptr, 4U, nullptr, nullptr);
+    expect_null("source", cuload_compile, nullptr, nullptr, nullptr);
+    expect_null("a path", cuload_build, &no_path, 1U, nullptr);
+    expect_null("an image", cuload_link, &no_image, 1U, nullptr);
+    expect_null("image", cuload_image_bytes, nullptr, &size);
+    expect_null("image", cuload_image_warnings, nullptr);
+    expect_null("path", cuload_check, nullptr, nullptr);
+    expect_null("image", cuload_check_image, nullptr, nullptr);
+    expect_null("image", cuload_image_symbol_count, nullptr, &size);
+    expect_null("image", cuload_image_symbol, nullptr, 0U, nullptr);
+    expect_null("path", cuload_module_load, nullptr, nullptr);
+    expect_null("image", cuload_module_load_image, nullptr, nullptr);
+    expect_null("module", cuload_module_image, nullptr);
+    expect_null("module", cuload_module_global, nullptr, "a");
+    expect_null("module", cuload_module_kernel, nullptr, "a");
+    expect_null("module", cuload_module_prefetch, nullptr, nullptr, 0U);
+    expect_null("global", cuload_global_write, nullptr, &size, 1U, 0U, nullptr);
+    expect_null("global", cuload_global_write_async, nullptr, &size, 1U, 0U, nullptr);
+    expect_null("global", cuload_global_read, nullptr, &size, 1U, 0U, nullptr);
+    expect_null("global", cuload_global_size, nullptr, &size);
+    expect_null("global", cuload_global_address, nullptr);
+    expect_null("kernel", cuload_kernel_launch, nullptr, nullptr, nullptr, nullptr, 0U);
+    expect_null("kernel", cuload_kernel_symbol, nullptr, nullptr);
+    expect_null("paths", cuload_plugin_load, nullptr, 1U, nullptr);
+    expect_null("plugin", cuload_plugin_module, nullptr);
+    expect_null("plugin", cuload_plugin_poll, nullptr, &event);
+    expect_null("plugin", cuload_plugin_reload, nullptr);
+    expect_null("event", cuload_event_list, nullptr, "added");
+
+    CHECK(cuload_event_error(nullptr) != nullptr);
+    CHECK(!cuload_global_valid(nullptr));
+    CHECK(!cuload_kernel_valid(nullptr));
+    CHECK(cuload_event_generation(nullptr) == 0);
+    for (const auto text :
+         {cuload_error_cause, cuload_error_message, cuload_error_hint, cuload_error_log, cuload_error_what})
+        CHECK(*text(nullptr) == '\0');
+    CHECK(cuload_version() == version());
+}

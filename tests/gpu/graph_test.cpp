@@ -1,0 +1,71 @@
+#include "gpu/gpu.hpp"
+
+namespace {
+
+class ExplicitGraph {
+public:
+    ExplicitGraph() { ok(cudaGraphCreate(&graph, 0)); }
+    ExplicitGraph(const ExplicitGraph&) = delete;
+    ExplicitGraph& operator=(const ExplicitGraph&) = delete;
+    ~ExplicitGraph() {
+        cudaGraphExecDestroy(executable);
+        cudaGraphDestroy(graph);
+    }
+
+    void launch() {
+        if (executable == nullptr) ok(cudaGraphInstantiate(&executable, graph, 0));
+        ok(cudaGraphLaunch(executable, nullptr));
+    }
+
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t executable = nullptr;
+};
+
+}  // namespace
+
+GPU_TEST("a node keeps its code and its buffer, in its order, and an update keeps the new code") {
+    const Folder folder;
+    const auto save = [&](const std::string& operation) {
+        return folder.write("a.cu", "__global__ void apply(float* p, float x) { p[threadIdx.x] " + operation + " x; }");
+    };
+    ExplicitGraph explicit_graph;
+    const Buffer<float> data{2};
+    data.fill(1);
+    {
+        Plugin plugin{save("+="), {.watch = false}};
+        const auto apply = plugin.kernel<void(float*, float)>("apply");
+        cudaGraphNode_t first = apply.add_node(explicit_graph.graph, {}, {.block = 2}, data, 2.0F);
+        cudaGraphNode_t second = apply.add_node(explicit_graph.graph, {first}, {.block = 2}, data, 3.0F);
+        apply.add_node(explicit_graph.graph, std::vector{first, second}, {}, Buffer<float>{1}, 0.0F);
+        explicit_graph.launch();
+        CHECK(data.read() == std::vector{6.0F, 6.0F});
+
+        save("*=");
+        REQUIRE(plugin.reload().ok());
+        apply.update_node(explicit_graph.executable, second, {}, data, 10.0F);
+        CHECK_REFUSED(apply.add_node(explicit_graph.graph, {}, {.block = 2000}, data, 0.0F), invalid_launch, "2000");
+        CHECK_REFUSED(apply.update_node(explicit_graph.executable, second, {.cooperative = true}, data, 0.0F),
+                      invalid_launch, "cannot change");
+    }
+    collect();
+    explicit_graph.launch();
+    CHECK(data.read() == std::vector{80.0F, 8.0F});
+}
+
+GPU_TEST("nodes take shared memory, clusters and cooperation as a launch does") {
+    const Module module = Module::load(built("launches.fatbin"));
+    const Buffer<int> shared{1};
+    const Buffer<unsigned> met{2};
+    const Buffer<unsigned> blocks{1};
+    ExplicitGraph explicit_graph;
+    module.kernel<void(int*, int)>("last_shared")
+        .add_node(explicit_graph.graph, {}, {.shared_bytes = 60'000}, shared, 15'000);
+    module.kernel<void(unsigned*)>("meet").add_node(explicit_graph.graph, {}, {.grid = 2, .cooperative = true}, met);
+    if (is_sm_90())
+        module.kernel<void(unsigned*)>("cluster_size")
+            .add_node(explicit_graph.graph, {}, {.grid = 4, .cluster = 2}, blocks);
+    explicit_graph.launch();
+    CHECK(shared.read().front() == 15'000);
+    CHECK(met.read() == std::vector{2U, 2U});
+    if (is_sm_90()) CHECK(blocks.read().front() == 2);
+}

@@ -1,0 +1,3 @@
+static __device__ int calls = 100;
+
+__global__ void back(int more) { calls += more; }

@@ -1,0 +1,110 @@
+#include <cuload/detail/registration.hpp>
+#include <cuload/program.hpp>
+
+#include "fake/driver.hpp"
+
+// The stand-in for the CUDA runtime here takes each variable's host shadow for the variable itself.
+
+namespace {
+
+using detail::Registration;
+
+enum MemcpyKind { host_to_device = 1 };  // NOLINT(readability-identifier-naming)
+
+/// What a file with this device code does when it is loaded and unloaded.
+class Unit {
+public:
+    Unit(std::string_view declarations, std::initializer_list<Registration> symbols)
+        : fatbin_{bundle({image_of(ptx_module(declarations))})} {
+        const auto address = [](void** result, const void* host) { return *result = const_cast<void*>(host), 0; };
+        const auto no_function = [](CUfunc_st**, const void*) { return int{CUDA_ERROR_NO_BINARY_FOR_GPU}; };
+        detail::register_unit(&handle_, &wrapper_, {address, no_function, nullptr, [] { return 0; }});
+        for (const Registration& symbol : symbols) detail::register_symbol(&handle_, symbol);
+    }
+    Unit(const Unit&) = delete;
+    Unit& operator=(const Unit&) = delete;
+    ~Unit() { detail::unregister_unit(&handle_); }
+
+private:
+    Image fatbin_;
+    struct {
+        int magic;
+        int version;
+        const void* data;
+    } wrapper_{0x466243b1, 1, fatbin_.bytes().data()};
+    void* handle_ = nullptr;
+};
+
+template <class T>
+Registration variable(const char* symbol, const T& shadow) {
+    return {Registration::Kind::global, symbol, &shadow, sizeof shadow};
+}
+
+}  // namespace
+
+FAKE_TEST("the program's variables have a module's names, checks and messages") {
+    const Program& program = Program::instance();
+    CHECK_REFUSED(program.global<int>("gain"), not_found, "link cuload::program");
+    float gain = 0;
+    std::array<int, 4> table{};
+    const Unit unit{
+        ".global .f32 _ZN3cfg4gainE; .global .b8 table[16];",
+        {variable("_ZN3cfg4gainE", gain), variable("table", table), {Registration::Kind::kernel, "run", &program, 0}}};
+    Batch{}.set(program.global<float>("gain"), 2).set(program.global<int[4]>("table"), {1, 2, 3, 4}).submit();
+    CHECK(gain == 2);
+    CHECK(table[3] == 4);
+    CHECK(program.image().variable("cfg::gain").scalar == Scalar::f32);
+    CHECK_REFUSED(program.global<int>("cfg::gain"), type_mismatch, ".f32");
+    CHECK_REFUSED(program.global<float>("gian"), not_found, "did you mean 'cfg::gain'");
+    CHECK_REFUSED(program.kernel<void(int)>("run"), type_mismatch, "8 bytes");
+    CHECK_REFUSED(program.kernel<void(float*)>("run"), driver, "CUDA runtime", "NO_BINARY_FOR_GPU");
+}
+
+FAKE_TEST("write and read by name take cudaMemcpyToSymbol's arguments, and check the bounds") {
+    const Module module = Module::load(built_image("basic.cubin"));
+    const std::array values{8.0F, 9.0F};
+    std::array<float, 4> all{};
+    module.write("gain", values.data(), sizeof values, 8);
+    module.write("gain", values.data(), 4);
+    module.write_async("gain", &values[1], 4, 4, host_to_device, fake::stream());
+    module.read("gain", all.data(), sizeof all, 0, host_to_device);
+    CHECK(all == std::array{8.0F, 9.0F, 8.0F, 9.0F});
+    CHECK_REFUSED(module.write("gain", values.data(), 8, 12), out_of_range, "16 bytes", "8 at offset 12");
+    CHECK_REFUSED(module.read("gain", all.data(), 8, SIZE_MAX - 3), out_of_range, "16 bytes");
+    CHECK_REFUSED(module.write("gain", nullptr, 4), invalid_argument, "null");
+    CHECK_REFUSED(module.write("gian", values.data(), 4), not_found, "did you mean 'gain'");
+}
+
+FAKE_TEST("statics of one name are told apart by a neighbour, and a handle dies with its library") {
+    const Program& program = Program::instance();
+    std::array<int, 5> shadows{1, 2, 3, 4, 5};
+    const Unit front{".global .u32 calls; .global .u32 front; .global .u32 merged;",
+                     {variable("calls", shadows[0]), variable("front", shadows[1]), variable("merged", shadows[4])}};
+    Global<int> unloaded;
+    {
+        const Unit back{".global .u32 calls; .global .u32 back; .global .u32 merged;",
+                        {variable("calls", shadows[2]), variable("back", shadows[3]), variable("merged", shadows[4])}};
+        CHECK_REFUSED(program.global<int>("calls"), ambiguous, "front:calls", "back:calls");
+        CHECK(program.global<int>("front:calls").read() == 1);
+        CHECK(program.global<int>("merged").read() == 5);
+        unloaded = program.global<int>("back:calls");
+        CHECK(unloaded.read() == 3);
+    }
+    CHECK(!unloaded.valid());
+    CHECK_REFUSED(unloaded.read(), context_lost, "unloaded");
+    CHECK(program.global<int>("calls").read() == 1);
+}
+
+FAKE_TEST("a borrowed module has the same lookups, and stays its owner's") {
+    const Module owner = Module::load(built_image("names.cubin"));
+    const Variable& gain = owner.image().variable("cfg::gain");
+    owner.global<std::byte[]>(gain.symbol).fill(std::byte{7});
+    CHECK(borrow(owner.native(), built_image("names.ptx")).global<std::byte[]>("cfg::gain").read().back() ==
+          std::byte{7});
+    CHECK(borrow(owner.native()).global<std::byte[]>(gain.symbol).size() == gain.size);
+    CHECK(fake::state().modules == 1);
+    CHECK_REFUSED(borrow(owner.native()).global<int>("nothing"), not_found, "borrowed module");
+    CHECK_REFUSED(borrow(owner.native(), built_image("basic.ptx")).global<float>("bias"), type_mismatch,
+                  "not loaded from");
+    CHECK_REFUSED(borrow(nullptr), invalid_argument, "null");
+}

@@ -1,0 +1,160 @@
+#include <fmt/core.h>
+
+#include <array>
+
+#include "measure.hpp"
+
+namespace bench {
+namespace {
+
+using cuload::LoadOptions;
+using cuload::Module;
+using Many = void(float*, int);
+
+constexpr std::string_view no_toolkit = "CULOAD_TOOLKIT=none";
+const LoadOptions by_driver{.jit = {.backend = cuload::Backend::driver}, .on_demand = true};
+
+void look_up_all(const cuload::Scope& code) {
+    code.prefetch();
+    for (const cuload::KernelInfo& kernel : code.image().kernels()) code.any_kernel(kernel.symbol);
+}
+
+void launch_raw(const std::string& path) {
+    CUfunction function = nullptr;
+    check(cuModuleGetFunction(&function, load_raw(read_file(path).c_str()), "k64"));
+    float* data = nullptr;
+    int count = 0;
+    std::array<void*, 2> arguments{static_cast<void*>(&data), &count};
+    check(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments.data(), nullptr));
+    check(cuCtxSynchronize());
+}
+
+/// With every kernel looked up, so that all of them must be loaded again.
+double reload_after_edit(const std::string& path) {
+    const std::string ptx = read_file(workload("many.ptx"));
+    write_file(path, ptx);
+    cuload::Plugin plugin{path, {.load = {.on_demand = true}}};
+    look_up_all(plugin);
+    std::vector<double> times(5);
+    for (double& time : times)
+        time = time_reload(plugin, [&, edited = with_one_edit(ptx)] { write_file(path, edited); });
+    return median(times);
+}
+
+void first_launches(const Settings& settings) {
+    const std::string path = workload("many.ptx");
+    const auto in_process = [&](DriverCache cache, std::string_view environment, std::string_view job) {
+        return [=] {
+            if (cache == DriverCache::off) cuload::clear_cache();
+            return in_new_process(settings, cache, environment, job,
+                                  job == "edit" ? settings.scratch + "/edited.ptx" : path);
+        };
+    };
+    compare("To the first launch from many, cold, in a new process", settings.rounds, Report::times_faster,
+            {{"read, cuModuleLoadDataEx", in_process(DriverCache::off, "", "raw-launch")},
+             {"on demand, no toolkit", in_process(DriverCache::off, no_toolkit, "launch")},
+             {"on demand", in_process(DriverCache::off, "", "launch")},
+             {"all kernels through prefetch, no toolkit", in_process(DriverCache::off, no_toolkit, "prefetch")},
+             {"from a save to new code, no toolkit", in_process(DriverCache::on, no_toolkit, "edit")}});
+
+    const std::vector<Contender> warm{
+        {"read, cuModuleLoadDataEx, driver's cache", in_process(DriverCache::on, "", "raw-launch")},
+        {"on demand, no toolkit", in_process(DriverCache::on, no_toolkit, "launch")},
+        {"on demand", in_process(DriverCache::on, "", "launch")}};
+    for (const Contender& contender : warm) contender.run();
+    compare("The same, warm", 2 * settings.rounds + 3, Report::times_faster, warm);
+}
+
+/// Its kernels need arguments that only CUB can make, so this stops at the lookup.
+void kernels_of_cub() {
+    const std::string path = workload("cub.ptx");
+    CUmodule reference = nullptr;
+    const double whole = seconds([&] { reference = load_raw(read_file(path).c_str()); });
+    std::vector<double> times;
+    for (const cuload::KernelInfo& kernel : cuload::Image::from_file(path).kernels()) {
+        cuload::AnyKernel found;
+        times.push_back(seconds([&] { found = Module::load(path, by_driver).any_kernel(kernel.symbol); }));
+    }
+    fmt::print("To one kernel of cub, cold, no toolkit: {:.1f}x sooner than the {} of cuModuleLoadDataEx\n",
+               whole / median(times), describe(whole));
+    print_times("  the median over its kernels", times);
+    const Module pieces = Module::load(path, by_driver);
+    pieces.prefetch();
+    compare_code("cub on demand", pieces, reference);
+    check(cuModuleUnload(reference));
+}
+
+void compare_results(const Module& whole, const Module& pieces) {
+    constexpr int count = 256;
+    const cuload::Buffer<float> data{std::size_t{8} * count};
+    const auto result_of = [&](const Module& module, const std::string& kernel) {
+        module.global<float[]>("coeff").fill(0.01F);
+        data.fill(0.5F);
+        module.kernel<Many>(kernel)({.block = count}, data, count);
+        const std::vector<float> values = data.read();
+        return std::string{reinterpret_cast<const char*>(values.data()), sizeof(float) * values.size()};
+    };
+    std::size_t same = 0;
+    for (const cuload::KernelInfo& kernel : whole.image().kernels())
+        same += result_of(whole, kernel.name) == result_of(pieces, kernel.name) ? 1U : 0U;
+    fmt::print("  many on demand: the whole module's results, bit for bit, in {} of {} kernels\n", same,
+               whole.image().kernels().size());
+}
+
+void small_calls() {
+    const std::string path = workload("many.ptx");
+    const Module whole = Module::load(path, {.jit = by_driver.jit});
+    const Module pieces = Module::load(path, by_driver);
+    const auto against_whole = [&](std::string_view job, int calls, auto make_call) {
+        const auto timed = [&](const Module& module) {
+            return [calls, call = make_call(module)] {
+                return seconds([&] {
+                           for (int i = 0; i < calls; ++i) call();
+                           check(cuCtxSynchronize());
+                       }) /
+                       calls;
+            };
+        };
+        compare(job, 301, Report::times_the_cost, {{"a plain module", timed(whole)}, {"on demand", timed(pieces)}});
+    };
+    against_whole("A launch", 200, [](const Module& module) {
+        return [kernel = module.kernel<Many>("k0")] { kernel({}, nullptr, 0); };
+    });
+    against_whole("A write to a __device__ variable", 200, [](const Module& module) {
+        return [counter = module.global<unsigned>("counter")] { counter.write(0); };
+    });
+    pieces.prefetch();
+    for (const int readers : {1, 8, 128}) {
+        for (int i = 0; i < readers; ++i) pieces.any_kernel(fmt::format("k{}", i));
+        against_whole(
+            fmt::format("A write to a constant that {} loaded kernels read", readers), 10, [](const Module& module) {
+                return [part = module.global<float[]>("coeff").slice(0, 4)] { part.write({1.0F, 2.0F, 3.0F, 4.0F}); };
+            });
+    }
+    compare_code("many on demand", pieces, whole.native());
+    compare_results(whole, pieces);
+}
+
+}  // namespace
+
+/// Each starts from a path, with the context made.
+std::optional<double> launch_once(std::string_view job, const std::string& path) {
+    if (job == "raw-launch") return seconds([&] { launch_raw(path); });
+    if (job == "edit") return reload_after_edit(path);
+    if (job != "launch" && job != "prefetch") return std::nullopt;
+    std::optional<Module> module;
+    return seconds([&] {
+        module = Module::load(path, {.on_demand = true});
+        if (job == "prefetch") look_up_all(*module);
+        module->kernel<Many>("k64")({}, nullptr, 0);
+        check(cuCtxSynchronize());
+    });
+}
+
+void on_demand(const Settings& settings) {
+    first_launches(settings);
+    kernels_of_cub();
+    small_calls();
+}
+
+}  // namespace bench
