@@ -196,20 +196,27 @@ CULOAD_CONSTEXPR_ void put_probed(Writer& out) {
 }
 
 // A vector is a struct that x, y, z and w fill.
-template <class T, class Lane, class... More>
-__host__ __device__ When<sizeof(T) == (1 + sizeof...(More)) * sizeof(Lane) && __is_standard_layout(T) && !__is_union(T)>
-fill(Lane T::*, More T::*...);
+template <class T, class Pointer>
+struct Lane {};
+template <class T, class Value>
+struct Lane<T, Value T::*> {
+    using Type = Value;
+};
+template <class T, class... Pointers>
+__host__ __device__
+    When<sizeof(T) == (0 + ... + sizeof(typename Lane<T, Pointers>::Type)) && __is_standard_layout(T) && !__is_union(T)>
+    fill(Tag<T>, Pointers...);
 
 #define CULOAD_LANE_(lane) Member<CULOAD_OFFSET_(T, lane), decltype(T::lane)>
-#define CULOAD_VECTOR_(lanes, names, ...)                          \
-    template <class T, typename decltype(fill<T> lanes)::True = 0> \
-    CULOAD_CONSTEXPR_ auto cuload_members_of(Tag<T>, long) {       \
-        return Members<T, __VA_ARGS__>{names};                     \
+#define CULOAD_VECTOR_(lanes, names, ...)                       \
+    template <class T, typename decltype(fill lanes)::True = 0> \
+    CULOAD_CONSTEXPR_ auto cuload_members_of(Tag<T>, long) {    \
+        return Members<T, __VA_ARGS__>{names};                  \
     }
-CULOAD_VECTOR_((&T::x), ",x", CULOAD_LANE_(x))
-CULOAD_VECTOR_((&T::x, &T::y), ",x,y", CULOAD_LANE_(x), CULOAD_LANE_(y))
-CULOAD_VECTOR_((&T::x, &T::y, &T::z), ",x,y,z", CULOAD_LANE_(x), CULOAD_LANE_(y), CULOAD_LANE_(z))
-CULOAD_VECTOR_((&T::x, &T::y, &T::z, &T::w), ",x,y,z,w", CULOAD_LANE_(x), CULOAD_LANE_(y), CULOAD_LANE_(z),
+CULOAD_VECTOR_((Tag<T>{}, &T::x), ",x", CULOAD_LANE_(x))
+CULOAD_VECTOR_((Tag<T>{}, &T::x, &T::y), ",x,y", CULOAD_LANE_(x), CULOAD_LANE_(y))
+CULOAD_VECTOR_((Tag<T>{}, &T::x, &T::y, &T::z), ",x,y,z", CULOAD_LANE_(x), CULOAD_LANE_(y), CULOAD_LANE_(z))
+CULOAD_VECTOR_((Tag<T>{}, &T::x, &T::y, &T::z, &T::w), ",x,y,z,w", CULOAD_LANE_(x), CULOAD_LANE_(y), CULOAD_LANE_(z),
                CULOAD_LANE_(w))
 #undef CULOAD_VECTOR_
 #undef CULOAD_LANE_
