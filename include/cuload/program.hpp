@@ -8,8 +8,8 @@ namespace cuload {
 /// libraries that link `cuload::program` too. They are the very ones that `<<<>>>` uses. Each lookup is for the device
 /// that is current then, and a handle stays with that device.
 ///
-/// Where several files have a static of one name, write `NEIGHBOUR:NAME`, with any kernel or variable that only the
-/// wanted file has. In code built with `-rdc=true`, `FILE:NAME` works too.
+/// Where several files have a static of one name, write `FILE:NAME` if they were built with `-rdc=true`. Other code
+/// keeps no file names, so there write `NEIGHBOUR:NAME`, with any kernel or variable that only the wanted file has.
 class CULOAD_API Program : public Scope {
 public:
     Program(const Program& /*other*/) noexcept : Program{} {}

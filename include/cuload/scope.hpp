@@ -91,7 +91,8 @@ public:
     }
 
     /// `cudaMemcpyToSymbol` and `cudaMemcpyFromSymbol`, by name. The other side may be host or device memory, and a
-    /// range past the variable's end throws `out_of_range`. They are ordered as `Global`'s calls are.
+    /// range past the variable's end throws `out_of_range`. Without a stream they are ordered as those calls are, and
+    /// with one as `Global`'s are.
     void write(std::string_view name, const void* source, std::size_t bytes, std::size_t offset = 0,
                Stream stream = nullptr) const;
     void read(std::string_view name, void* target, std::size_t bytes, std::size_t offset = 0,

@@ -50,8 +50,9 @@ Context revive(const Driver& cuda, CUcontext dead) {
 
 bool current_is_green(const Driver& cuda) noexcept {
     void* green = nullptr;
-    return cuda.stream_get_green_ctx != nullptr && cuda.stream_get_green_ctx(nullptr, &green) == CUDA_SUCCESS &&
-           green != nullptr;
+    // Not the legacy stream, since asking about that ruins the capture of a blocking stream.
+    return cuda.stream_get_green_ctx != nullptr &&
+           cuda.stream_get_green_ctx(CU_STREAM_PER_THREAD, &green) == CUDA_SUCCESS && green != nullptr;
 }
 
 /// A context that somebody else made. If it is a primary one, that owner could release it under us.

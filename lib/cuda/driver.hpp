@@ -44,6 +44,7 @@ namespace cuload::detail {
     X(link_destroy, cuLinkDestroy, 5050)                                   \
     X(mem_alloc, cuMemAlloc, 3020)                                         \
     X(mem_free, cuMemFree, 3020)                                           \
+    X(copy_any_now, cuMemcpy, 4000)                                        \
     X(copy_on_device, cuMemcpyDtoDAsync, 3020)                             \
     X(copy_to_device, cuMemcpyHtoDAsync, 3020)                             \
     X(copy_to_host, cuMemcpyDtoHAsync, 3020)                               \

@@ -96,7 +96,18 @@ Region Scope::bytes_of(std::string_view name, std::size_t offset, std::size_t by
 
 void Scope::write(std::string_view name, const void* source, std::size_t bytes, std::size_t offset,
                   Stream stream) const {
-    write_to(bytes_of(name, offset, bytes), source, stream, Wait::yes);
+    constexpr std::size_t small = 4096;
+    const Region region = bytes_of(name, offset, bytes);
+    const DataBinding& binding = region.binding();
+    // A plugin's handles must not be held over a wait, and a constant with copies would wait once for each.
+    const bool plain = binding.lock == nullptr && binding.storage.copies == nullptr;
+    if (stream != nullptr || source == nullptr || bytes > small || !plain)
+        return write_to(region, source, stream, Wait::yes);
+    // The very call that cudaMemcpyToSymbol makes. A copy and a wait take a fifth longer.
+    const Access access{binding};
+    expect_success(access.cuda.copy_any_now(binding.storage.address + region.offset(),
+                                            reinterpret_cast<CUdeviceptr>(source), bytes),
+                   "write", binding.name);
 }
 
 void Scope::read(std::string_view name, void* target, std::size_t bytes, std::size_t offset, Stream stream) const {

@@ -79,6 +79,7 @@ void Unit::refuse(CUresult result, const std::string& log) const {
 }
 
 std::optional<CUdeviceptr> find_address(CUmodule module, const std::string& symbol) {
+    const RelaxedCapture relaxed{driver()};  // the first lookup may be what loads the variables
     CUdeviceptr address = 0;
     const CUresult result = driver().module_get_global(&address, nullptr, module, symbol.c_str());
     if (result == CUDA_ERROR_NOT_FOUND) return std::nullopt;

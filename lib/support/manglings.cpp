@@ -1,5 +1,7 @@
 #include "support/manglings.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "support/text.hpp"
@@ -30,13 +32,14 @@ std::string skeleton_of(std::string_view symbol) {
     for (std::size_t at = 0; at < symbol.size();) {
         const std::string_view rest = symbol.substr(at);
         std::size_t length = numbered_code(rest);
-        if (length > 1 && length <= 10 && contains("ST", rest.substr(0, 1)))
-            skeleton.replace(at, length,
-                             std::to_string(length - 1) + std::string(length - 1, rest[0] == 'S' ? '$' : 'x'));
+        if (length > 1 && length <= 10 && contains("ST", rest.substr(0, 1))) {
+            skeleton[at] = static_cast<char>('0' + length - 1);
+            std::fill_n(&skeleton[at + 1], length - 1, rest[0] == 'S' ? '$' : 'x');
+        }
         if (const auto letters = length == 0 ? leading_number<unsigned>(rest) : std::nullopt) {
             const std::size_t digits = std::to_string(*letters).size();
             length = std::min(digits + *letters, rest.size());
-            skeleton.replace(at + digits, length - digits, length - digits, 'x');
+            std::fill_n(&skeleton[at + digits], length - digits, 'x');
         }
         at += std::max<std::size_t>(length, 1);
     }
@@ -68,8 +71,8 @@ std::optional<std::string> demangle_modern(std::string symbol, Demangler demangl
     constexpr int most_cuts = 32;
     std::string skeleton = skeleton_of(symbol);
     const auto replace = [&](std::size_t at, std::size_t length, std::string_view text) {
-        symbol.replace(at, length, text);
-        skeleton.replace(at, length, text);
+        for (std::string* const each : {&symbol, &skeleton})
+            *each = fmt::format("{}{}{}", each->substr(0, at), text, each->substr(std::min(at + length, each->size())));
     };
     // Two types that device code cannot have stand in.
     for (std::size_t at = skeleton.find("DF16"); at != npos; at = skeleton.find("DF16"))
@@ -86,7 +89,7 @@ std::optional<std::string> demangle_modern(std::string symbol, Demangler demangl
         std::size_t length = bare ? 0 : extent_of(std::string_view{skeleton}.substr(start), constraint, demangle);
         if (!bare && length == 0 && !constraint) return std::nullopt;
         // A constraint that cannot be read is the last of its template's arguments, and the parameters are given up.
-        if (!bare && length == 0) replace(at, npos, symbol.starts_with("_ZN") ? "EE" : "E");
+        if (!bare && length == 0) replace(at, symbol.size(), symbol.starts_with("_ZN") ? "EE" : "E");
         if (bare || length != 0) replace(at, start - at + length, "");
         if (length > 2) first_cut = std::min(first_cut, at);
     }

@@ -109,11 +109,12 @@ private:
         const auto* const synonym = std::ranges::find(synonyms, word, [](const auto& pair) { return pair.first; });
         if (synonym != std::end(synonyms) && (depth_ > 0 || in_parameters_)) {
             for (const std::string_view scope : {"std::", "cuda::"}) {
-                if (result_.ends_with(scope)) result_.resize(result_.size() - scope.size());
+                if (result_.ends_with(scope)) result_.erase(result_.rfind(scope));
             }
             word = synonym->second;
         }
-        result_ += number ? in_decimal(word) : std::string{word};
+        if (number) result_ += in_decimal(word);
+        if (!number) result_ += word;
     }
 
     std::string_view rest_;

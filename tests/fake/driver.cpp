@@ -233,6 +233,8 @@ EntryPoints memory_calls() {
         {"cuPointerGetAttributes", sure([](unsigned, CUpointer_attribute*, void** values, CUdeviceptr) {
              *static_cast<unsigned*>(values[0]) = 0;
          })},
+        {"cuMemcpy",
+         fallible([](CUdeviceptr to, CUdeviceptr from, std::size_t bytes) { copy(host(to), host(from), bytes); })},
         {"cuMemcpyDtoH", fallible([](void* to, CUdeviceptr from, std::size_t bytes) { copy(to, host(from), bytes); })},
         {"cuMemcpyDtoDAsync", fallible([](CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream) {
              copy(host(to), host(from), bytes);

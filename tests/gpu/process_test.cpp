@@ -146,3 +146,24 @@ CHILD_TEST("green") {
 
 GPU_TEST("a green context that is current is where kernels run") { expect_quiet_success("green"); }
 #endif
+
+CHILD_TEST("first use in a capture") {
+    cudaStream_t blocking = nullptr;
+    ok(cudaStreamCreate(&blocking));
+    for (const bool on_demand : {false, true}) {
+        Buffer<float> out;
+        Graph{blocking,
+              [&] {
+                  const Module module = Module::load(built("basic.ptx"), {.on_demand = on_demand});
+                  out = Buffer<float>{1};
+                  module.global<float>("bias").write_async(1, blocking);
+                  module.kernel<void(float*)>("run")({.stream = blocking}, out);
+              }}
+            .replay();
+        CHECK(out.read().front() == 2.5F);
+    }
+}
+
+GPU_TEST("a load and its lookups do not disturb the capture of a blocking stream") {
+    expect_quiet_success("first use in a capture");
+}

@@ -123,8 +123,8 @@ void small_calls() {
     against_whole("A write to a __device__ variable", 200, [](const Module& module) {
         return [counter = module.global<unsigned>("counter")] { counter.write(0); };
     });
-    pieces.prefetch();
     for (const int readers : {1, 8, 128}) {
+        if (readers == 128) pieces.prefetch();
         for (int i = 0; i < readers; ++i) pieces.any_kernel(fmt::format("k{}", i));
         against_whole(
             fmt::format("A write to a constant that {} loaded kernels read", readers), 10, [](const Module& module) {

@@ -4,6 +4,11 @@
 
 void launch_front(float* out);
 
+// Relocatable code names its files. Other code has only the kernels to go by.
+#ifndef ENDING
+#define ENDING ""
+#endif
+
 int main() try {
     const auto& program = cuload::this_program();
     const float value = 2.5F;
@@ -11,8 +16,8 @@ int main() try {
     program.write("cfg::gain", &value, sizeof value, 2 * sizeof value);
     launch_front(out);
     program.kernel<void(int)>("back")({}, 5);
-    std::printf("out %g, calls %d and %d", out.read().front(), program.global<int>("front:calls").read(),
-                program.global<int>("back:calls").read());
+    std::printf("out %g, calls %d and %d", out.read().front(), program.global<int>("front" ENDING ":calls").read(),
+                program.global<int>("back" ENDING ":calls").read());
     if (const auto tally = program.find_global<int>("tally"))
         std::printf(", tally %d", ++*tally->address() + tally->read());
 
@@ -20,10 +25,10 @@ int main() try {
     program.write("gain", out.data(), sizeof value);
     const cuload::Image importer = cuload::compile("extern __device__ int calls; __global__ void run() { calls = 7; }",
                                                    "importer.cu", {.output = cuload::Format::ptx, .relocatable = true});
-    cuload::Module::load(importer, {.imports = {{"calls", program.global<int>("back:calls")}}})
+    cuload::Module::load(importer, {.imports = {{"calls", program.global<int>("back" ENDING ":calls")}}})
         .kernel<void()>("run")({});
     std::printf(", gain %g, imported %d\n", program.global<float[4]>("gain").read().front(),
-                program.global<int>("back:calls").read());
+                program.global<int>("back" ENDING ":calls").read());
 } catch (const cuload::Error& error) {
     std::printf("%s: %s\n", std::string{to_string(error.cause())}.c_str(), error.what());
 }
