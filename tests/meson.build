@@ -56,6 +56,8 @@ foreach name, target : device_files
   kernels += target
 endforeach
 
+alias_target('test-kernels', kernels)
+
 foreach name, suite : suites
   # Test code gains nothing from optimisation, and compiles in half the time without it.
   program = executable(name + '_tests', suite[0], dependencies: [harness, suite[1]], cpp_pch: 'pch/precompiled.hpp',

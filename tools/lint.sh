@@ -7,7 +7,7 @@ source tools/setup.sh
 format=(--dry-run --Werror)
 if [ "${1:-}" = --fix ]; then format=(-i) && shift; fi
 files=("$@")
-[ $# -gt 0 ] || mapfile -t files < <(find include lib kernels tests tools -regex '.*\.\(cpp\|hpp\|h\|cu\|cuh\)' |
+[ $# -gt 0 ] || mapfile -t files < <(find include lib kernels tests tools -regex '.*\.\(cpp\|hpp\|c\|h\|cu\|cuh\)' |
     grep -v ^tests/released/ | sort)  # what was released is never edited, whatever a later linter wants
 
 install_clang
@@ -16,5 +16,5 @@ clang-format-$llvm "${format[@]}" "${files[@]}"
 
 # Only configured, for its compile commands. Headers are checked through the sources that include them.
 CXX=$clang configure build-lint -Dfuzzers=true -Ddefault_library=static -Db_pch=false
-printf '%s\n' "${files[@]}" | grep '\.cpp$' | grep -v /consumer/ |
+printf '%s\n' "${files[@]}" | grep '\.c\(pp\)\?$' | grep -v /consumer/ |
     xargs -r -n 1 -P "$(nproc)" clang-tidy-$llvm -p build-lint --quiet 2>&1 | { grep -v 'warnings\? generated' || true; }

@@ -7,7 +7,7 @@ source tools/setup.sh
 install_dependencies
 configure build
 echo "Building; this takes a few minutes on a small machine."
-ninja -C build tools/cli/cuload tools/examples/{video_filter,coral} kernels/{coral.cu,video_filter.{ptx,cubin,fatbin}}
+ninja -C build tools/cli/cuload kernels/video_filter.{ptx,cubin}
 
 show() {
     printf '\n$ %s\n' "$*"
@@ -21,8 +21,9 @@ echo $'\nA diagnosis: this cubin was built for an H100, and is checked against a
 show $cuload check build/kernels/video_filter.cubin --arch sm_80 --driver 13.0 2>&1 || true
 
 if $cuload doctor --json | grep -q '"ordinal"'; then
+    ninja -C build tools/examples/video_filter
     show build/tools/examples/video_filter
-    echo $'\nNext, try hot reload: build/tools/examples/coral kernels/examples/coral.cu'
+    echo $'\nNext, try hot reload: ninja -C build && build/tools/examples/coral kernels/examples/coral.cu'
 else
     echo $'\nLeft out, since no GPU was found: running the example, build/tools/examples/video_filter.'
 fi

@@ -1,6 +1,6 @@
 # Sourced by the other scripts: installs what a build needs and is missing, saying what.
 
-cuda_wheels=(nvidia-cuda-{nvcc,nvrtc,runtime,crt,cccl}==13.0.\* nvidia-{nvjitlink,nvvm}==13.0.\*)
+
 
 # Installs Debian or Ubuntu packages.
 install_packages() {
@@ -28,17 +28,38 @@ require() {
     install_packages "${missing[@]}"
 }
 
-# Sets CUDA_HOME. Where there is no toolkit, NVIDIA's wheels make one in build/cuda.
+# fetch_wheels RELEASE FOLDER: NVIDIA's wheels of that release make a toolkit in FOLDER/nvidia.
+fetch_wheels() {
+    [ ! -d "$2" ] || return 0
+    local wheels=(nvidia-cuda-{nvcc,nvrtc,runtime,crt}=="$1.*" nvidia-{nvjitlink,nvvm}=="$1.*" "nvidia-cuda-cccl<$1.999")
+    [ "${1%.*}" != 12 ] || wheels=(nvidia-cuda-{nvcc,nvrtc,runtime,cccl}-cu12=="$1.*" nvidia-nvjitlink-cu12=="$1.*")
+    echo "Fetching NVIDIA's wheels into $2: ${wheels[*]}"
+    python3 -m pip --version > /dev/null 2>&1 || install_packages python3-pip
+    python3 -m pip install --quiet --upgrade --target "$2.part" "${wheels[@]}"
+    mv "$2.part" "$2"
+}
+
+# fetch_toolkit RELEASE FOLDER: the wheels, and sets nvcc_root.
+# CUDA 12's wheels lack nvcc and the device runtime, so conda-forge's are added.
+fetch_toolkit() {
+    fetch_wheels "$1" "$2"
+    nvcc_root=$2/nvidia/cu${1%.*}
+    [ "${1%.*}" = 12 ] || return 0
+    nvcc_root=$2/conda
+    local nvcc=$2/nvidia/cuda_nvcc/bin/nvcc
+    [ ! -x "$nvcc" ] || return 0
+    command -v micromamba > /dev/null || { echo "Install micromamba, which fetches CUDA $1's nvcc." >&2; return 1; }
+    micromamba create --quiet --yes --prefix "$nvcc_root" --channel conda-forge "cuda-version=$1" cuda-nvcc-impl
+    ln -sf "$nvcc_root/targets/"*-linux/lib/libcudadevrt.a "$2/nvidia/cuda_runtime/lib"
+    printf '#!/bin/sh\nexec "%s/bin/nvcc" "$@"\n' "$nvcc_root" > "$nvcc"
+    chmod +x "$nvcc"
+}
+
+# Sets CUDA_HOME. Where there is no toolkit, the wheels make one in build/cuda.
 require_toolkit() {
-    local wheels=$PWD/build/cuda
     if ! CUDA_HOME=$(tools/find-cuda.sh); then
-        CUDA_HOME=$wheels/nvidia/cu13
-        if [ ! -d "$wheels" ]; then
-            echo "No CUDA toolkit was found. Fetching NVIDIA's wheels into build/cuda: ${cuda_wheels[*]}"
-            python3 -m pip --version > /dev/null 2>&1 || install_packages python3-pip
-            python3 -m pip install --quiet --upgrade --target "$wheels.part" "${cuda_wheels[@]}"
-            mv "$wheels.part" "$wheels"
-        fi
+        fetch_wheels 13.0 "$PWD/build/cuda"
+        CUDA_HOME=$PWD/build/cuda/nvidia/cu13
     fi
     export CUDA_HOME
 }

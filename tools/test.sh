@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# test.sh [--asan | --tsan] [SUITE...]: builds and runs the tests, and ends with their count.
+# test.sh [--asan | --tsan | --toolkit RELEASE] [SUITE...]: builds and runs the tests, and ends with their count.
 # The suites are host, cache, fake, gpu, tool and packaging; docs/development.md says what each covers.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -12,6 +12,7 @@ sanitized() {
         -Ddefault_library=static -Doptimization=0 -Dcpp_args='-gline-tables-only -fno-sanitize-recover=all'
 }
 
+log=testlog
 case ${1:-} in
     --asan)
         shift
@@ -27,6 +28,19 @@ case ${1:-} in
         export TSAN_OPTIONS=halt_on_error=1
         suites=(cache fake)
         ;;
+    --toolkit)
+        release=${2:?give a release, such as 12.6}
+        shift 2
+        install_dependencies
+        folder=build log=toolkit
+        configure $folder -Dwerror=true
+        # The usual test programs open that release at run time, and read device code that its nvcc made.
+        fetch_toolkit "$release" "$PWD/build-$release/cuda"
+        configure "build-$release" -Dtoolkit="$nvcc_root" -Dexamples=disabled
+        ninja -C "build-$release" test-kernels
+        export CULOAD_TOOLKIT=$PWD/build-$release/cuda/nvidia CULOAD_TEST_KERNELS=$PWD/build-$release/kernels
+        suites=(host cache fake tool)
+        ;;
     *)
         install_dependencies
         folder=build
@@ -35,10 +49,11 @@ case ${1:-} in
         ;;
 esac
 [ $# = 0 ] || suites=("$@")
+
 [[ " ${suites[*]} " != *" packaging "* ]] || require cmake=cmake git=git make=make
 
 ninja -C $folder $([ $folder = build ] || echo "${suites[@]/#/suite-}")
 status=0
-meson test -C $folder --no-rebuild --print-errorlogs "${suites[@]}" || status=$?
-python3 tests/harness/count.py $folder/meson-logs/testlog.json
+meson test -C $folder --no-rebuild --print-errorlogs --logbase $log "${suites[@]}" || status=$?
+python3 tests/harness/count.py $folder/meson-logs/$log.json
 exit $status

@@ -13,7 +13,8 @@ public:
     Batch& operator=(Batch&&) noexcept = default;
     ~Batch() = default;
 
-    /// The value is copied, so it may die on return.
+    /// The value is copied, so it may die on return. Throws `out_of_range` for a wrong length, and
+    /// `invalid_argument` for a handle that is not valid or is of another context.
     template <class T>
         requires(!std::is_array_v<T>)
     Batch& set(const Global<T>& variable, const std::type_identity_t<T>& value) {
@@ -35,7 +36,7 @@ public:
     void clear() noexcept;
     /// The number of sets that wait.
     std::size_t size() const noexcept;
-    bool empty() const noexcept { return size() == 0; }
+    [[nodiscard]] bool empty() const noexcept { return size() == 0; }
 
 private:
     class State;

@@ -14,7 +14,7 @@ public:
 };
 
 /// `image` is what the module was loaded from, and gives the source names and the types. The module is taken to be in
-/// the context that `placement` means.
+/// the context that `placement` means. Throws `invalid_argument` for a null module.
 CULOAD_API Borrowed borrow(CUmod_st* module, const Image& image, const Placement& placement = {});
 /// Without an image, names are the mangled ones, and only sizes are checked.
 CULOAD_API Borrowed borrow(CUmod_st* module, const Placement& placement = {});

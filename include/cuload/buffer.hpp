@@ -15,6 +15,7 @@ template <class T>
 class Buffer : public detail::DeviceArray<T> {
 public:
     Buffer() = default;
+    /// Throws `no_driver`, `too_large` for an impossible size, or `resource_limit` when memory runs out.
     explicit Buffer(std::size_t count, const Placement& placement = {})
         : detail::DeviceArray<T>{detail::allocate(count, sizeof(T), placement)} {}  // NOLINT(bugprone-sizeof-*)
 

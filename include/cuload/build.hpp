@@ -22,6 +22,7 @@ Image build(const Name& file, std::optional<Arch> arch = {}, const LoadOptions& 
 CULOAD_API Image build_portable(const Path& source, std::optional<Arch> arch, const LoadOptions& options);
 
 /// One fatbin with every entry of these images, which are builds of the same code for different GPUs.
+/// Throws `invalid_argument` if there are none.
 CULOAD_API Image bundle(const std::vector<Image>& images);
 
 /// Whether cuload takes this file for CUDA C++: it has a source file's ending and holds no image.

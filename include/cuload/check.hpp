@@ -34,19 +34,19 @@ struct Report {
     /// Which compilers and linkers a load would run, and why: a line for each.
     std::vector<std::string> route{};
 
-    bool ok() const noexcept { return !error.has_value(); }
+    [[nodiscard]] bool ok() const noexcept { return !error.has_value(); }
 };
 
 /// Would this load there, and if not, why? Needs no GPU, and reports a refusal instead of throwing it.
-CULOAD_API Report check(const Image& image, const CheckOptions& options = {});
-CULOAD_API Report check(const Path& file, const CheckOptions& options = {});
+[[nodiscard]] CULOAD_API Report check(const Image& image, const CheckOptions& options = {});
+[[nodiscard]] CULOAD_API Report check(const Path& file, const CheckOptions& options = {});
 /// Several files are linked together.
-CULOAD_API Report check(const std::vector<Path>& files, const CheckOptions& options = {});
+[[nodiscard]] CULOAD_API Report check(const std::vector<Path>& files, const CheckOptions& options = {});
 
-/// `Image::symbols()`, and those of LTO-IR as well, which takes nvJitLink.
+/// `Image::symbols()`, and those of LTO-IR as well, which takes nvJitLink and may throw `no_toolkit`.
 CULOAD_API Symbols list_symbols(const Image& image);
 
-/// The kernel, variable or device function called `name`, in LTO-IR too. A miss names the nearest ones.
+/// The kernel, variable or device function called `name`, in LTO-IR too. Throws `not_found` or `ambiguous`.
 CULOAD_API Symbol require_symbol(const Image& image, std::string_view name);
 
 }  // namespace cuload

@@ -11,6 +11,8 @@
 //   f(...)                runs on the legacy default stream, and returns when it is done
 //   f(..., stream)        runs after that stream's work, and returns when it is done
 //   f_async(..., stream)  is queued on that stream, and can be captured
+// They throw `out_of_range` for a wrong length, `invalid_argument` for a handle that is not valid or a call that would
+// wait inside a capture, and `context_lost` or `driver` for what the driver reports.
 
 namespace cuload {
 
@@ -33,6 +35,7 @@ public:
     [[nodiscard]] bool valid() const noexcept { return region_.valid(); }
 
     /// The device address. That of a plugin's variable changes with each reload.
+    /// A `__constant__` variable that was loaded `on_demand` has none, which is `invalid_argument`.
     T* address() const { return static_cast<T*>(region_.address()); }
 
     /// From another `Global` or `Buffer` of the same length.
@@ -73,7 +76,9 @@ public:
 
     std::size_t size() const noexcept { return region().size(); }
 
-    Global<T[]> slice(std::size_t first, std::size_t count) const { return Global<T[]>{region().slice(first, count)}; }
+    [[nodiscard]] Global<T[]> slice(std::size_t first, std::size_t count) const {
+        return Global<T[]>{region().slice(first, count)};
+    }
 
     template <HostRange<T> Range = std::initializer_list<T>>
     void write(const Range& values, Stream stream = nullptr) const {

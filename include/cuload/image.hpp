@@ -43,10 +43,11 @@ struct ReadOptions {
 };
 
 /// Device code in host memory: immutable, cheap to copy, safe to share between threads, and usable without
-/// a GPU. Symbols are read on first use, so the functions that list them can throw for a damaged image.
+/// a GPU. Symbols are read on first use, so the functions that list them can throw `damaged` or `too_large`.
 class CULOAD_API Image {
 public:
-    /// The format comes from the content. A file with several images is `Cause::ambiguous` unless one is chosen.
+    /// The format comes from the content. Throws `io`, `not_an_image`, `damaged` or `too_large`, and `ambiguous` for
+    /// a file with several images unless one is chosen.
     static Image from_file(const Path& path, const ReadOptions& options = {});
     /// Copies `bytes`, which need no terminator or alignment. `name` appears in messages.
     static Image from_bytes(std::span<const std::byte> bytes, std::string_view name = "image",
@@ -63,7 +64,7 @@ public:
     std::span<const std::byte> bytes() const& noexcept;
 
     const std::vector<Entry>& entries() const& noexcept;
-    /// One entry, decompressed, as an image of its own.
+    /// One entry, decompressed, as an image of its own. Throws `out_of_range` or `damaged`.
     Image extract(std::size_t entry) const;
 
     /// Of a fatbin: every symbol that any entry has. LTO-IR adds none; see `list_symbols`.
@@ -73,7 +74,7 @@ public:
     const std::vector<Symbol>& functions() const& { return symbols().functions; }
     const std::vector<Symbol>& undefined() const& { return symbols().undefined; }
 
-    /// By source or mangled name. A miss or an ambiguity throws, naming the candidates.
+    /// By source or mangled name. Throws `not_found` or `ambiguous`, naming the candidates.
     const KernelInfo& kernel(std::string_view name) const&;
     const Variable& variable(std::string_view name) const&;
 

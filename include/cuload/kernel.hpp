@@ -43,6 +43,8 @@ public:
     [[nodiscard]] bool valid() const noexcept;
 
     /// `arguments` point at the values, one for each parameter. Only their number can be checked.
+    /// Throws `invalid_launch`, `type_mismatch` for a wrong number, `invalid_argument` if the handle is not valid,
+    /// or `context_lost` if an earlier kernel faulted.
     void launch(const Launch& config, std::span<const void* const> arguments) const;
 
     /// Adds a launch to an explicit graph, which keeps the code and any `Buffer` among the arguments alive.
@@ -90,7 +92,7 @@ class Kernel<void(Params...)> : public AnyKernel {
 public:
     using AnyKernel::AnyKernel;
 
-    /// Queues the launch and returns.
+    /// Queues the launch and returns. Throws as `launch` does.
     void operator()(const Launch& config, const detail::Argument<Params>&... arguments) const {
         launch(config, addresses(arguments...));
     }

@@ -31,8 +31,8 @@ struct Sighting {
 };
 
 /// Every kernel, variable and device function that `name` could mean. LTO-IR is not searched.
-CULOAD_API std::vector<Sighting> find_in(const std::vector<Image>& images, std::string_view name,
-                                         const ProgressCallback& progress = {});
+[[nodiscard]] CULOAD_API std::vector<Sighting> find_in(const std::vector<Image>& images, std::string_view name,
+                                                       const ProgressCallback& progress = {});
 
 struct ExtractOptions {
     /// The image, by its number or by a symbol that it has. A file with one image needs neither.
@@ -60,7 +60,7 @@ struct LibraryReport : Report {
 /// One verdict on whether a library or a program can load its own code there. Images that lack the GPU are a warning
 /// where the rest show that it was built for that GPU, and a refusal otherwise or under `strict`. Nothing is compiled
 /// or linked, and undefined symbols are left for the library to supply.
-CULOAD_API LibraryReport check_all(const Path& file, const CheckOptions& options = {},
-                                   const ProgressCallback& progress = {});
+[[nodiscard]] CULOAD_API LibraryReport check_all(const Path& file, const CheckOptions& options = {},
+                                                 const ProgressCallback& progress = {});
 
 }  // namespace cuload

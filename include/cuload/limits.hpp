@@ -9,7 +9,7 @@ struct Limits {
     std::size_t file_bytes = std::size_t{4} << 30;
     /// One fatbin entry, decompressed.
     std::size_t entry_bytes = std::size_t{1} << 30;
-    /// All the entries of a file, decompressed. Only one is in memory at a time.
+    /// All the entries of a file, decompressed. Only a few are in memory at a time.
     std::size_t expanded_bytes = std::size_t{64} << 30;
     /// Fatbin entries in one file.
     std::size_t entries = 1'000'000;

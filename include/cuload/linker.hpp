@@ -31,9 +31,12 @@ public:
 
     Linker& add(const Image& image);
     /// Adds every image in the file, which is read at once. A source file is compiled by `link`.
+    /// Throws what `Image::all_from_file` does.
     Linker& add(const Path& path);
 
     /// The finished cubin, whose `log()` is the linker's. The device runtime is added where it is needed.
+    /// Throws `undefined_symbol`, `duplicate_symbol`, `type_mismatch`, `not_relocatable`, `link_failed`, or what
+    /// `Module::load` would for one input.
     Image link() const;
     /// The same under other options than the constructor's.
     Image link(const LinkOptions& options) const;

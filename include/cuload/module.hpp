@@ -9,12 +9,15 @@ namespace cuload {
 /// Loading and unloading wait for the work that the GPU has in hand.
 class CULOAD_API Module : public Scope {
 public:
-    /// Compiles and links whatever is not yet a finished cubin. A refusal says why.
+    /// Compiles and links whatever is not yet a finished cubin.
+    /// For a bad image it throws `damaged`, `invalid_ptx`, `resource_limit` or `undefined_symbol`; for one that does
+    /// not suit this machine, `wrong_architecture`, `driver_too_old`, `no_driver` or `no_toolkit`; and for options that
+    /// cannot apply, `invalid_argument` or `not_found`.
     static Module load(const Image& image, const LoadOptions& options = {});
-    /// Any image, host file or source file.
+    /// Any image, host file or source file. It also throws what `Image::from_file` or `compile_file` does.
     static Module load(const Path& file, const LoadOptions& options = {});
 
-    /// Several files, linked into one module.
+    /// Several files, linked into one module. It also throws what `Linker::link` does.
     static Module load(const std::vector<Path>& files, const LoadOptions& options = {});
     /// A template, so that one name in braces still means one file.
     template <std::size_t N>
@@ -36,7 +39,7 @@ public:
     const Image& image() const&;
     Image image() const&& { return image(); }
 
-    /// The `CUmodule`, which stays cuload's to unload. With `on_demand` there is none, and this throws.
+    /// The `CUmodule`, which stays cuload's to unload. With `on_demand` there is none, which is `invalid_argument`.
     CUmod_st* native() const;
 
     /// For the library's own use.

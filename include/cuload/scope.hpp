@@ -29,7 +29,6 @@ inline constexpr VariableType variable_type{
     .unbounded = std::is_unbounded_array_v<T>,
     .raw = std::is_same_v<Element, std::byte>,
     .element = type_info<Element>,
-
 };
 
 template <class... Params>
@@ -57,7 +56,7 @@ public:
 
     /// Empty if nothing has that name. An ambiguous name or a wrong type still throws.
     template <class T>
-    std::optional<Global<T>> find_global(std::string_view name) const {
+    [[nodiscard]] std::optional<Global<T>> find_global(std::string_view name) const {
         if (auto region = bind_variable(name, detail::variable_type<T>, detail::Miss::empty)) return Global<T>{*region};
         return std::nullopt;
     }
@@ -69,12 +68,13 @@ public:
     }
 
     template <class Signature>
-    std::optional<Kernel<Signature>> find_kernel(std::string_view name) const {
+    [[nodiscard]] std::optional<Kernel<Signature>> find_kernel(std::string_view name) const {
         const auto types = detail::parameter_types(static_cast<Signature*>(nullptr));
         if (auto binding = bind_kernel(name, types, detail::Miss::empty)) return Kernel<Signature>{binding};
         return std::nullopt;
     }
 
+    /// For a kernel whose parameters are known only at run time.
     AnyKernel any_kernel(std::string_view name) const;
 
     /// With a name from `cuload embed`, a wrong type does not compile.

@@ -5,8 +5,11 @@ struct alignas(64) Wide {
     long long a, b;
 };
 
+// Before CUDA 12.1 a kernel's parameters end at 4 KiB.
+constexpr int large_count = __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ > 1200 ? 2000 : 1000;
+
 struct Large {
-    int values[2000];
+    int values[large_count];
 };
 
 __device__ unsigned arrivals;
@@ -16,7 +19,7 @@ extern "C" __global__ void mixed(double* out, char c, double d, short s, float f
     *out = c + d + s + f + n;
 }
 extern "C" __global__ void over_aligned(char c, Wide wide, long long* out) { *out = c + wide.a + wide.b; }
-extern "C" __global__ void large(Large large, int* out) { *out = large.values[1999]; }
+extern "C" __global__ void large(Large large, int* out) { *out = large.values[large_count - 1]; }
 extern "C" __global__ void __launch_bounds__(64) bounded(int* out) { out[threadIdx.x] = 1; }
 extern "C" __global__ void fault() { *static_cast<volatile int*>(nullptr) = 1; }
 

@@ -62,7 +62,7 @@ NvJitLink open_nvjitlink() {
 const NvJitLink& nvjitlink() { return immortal<Lazy<NvJitLink>>().get(open_nvjitlink); }
 
 /// When nvJitLink refuses a cubin it leaves a mutex locked, on which every later link would hang.
-/// Callers check the architecture and the release first, so this takes damage that they cannot see.
+/// Callers check the architecture, the release and the symbols first, so this takes a fault that they cannot see.
 std::atomic<bool> left_locked = false;
 
 Blob fetch(const NvJitLink::Output& output, nvJitLinkHandle handle) {
@@ -99,7 +99,11 @@ Linked run_link(const NvJitLink& api, std::span<const LinkItem> items, const std
         if (status != NVJITLINK_SUCCESS) linked.culprit = i;
         if (status != NVJITLINK_SUCCESS && item.type == LinkItem::Type::cubin) left_locked = true;
     }
-    if (status == NVJITLINK_SUCCESS) status = api.complete(handle);
+    if (status == NVJITLINK_SUCCESS) {
+        status = api.complete(handle);
+        // Beside LTO-IR, cubins are read only now.
+        if (status == NVJITLINK_ERROR_INVALID_INPUT) left_locked = true;
+    }
 
     linked.log = fetch(api.errors, handle).text().data();
     if (status != NVJITLINK_SUCCESS) {
@@ -123,8 +127,8 @@ Linked link_with_nvjitlink(std::span<const LinkItem> items, const std::vector<st
     if (!api.version) fail_without("nvJitLink", "this link");
     if (left_locked) {
         fail(Cause::link_failed,
-             "nvJitLink refused a cubin earlier, and after that it cannot link again in this process",
-             "rebuild that cubin and restart the program");
+             "nvJitLink refused an input earlier, and after that it cannot link again in this process",
+             "mend that input and restart the program");
     }
 
     // An LTO link leaves thread-local state behind, on which some errors of a later link crash. A new thread has none.

@@ -46,7 +46,11 @@ std::optional<Version> release_of_program(const std::string& path) try {
 
 std::optional<Version> ptxas_version() try {
     // A failure is not remembered, since it may be for want of processes or descriptors just now.
-    return immortal<Lazy<Ptxas>>().get([] { return Ptxas{release_of_program(toolkit().ptxas).value()}; }).version;
+    const Ptxas& ptxas = immortal<Lazy<Ptxas>>().get([] {
+        const Version release = release_of_program(toolkit().ptxas).value();
+        return Ptxas{release};
+    });
+    return ptxas.version;
 } catch (const std::bad_optional_access&) {
     return std::nullopt;
 }

@@ -112,7 +112,7 @@ std::optional<Image> Candidates::next() {
         std::erase_if(waiting_, [&](std::size_t other) {
             return other == index || (entry.kind == Format::unknown && image_.entries()[other].kind == Format::unknown);
         });
-        const Image code = open_entry(image_, index);
+        Image code = open_entry(image_, index);
         refuse_32_bits(code);
         const std::optional<Version> built_by = code.data().toolkit;
         if (!built_by || !target_.driver || built_by->major <= target_.driver->major) return code;

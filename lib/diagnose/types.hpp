@@ -28,6 +28,6 @@ std::string describe_signature(const KernelInfo& kernel);
 std::optional<std::string> scalar_difference(const Layout& device, const TypeInfo& host);
 
 /// How the host type differs from a recorded layout, starting with the first field that does; empty if it does not.
-std::optional<std::string> layout_difference(const Layout& device, const TypeInfo& host);
+std::optional<std::string> layout_difference(const Layout& device, const TypeInfo& element);
 
 }  // namespace cuload::detail

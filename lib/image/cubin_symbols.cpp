@@ -38,7 +38,11 @@ Linkage linkage_of(const Elf64_Sym& symbol) {
 class SymbolReader {
 public:
     explicit SymbolReader(const ImageContent& cubin)
-        : limits_{cubin.limits}, file_{cubin.blob.bytes(), cubin.name}, elf_{file_}, budget_{16 * file_.size()} {
+        : limits_{cubin.limits},
+          arch_{cubin.entries.front().arch},
+          file_{cubin.blob.bytes(), cubin.name},
+          elf_{file_},
+          budget_{16 * file_.size()} {
         for (const Section& section : elf_.sections()) {
             if (section.name.starts_with(".nv.info.")) kernel_info_.emplace(section.name.substr(9), &section);
             if (section.name.starts_with(".nv.shared.")) shared_.emplace(section.name.substr(11), &section);
@@ -172,7 +176,7 @@ private:
     /// A cubin tells only that some kernel has it: ptxas then gives every kernel a section for shared memory, even
     /// those that have nothing in it but the 1 KiB which the hardware takes from sm_90 on.
     void mark_dynamic_shared() {
-        const std::size_t reserved = shared_.contains("reserved.0") ? 1024 : 0;
+        const std::size_t reserved = arch_.sm() >= 90 ? 1024 : 0;
         const auto has_section = [&](const KernelInfo& kernel) { return shared_.contains(kernel.symbol); };
         const auto is_empty = [&](const KernelInfo& kernel) {
             const Elf64_Shdr& header = shared_.at(kernel.symbol)->header;
@@ -184,6 +188,7 @@ private:
     }
 
     const Limits& limits_;
+    Arch arch_;
     Reader file_;
     Elf elf_;
     std::size_t budget_;

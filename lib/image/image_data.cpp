@@ -8,6 +8,7 @@
 #include "image/symbols.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
+#include "support/parallel.hpp"
 
 namespace cuload::detail {
 namespace {
@@ -21,20 +22,31 @@ void add_new(std::vector<T>& all, std::vector<T>& more, std::unordered_set<std::
     }
 }
 
-/// Entries are expanded one at a time, PTX first because it knows types.
+/// PTX comes first, because it knows types.
 Symbols merged_symbols(const ImageData& fatbin) {
-    Symbols all;
-    std::unordered_set<std::string> defined;
-    std::unordered_set<std::string> undefined;
+    std::vector<std::size_t> order;
+    std::size_t bytes = 0;
     for (const Format kind : {Format::ptx, Format::cubin}) {
         for (std::size_t i = 0; i < fatbin.entries.size(); ++i) {
             if (fatbin.entries[i].kind != kind) continue;
-            Symbols more = mangled_symbols(ImageData{extract_entry(fatbin, i)});
-            add_new(all.kernels, more.kernels, defined);
-            add_new(all.variables, more.variables, defined);
-            add_new(all.functions, more.functions, defined);
-            add_new(all.undefined, more.undefined, undefined);
+            order.push_back(i);
+            bytes += fatbin.entries[i].size;
         }
+    }
+    // Decompressing is most of the work. Each thread holds an entry, which may be of a hundred megabytes.
+    constexpr std::size_t worth_threads = std::size_t{2} << 20;
+    std::vector<Symbols> each(order.size());
+    parallel_for(order.size(), bytes < worth_threads ? 1 : std::min(thread_count(0), 4U),
+                 [&](std::size_t i) { each[i] = mangled_symbols(ImageData{extract_entry(fatbin, order[i])}); });
+
+    Symbols all;
+    std::unordered_set<std::string> defined;
+    std::unordered_set<std::string> undefined;
+    for (Symbols& more : each) {
+        add_new(all.kernels, more.kernels, defined);
+        add_new(all.variables, more.variables, defined);
+        add_new(all.functions, more.functions, defined);
+        add_new(all.undefined, more.undefined, undefined);
     }
     return all;
 }

@@ -161,7 +161,7 @@ private:
         }
         if (type.members.empty()) layout.scalars.push_back({"", 0, type.size, type.kind, type.size});
         flatten(type, "", 0, layout.scalars);
-        std::ranges::stable_sort(layout.scalars, {}, &Field::offset);
+        std::ranges::sort(layout.scalars, {}, [](const Field& each) { return std::tie(each.offset, each.name); });
         return layout;
     }
 

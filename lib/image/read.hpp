@@ -5,7 +5,7 @@
 namespace cuload::detail {
 
 /// Every image in the data; never none.
-std::vector<Image> read_images(const Blob& blob, std::string_view name, const Limits& limits);
+std::vector<Image> read_images(const Blob& given, std::string_view raw_name, const Limits& limits);
 
 /// Whether a file that starts so cannot be source code, though it may be a damaged image.
 bool starts_like_image(const Blob& start);

@@ -39,7 +39,7 @@ std::string renamed_ptx(const ImageData& ptx, const Renames& renames) {
     std::string text;
     const char* copied = ptx.blob.text().data();
     for (const std::string_view name : mentions) {
-        text.append(copied, name.data()).append(renames.find(name)->second);
+        text.append(copied, name.begin()).append(renames.find(name)->second);
         copied = name.end();
     }
     return text.append(copied);

@@ -11,6 +11,6 @@ namespace cuload::detail {
 std::optional<Digest> assembly_key(const Digest& text, std::string_view name, const Limits& limits, const Task& task);
 
 /// The record has only what this step adds to that of the PTX.
-Artifact assemble(const Step& step, const Image& ptx, const Task& task);
+Artifact assemble(const Step& step, const Image& given, const Task& task);
 
 }  // namespace cuload::detail

@@ -94,7 +94,7 @@ Image redirected(const Image& ptx, const Dissection& module, const Indices& impo
             text.append(copied, each.body.data() + 1).append(table.prologue(module.uses(i)));
             copied = each.body.data() + 1;
         } else if (each.role == Role::variable && imported.contains(module.outline().by_name.at(each.name))) {
-            text.append(copied, each.text.data()).append(i == *imported.begin() ? table.declaration() : "");
+            text.append(copied, each.text.begin()).append(i == *imported.begin() ? table.declaration() : "");
             text.append(static_cast<std::size_t>(std::ranges::count(each.text, '\n')), '\n');
             copied = each.text.data() + each.text.size();
         }

@@ -26,7 +26,7 @@ InputFacts rough_facts(const Image& image, const Task& task) {
     Kind kind = has(Format::lto) ? Kind::lto : Kind::unknown;
     if (kind == Kind::lto && task.prefer_lto) return {.name = image.name(), .kind = kind};
     if (has(Format::ptx)) kind = Kind::ptx;
-    const bool finished = has(Format::cubin) && !(takes_imports(task) && kind == Kind::ptx);
+    const bool finished = has(Format::cubin) && (!takes_imports(task) || kind != Kind::ptx);
     return {.name = image.name(),
             .kind = finished ? Kind::cubin : kind,
             .has_ptx_beside = kind == Kind::ptx,

@@ -12,8 +12,8 @@ namespace cuload::detail {
 using ptx::Statement;
 using Role = Statement::Role;
 
-Partition::Partition(Image ptx, const std::vector<std::string>& imported)
-    : ptx_{std::move(ptx)}, module_{ptx_.data().outline()} {
+Partition::Partition(const Image& ptx, const std::vector<std::string>& imported)
+    : ptx_{ptx}, module_{ptx_.data().outline()} {
     const ptx::Outline& outline = module_.outline();
     for (const std::string& symbol : imported) imported_.insert(outline.by_name.at(symbol));
     const bool launches = std::ranges::any_of(outline.symbols.undefined,

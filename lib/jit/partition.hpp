@@ -33,7 +33,7 @@ public:
     static constexpr Id joint = SIZE_MAX - 1;
 
     /// `imported` are the symbols of variables that the module declares and someone else owns.
-    Partition(Image ptx, const std::vector<std::string>& imported);
+    Partition(const Image& ptx, const std::vector<std::string>& imported);
 
     /// Why the module must stay whole, if it must.
     std::optional<std::string> obstacle() const;

@@ -27,6 +27,6 @@ struct Holdings {
 };
 
 /// Keeps them alive for as long as the graph, its clones or its executables.
-void give_to_graph(const Driver& cuda, CUgraph graph, Holdings holdings);
+void give_to_graph(const Driver& cuda, CUgraph graph, Holdings held);
 
 }  // namespace cuload::detail

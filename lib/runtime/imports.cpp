@@ -60,6 +60,7 @@ void PointerCells::follow(CUdeviceptr variable) {
 void Imports::bind(Instance& importer) {
     if (externs_.empty()) return;
     std::vector<Bound> bound;
+    bound.reserve(externs_.size());
     for (const Extern& each : externs_) bound.push_back(bind_one(each, importer));
     for (const Bound& each : bound) {
         const DataBinding& binding = each.region.binding();
@@ -78,6 +79,7 @@ void Imports::fill(const PointerTable& table, const Handle<Unit>& unit,
         return std::ranges::find(bound_, symbol, [](const Bound& each) { return each.declared.symbol; });
     };
     std::vector<CUdeviceptr> addresses;
+    addresses.reserve(table.symbols.size());
     for (const std::string& symbol : table.symbols)
         addresses.push_back(import_of(symbol) == bound_.end() ? own(symbol) : 0);
     const CUdeviceptr start = address_in(unit->module(), table.name);

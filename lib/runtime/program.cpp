@@ -72,7 +72,7 @@ private:
         const auto add = [&](auto& to, const auto& more, std::size_t unit) {
             for (const auto& each : more) {
                 std::string& symbol = to.emplace_back(each).symbol;
-                if (uses_.at(symbol) > 1) symbol = labels_[unit] + ':' + symbol;
+                if (uses_.at(symbol) > 1) symbol.insert(0, labels_[unit] + ':');
                 if (homes != nullptr) (*homes)[symbol] = {unit, each.symbol};
             }
         };
@@ -80,8 +80,9 @@ private:
             add(all.kernels, symbols_of(unit).kernels, unit);
             add(all.variables, symbols_of(unit).variables, unit);
         }
-        std::ranges::stable_sort(all.kernels, {}, &Symbol::name);
-        std::ranges::stable_sort(all.variables, {}, &Symbol::name);
+        const auto names = [](const Symbol& each) { return std::tie(each.name, each.symbol); };
+        std::ranges::sort(all.kernels, {}, names);
+        std::ranges::sort(all.variables, {}, names);
         return image_with(image_.name(), std::move(all));
     }
 
@@ -156,8 +157,7 @@ void register_unit(void** unit, const void* wrapper, const Runtime& runtime) noe
 
 void register_symbol(void** unit, const Registration& symbol) noexcept {
     change_registry([&](std::list<RegisteredUnit>& units) {
-        const auto owner =
-            std::find_if(units.rbegin(), units.rend(), [&](const RegisteredUnit& each) { return each.handle == unit; });
+        const auto owner = std::ranges::find(units.rbegin(), units.rend(), unit, &RegisteredUnit::handle);
         if (owner != units.rend()) owner->symbols.push_back(symbol);
     });
 }

@@ -40,7 +40,7 @@ Image image_at(const std::byte* fatbin) {
 std::vector<Image> codes_of(const RegisteredUnit& unit, const Target& target) {
     const auto* const wrapper = static_cast<const Wrapper*>(unit.wrapper);
     std::vector<const std::byte*> fatbins;
-    for (auto* input = wrapper->version == 2 ? wrapper->inputs : nullptr; input != nullptr && *input != nullptr;
+    for (const auto* input = wrapper->version == 2 ? wrapper->inputs : nullptr; input != nullptr && *input != nullptr;
          ++input)
         fatbins.push_back(*input);
     fatbins.push_back(wrapper->fatbin);

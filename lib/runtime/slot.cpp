@@ -17,6 +17,7 @@ Handle<Instance> Slot::instance() const {
 std::vector<std::string> Slot::used_kernels() const {
     std::vector<std::string> names;
     const auto lock = peek();
+    names.reserve(used_kernels_.size());
     for (const auto& [name, function] : used_kernels_) names.push_back(name);
     return names;
 }

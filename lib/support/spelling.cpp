@@ -100,7 +100,7 @@ private:
 
     void word() {
         const bool number = is_digit(rest_[0]);
-        const auto ends_it = [&](char c) { return !is_word_char(c) && !(number && c == '\''); };
+        const auto ends_it = [&](char c) { return !is_word_char(c) && (!number || c != '\''); };
         std::string_view word = take(static_cast<std::size_t>(std::ranges::find_if(rest_, ends_it) - rest_.begin()));
         const bool after_modifier = previous_ == "unsigned" || previous_ == "long" || previous_ == "short";
         previous_ = word;

@@ -3,7 +3,7 @@
 
 namespace {
 
-const Version toolkit = system_info().toolkit.value_or(Version{});
+const Version toolkit = toolkit_release();
 const CheckOptions hopper{.arch = "sm_90", .driver = toolkit};
 
 Report check_text(const std::string& text, const CheckOptions& options = hopper) {
@@ -104,8 +104,9 @@ TEST_CASE("a PTX error has its line's number and text, and the fix") {
     expect_error(check_text(ptx_module("", "", ".version 7.0\n.target sm_90")).error, cause, {"7.0", "7.8"});
     expect_error(check_text(ptx_module("", "mov.b32\xc2\xa0%v, 1;")).error, cause, {"test:9", "no-break space"});
     expect_error(check_text(ptx_module(".entry open() { ret;")).error, cause, {"test:5"});
-    expect_error(check_text(ptx_module("", "oops;", ".version 7.0\n.target sm_52"), {.arch = "sm_61"}).error, cause,
-                 {"9 | oops;"});
+    expect_error(
+        check_text(ptx_module("", "oops;", ".version 7.0\n.target sm_52"), {.arch = "sm_61", .driver = toolkit}).error,
+        cause, {"9 | oops;"});
 }
 
 TEST_CASE("limits are given in decimal, with the largest offenders") {
@@ -116,7 +117,8 @@ TEST_CASE("limits are given in decimal, with the largest offenders") {
     expect_error(check_text(ptx_module(".entry k(.param .u32 a, .param .align 8 .b8 b[5000]) { ret; }")).error, cause,
                  {"5008", "4352", "5000 bytes  parameter 2", "8.1"});
     const std::string shared = ptx_module(".shared .align 4 .b8 s[65536];", "ld.volatile.shared.u32 %v, [s];");
-    expect_error(check_text(shared, {.arch = "sm_80"}).error, cause, {"65536 bytes", "49152", "shared_bytes"});
+    expect_error(check_text(shared, {.arch = "sm_80", .driver = toolkit}).error, cause,
+                 {"65536 bytes", "49152", "shared_bytes"});
     expect_loads(check_text(shared));
 }
 

@@ -7,6 +7,7 @@
 #include "diagnose/ptx_errors.hpp"
 #include "image/interfaces.hpp"
 #include "jit/artifact.hpp"
+#include "jit/partition.hpp"
 #include "jit/source/directives.hpp"
 #include "jit/source/includes.hpp"
 #include "jit/split.hpp"
@@ -23,7 +24,7 @@ constexpr Limits limits{.entry_bytes = 1 << 22, .expanded_bytes = 1 << 24};
 /// Reads all that there is to read, and judges it. tools/fuzz.sh hides the toolkit, so no compiler runs.
 void exercise(std::string_view bytes) {
     for (const Image& image : Image::all_from_bytes(to_bytes(bytes), "input", limits)) {
-        check(image, {.arch = Arch{90}, .driver = Version{12, 2}, .limits = limits});
+        std::ignore = check(image, {.arch = Arch{90}, .driver = Version{12, 2}, .limits = limits});
         image.symbols();
         if (image.format() == Format::ptx || image.format() == Format::cubin) interfaces_of(image);
     }
@@ -43,7 +44,13 @@ void read_as(std::string_view signature, std::string_view bytes) {
     const Image image = Image::from_bytes(to_bytes(bytes), "input", {.limits = limits});
     if (image.format() != Format::ptx) return;
     split_by_kernel(image, 1);
-    if (!image.kernels().empty()) keep_kernels(image, {image.kernels().front().symbol});
+    if (image.kernels().empty()) return;
+    const std::string& kernel = image.kernels().front().symbol;
+    if (const Partition partition{image, {}}; !partition.obstacle()) {
+        for (const Partition::Id id : {Partition::storage, Partition::joint, partition.home_of(kernel)})
+            partition.piece(id);
+    }
+    keep_kernels(image, {kernel});
 }
 
 /// The input is an entry's body. It gets a sound header, or no mutation would pass the checksum.
@@ -67,9 +74,7 @@ void read_as(std::string_view signature, std::string_view bytes) {
     const std::string_view names[] = {name, "cfg::gain", "fill<float, 4>(float*)"};
     const std::string_view query = bytes.substr(0, bytes.find('\n'));
     parameters_of(name);
-    NameIndex index;
-    for (const std::string_view name : names) index.add(name);
-    index.match(query);
+    NameIndex{names}.match(query);
     read_directives(query);
     nearest_names(query, names);
     Arch::parse(query);

@@ -67,7 +67,7 @@ GPU_TEST("a graph and a pin keep the generation that they hold") {
 
     std::optional<Module> pinned;
     for (const int version : {2, 3}) {
-        folder.write("count.ptx", counting_ptx(version));
+        folder.replace("count.ptx", counting_ptx(version));
         REQUIRE(next_event(plugin).ok());
         if (version == 2) pinned = plugin.pin();
     }

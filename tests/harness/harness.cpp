@@ -14,7 +14,10 @@ namespace harness {
 
 namespace fs = std::filesystem;
 
+Version toolkit_release() { return system_info().toolkit.value_or(Version{}); }
+
 std::string built(const std::string& name) {
+    if (const char* const elsewhere = std::getenv("CULOAD_TEST_KERNELS")) return fs::path{elsewhere} / name;
     return fs::canonical("/proc/self/exe").parent_path().parent_path() / "kernels" / name;
 }
 
@@ -62,6 +65,10 @@ std::string Folder::write(const std::string& name, std::string_view text) const 
     fs::create_directories(file.parent_path());
     std::ofstream{file, std::ios::binary} << text;
     return file;
+}
+
+void Folder::replace(const std::string& name, std::string_view text) const {
+    fs::rename(write(name + ".new", text), *this / name);
 }
 
 Setting::Setting(const char* name, const std::string& value) : name_{name} {

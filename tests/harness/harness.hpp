@@ -19,6 +19,9 @@ namespace harness {
 /// Tests that run only as the child process of another test.
 inline constexpr std::string_view child_suite = "child";
 
+/// The release of the toolkit that the tests run on.
+cuload::Version toolkit_release();
+
 /// The path of a file that the build made from kernels/.
 std::string built(const std::string& name);
 cuload::Image built_image(const std::string& name);
@@ -46,6 +49,8 @@ public:
     std::string operator/(const std::string& name) const { return path_ + '/' + name; }
     /// Makes any folders on the way, and returns the file's path.
     std::string write(const std::string& name, std::string_view text) const;
+    /// In one step, so that a build which is under way never reads it half written.
+    void replace(const std::string& name, std::string_view text) const;
 
 private:
     std::string path_;

@@ -45,7 +45,8 @@ TEST_CASE("a cubin has the symbols of the PTX that it came from, finished or rel
     CHECK(built_image("caller.cubin").undefined().at(1).name == "store_value");
     const Image launches = built_image("launches.fatbin");
     for (std::size_t i = 0; i < launches.entries().size(); ++i)
-        CHECK(launches.extract(i).kernel("large").params.at(0).size == 8000);
+        CHECK(launches.extract(i).kernel("large").params.at(0).size ==
+              (toolkit_release() < Version{12, 1} ? 4000 : 8000));
 }
 
 TEST_CASE("the lists of a temporary image outlive it") {
@@ -83,7 +84,8 @@ TEST_CASE("fatbins and host files give the code that is in them, whatever they a
         CHECK(image.variable("bias").scalar == Scalar::f32);
     }
     CHECK(built_image("basic_lz4.fatbin").entries().at(0).compression == Compression::lz4);
-    CHECK(built_image("basic_zstd.fatbin").entries().at(0).compression == Compression::zstd);
+    CHECK(built_image("basic_zstd.fatbin").entries().at(0).compression ==
+          (toolkit_release() < Version{12, 8} ? Compression::lz4 : Compression::zstd));
     CHECK(built_image("basic_lto.fatbin").entries().at(0).kind == Format::lto);
     CHECK_REFUSED(built_image("basic.fatbin").extract(2), out_of_range, "entry 2");
 }

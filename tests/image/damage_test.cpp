@@ -1,3 +1,5 @@
+#include <elf.h>
+
 #include <random>
 
 #include "harness/harness.hpp"
@@ -89,7 +91,7 @@ TEST_CASE("a file that is something else is called what it is") {
         {"<!DOCTYPE html><html>", "web page"},
         {replaced(
              replaced(replaced(contents(built("basic.o")), ".nv_fatbin", ".elsewhere"), "\x50\xed\x55\xba", "none"),
-             "\x02\x01\x01\x41", "none"),
+             contents(built("basic.cubin")).substr(EI_CLASS, 4), "none"),
          "no CUDA device code"},
         {"\x01\x02 what", "starts with '\\x01\\x02 what'"},
     };

@@ -196,7 +196,7 @@ TEST_CASE_FIXTURE(OwnCache, "folders that link to one another are scanned once")
 }
 
 TEST_CASE_FIXTURE(OwnCache, "however a tree of headers is edited, a cached result equals a fresh one") {
-    std::mt19937 random{2026};
+    std::mt19937 random{2026};  // NOLINT(cert-msc51-cpp): the same edits on every run
     const auto pick = [&](std::initializer_list<const char*> choices) -> std::string {
         return std::data(choices)[random() % choices.size()];
     };

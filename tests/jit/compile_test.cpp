@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cuda/abilities.hpp"
 #include "harness/harness.hpp"
 
 namespace {
@@ -38,7 +39,10 @@ TEST_CASE("include paths, headers in memory, defines, the standard and raw optio
                                             .arch = "sm_90",
                                             .options = {"-DE=16"}});
     CHECK(image.variable("total").initial == std::vector{std::byte{31}});
-    CHECK(image.headers() == std::vector{folder / "include/far.h", folder / "src/beside.h"});
+    // Where NVRTC does not tell which headers it opened, the list has all that it may have.
+    std::vector opened{folder / "include/far.h", folder / "include/never.h", folder / "src/beside.h"};
+    if (detail::abilities_of(toolkit_release()).lists_headers) opened.erase(opened.begin() + 1);
+    CHECK(image.headers() == opened);
 }
 
 TEST_CASE("the toolkit's headers are found by themselves") {

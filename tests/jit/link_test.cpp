@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cuda/abilities.hpp"
 #include "harness/harness.hpp"
 
 namespace {
@@ -54,7 +55,14 @@ TEST_CASE("a duplicate names both inputs, also after an LTO link, when nvJitLink
     CHECK(link(built_image("caller.ptx"), lto_of(source, "once.cu")).kernels().size() == 1);
     CHECK_REFUSED(link(image_of(callee, "first"), image_of(callee, "second")), duplicate_symbol,
                   "in first and in second");
-    CHECK_REFUSED(link(lto_of(source, "one.cu"), built_image("callee.o")), duplicate_symbol, "one.cu", "callee.o");
+    if (detail::abilities_of(toolkit_release()).links_partially) {
+        CHECK_REFUSED(link(lto_of(source, "one.cu"), built_image("callee.o")), duplicate_symbol, "one.cu", "callee.o");
+    } else {
+        const Report mixed =
+            check({built("fft_callback.fatbin"), built("callee.o")}, {.arch = "sm_90", .driver = toolkit_release()});
+        CHECK(!mixed.complete);
+        CHECK(any_has(mixed.warnings, "define nothing twice"));
+    }
 
     const std::string weak = replaced(callee, ".visible", ".weak");
     CHECK(Linker{hopper}.add(built("caller.ptx")).add(image_of(weak)).add(image_of(weak)).link().variables().size() ==
@@ -160,6 +168,7 @@ TEST_CASE("a link after nvJitLink has refused a cubin fails, and does not hang")
     const LinkOptions options{.arch = "sm_90", .jit = {.backend = Backend::toolkit, .cache = false}};
     std::string damaged = contents(built("caller.cubin"));
     damaged[EI_OSABI] = 1;
+    damaged[EI_ABIVERSION] = 99;
 
     const pid_t child = ::fork();  // since no later link can succeed in that process
     if (child == 0) {
@@ -181,8 +190,8 @@ TEST_CASE("a function that no kernel reaches may use what nothing defines") {
     for (const Format output : {Format::ptx, Format::cubin}) {
         const auto link = [&](const std::string& called) {
             const CompileOptions options{.arch = "sm_90", .output = output, .relocatable = true};
-            const std::string kernel =
-                "__device__ float " + called + "(float); __global__ void run(float* p) { *p = " + called + "(*p); }";
+            const std::string kernel = replaced(
+                "__device__ float NAME(float); __global__ void run(float* p) { *p = NAME(*p); }", "NAME", called);
             return Linker{{.arch = "sm_90"}}
                 .add(compile(library, "library.cu", options))
                 .add(compile(kernel, "main.cu", options))

@@ -71,6 +71,17 @@ TEST_CASE(
     CHECK(!has(said, "route: NVRTC"));
 }
 
+TEST_CASE("a quoted header beside the source comes before one of its name in an include path") {
+    const Folder folder;
+    folder.write("common/size.h", "#define SIZE 1");
+    folder.write("app/size.h", "#define SIZE 2");
+    const std::string file = folder.write("app/k.cu", "#include \"size.h\"\n__device__ char table[SIZE];");
+    for (const Compiler compiler : {Compiler::nvrtc, Compiler::nvcc}) {
+        const CompileOptions options{.include_paths = {folder / "common"}, .arch = "sm_90", .compiler = compiler};
+        CHECK(compile_file(file, options).variable("table").size == 2);
+    }
+}
+
 TEST_CASE("a typo is reported once, and a host header by the user's own line") {
     const Folder folder;
     folder.write("size.h", "#define SIZE 1");

@@ -4,7 +4,7 @@
 
 #include <cstdio>
 #include <cstring>
-#include <cuload/cuload.hpp>
+#include <cuload/program.hpp>
 
 #include "scale.cuload.hpp"
 #include "settings.h"
@@ -16,6 +16,8 @@ struct Params {
 
 extern cuload::Module module;
 extern cudaStream_t stream;
+extern cudaGraph_t graph;
+extern cudaGraphExec_t executable;
 extern Params next;
 extern std::vector<float> values;
 extern float* pixels;

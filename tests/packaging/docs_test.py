@@ -41,8 +41,19 @@ class Manual(Case):
 
     def test_the_build_recipes_are_the_ones_that_are_tested(self) -> None:
         for language, file in (("cmake", "CMakeLists.txt"), ("meson", "meson.build")):
+            tested = "".join(each.read_text() for each in HERE.glob(f"*/{file}"))
             for _, _, code in blocks(language):
-                self.assertIn(code, (HERE / "consumer" / file).read_text())
+                self.assertIn(code, tested)
+
+    def test_c_code_compiles(self) -> None:
+        for page, line, code in blocks("c"):
+            self.write("block.c", f'#line {line} "{page}"\n{code}')
+            self.call(CXX, "-xc", "-std=c99", "-Wall", "-Werror", "-fsyntax-only", "-I", SOURCE / "include", "block.c")
+
+    def test_every_key_of_the_c_interface_is_listed(self) -> None:
+        keys = re.findall(r'(?m)^    \{"([\w-]+)",', (SOURCE / "lib/c/options.cpp").read_text())
+        self.assertIn("arch", keys)
+        self.assertEqual([key for key in keys if f"`{key}`" not in (SOURCE / "docs/c.md").read_text()], [])
 
     def test_every_cause_is_explained(self) -> None:
         causes = re.search(r"enum class Cause \{(.*?)\}", (SOURCE / "include/cuload/error.hpp").read_text(), re.S)[1]
@@ -51,11 +62,13 @@ class Manual(Case):
 
     def test_every_flag_is_explained(self) -> None:
         page = (SOURCE / "docs/tool.md").read_text()
-        for command in ("inspect", "check", "build", "embed", "run", "doctor", "cache"):
+        for command in ("inspect", "check", "build", "embed", "extract", "run", "doctor", "cache"):
             flags = re.findall(r"--[a-z][a-z-]+\b", self.call(TOOL, command, "--help"))
             self.assertEqual([flag for flag in flags if flag not in page], [])
 
     def test_links_lead_somewhere(self) -> None:
         for page in PAGES:
-            for target in re.findall(r"\]\((?!http)([\w./-]+)[)#]", page.read_text()):
+            for target, heading in re.findall(r"\]\((?!http)([\w./-]+)#?([\w-]*)\)", page.read_text()):
                 self.assertTrue((page.parent / target).exists(), f"{page}: {target}")
+                if heading:
+                    self.assertRegex((page.parent / target).read_text().lower(), rf"(?m)^#+ {heading.replace('-', '[ -]')}$")

@@ -94,7 +94,7 @@ FAKE_TEST("headers are watched while the build is broken, and so are those that 
                   {.load = {.compile = {.include_paths = {folder / "first", folder / "include"}}}}};
     const auto version = plugin.global<int>("version");
     const auto after_saving = [&](const std::string& name, const std::string& text) {
-        folder.write(name, text);
+        folder.replace(name, text);
         return next_event(plugin).ok() ? version.read() : -1;
     };
 
@@ -151,7 +151,7 @@ FAKE_TEST("a pin and a graph hold old generations, and a swap waits for a captur
 
     fake::change([](fake::State& state) { state.capturing = true; });
     plugin.kernel<void(float*)>("run")({.stream = fake::stream()}, nullptr);
-    folder.write("a.ptx", versioned(3));
+    folder.replace("a.ptx", versioned(3));
     expect_no_event(plugin);
     fake::change([](fake::State& state) { state.capturing = false; });
     CHECK(next_event(plugin).ok());
@@ -186,7 +186,7 @@ FAKE_TEST("launches, writes and lookups that race with swaps lose nothing") {
             }};
         }
         for (int version = 1; version <= 40; ++version) {
-            folder.write("a.ptx", versioned(version, cells));
+            folder.replace("a.ptx", versioned(version, cells));
             REQUIRE((version % 2 == 0 ? plugin.reload() : next_event(plugin)).ok());
         }
     }

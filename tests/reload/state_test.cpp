@@ -48,7 +48,7 @@ std::map<std::string, Value> values_of(const Plugin& plugin) {
 }  // namespace
 
 FAKE_TEST("each variable of a random program is in one list, and what is carried is equal and safe") {
-    std::mt19937 random{10};
+    std::mt19937 random{10};  // NOLINT(cert-msc51-cpp): the same programs on every run
     const Folder folder;
     Plugin plugin{folder.write("a.ptx", ptx_module(random_declarations(random))), unwatched};
     std::size_t carried = 0;
@@ -80,7 +80,7 @@ FAKE_TEST("each variable of a random program is in one list, and what is carried
         for (const auto& [name, value] : after) {
             const bool kept = std::ranges::count(event.carried, name) != 0;
             REQUIRE(value == (kept ? before.at(name) : plugin.image().variable(name).initial_value()));
-            REQUIRE(!(kept && std::ranges::count(aimed, name) != 0));
+            if (kept) REQUIRE(std::ranges::count(aimed, name) == 0);
             if (!before.contains(name)) all.insert(name);
         }
         REQUIRE(listed == all);

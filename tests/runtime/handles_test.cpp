@@ -30,7 +30,7 @@ constexpr bool move_only =
 static_assert(move_only<Module> && move_only<Linker> && move_only<Buffer<int>> && move_only<Plugin>);
 // Nothing refers into a temporary.
 template <class... Results>
-constexpr bool are_values = (!std::is_reference_v<Results> && ...);
+constexpr bool are_values = !std::disjunction_v<std::is_reference<Results>...>;
 [[maybe_unused]] Image temporary() { return built_image("basic.ptx"); }
 static_assert(are_values<decltype(temporary().name()), decltype(temporary().symbols()), decltype(temporary().log()),
                          decltype(temporary().warnings()), decltype(temporary().headers()),

@@ -1,6 +1,7 @@
 """The tool on files with many images, and on fatbins of its own making."""
 import os
 import pty
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -38,7 +39,7 @@ class Libraries(Case):
         self.assertEqual(report["missing_kernels"], ["run"])
 
     def test_nvidia_s_libraries_get_the_right_verdicts(self) -> None:
-        toolkit = self.report("doctor")["toolkit"]["version"]
+        toolkit = re.findall(r"release (\d+\.\d+)", self.call(NVCC, "--version"))[0]
         for name in ("curand", "cublas", "cublasLt", "nccl"):
             self.report("check", self.library(name), "--all", "--arch", "sm_90", "--driver", toolkit)
             self.assert_refused(["check", self.library(name), "--all", "--arch", "sm_37", "--driver", toolkit], "wrong_architecture")

@@ -69,7 +69,7 @@ void small_module(const Settings& settings) {
     std::vector<double> idle(21);
     for (double& time : idle) {
         time = seconds([&] {
-                   for (int i = 0; i < polls; ++i) plugin.poll();
+                   for (int i = 0; i < polls; ++i) std::ignore = plugin.poll();
                }) /
                polls;
     }

@@ -5,7 +5,7 @@
 
 #include "example.hpp"
 
-std::vector<float> step_once(std::vector<float> cells);
+std::vector<float> step_once(std::vector<float> cells);  // NOLINT(misc-use-internal-linkage): it is in heat.cu
 
 namespace {
 

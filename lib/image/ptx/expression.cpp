@@ -107,7 +107,7 @@ private:
     std::pair<std::string_view, std::size_t> next_operator() const {
         const Token& token = lexer_.peek();
         for (std::size_t length = token.text.size() == 1 ? 2 : 0; length > 0; --length) {
-            const std::string_view text{token.text.data(), length};  // the module ends in a NUL
+            const std::string_view text{token.text.begin(), length};  // the module ends in a NUL
             const std::string spaced = ' ' + std::string{text} + ' ';
             for (std::size_t binding = 0; binding < std::size(operators) && !is_space(text.back()); ++binding) {
                 if (contains(operators[binding], spaced)) return {text, binding};

@@ -146,6 +146,14 @@ private:
         }
         Step& step = add(Action::nvjitlink, *release, std::move(why));
         if (lto_) step.flags.emplace_back("-lto");
+        const auto is_lto = [](const InputFacts& input) { return input.kind == Kind::lto; };
+        if (task_.goal == Goal::check && lto_ && !std::ranges::all_of(inputs_, is_lto) &&
+            !abilities_of(*release).links_partially) {
+            step.warnings.push_back(
+                fmt::format("{}that the LTO-IR and the other inputs define nothing twice, which nvJitLink {} tells "
+                            "only on standard error",
+                            not_verified, release->str()));
+        }
         if (task_.goal == Goal::check && !step.excused.empty())
             route_.steps.push_back(
                 leave_unverified(fmt::format("the link of {}, as the nvJitLink here is older than it", name())));

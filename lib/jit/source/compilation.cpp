@@ -142,9 +142,8 @@ Compilation::Output Compilation::by_nvrtc(const std::string& source, const std::
 
 Compilation::Output Compilation::by_nvcc(const std::vector<std::string>& flags) const {
     const std::string source = source_ + instances_for_nvcc(options_.instantiate, step_.output == Format::ptx);
-    // The source's folder comes last for <...>, where a time.h in it must not hide the system's.
-    const std::string folder = absolute_path(parent_of(name_));
-    NvccJob job{source, name_, headers_, {}, {"-iquote", folder, "-idirafter", folder}};
+    // nvcc gets a copy of the source, so it must be told where "..." is looked for first.
+    NvccJob job{source, name_, headers_, {}, {"-iquote", absolute_path(parent_of(name_))}};
     for (const std::string& flag : flags) {
         if (flag.starts_with(pre_include)) {
             job.preprocessor_flags.insert(job.preprocessor_flags.end(), {"-include", flag.substr(pre_include.size())});

@@ -2,7 +2,7 @@
 #include <cstdio>
 #include <cuload/program.hpp>
 
-void launch_front(float* out);
+void launch_front(float* out);  // NOLINT(misc-use-internal-linkage): it is in front.cu
 
 // Relocatable code names its files. Other code has only the kernels to go by.
 #ifndef ENDING
