@@ -10,6 +10,8 @@ struct Abilities {
     int oldest_sm;
     /// The driver loads a library only where it is used, unless eager loading is asked for.
     bool lazy_libraries;
+    /// nvJitLink takes libcudadevrt.a as an archive, where it used to crash on it.
+    bool links_archives;
     bool linker_has_cache;
     /// ptxas, and the one inside nvJitLink, take --split-compile.
     bool split_compile;

@@ -87,8 +87,10 @@ Linked run_link(const NvJitLink& api, std::span<const LinkItem> items, const std
     nvJitLinkResult status = api.create(&handle, static_cast<std::uint32_t>(arguments.size()), arguments.data());
     const std::unique_ptr<nvJitLinkHandle, decltype(api.destroy)> owner{handle == nullptr ? nullptr : &handle,
                                                                         api.destroy};
-    if (status != NVJITLINK_SUCCESS)
-        return {.log = fmt::format("error: nvJitLink refused one of the options {}", join(flags, " "))};
+    if (status != NVJITLINK_SUCCESS) {
+        return {.log = fmt::format("error: nvJitLink refused one of the options {}, with result {}", join(flags, " "),
+                                   static_cast<int>(status))};
+    }
 
     // Every add is checked, since completing can succeed after one that failed.
     Linked linked;

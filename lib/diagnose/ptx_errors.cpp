@@ -37,6 +37,7 @@ std::string hint_for_version(Version needed, Producer producer) {
 
 /// Whether a complaint could come from PTX that is merely newer than the compiler.
 bool may_be_new_feature(std::string_view complaint) {
+    if (contains(complaint, "near ':'")) return true;  // a qualifier such as .param::entry
     return !contains(complaint, "Parsing error") && !contains(complaint, "Unknown symbol") &&
            !contains(complaint, "Duplicate") && !contains(complaint, "too much") && !contains(complaint, "non-ASCII") &&
            !needed_target(complaint);

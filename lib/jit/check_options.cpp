@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cuda/context.hpp"
+#include "cuda/toolkit.hpp"
 #include "image/releases.hpp"
 #include "jit/targets.hpp"
 #include "support/error.hpp"
@@ -45,7 +46,8 @@ Target target_for(const CheckOptions& options, Report& report) {
         report.warnings.emplace_back(
             "not verified: the driver's version, as none was given and there is no driver here");
     }
-    if (target.driver && !newest_ptx(*target.driver)) {
+    // A toolkit of the driver's release knows, and judges by itself.
+    if (target.driver && !newest_ptx(*target.driver) && toolkit().nvrtc_release != target.driver) {
         report.warnings.push_back(fmt::format(
             "not verified: which PTX versions CUDA {} reads, as it is newer than cuload", target.driver->str()));
     }

@@ -27,7 +27,7 @@ DeviceRuntime device_runtime(const Target& target, std::string_view user) {
              fmt::format("{}, but {} has no code for {}; it has {}", need, path, target.describe(), join(built, ", ")),
              "point CULOAD_TOOLKIT at a toolkit that supports this GPU (CUDA 12 is the last for those before sm_75)");
     }
-    return {{LinkItem::Type::library, archive, path}, select_code(image, target, Purpose::link).symbols()};
+    return {{LinkItem::Type::library, archive, path}, select_code(image, target, Purpose::link)};
 }
 
 }  // namespace cuload::detail

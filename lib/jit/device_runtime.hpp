@@ -9,7 +9,8 @@ namespace cuload::detail {
 /// libcudadevrt.a, which code that launches kernels must be linked with.
 struct DeviceRuntime {
     LinkItem archive;
-    Symbols symbols;
+    /// Its entry for the target.
+    Image code;
 };
 
 /// Throws if the archive is missing or has nothing for the target. `user` is the image that needs it.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cuda/abilities.hpp"
 #include "cuda/toolkit.hpp"
 #include "diagnose/ptx_errors.hpp"
 #include "diagnose/selection.hpp"
@@ -42,7 +43,7 @@ Link::Link(std::vector<Image> codes, const Task& task) : task_{task}, codes_{std
         if (code.format() == Format::ptx) check_ptx_limits(code, task.target);
     }
     if (needs_device_runtime(units_)) runtime_ = device_runtime(task.target, name_);
-    warnings_ = check_link_symbols(units_, runtime_ ? runtime_->symbols : Symbols{});
+    warnings_ = check_link_symbols(units_, runtime_ ? runtime_->code.symbols() : Symbols{});
     check_constant_limit(codes_, name_);
 }
 
@@ -74,7 +75,8 @@ Artifact Link::invoke(const Step& step, const std::vector<Image>& codes) const {
     std::vector<LinkItem> items;
     items.reserve(codes.size() + 1);
     for (const Image& code : codes) items.push_back(link_item(code));
-    if (runtime_) items.push_back(runtime_->archive);
+    const bool takes_archive = step.action == Step::Action::driver_link || abilities_of(step.release).links_archives;
+    if (runtime_) items.push_back(takes_archive ? runtime_->archive : link_item(runtime_->code));
 
     const Linked linked = run_linker(step, items, Verbose::yes);
     if (!linked.cubin) {

@@ -75,12 +75,15 @@ TEST_CASE("a driver that is too old is named with the one that is needed") {
                  cause, {"PTX 8.4", "PTX 8.2", "driver 550"});
 }
 
-TEST_CASE("PTX newer than the driver is tried under the driver's version") {
+TEST_CASE("PTX newer than the driver is tried under the driver's version" *
+          doctest::skip(!detail::newest_ptx(toolkit))) {
     const Report lowered = check_text(ptx_module("", "", ".version 99.0\n.target sm_80"));
     expect_loads(lowered, 1);
     CHECK(lowered.warnings.at(0).find(".version " + present(detail::newest_ptx(toolkit)).str()) != std::string::npos);
     expect_error(check_text(ptx_module("", "future.u32 %v;", ".version 99.0\n.target sm_80")).error,
                  Cause::driver_too_old, {"PTX 99.0", "9 | future"});
+    expect_error(check_text(ptx_module("", "ld.param::future.u64 %p, [out];", ".version 99.0\n.target sm_80")).error,
+                 Cause::driver_too_old, {"PTX 99.0", "::future"});
     expect_error(check_text(ptx_module("", "%v = 1;", ".version 99.0\n.target sm_80")).error, Cause::invalid_ptx,
                  {"9 | %v = 1;"});
 
@@ -102,7 +105,8 @@ TEST_CASE("a PTX error has its line's number and text, and the fix") {
                  {"wgmma", "sm_90a"});
     expect_error(check_text(ptx_module("", "redux.sync.add.s32 %v, %v, 1;")).error, cause, {"redux", ".target sm_80"});
     expect_error(check_text(ptx_module("", "", ".version 7.0\n.target sm_90")).error, cause, {"7.0", "7.8"});
-    expect_error(check_text(ptx_module("", "mov.b32\xc2\xa0%v, 1;")).error, cause, {"test:9", "no-break space"});
+    if (toolkit >= Version{12, 8})  // an older ptxas crashes on it
+        expect_error(check_text(ptx_module("", "mov.b32\xc2\xa0%v, 1;")).error, cause, {"test:9", "no-break space"});
     expect_error(check_text(ptx_module(".entry open() { ret;")).error, cause, {"test:5"});
     expect_error(
         check_text(ptx_module("", "oops;", ".version 7.0\n.target sm_52"), {.arch = "sm_61", .driver = toolkit}).error,
@@ -117,9 +121,12 @@ TEST_CASE("limits are given in decimal, with the largest offenders") {
     expect_error(check_text(ptx_module(".entry k(.param .u32 a, .param .align 8 .b8 b[5000]) { ret; }")).error, cause,
                  {"5008", "4352", "5000 bytes  parameter 2", "8.1"});
     const std::string shared = ptx_module(".shared .align 4 .b8 s[65536];", "ld.volatile.shared.u32 %v, [s];");
-    expect_error(check_text(shared, {.arch = "sm_80", .driver = toolkit}).error, cause,
-                 {"65536 bytes", "49152", "shared_bytes"});
-    expect_loads(check_text(shared));
+    // How much static shared memory ptxas allows has changed from release to release.
+    if (toolkit >= Version{12, 8}) {
+        expect_error(check_text(shared, {.arch = "sm_80", .driver = toolkit}).error, cause,
+                     {"65536 bytes", "49152", "shared_bytes"});
+    }
+    if (toolkit >= Version{13, 0}) expect_loads(check_text(shared));
 }
 
 TEST_CASE("undefined symbols are refused even where the driver would let them through") {

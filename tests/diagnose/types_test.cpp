@@ -1,5 +1,7 @@
 #include "diagnose/types.hpp"
 
+#include <algorithm>
+
 #include "harness/harness.hpp"
 
 namespace {
@@ -191,7 +193,7 @@ TEST_CASE("nested structs, vectors and arrays are recorded down to their scalars
         CHECK(scalars("unsure") == "@0s ");
         CHECK(scalars("awkward") == "bits@0s holder@4s large@12s ");
         CHECK(present(image.variable("scene").layout).fields.size() == 3);
-        CHECK(image.variables().size() == 5);
+        CHECK(std::ranges::count(image.variables(), false, &Variable::internal) == 5);
 
         use_as<Scene<int>>(image, "scene");
         use_as<Scene<int>>(image, "partly");

@@ -1,3 +1,4 @@
 # A stand-in for libcuda.so.1. A program that links it has it loaded already when cuload asks for that name.
 # It has a folder to itself, so that no other program's search path leads to it.
-fake_libcuda = shared_library('cuda', 'libcuda.cpp', soversion: '1', dependencies: cuda_headers)
+# There is no libcuda.so beside it, which nvJitLink 12.4 would open and take for a real driver.
+fake_libcuda = shared_library('cuda', 'libcuda.cpp', name_suffix: 'so.1', dependencies: cuda_headers)

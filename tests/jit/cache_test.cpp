@@ -60,9 +60,10 @@ TEST_CASE_FIXTURE(OwnCache, "a hit gives the same code, log, names, types and he
     CHECK(again.kernel("k<real>").name == "k<int>()");
     CHECK(again.variable("gain").scalar == Scalar::f32);
 
-    const Image ptx = image_of(ptx_module("", "", ".version 99.0\n.target sm_80"));
-    const Image first = build(ptx, "sm_90");
-    const Image second = build(ptx, "sm_90");
+    const Image ptx = image_of(ptx_module("", "", ".version 8.0\n.target sm_80"));
+    const LoadOptions with_idle_option{.compile = {.defines = {"UNUSED"}}};
+    const Image first = build(ptx, "sm_90", with_idle_option);
+    const Image second = build(ptx, "sm_90", with_idle_option);
     CHECK((second.from_cache() && second.log() == first.log() && second.warnings() == first.warnings() &&
            second.warnings().size() == 1));
     CHECK(!build(ptx, "sm_80").from_cache());

@@ -15,7 +15,7 @@ TEST_CASE("source compiles to a cubin, PTX or LTO-IR, with its types kept") {
         const Image image = compile(source, "basic.cu", {.arch = "sm_90a", .output = output});
         CHECK(image.format() == output);
         CHECK(image.entries().at(0).arch == Arch{"sm_90a"});
-        CHECK(list_symbols(image).variables.size() == 3);
+        CHECK(std::ranges::count(list_symbols(image).variables, false, &Variable::internal) == 3);
     }
     CHECK(compile(source, "basic.cu", hopper).variable("bias").scalar == Scalar::f32);
     CHECK(text_of(compile(utf16(replaced(source, "\n", "\r\n")), "basic.cu", hopper)) ==
@@ -73,7 +73,9 @@ TEST_CASE("a failure has its file, line and log, and the usual mistakes have hin
     const Folder folder;
     const std::string header = folder.write("bad.h", "\n\n__device__ int x = missing;");
     const auto error = thrown_by([&] { compile_file(folder.write("k.cu", "#include \"bad.h\""), hopper); });
-    expect_error(error, Cause::compile_failed, {"bad.h:3:", "3 | __device__ int x = missing;"});
+    // NVRTC 12.0 does not quote the line.
+    expect_error(error, Cause::compile_failed,
+                 {"bad.h:3:", toolkit_release() < Version{12, 4} ? "missing" : "3 | __device__ int x = missing;"});
     CHECK((present(error).file() == header && present(error).line() == 3));
     CHECK(present(error).log().find("1 error detected") != std::string::npos);
 

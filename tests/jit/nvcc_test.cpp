@@ -30,19 +30,32 @@ TEST_CASE("the usual C and C++ headers need nothing more than NVRTC") {
         #include <cmath>
         #include <cstddef>
         #include <cstdint>
-        #include <limits>
+        
         __device__ std::uint16_t narrow = UINT16_MAX;
         __device__ int64_t wide = INT_MIN;
         __device__ float top = FLT_MAX;
         __global__ void run(float* out, std::size_t n) {
             assert(n > 0);
             printf("%f", M_PI);
-            *out = std::sqrt(*out) + std::numeric_limits<float>::epsilon() + INFINITY;
+            *out = std::sqrt(*out) + INFINITY;
         })",
                                 "plain.cu", {.arch = "sm_90", .compiler = Compiler::nvrtc});
     CHECK(image.variable("narrow").initial_value() == std::vector<std::byte>(2, std::byte{0xff}));
     CHECK(image.variable("wide").size == 8);
     CHECK(image.variable("top").initial.back() == std::byte{0x7f});
+}
+
+TEST_CASE("the stand-ins hide none of libcu++'s headers, and <limits> is served by it" *
+          doctest::skip(toolkit_release() < Version{12, 4})) {  // 12.0's wheel lacks those headers
+    const auto top = [](const std::string& header, const std::string& space, Compiler compiler) {
+        const std::string source =
+            "#include <" + header + ">\n__device__ int top = " + space + "::numeric_limits<char16_t>::max();";
+        return compile(source, "top.cu", {.arch = "sm_90", .compiler = compiler}).variable("top").initial;
+    };
+    const std::vector expected(2, std::byte{0xff});
+    CHECK(top("cuda/std/limits", "cuda::std", Compiler::nvrtc) == expected);
+    // An older libcu++ has a header of that very name.
+    CHECK(top("limits", "std", toolkit_release() < Version{12, 6} ? Compiler::automatic : Compiler::nvrtc) == expected);
 }
 
 TEST_CASE(

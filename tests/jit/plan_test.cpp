@@ -201,7 +201,7 @@ TEST_CASE("drivers are known by Jetson's numbers too, and one past the table is 
 TEST_CASE("a check takes the load's options, and says its route and whether it is complete") {
     const Version here = present(system_info().toolkit);
     const Report report = check(built("basic.ptx"), {.arch = "sm_90", .driver = here, .load = {.kernels = {"run"}}});
-    CHECK(report.complete == newest_ptx(here).has_value());
+    CHECK(report.complete);
     CHECK(any_has(report.route, "driver's own release"));
     expect_error(check(built("basic.ptx"), {.arch = "sm_90", .load = {.kernels = {"rum"}}}).error, Cause::not_found,
                  {"run"});

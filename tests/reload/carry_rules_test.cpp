@@ -12,7 +12,8 @@ Plan plan(const Image& before, const Image& after, const std::vector<std::string
     constexpr std::string_view actions[] = {"carry", "migrate", "reset", "add", "drop"};
     Plan result;
     for (const detail::CarryStep& step : detail::plan_carry(before, after, reset)) {
-        result[(step.to != nullptr ? step.to : step.from)->name] = actions[static_cast<std::size_t>(step.action)];
+        const Variable& variable = *(step.to != nullptr ? step.to : step.from);
+        if (!variable.internal) result[variable.name] = actions[static_cast<std::size_t>(step.action)];
     }
     return result;
 }

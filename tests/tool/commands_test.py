@@ -68,7 +68,7 @@ class Check(Case):
     def test_without_a_toolkit_it_says_what_it_could_not_verify(self) -> None:
         report = self.report("check", KERNELS / "basic.ptx", *TARGET, CULOAD_TOOLKIT="none")
         self.assertTrue(report["ok"])
-        self.assertRegex(report["warnings"][0], "^not verified")
+        self.assertRegex("\n".join(report["warnings"]), "(?m)^not verified")
         self.assert_refused(["check", KERNELS / "basic.cu", *TARGET], "no_toolkit", "NVRTC", CULOAD_TOOLKIT="none")
 
     def test_without_a_gpu_it_asks_for_an_architecture(self) -> None:

@@ -43,14 +43,11 @@ Compilation::Compilation(const std::string& source, const std::string& name, con
       scan_{scan},
       foreseen_{scan.dependencies().size()},
       headers_{options_.headers} {
-    // One in memory would hide a file of that name, wherever it lies.
     std::set<std::string_view> taken;
     for (const Header& header : options_.headers) taken.insert(header.name);
     if (Header layout = layout_header(); !taken.contains(layout.name)) headers_.push_back(std::move(layout));
     if (step.action == Step::Action::nvcc) return;
-    for (const Dependency& file : scan.dependencies()) {
-        if (file.content && !scan.is_in_toolkit(file.path)) taken.insert(file_name(file.path));
-    }
+    taken.merge(scan.names_in_use());
     std::ranges::copy_if(stand_in_headers(), std::back_inserter(headers_),
                          [&](const Header& header) { return !taken.contains(header.name); });
 }

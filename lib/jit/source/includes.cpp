@@ -74,6 +74,14 @@ bool IncludeScan::is_in_toolkit(std::string_view path) const noexcept {
     });
 }
 
+std::set<std::string_view> IncludeScan::names_in_use() const {
+    std::set<std::string_view> names{toolkit_neighbours_.begin(), toolkit_neighbours_.end()};
+    for (const Dependency& file : dependencies_) {
+        if (file.content && !is_in_toolkit(file.path)) names.insert(file_name(file.path));
+    }
+    return names;
+}
+
 void IncludeScan::drain() {
     while (!unscanned_.empty()) {
         for (const Unscanned& file : std::exchange(unscanned_, {})) scan(file);
@@ -90,6 +98,9 @@ void IncludeScan::scan(const Unscanned& file) {
     for (const Directives::Name& header : says.headers) {
         origin_ = own ? std::make_shared<Origin>(Origin{file.name, header.text}) : file.origin;
         look_for(header, file.folder);
+        if (own && header.text == "limits") look_for({"cuda/std/limits", false}, file.folder);  // its stand-in does
+        if (!own && header.quoted && !contains(header.text, "/") && is_file(file.folder + '/' + header.text))
+            toolkit_neighbours_.insert(header.text);
     }
     needs_compilers_list_ |= says.includes_by_macro;
     if (!own) return;

@@ -32,6 +32,9 @@ public:
     /// Whether any header, the toolkit's too, includes a file that only a compiler's own list can show.
     bool needs_compilers_list() const noexcept { return needs_compilers_list_; }
     bool is_in_toolkit(std::string_view path) const noexcept;
+    /// The names that a header in memory must not have, since it would hide a file: those of the user's own headers,
+    /// and those by which the toolkit's include their neighbours.
+    std::set<std::string_view> names_in_use() const;
 
     /// One `#include` in the user's own files.
     struct Origin {
@@ -57,6 +60,7 @@ private:
     const std::string& real_folder_of(const std::string& path);
 
     std::size_t max_bytes_;
+    std::set<std::string> toolkit_neighbours_;
     std::vector<std::string> folders_;
     std::size_t user_folders_;
     std::deque<Dependency> dependencies_;
