@@ -48,11 +48,18 @@ Context revive(const Driver& cuda, CUcontext dead) {
     return primary;
 }
 
-bool current_is_green(const Driver& cuda) noexcept {
-    void* green = nullptr;
-    // Not the legacy stream, since asking about that ruins the capture of a blocking stream.
-    return cuda.stream_get_green_ctx != nullptr &&
-           cuda.stream_get_green_ctx(CU_STREAM_PER_THREAD, &green) == CUDA_SUCCESS && green != nullptr;
+bool current_is_green(const Driver& cuda, CUcontext current) noexcept {
+    static thread_local std::pair<unsigned long long, bool> last{~0ULL, false};
+    unsigned long long id = 0;
+    if (cuda.stream_get_green_ctx == nullptr || cuda.ctx_get_id(current, &id) != CUDA_SUCCESS) return false;
+    // Only a stream tells. The per-thread one does not, and asking about the legacy one ruins a capture.
+    if (CUstream stream = nullptr;
+        id != last.first && cuda.stream_create(&stream, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS) {
+        void* green = nullptr;
+        last = {id, cuda.stream_get_green_ctx(stream, &green) == CUDA_SUCCESS && green != nullptr};
+        cuda.stream_destroy(stream);
+    }
+    return id == last.first && last.second;
 }
 
 /// A context that somebody else made. If it is a primary one, that owner could release it under us.
@@ -60,7 +67,7 @@ Context borrow(const Driver& cuda, Context context) {
     {
         const ContextScope scope{context, "the context"};
         expect_success(cuda.ctx_get_device(&context.device), "find the context's device");
-        if (current_is_green(cuda)) context.primary = retain_primary(cuda, context.device).handle;
+        if (current_is_green(cuda, context.handle)) context.primary = retain_primary(cuda, context.device).handle;
     }
     unsigned flags = 0;
     int active = 0;
@@ -146,7 +153,7 @@ ContextScope::ContextScope(const Context& context, std::string_view subject) : c
     expect_success(cuda.ctx_get_current(&current), "use", subject);
     if (!is_alive(cuda, context)) fail_in_driver(CUDA_ERROR_CONTEXT_IS_DESTROYED, "use", subject);
     if (current == context.handle) return;
-    if (CUdevice device = 0; current != nullptr && context.primary != nullptr && current_is_green(cuda) &&
+    if (CUdevice device = 0; current != nullptr && context.primary != nullptr && current_is_green(cuda, current) &&
                              cuda.ctx_get_device(&device) == CUDA_SUCCESS && device == context.device)
         return;
     expect_success(cuda.ctx_push(context.handle), "use", subject);

@@ -28,6 +28,7 @@ namespace cuload::detail {
     X(event_query, cuEventQuery, 2000)                                     \
     X(event_record, cuEventRecord, 2000)                                   \
     X(func_get_attribute, cuFuncGetAttribute, 2020)                        \
+    X(func_get_module, cuFuncGetModule, 11000)                             \
     X(func_set_attribute, cuFuncSetAttribute, 9000)                        \
     X(graph_add_kernel, cuGraphAddKernelNode, 12000)                       \
     X(graph_destroy_node, cuGraphDestroyNode, 10000)                       \

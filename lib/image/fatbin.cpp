@@ -3,6 +3,7 @@
 #include <lz4.h>
 #include <zstd.h>
 
+#include <array>
 #include <climits>
 
 #include "image/cubin.hpp"
@@ -167,13 +168,17 @@ Blob write_fatbin(std::span<const Image> images) {
         EntryHeader header{};
         header.kind = ptx ? 1 : 2;
         header.version = 0x0101;
-        header.header_size = sizeof header;
+        // PTX has a place and a size for ptxas's options, without which cuobjdump refuses the file.
+        const std::array<std::uint32_t, 4> no_options{sizeof header + 8, 0, 0, 0};
+        const std::string options = ptx ? bytes_of(no_options) : "";
+        header.options_offset = ptx ? sizeof header : 0;
+        header.header_size = static_cast<std::uint32_t>(sizeof header + options.size());
         header.padded_size = payload.size();
         header.minor = static_cast<std::uint16_t>(version.minor);
         header.major = static_cast<std::uint16_t>(version.major);
         header.sm = static_cast<std::uint32_t>(entry.arch.sm());
         header.flags = linux_64_flags | variant_flags[static_cast<std::size_t>(entry.arch.variant())];
-        entries += bytes_of(header) + payload;
+        entries.append(bytes_of(header)).append(options).append(payload);
     }
     return Blob::copy_of(bytes_of(FatbinHeader{0xba55ed50, 1, sizeof(FatbinHeader), entries.size()}) + entries);
 }

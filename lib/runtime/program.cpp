@@ -11,25 +11,62 @@ namespace cuload {
 namespace detail {
 namespace {
 
-/// Finds a name among all of the program's units, and reads a unit's fatbin only when something in it is wanted.
+/// The symbols of all units as one image. Those that several units have are told apart by a label for each unit.
+struct Directory {
+    explicit Directory(const std::vector<Symbols>& units) : image{image_with("this program", merge(units))} {}
+
+    /// For each symbol of the image: its unit, and its symbol there.
+    std::map<std::string, std::pair<std::size_t, std::string>, std::less<>> homes;
+    Image image;
+
+private:
+    using Uses = std::map<std::string_view, int>;
+
+    /// A symbol that only this unit has, or else its number.
+    static std::string label_of(const Symbols& symbols, std::size_t unit, const Uses& uses) {
+        for (const Symbol& each : symbols.kernels) {
+            if (uses.at(each.symbol) == 1) return each.symbol;
+        }
+        for (const Variable& each : symbols.variables) {
+            if (uses.at(each.symbol) == 1 && !each.internal) return each.symbol;
+        }
+        return std::to_string(unit);
+    }
+
+    Symbols merge(const std::vector<Symbols>& units) {
+        Uses uses;
+        for (const Symbols& unit : units) {
+            for (const Symbol& each : unit.kernels) ++uses[each.symbol];
+            for (const Symbol& each : unit.variables) ++uses[each.symbol];
+        }
+        Symbols all;
+        for (std::size_t unit = 0; unit < units.size(); ++unit) {
+            const auto add = [&, label = label_of(units[unit], unit, uses) + ':'](auto& to, const auto& more) {
+                for (const auto& each : more) {
+                    std::string& symbol = to.emplace_back(each).symbol;
+                    if (uses.at(symbol) > 1) symbol.insert(0, label);
+                    homes[symbol] = {unit, each.symbol};
+                }
+            };
+            add(all.kernels, units[unit].kernels);
+            add(all.variables, units[unit].variables);
+        }
+        const auto names = [](const Symbol& each) { return std::tie(each.name, each.symbol); };
+        std::ranges::sort(all.kernels, {}, names);
+        std::ranges::sort(all.variables, {}, names);
+        return all;
+    }
+};
+
+/// Finds a name among all of the program's units. It reads a unit's fatbin only when something in it is wanted, or when
+/// no registered symbol has the name.
 class WholeProgram final : public Instance {
 public:
     WholeProgram(std::vector<RegisteredUnit> units, const Context& its_context)
-        : Instance{its_context, image_with("this program", {})}, units_{std::move(units)}, instances_(units_.size()) {
-        // Every unit that uses a template or an inline variable registers it, under one stand-in.
-        std::set<const void*> seen;
-        for (RegisteredUnit& unit : units_)
-            std::erase_if(unit.symbols, [&](const Registration& each) { return !seen.insert(each.host).second; });
-        std::vector<Symbols> named;
-        named.reserve(units_.size());
-        for (const RegisteredUnit& unit : units_) {
-            named.push_back(named_symbols(unit));
-            for (const Symbol& each : named.back().kernels) ++uses_[each.symbol];
-            for (const Symbol& each : named.back().variables) ++uses_[each.symbol];
-        }
-        for (const Symbols& each : named) labels_.push_back(label_of(each));
-        image_ = merged([&](std::size_t unit) -> const Symbols& { return named[unit]; }, &homes_);
-    }
+        : Instance{its_context, image_with("this program", {})},
+          units_{without_repeats(std::move(units))},
+          instances_(units_.size()),
+          registered_{directory_of([&](std::size_t unit) { return named_symbols(units_[unit]); })} {}
 
     Found<Variable> find_variable(std::string_view name, Miss miss) override {
         const auto [unit, there] = locate(name, Sought::variable, miss);
@@ -42,77 +79,69 @@ public:
         return unit ? unit->find_kernel(there, miss, assumed) : Found<KernelInfo>{};
     }
 
-    const Image& image() const override {
-        return detailed_.get([&] {
-            return merged([&](std::size_t unit) -> const Symbols& { return instance(unit)->image().symbols(); },
-                          nullptr);
-        });
-    }
+    const Image& image() const override { return detailed().image; }
 
     CUmodule native() const override { return nullptr; }
 
 private:
-    /// For each symbol of the merged list: its unit, and its symbol there.
-    using Homes = std::map<std::string, std::pair<std::size_t, std::string>, std::less<>>;
-
-    /// A symbol that only this unit has, or else its number.
-    std::string label_of(const Symbols& symbols) const {
-        for (const Symbol& each : symbols.kernels) {
-            if (uses_.at(each.symbol) == 1) return each.symbol;
-        }
-        for (const Variable& each : symbols.variables) {
-            if (uses_.at(each.symbol) == 1 && !each.internal) return each.symbol;
-        }
-        return std::to_string(labels_.size());
+    /// Every unit that uses a template or an inline variable registers it, under one stand-in.
+    static std::vector<RegisteredUnit> without_repeats(std::vector<RegisteredUnit> units) {
+        std::set<const void*> seen;
+        for (RegisteredUnit& unit : units)
+            std::erase_if(unit.symbols, [&](const Registration& each) { return !seen.insert(each.host).second; });
+        return units;
     }
 
-    /// The symbols that several units have are told apart by their units' labels.
-    Image merged(const Callback<const Symbols&(std::size_t)>& symbols_of, Homes* homes) const {
-        Symbols all;
-        const auto add = [&](auto& to, const auto& more, std::size_t unit) {
-            for (const auto& each : more) {
-                std::string& symbol = to.emplace_back(each).symbol;
-                if (uses_.at(symbol) > 1) symbol.insert(0, labels_[unit] + ':');
-                if (homes != nullptr) (*homes)[symbol] = {unit, each.symbol};
-            }
-        };
-        for (std::size_t unit = 0; unit < units_.size(); ++unit) {
-            add(all.kernels, symbols_of(unit).kernels, unit);
-            add(all.variables, symbols_of(unit).variables, unit);
-        }
-        const auto names = [](const Symbol& each) { return std::tie(each.name, each.symbol); };
-        std::ranges::sort(all.kernels, {}, names);
-        std::ranges::sort(all.variables, {}, names);
-        return image_with(image_.name(), std::move(all));
+    Directory directory_of(const Callback<Symbols(std::size_t)>& symbols_of) const {
+        std::vector<Symbols> each(units_.size());
+        for (std::size_t unit = 0; unit < each.size(); ++unit) each[unit] = symbols_of(unit);
+        return Directory{each};
+    }
+
+    const Directory& detailed() const {
+        return detailed_.get([&] {
+            return directory_of([&](std::size_t unit) {
+                try {
+                    return instance(unit)->image().symbols();
+                } catch (const Error&) {
+                    return named_symbols(units_[unit]);  // a lookup of one of these says why it cannot run here
+                }
+            });
+        });
     }
 
     const Handle<Instance>& instance(std::size_t unit) const {
         return instances_[unit].get([&] { return instance_of(units_[unit], context); });
     }
 
-    std::pair<Handle<Instance>, std::string_view> locate(std::string_view name, Sought sought, Miss miss) const {
-        const Lookup lookup{image_};
+    using Place = std::pair<Handle<Instance>, std::string_view>;
+
+    Place locate_in(const Directory& directory, std::string_view name, Sought sought) const {
+        const Lookup lookup{directory.image};
         if (const Symbol* const found = lookup.find(name, sought)) {
-            const auto& [unit, symbol] = homes_.at(found->symbol);
+            const auto& [unit, symbol] = directory.homes.at(found->symbol);
             return {instance(unit), symbol};
         }
         if (const std::size_t colon = find_lone_colon(name); colon != std::string_view::npos) {
             if (const Symbol* const neighbour = lookup.find(name.substr(0, colon), Sought::any))
-                return {instance(homes_.at(neighbour->symbol).first), name.substr(colon + 1)};
+                return {instance(directory.homes.at(neighbour->symbol).first), name.substr(colon + 1)};
         }
-        if (miss == Miss::empty) return {};
-        if (!units_.empty()) lookup.fail_to_find(name, sought);
+        return {};
+    }
+
+    Place locate(std::string_view name, Sought sought, Miss miss) const {
+        Place place = locate_in(registered_, name, sought);
+        if (!place.first) place = locate_in(detailed(), name, sought);
+        if (place.first || miss == Miss::empty) return place;
+        if (!units_.empty()) Lookup{image()}.fail_to_find(name, sought);
         fail(Cause::not_found, fmt::format("this program has no {}: none of its device code is registered", name),
              "link cuload::program into each executable and shared library that has device code");
     }
 
     std::vector<RegisteredUnit> units_;
     std::vector<Lazy<Handle<Instance>>> instances_;
-    /// In how many units each symbol is.
-    std::map<std::string, int> uses_;
-    std::vector<std::string> labels_;
-    Homes homes_;
-    Lazy<Image> detailed_;
+    Directory registered_;
+    Lazy<Directory> detailed_;
 };
 
 struct Registry {

@@ -74,6 +74,15 @@ Image describe(const RegisteredUnit& unit, const Context& context) {
     const std::vector<Image> codes = codes_of(unit, target_in(context));
     take_details(symbols.kernels, codes, &Symbols::kernels);
     take_details(symbols.variables, codes, &Symbols::variables);
+    // clang registers no static that host code does not use. A kernel beside it leads to its module.
+    if (codes.size() == 1 && !symbols.kernels.empty()) {
+        std::unordered_set<std::string_view> registered;
+        for (const Registration& each : unit.symbols) registered.insert(each.symbol);
+        std::ranges::copy_if(
+            codes.front().variables(), std::back_inserter(symbols.variables), [&](const Variable& each) {
+                return each.linkage == Linkage::local && !each.internal && !registered.contains(each.symbol);
+            });
+    }
     return image_with(program_name, std::move(symbols));
 }
 
@@ -86,6 +95,7 @@ public:
     }
 
     Storage storage_of(const Variable& variable) override {
+        if (!hosts_.contains(variable.symbol)) return Instance::storage_of(variable);
         const void* const host = hosts_.at(variable.symbol);
         const RelaxedCapture relaxed{driver()};
         void* address = nullptr;
@@ -109,6 +119,13 @@ public:
     CUmodule native() const override { return nullptr; }
 
 private:
+    CUmodule module_of(const std::string& symbol) override {
+        CUmodule module = nullptr;
+        expect_success(driver().func_get_module(&module, function_of(image_.kernels().front())), "find the module of",
+                       symbol);
+        return module;
+    }
+
     /// Where the two have a result in common, the runtime's numbers are the driver's.
     void check(int result, const Symbol& symbol) const {
         if (result == 0) return;

@@ -192,6 +192,7 @@ EntryPoints code_calls() {
              if (bytes != nullptr) *bytes = found->second.size();
              return CUDA_SUCCESS;
          })},
+        {"cuFuncGetModule", fallible([](CUmodule* module, CUfunction function) { *module = function->module; })},
         {"cuModuleGetFunction", fallible([](CUfunction* function, CUmodule module, const char* name) {
              if (!module->functions.contains(name)) return CUDA_ERROR_NOT_FOUND;
              *function = &module->functions.at(name);

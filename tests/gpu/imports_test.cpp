@@ -23,8 +23,10 @@ GPU_TEST("kernels of an owner and its importers lose no update while both sides 
         for (const Scope* const code : std::initializer_list<const Scope*>{&owner, &effect, &linked}) {
             threads.emplace_back([&, run = code->kernel<void()>("run")](const std::stop_token& stop) {
                 const TestStream stream;
-                for (; !stop.stop_requested(); launched += 64) run({.block = 64, .stream = stream});
-                stream.wait();
+                while (!stop.stop_requested()) {
+                    for (int i = 0; i < 20; ++i, launched += 64) run({.block = 64, .stream = stream});
+                    stream.wait();
+                }
             });
         }
         for (int round = 0; round < 20; ++round) {

@@ -1,3 +1,6 @@
+#include <cuda.h>
+
+#include "cuda/shared_library.hpp"
 #include "gpu/gpu.hpp"
 
 namespace {
@@ -18,6 +21,18 @@ GPU_TEST("every kind of file loads and computes the same") {
         CHECK(run_once(module) == 1.75F);
         CHECK(module.global<int>("launches").read() == 1);
         CHECK(module.native() != nullptr);
+    }
+}
+
+GPU_TEST("the driver itself loads a bundle, by its cubin or by its PTX") {
+    CUresult (*load)(CUmodule*, const void*) = nullptr;
+    detail::SharedLibrary{"libcuda.so.1"}.bind(load, "cuModuleLoadData");
+    ok(cudaSetDevice(0));
+    for (const Image& code : {build(built("basic.ptx")), built_image("basic.ptx")}) {
+        const Image fatbin = bundle({build(built("basic.ptx"), "sm_75"), code});
+        CUmodule module = nullptr;
+        REQUIRE(load(&module, fatbin.bytes().data()) == CUDA_SUCCESS);
+        CHECK(run_once(borrow(module, fatbin)) == 1.75F);
     }
 }
 

@@ -90,6 +90,15 @@ TEST_CASE("fatbins and host files give the code that is in them, whatever they a
     CHECK_REFUSED(built_image("basic.fatbin").extract(2), out_of_range, "entry 2");
 }
 
+TEST_CASE("a bundle's PTX entry has the header that nvcc writes") {
+    const auto header_of = [](const Image& fatbin, std::size_t entry) {
+        std::string header{detail::as_text(fatbin.data().places.at(entry).whole.first(80))};
+        // The sizes and the flags tell of compression.
+        return header.replace(8, 12, 12, '-').replace(40, 24, 24, '-');
+    };
+    CHECK(header_of(bundle({built_image("basic.ptx")}), 0) == header_of(built_image("basic.fatbin"), 1));
+}
+
 TEST_CASE("an OpenMP offload package gives its cubin, and hints in clang's flags") {
     const std::string cubin = contents(built("basic_sm80.cubin"));
     std::string package(72, '\0');

@@ -3,7 +3,8 @@
 
 #include "fake/driver.hpp"
 
-// The stand-in for the CUDA runtime here takes each variable's host shadow for the variable itself.
+// The stand-in for the CUDA runtime here takes each variable's host shadow for the variable itself, and a kernel's
+// for the place of its CUfunction.
 
 namespace {
 
@@ -17,8 +18,11 @@ public:
     Unit(std::string_view declarations, std::initializer_list<Registration> symbols)
         : fatbin_{bundle({image_of(ptx_module(declarations))})} {
         const auto address = [](void** result, const void* host) { return *result = const_cast<void*>(host), 0; };
-        const auto no_function = [](CUfunc_st**, const void*) { return int{CUDA_ERROR_NO_BINARY_FOR_GPU}; };
-        detail::register_unit(&handle_, &wrapper_, {address, no_function, nullptr, [] { return 0; }});
+        const auto function = [](CUfunc_st** result, const void* host) {
+            *result = *static_cast<CUfunc_st* const*>(host);
+            return *result == nullptr ? int{CUDA_ERROR_NO_BINARY_FOR_GPU} : 0;
+        };
+        detail::register_unit(&handle_, &wrapper_, {address, function, nullptr, [] { return 0; }});
         for (const Registration& symbol : symbols) detail::register_symbol(&handle_, symbol);
     }
     Unit(const Unit&) = delete;
@@ -47,9 +51,10 @@ FAKE_TEST("the program's variables have a module's names, checks and messages") 
     CHECK_REFUSED(program.global<int>("gain"), not_found, "link cuload::program");
     float gain = 0;
     std::array<int, 4> table{};
+    CUfunc_st* const run = nullptr;
     const Unit unit{
         ".global .f32 _ZN3cfg4gainE; .global .b8 table[16];",
-        {variable("_ZN3cfg4gainE", gain), variable("table", table), {Registration::Kind::kernel, "run", &program, 0}}};
+        {variable("_ZN3cfg4gainE", gain), variable("table", table), {Registration::Kind::kernel, "run", &run, 0}}};
     Batch{}.set(program.global<float>("gain"), 2).set(program.global<int[4]>("table"), {1, 2, 3, 4}).submit();
     CHECK(gain == 2);
     CHECK(table[3] == 4);
@@ -58,6 +63,16 @@ FAKE_TEST("the program's variables have a module's names, checks and messages") 
     CHECK_REFUSED(program.global<float>("gian"), not_found, "did you mean 'cfg::gain'");
     CHECK_REFUSED(program.kernel<void(int)>("run"), type_mismatch, "8 bytes");
     CHECK_REFUSED(program.kernel<void(float*)>("run"), driver, "CUDA runtime", "NO_BINARY_FOR_GPU");
+}
+
+FAKE_TEST("a static that was not registered, as clang leaves them, is found through a kernel beside it") {
+    const std::string declaration = ".global .u32 _ZL5calls = 5;";
+    const Module loaded_by_runtime = Module::load(image_of(ptx_module(declaration)));
+    CUfunc_st* const run = loaded_by_runtime.any_kernel("run").native();
+    const Unit unit{declaration, {{Registration::Kind::kernel, "run", &run, 0}}};
+    Program::instance().global<int>("calls").write(6);
+    CHECK(loaded_by_runtime.global<int>("calls").read() == 6);
+    CHECK(Program::instance().global<int>("run:calls").read() == 6);
 }
 
 FAKE_TEST("write and read by name take cudaMemcpyToSymbol's arguments, and check the bounds") {
