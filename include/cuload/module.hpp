@@ -19,20 +19,16 @@ public:
 
     /// Several files, linked into one module. It also throws what `Linker::link` does.
     static Module load(const std::vector<Path>& files, const LoadOptions& options = {});
-    /// A template, so that one name in braces still means one file.
-    template <std::size_t N>
-        requires(N > 1)
-    static Module load(const Path (&files)[N], const LoadOptions& options = {}) {
-        return load(std::vector<Path>(files, files + N), options);
+    static Module load(std::initializer_list<Path> files, const LoadOptions& options = {}) {
+        return files.size() == 1 ? load(*files.begin(), options) : load(std::vector<Path>(files), options);
     }
 
     /// One module for each, compiled in parallel. If any is refused, the first refusal is thrown.
     static std::vector<Module> load_all(const std::vector<Image>& images, const LoadOptions& options = {});
     static std::vector<Module> load_all(const std::vector<Path>& files, const LoadOptions& options = {});
 
-    template <std::size_t N>
-    static std::vector<Module> load_all(const Path (&files)[N], const LoadOptions& options = {}) {
-        return load_all(std::vector<Path>(files, files + N), options);
+    static std::vector<Module> load_all(std::initializer_list<Path> files, const LoadOptions& options = {}) {
+        return load_all(std::vector<Path>(files), options);
     }
 
     /// A module's code never changes, so references into this last as long as the module.

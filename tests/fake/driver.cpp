@@ -139,6 +139,7 @@ EntryPoints context_calls() {
         {"cuStreamGetId",
          sure([](CUstream stream, unsigned long long* id) { *id = reinterpret_cast<std::uintptr_t>(stream); })},
         {"cuStreamCreate", fallible([](CUstream* stream, unsigned) { *stream = CU_STREAM_LEGACY; })},
+        {"cuStreamGetGreenCtx", sure([](CUstream, void** green) { *green = nullptr; })},
         {"cuStreamDestroy", sure([](CUstream) {})},
         {"cuStreamWaitEvent", fallible([](CUstream, CUevent, unsigned) {})},
         {"cuEventCreate", fallible([](CUevent* event, unsigned) {

@@ -129,3 +129,14 @@ FAKE_TEST("a second handle does not lower the shared memory that a first one rai
     module.kernel<void()>("nothing")({.shared_bytes = 60'000});
     CHECK(module.any_kernel("nothing").attributes().max_dynamic_shared_bytes == 100'000);
 }
+
+FAKE_TEST("file names in braces mean files, however many and of whichever type") {
+    const std::string basic = built("basic.ptx");
+    const std::string callee = built("callee.ptx");
+    CHECK(Module::load({basic.c_str()}).image().name() == basic);
+    CHECK(Module::load({built("caller.ptx").c_str(), callee.c_str()}).find_global<float>("offset"));
+    CHECK(Module::load_all({basic.c_str(), callee.c_str()}).size() == 2);
+    CHECK(Module::load_all({basic, callee, basic}).size() == 3);
+    CHECK(Module::load_all({built_image("basic.ptx")}).size() == 1);
+    CHECK(build(basic.c_str(), "sm_90").format() == Format::cubin);
+}
