@@ -134,7 +134,8 @@ FAKE_TEST("file names in braces mean files, however many and of whichever type")
     const std::string basic = built("basic.ptx");
     const std::string callee = built("callee.ptx");
     CHECK(Module::load({basic.c_str()}).image().name() == basic);
-    CHECK(Module::load({built("caller.ptx").c_str(), callee.c_str()}).find_global<float>("offset"));
+    const LoadOptions by_toolkit{.jit = {.backend = Backend::toolkit}};
+    CHECK(Module::load({built("caller.ptx").c_str(), callee.c_str()}, by_toolkit).find_global<float>("offset"));
     CHECK(Module::load_all({basic.c_str(), callee.c_str()}).size() == 2);
     CHECK(Module::load_all({basic, callee, basic}).size() == 3);
     CHECK(Module::load_all({built_image("basic.ptx")}).size() == 1);
