@@ -23,8 +23,8 @@ GPU_TEST("16 threads with no current context share a module and load their own")
 GPU_TEST("two contexts keep one image apart, and the end of one is noticed") {
     const Image image = built_image("basic.ptx");
     const Module first = Module::load(image);
-    CUctx_st* const before = current_context();
     for (const Backend backend : {Backend::automatic, Backend::driver}) {
+        CUctx_st* const before = current_context();
         Global<float> orphan;
         {
             const UserContext context;

@@ -138,12 +138,14 @@ TEST_CASE("relocatable code of a later release than the linker gives way to its 
     };
 
     const Image callee = from_later_release("callee.fatbin");
-    const Image linked = link(built_image("caller.cubin"), callee);
+    // A driver, where there is one, would first be tried with the cubin.
+    constexpr JitOptions by_toolkit{.backend = Backend::toolkit};
+    const Image linked = link(built_image("caller.cubin"), callee, {.arch = "sm_90", .jit = by_toolkit});
     CHECK(linked.variable("offset").size == 4);
     REQUIRE(linked.warnings().size() == 1);
     CHECK(linked.warnings()[0].ends_with("its PTX is compiled instead"));
-    CHECK_REFUSED(link(built_image("caller.cubin"), callee, {.arch = "sm_90", .strict = true}), no_toolkit,
-                  later.str());
+    CHECK_REFUSED(link(built_image("caller.cubin"), callee, {.arch = "sm_90", .jit = by_toolkit, .strict = true}),
+                  no_toolkit, later.str());
 
     const Image cubin = from_later_release("basic_rdc.cubin");
     expect_error(check(cubin, {.arch = "sm_90", .driver = here}).error, Cause::driver_too_old,
