@@ -73,8 +73,7 @@ public:
         while (!rest_.empty()) {
             if (is_word_char(rest_[0])) {
                 word();
-            } else if (const std::size_t close = rest_.find('\'', rest_.starts_with("'\\") ? 3 : 2);
-                       rest_[0] == '\'' && close != npos) {
+            } else if (const std::size_t close = closing_quote(); close != npos) {
                 result_ += character_value(take(close + 1).substr(1, close - 1));
             } else {
                 punctuation(take(1)[0]);
@@ -84,6 +83,11 @@ public:
     }
 
 private:
+    /// Of the character literal that starts here, if one does.
+    std::size_t closing_quote() const {
+        return rest_[0] == '\'' ? rest_.find('\'', rest_.starts_with("'\\") ? 3 : 2) : npos;
+    }
+
     std::string_view take(std::size_t length) { return std::exchange(rest_, rest_.substr(length)).substr(0, length); }
 
     void punctuation(char c) {
@@ -146,7 +150,7 @@ std::string canonical(std::string_view name) {
 std::string without_decoration(std::string_view canonical_name) {
     std::string name = replace_all(canonical_name, "longlong", "long");
     for (std::size_t at = name.find("[abi:"); at != npos; at = name.find("[abi:", at))
-        name.erase(at, name.find(']', at) + 1 - at);
+        name.erase(at, std::min(name.find(']', at), name.size()) + 1 - at);
     for (std::size_t at = name.find("::"); at != npos;) {
         std::size_t end = at + 2;
         while (is_word_char(name[end])) ++end;

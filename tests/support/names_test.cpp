@@ -71,3 +71,8 @@ TEST_CASE("the nearest names cover case, underscores and slips, and nothing far 
     CHECK(detail::nearest_names("y", names).empty());
     CHECK(detail::nearest_names("weights", names).empty());
 }
+
+TEST_CASE("an ABI tag that is never closed ends the name") {
+    CHECK(detail::bare_name("[abi:").empty());
+    CHECK(detail::bare_name("run[abi:v1") == "run");
+}
