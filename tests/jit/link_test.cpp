@@ -148,8 +148,8 @@ TEST_CASE("relocatable code of a later release than the linker gives way to its 
                   no_toolkit, later.str());
 
     const Image cubin = from_later_release("basic_rdc.cubin");
-    expect_error(check(cubin, {.arch = "sm_90", .driver = here}).error, Cause::driver_too_old,
-                 {later.str(), here.str()});
+    expect_error(check(cubin, {.arch = "sm_90", .driver = here, .load = {.jit = by_toolkit}}).error,
+                 Cause::driver_too_old, {later.str(), here.str()});
     const Report on_later_driver = check(cubin, {.arch = "sm_90", .driver = later});
     CHECK(on_later_driver.ok());
     CHECK(on_later_driver.warnings.at(0).starts_with("not verified"));
