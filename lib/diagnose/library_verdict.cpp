@@ -19,7 +19,7 @@ void refuse_for_driver(const Image& image, const Image& code, Version driver) {
     const Entry& entry = code.entries().front();
     if (const std::optional<Version> readable = newest_ptx(driver); readable && entry.ptx_version > *readable)
         throw ptx_too_new(image.name(), entry.ptx_version, describe_driver(driver), *readable,
-                          "it has no cubin for this GPU");
+                          "it has no cubin that this driver runs on this GPU");
     const auto is_packed = [&](const Entry& each) {
         return each.kind == entry.kind && each.arch.sm() == entry.arch.sm() && each.compression == Compression::zstd;
     };

@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <map>
+#include <thread>
 
 #include "image/elf.hpp"
 #include "image/image_data.hpp"
@@ -291,8 +292,15 @@ CUcontext current_context() { return contexts.empty() ? nullptr : contexts.back(
 Clean::~Clean() {
     CHECK(installed);
     CHECK(current_context() == nullptr);
-    collect();
-    CHECK(shared.modules + shared.libraries + shared.allocations == 0);
+    const auto still_held = [] {
+        collect();
+        const std::lock_guard lock{mutex};
+        return shared.modules + shared.libraries + shared.allocations;
+    };
+    // A background compile lets go of its code a moment after the module has died.
+    for (int i = 0; i < 1000 && still_held() != 0; ++i) std::this_thread::sleep_for(std::chrono::milliseconds{10});
+    CHECK(still_held() == 0);
+    const std::lock_guard lock{mutex};
     shared = {.context_id = shared.context_id};
 }
 

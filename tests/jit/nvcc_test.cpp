@@ -47,15 +47,14 @@ TEST_CASE("the usual C and C++ headers need nothing more than NVRTC") {
 
 TEST_CASE("the stand-ins hide none of libcu++'s headers, and <limits> is served by it" *
           doctest::skip(toolkit_release() < Version{12, 4})) {  // 12.0's wheel lacks those headers
-    const auto top = [](const std::string& header, const std::string& space, Compiler compiler) {
+    const auto top = [](const std::string& header, const std::string& space) {
         const std::string source =
             "#include <" + header + ">\n__device__ int top = " + space + "::numeric_limits<char16_t>::max();";
-        return compile(source, "top.cu", {.arch = "sm_90", .compiler = compiler}).variable("top").initial;
+        return compile(source, "top.cu", {.arch = "sm_90", .compiler = Compiler::nvrtc}).variable("top").initial;
     };
     const std::vector expected(2, std::byte{0xff});
-    CHECK(top("cuda/std/limits", "cuda::std", Compiler::nvrtc) == expected);
-    // An older libcu++ has a header of that very name.
-    CHECK(top("limits", "std", toolkit_release() < Version{12, 6} ? Compiler::automatic : Compiler::nvrtc) == expected);
+    CHECK(top("cuda/std/limits", "cuda::std") == expected);
+    CHECK(top("limits", "std") == expected);
 }
 
 TEST_CASE(
