@@ -107,7 +107,8 @@ std::optional<Error> thrown_by(const std::function<void()>& job) {
 
 void expect_quiet_success(const std::string& test, const std::string& environment) {
     const Folder folder;
-    const std::string self = fs::canonical("/proc/self/exe");
+    // In a cross build, meson names the emulator there.
+    const std::string self = detail::environment("MESON_EXE_WRAPPER") + ' ' + fs::canonical("/proc/self/exe").string();
     const std::string command = environment + " timeout 120 " + self + " --no-skip -tc='" + test + "' >" +
                                 folder / "out" + " 2>" + folder / "err";
     const int status = std::system(command.c_str());  // NOLINT(cert-env33-c)
