@@ -90,7 +90,8 @@ TEST_CASE("fatbins and host files give the code that is in them, whatever they a
     CHECK_REFUSED(built_image("basic.fatbin").extract(2), out_of_range, "entry 2");
 }
 
-TEST_CASE("a bundle's PTX entry has the header that nvcc writes") {
+TEST_CASE("a bundle's PTX entry has the header that nvcc writes" *
+          doctest::skip(toolkit_release() < Version{12, 6})) {  // an older one adds an empty file name
     const auto header_of = [](const Image& fatbin, std::size_t entry) {
         std::string header{detail::as_text(fatbin.data().places.at(entry).whole.first(80))};
         // The sizes and the flags tell of compression.
