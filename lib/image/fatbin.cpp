@@ -3,12 +3,14 @@
 #include <lz4.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 
 #include "image/cubin.hpp"
 #include "image/ptx/text.hpp"
 #include "support/error.hpp"
+#include "support/parallel.hpp"
 
 namespace cuload::detail {
 namespace {
@@ -189,5 +191,7 @@ ImageContent extract_entry(const ImageContent& fatbin, std::size_t index) {
     entry.record = fatbin.record;
     return entry;
 }
+
+unsigned extracting_threads() { return std::min(thread_count(0), 4U); }
 
 }  // namespace cuload::detail

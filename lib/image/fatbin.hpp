@@ -15,4 +15,7 @@ Blob write_fatbin(std::span<const Image> images);
 /// PTX or a cubin. Other kinds are opaque, and come back as a fatbin of that one entry.
 ImageContent extract_entry(const ImageContent& fatbin, std::size_t index);
 
+/// How many threads may decompress at once. Each holds an entry, and a library has some of a hundred megabytes.
+unsigned extracting_threads();
+
 }  // namespace cuload::detail

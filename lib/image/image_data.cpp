@@ -33,10 +33,10 @@ Symbols merged_symbols(const ImageData& fatbin) {
             bytes += fatbin.entries[i].size;
         }
     }
-    // Decompressing is most of the work. Each thread holds an entry, which may be of a hundred megabytes.
+    // Decompressing is most of the work.
     constexpr std::size_t worth_threads = std::size_t{2} << 20;
     std::vector<Symbols> each(order.size());
-    parallel_for(order.size(), bytes < worth_threads ? 1 : std::min(thread_count(0), 4U),
+    parallel_for(order.size(), bytes < worth_threads ? 1 : extracting_threads(),
                  [&](std::size_t i) { each[i] = mangled_symbols(ImageData{extract_entry(fatbin, order[i])}); });
 
     Symbols all;

@@ -7,6 +7,7 @@
 
 #include "image/compatibility.hpp"
 #include "image/cubin.hpp"
+#include "image/fatbin.hpp"
 #include "image/lookup.hpp"
 #include "support/demangle.hpp"
 #include "support/error.hpp"
@@ -76,11 +77,9 @@ std::optional<std::size_t> sample_of(const Image& image, std::optional<Arch> gpu
 }  // namespace
 
 void for_each_image(std::size_t count, const ProgressCallback& progress, const Callback<void(std::size_t)>& job) {
-    // Each thread holds a decompressed entry, and a library has some of a hundred megabytes.
-    constexpr unsigned most_threads = 4;
     std::mutex mutex;
     std::size_t done = 0;
-    parallel_for(count, std::min(thread_count(0), most_threads), [&](std::size_t i) {
+    parallel_for(count, extracting_threads(), [&](std::size_t i) {
         job(i);
         const std::lock_guard lock{mutex};
         if (progress) progress(++done, count);
