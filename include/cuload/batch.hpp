@@ -36,7 +36,7 @@ public:
     void clear() noexcept;
     /// The number of sets that wait.
     std::size_t size() const noexcept;
-    [[nodiscard]] bool empty() const noexcept { return size() == 0; }
+    bool empty() const noexcept { return size() == 0; }
 
 private:
     class State;

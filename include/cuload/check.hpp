@@ -34,14 +34,14 @@ struct Report {
     /// Which compilers and linkers a load would run, and why: a line for each.
     std::vector<std::string> route{};
 
-    [[nodiscard]] bool ok() const noexcept { return !error.has_value(); }
+    bool ok() const noexcept { return !error.has_value(); }
 };
 
 /// Would this load there, and if not, why? Needs no GPU, and reports a refusal instead of throwing it.
-[[nodiscard]] CULOAD_API Report check(const Image& image, const CheckOptions& options = {});
-[[nodiscard]] CULOAD_API Report check(const Path& file, const CheckOptions& options = {});
+CULOAD_API Report check(const Image& image, const CheckOptions& options = {});
+CULOAD_API Report check(const Path& file, const CheckOptions& options = {});
 /// Several files are linked together.
-[[nodiscard]] CULOAD_API Report check(const std::vector<Path>& files, const CheckOptions& options = {});
+CULOAD_API Report check(const std::vector<Path>& files, const CheckOptions& options = {});
 
 /// `Image::symbols()`, and those of LTO-IR as well, which takes nvJitLink and may throw `no_toolkit`.
 CULOAD_API Symbols list_symbols(const Image& image);

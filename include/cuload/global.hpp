@@ -32,7 +32,7 @@ public:
     explicit DeviceMemory(Region region) noexcept : region_{static_cast<Region&&>(region)} {}
 
     /// False for a handle that is empty, or that a reload detached. Using such a handle throws.
-    [[nodiscard]] bool valid() const noexcept { return region_.valid(); }
+    bool valid() const noexcept { return region_.valid(); }
 
     /// The device address. That of a plugin's variable changes with each reload.
     /// A `__constant__` variable that was loaded `on_demand` has none, which is `invalid_argument`.
@@ -76,9 +76,7 @@ public:
 
     std::size_t size() const noexcept { return region().size(); }
 
-    [[nodiscard]] Global<T[]> slice(std::size_t first, std::size_t count) const {
-        return Global<T[]>{region().slice(first, count)};
-    }
+    Global<T[]> slice(std::size_t first, std::size_t count) const { return Global<T[]>{region().slice(first, count)}; }
 
     template <HostRange<T> Range = std::initializer_list<T>>
     void write(const Range& values, Stream stream = nullptr) const {
@@ -138,7 +136,7 @@ public:
         // Through bytes, since T need not have a default constructor.
         alignas(T) std::array<std::byte, sizeof(T)> bytes;  // NOLINT(bugprone-sizeof-expression)
         region().read(bytes.data(), 1, stream, detail::Wait::yes);
-        return *std::launder(reinterpret_cast<T*>(bytes.data()));
+        return static_cast<T&&>(*std::launder(reinterpret_cast<T*>(bytes.data())));
     }
 
     /// `value` must outlive the copy. Unless it is pinned, the driver waits for the stream.

@@ -40,11 +40,12 @@ public:
     explicit AnyKernel(detail::Handle<detail::KernelBinding> binding) noexcept;
 
     /// False for a handle that is empty, or that a reload detached. Using such a handle throws.
-    [[nodiscard]] bool valid() const noexcept;
+    bool valid() const noexcept;
 
     /// `arguments` point at the values, one for each parameter. Only their number can be checked.
     /// Throws `invalid_launch`, `type_mismatch` for a wrong number, `invalid_argument` if the handle is not valid,
-    /// or `context_lost` if an earlier kernel faulted.
+    /// or `context_lost` if an earlier kernel faulted. In a process that has a `Buffer` on another device, it also
+    /// looks the arguments up among the buffers, and warns of one that the kernel cannot reach.
     void launch(const Launch& config, std::span<const void* const> arguments) const;
 
     /// Adds a launch to an explicit graph, which keeps the code and any `Buffer` among the arguments alive.

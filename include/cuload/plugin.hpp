@@ -56,7 +56,7 @@ struct CULOAD_API ReloadEvent {
     /// The symbols whose handles are no longer valid; see `PluginOptions::detach_handles`.
     std::vector<std::string> detached{};
 
-    [[nodiscard]] bool ok() const noexcept { return !error.has_value(); }
+    bool ok() const noexcept { return !error.has_value(); }
     /// A summary, or the whole diagnosis.
     std::string message() const;
 };
@@ -73,16 +73,16 @@ public:
     /// Swaps in a build that has finished, if there is one; otherwise it makes no driver call. A build that a handle
     /// refused is tried again once that handle has gone, and one that an import refused after its owner's next reload.
     /// A swap waits for all work in the context, so do not poll beside a persistent kernel or a capture.
-    [[nodiscard]] std::optional<ReloadEvent> poll();
+    std::optional<ReloadEvent> poll();
 
     /// Rebuilds whether or not anything changed, waits, and swaps. A failure is in the event, as with `poll`.
-    [[nodiscard]] ReloadEvent reload();
+    ReloadEvent reload();
 
     /// 1 at first, and one more with each swap. A captured graph keeps running the one that it captured.
     std::uint64_t generation() const;
 
     /// The generation that runs now, held for as long as the result or its handles live.
-    [[nodiscard]] Module pin() const;
+    Module pin() const;
 
     /// The `CUmodule`, until the next swap.
     CUmod_st* native() const;

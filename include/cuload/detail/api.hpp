@@ -4,7 +4,7 @@
 
 // A missing header is the one error that stops the compiler, and so spares the hundreds that would follow.
 #if __cplusplus < 202002L
-#include "cuload needs C++20: compile with -std=c++20, or use the C interface in cuload/cuload.h"
+#include "cuload needs C++20: compile with -std=c++20, or use by_name.h or the C interface in cuload.h"
 #endif
 
 // Strings and vectors cross the library's boundary, and with another layout a program would link and read garbage.
@@ -13,6 +13,9 @@
 #endif
 
 #define CULOAD_API __attribute__((visibility("default")))
+// One for each executable or shared library. The loader would otherwise give a plugin that of another plugin's type
+// of the same name.
+#define CULOAD_LOCAL __attribute__((visibility("hidden")))
 
 // The driver's opaque handles. The runtime API uses the same structs, so its handles pass as they are.
 // NOLINTBEGIN(readability-identifier-naming)

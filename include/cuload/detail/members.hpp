@@ -16,14 +16,24 @@ namespace cuload::detail {
 /// Repeated, it is a valid value of every scalar type, `bool` included.
 inline constexpr unsigned char marker_byte = 1;
 
+/// Whether a marker can be planted in a value that then becomes the member. An atomic cannot be moved there, and g++
+/// fails to convert to a SIMD vector, which is none of these three kinds.
+template <class T>
+concept Markable = std::is_default_constructible_v<T> && std::is_move_constructible_v<T> &&
+                   (std::is_scalar_v<T> || std::is_class_v<T> || std::is_union_v<T>);
+
 /// It converts straight to the member's type, or an array's element's, so no converting constructor ever runs.
 struct Probe {
     bool marked = false;
     const TypeInfo* type = nullptr;
 
-    template <class T>
-        requires std::is_default_constructible_v<T>
+    template <Markable T>
     operator T();
+
+    /// Ends the search at such a member, which would otherwise be mistaken for the first of its own members.
+    template <class T>
+        requires(std::is_default_constructible_v<T> && !Markable<T>)
+    operator T() = delete;
 };
 
 template <class Derived>
@@ -34,6 +44,7 @@ struct AnyBaseOf {
 };
 
 /// Initialises the member at `Index` from the probe. Only macros can write the `{}` for each member before it.
+/// g++ judges SIMD members wrongly in each of the two requirements, but never in both.
 template <std::size_t Index>
 struct Member {};
 
@@ -43,7 +54,10 @@ struct Member {};
         template <class T>                                             \
         static constexpr bool exists = requires { T{__VA_ARGS__{}}; }; \
         template <class T>                                             \
-            requires requires(Probe& probe) { T{__VA_ARGS__ probe}; }  \
+            requires requires(void* at, Probe& probe) {                \
+                T{__VA_ARGS__ probe};                                  \
+                ::new (at) T{__VA_ARGS__ probe};                       \
+            }                                                          \
         static void construct(void* storage, Probe& probe) {           \
             ::new (storage) T{__VA_ARGS__ probe};                      \
         }                                                              \
@@ -63,7 +77,7 @@ CULOAD_MEMBERS_32(32, CULOAD_EIGHT_ CULOAD_EIGHT_ CULOAD_EIGHT_ CULOAD_EIGHT_)
 inline constexpr std::size_t max_members = 64;
 
 template <class T, std::size_t... I>
-inline constexpr Members::Construct constructors[]{&Member<I>::template construct<T>..., nullptr};
+CULOAD_LOCAL inline constexpr Members::Construct constructors[]{&Member<I>::template construct<T>..., nullptr};
 
 template <class T, std::size_t... I>
 constexpr Members probe_members(std::index_sequence<I...>) noexcept {
@@ -89,10 +103,9 @@ constexpr Members members_of() noexcept {
 }
 
 template <class T>
-inline constexpr TypeInfo type_info{spelling<T>(), sizeof(T), alignof(T), kind_of<T>(), members_of<T>()};
+CULOAD_LOCAL inline constexpr TypeInfo type_info{spelling<T>(), sizeof(T), alignof(T), kind_of<T>(), members_of<T>()};
 
-template <class T>
-    requires std::is_default_constructible_v<T>
+template <Markable T>
 Probe::operator T() {
     type = &type_info<T>;
     T value = T();
