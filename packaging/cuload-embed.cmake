@@ -1,5 +1,6 @@
 # cuload_embed(<target> <file> [NAMESPACE <name>] [HEADER <name>] [ARCH <sm_NN>...] [CUBIN] [STANDARD <17|20>]
-#              [INCLUDE_DIRECTORIES <dir>...] [DEFINITIONS <macro>...] [INSTANTIATE <expression>...])
+#              [INCLUDE_DIRECTORIES <dir>...] [DEFINITIONS <macro>...] [INSTANTIATE <expression>...]
+#              [OPTIONS <compiler option>...])
 #
 # Makes a header from a .cu file or an image, puts it on <target>'s include path, and makes it again when the file or
 # any header that it includes changes. <file> may also be an object library with one source and CUDA_PTX_COMPILATION,
@@ -16,7 +17,7 @@ if(POLICY CMP0116)
 endif()
 
 function(cuload_embed target file)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "CUBIN" "NAMESPACE;HEADER;STANDARD" "ARCH;INCLUDE_DIRECTORIES;DEFINITIONS;INSTANTIATE")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "CUBIN" "NAMESPACE;HEADER;STANDARD" "ARCH;INCLUDE_DIRECTORIES;DEFINITIONS;INSTANTIATE;OPTIONS")
   if(arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "cuload_embed: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
   endif()
@@ -81,14 +82,19 @@ function(cuload_embed target file)
   foreach(expression IN LISTS arg_INSTANTIATE)
     list(APPEND flags --instantiate "${expression}")
   endforeach()
+  foreach(option IN LISTS arg_OPTIONS)
+    list(APPEND flags "--nvrtc=${option}")
+  endforeach()
 
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/cuload/${target}")
   set(header "${folder}/${arg_HEADER}")
   get_filename_component(parent "${header}" DIRECTORY)
+  # The command runs in the binary folder, whose own name may have characters that a depfile cannot hold.
+  file(RELATIVE_PATH output "${CMAKE_CURRENT_BINARY_DIR}" "${header}")
   add_custom_command(
     OUTPUT "${header}"
     COMMAND "${CMAKE_COMMAND}" -E make_directory "${parent}"
-    COMMAND cuload::tool embed "${source}" -o "${header}" --depfile "${header}.d" ${flags}
+    COMMAND cuload::tool embed "${source}" -o "${output}" --depfile "${header}.d" ${flags}
     DEPENDS "${source}" ${objects} cuload::tool
     DEPFILE "${header}.d"
     COMMENT "Embedding ${named}"

@@ -43,6 +43,14 @@ class Embed(Case):
             with self.subTest(statement):
                 self.assertIn(phrase, self.compile_statement(statement, 1))
 
+    def test_members_that_cannot_be_looked_into_still_compile(self) -> None:
+        self.report("embed", KERNELS / "basic.ptx", "-o", "basic.hpp")
+        self.assertEqual(self.compile_statement("""using Vector [[gnu::vector_size(16), gnu::may_alias]] = float;
+            struct Pinned { Pinned() = default; Pinned(Pinned&&) = delete; Pinned& operator=(const Pinned&) = default; int n; };
+            struct First { Vector a; float b; }; struct Nested { First a; float b = 0; }; struct Rows { float a; Vector b, c[2]; };
+            struct Fixed { int a; Pinned b[2]; };
+            module.global<First>("a"); module.global<Nested>("a"); module.global<Rows>("a"); module.global<Fixed>("a");""", 0), "")
+
     def test_every_byte_of_an_image_survives(self) -> None:
         self.report("embed", KERNELS / "basic_zstd.fatbin", "-o", "packed.hpp", "--namespace", "my::packed")
         self.write("main.cpp", '#include <cstdio>\n#include <cuload/cuload.hpp>\n#include "packed.hpp"\n'
@@ -79,13 +87,48 @@ class Embed(Case):
                               "double use() { return log(static_cast<double>(random())); }")
         self.call(*COMPILE, "-fsyntax-only", "use.cpp")
 
+    def test_two_libraries_that_embed_files_of_one_name_each_get_their_own(self) -> None:
+        for stem in ("kernels", "gamma"):
+            for name, size in (("blur", 4), ("sharpen", 8)):
+                self.report("embed", self.write(f"{name}/{stem}.ptx", ptx_module(f".global .b8 knob[{size}];")), "-o", f"{name}/k.hpp")
+                self.write(f"{name}/use.cpp", '#include <cuload/cuload.hpp>\n#include "k.hpp"\n'
+                                              f'std::size_t {name}() {{ return cuload::Image{{{stem}::image}}.variable("knob").size; }}')
+                self.call(*COMPILE, "-fPIC", "-c", f"{name}/use.cpp", "-o", f"{name}.o")
+                self.call(CXX, "-shared", f"{name}.o", *LINK, "-o", f"{name}.so")
+            self.write("main.cpp", "unsigned long blur(), sharpen();\nint main() { return int(blur() * 10 + sharpen()); }")
+            for ending in ("o", "so"):
+                self.call(CXX, "main.cpp", f"./blur.{ending}", f"./sharpen.{ending}", *LINK, "-o", "main")
+                self.call("./main", status=48)
+
+    def test_two_plugins_with_a_struct_of_one_name_share_no_facts_about_it(self) -> None:
+        self.write("plugin.cpp", "#include <cuload/cuload.hpp>\nstruct Params { int a; };\n"
+                                 'void use(const cuload::Module& code) { code.global<Params>("params"); }')
+        self.call(*COMPILE, "-fPIC", "-shared", "plugin.cpp", "-o", "plugin.so")
+        self.assertNotRegex(self.call("nm", "--dynamic", "--demangle", "plugin.so"), r" [uV] cuload::.*Params")
+
+    def entries_of(self, *archs: str) -> list[str]:
+        self.report("embed", KERNELS / "basic.cu", "-o", "basic.hpp", *(f"--arch={each}" for each in archs))
+        self.write("keep.cpp", '#include "basic.hpp"\nconst void* kept = &basic::image;')
+        self.call(*COMPILE, "-c", "keep.cpp")
+        return [f"{each['kind']} {each['arch']}" for each in self.report("inspect", "keep.o")["images"][0]["entries"]]
+
+    def test_several_architectures_give_machine_code_and_still_run_on_other_gpus(self) -> None:
+        self.assertEqual(self.entries_of("sm_80", "sm_90", "compute_90"), ["cubin sm_80", "cubin sm_90", "ptx sm_90"])
+        self.assertEqual(self.entries_of("sm_75", "sm_90"), ["cubin sm_75", "cubin sm_90", "ptx sm_75", "ptx sm_90"])
+
+    def test_a_flag_that_cannot_apply_is_not_dropped(self) -> None:
+        for flag, phrase in (("--arch=sm_80", "--arch has no effect"), ("-DN=3", "options have no effect")):
+            command = ["embed", KERNELS / "basic.cubin", flag, "-o", "basic.hpp"]
+            self.assertIn(phrase, self.report(*command)["warnings"][0])
+            self.assert_refused([*command, "--strict"], "invalid_argument", phrase)
+
     def test_a_name_that_an_earlier_release_left_mangled_stays(self) -> None:
         self.report("embed", self.write("new.ptx", ptx_module(".entry _Z3putITnDaLi3EEvv() { ret; }")), "-o", "new.hpp")
         self.assertRegex((self.folder / "new.hpp").read_text(), r"(?s) put_3\{.* Z3putITnDaLi3EEvv\{")
 
 
 class Depfile(Case):
-    def test_make_and_ninja_read_back_every_path_that_is_not_refused(self) -> None:
+    def test_make_and_ninja_read_back_every_path_that_draws_no_warning(self) -> None:
         self.write("main.cu", "#include <config.h>\n__global__ void run() {}\n")
         self.write("Makefile", "main.hpp: main.cu\n\t@true\n-include main.d\n")
         self.write("build.ninja", "rule embed\n  command = touch main.hpp\n  depfile = main.d\n"
@@ -96,7 +139,7 @@ class Depfile(Case):
             header = self.write(f"a{character}b/config.h", "")
             command = [TOOL, "embed", "main.cu", "-I", header.parent, "-o", "main.hpp", "--depfile", "main.d"]
             process = self.start(*command)
-            if "cannot be written in a depfile" in process.communicate()[1]:
+            if "may misread the path" in process.communicate()[1]:
                 continue
             accepted += character
             with self.subTest(character):
@@ -107,4 +150,13 @@ class Depfile(Case):
                 os.utime(header, (time.time() + 60,) * 2)
                 self.call("make", "-q", status=1)
                 self.assertNotIn("no work", self.call("ninja", "-n"))
-        self.assertLessEqual(set(" #$:(),+@é"), set(accepted))
+        self.assertLessEqual(set(" #$:(),+@é=%"), set(accepted))
+
+    def test_make_follows_a_source_in_a_folder_with_an_equals_sign(self) -> None:
+        header = self.write("a=b/config.h", "")
+        source = self.write("a=b/main.cu", '#include "config.h"\n__global__ void run() {}\n')
+        self.write("Makefile", "main.hpp:\n\t@true\n-include main.d\n")
+        self.assertEqual(self.report("embed", source, "-o", "main.hpp", "--depfile", "main.d")["warnings"], [])
+        self.call("make", "-q")
+        os.utime(header, (time.time() + 60,) * 2)
+        self.call("make", "-q", status=1)

@@ -6,7 +6,11 @@
 #include <filesystem>
 #include <map>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "commands.hpp"
+#include "depfile.hpp"
 #include "identifiers.hpp"
 #include "output.hpp"
 
@@ -85,7 +89,16 @@ struct Home {
     std::string name;
     bool is_struct = false;
 
-    std::string_view storage() const { return is_struct ? "static" : "inline"; }
+    /// Goes into each symbol, so that neither the linker nor the loader takes another header's names for these.
+    std::string tag{};
+
+    std::string opening() const {
+        return is_struct ? fmt::format("struct {} {}", attribute(), name) : "namespace " + name;
+    }
+    std::string storage() const { return is_struct ? "static" : attribute() + " inline"; }
+
+private:
+    std::string attribute() const { return fmt::format("[[gnu::abi_tag(\"{}\")]]", tag); }
 };
 
 std::string constants(const cuload::Symbols& symbols, const Home& home) {
@@ -139,60 +152,44 @@ Home home_for(const EmbedFlags& flags) {
     return {flags.name_space};
 }
 
-Image image_to_embed(const EmbedFlags& flags) {
+/// What the flags ask for, and an image that is embedded as it is cannot give.
+std::vector<std::string> unused_flags(const Inputs& inputs, const Image& image) {
+    std::vector<std::string> warnings;
+    std::vector<std::string> held;
+    for (const cuload::Entry& entry : image.entries())
+        held.push_back(fmt::format("{} for {}", to_string(entry.kind), entry.arch.str()));
+    if (!inputs.archs.empty()) {
+        warnings.push_back(fmt::format(
+            "--arch has no effect: {} is not source, and is embedded as it is, with {}; add --cubin to compile it",
+            image.name(), comma_list(held)));
+    }
+    if (inputs.load.compile != cuload::CompileOptions{})
+        warnings.push_back(fmt::format("the compiler's options have no effect: {} is not source", image.name()));
+    return warnings;
+}
+
+Image compiled(const EmbedFlags& flags) {
     Inputs inputs = flags.inputs;
-    const std::string& file = inputs.files.front();
-    if (!flags.cubin && !cuload::is_source_file(file))
-        return Image::from_file(file, {inputs.load.image, inputs.load.limits});
     // Never this machine's GPU, so that the header is the same wherever it is built.
     if (inputs.archs.empty()) inputs.archs.push_back({cuload::Arch{75}, false});
-    if (!flags.cubin) return build_image(inputs, cuload::Format::ptx);
-    return build_image(inputs, inputs.archs.size() == 1 ? cuload::Format::cubin : cuload::Format::fatbin);
+    if (inputs.archs.size() == 1) return build_image(inputs, flags.cubin ? cuload::Format::cubin : cuload::Format::ptx);
+    // Without PTX, a GPU that is not in the list could not run it at all.
+    if (!flags.cubin && std::ranges::none_of(inputs.archs, &ArchFlag::is_virtual)) {
+        for (const ArchFlag& real : flags.inputs.archs) inputs.archs.push_back({real.arch, true});
+    }
+    return build_image(inputs, cuload::Format::fatbin);
 }
 
-/// Only what make and ninja both read back as the same path.
-std::string escaped_for_make(std::string_view path) {
-    const auto has_no_escape = [](char c) {
-        return static_cast<unsigned char>(c) < ' ' ||
-               std::string_view{"\x7f;=%*?[]|\\<>^`\"'&"}.find(c) != std::string_view::npos;
-    };
-    // make takes ARCHIVE(MEMBER) apart, and ninja takes a colon at the end for the rule's own.
-    if (std::ranges::any_of(path, has_no_escape) || path.ends_with(')') || path.ends_with(':') ||
-        path.starts_with('~') || path.find(": ") != std::string_view::npos) {
-        throw cuload::Error{cuload::Cause::invalid_argument,
-                            fmt::format("the path {} cannot be written in a depfile", path),
-                            {.hint = "rename it, or reach it through a link: make or ninja would misread it"}};
-    }
-    std::string text;
-    for (const char c : path) {
-        if (c == ' ' || c == '#' || c == ':') text += '\\';
-        if (c == '$') text += '$';
-        text += c;
-    }
-    return text;
-}
-
-}  // namespace
-
-void embed(const EmbedFlags& flags, Style style) {
-    const std::string& file = flags.inputs.files.front();
-    const Home home = home_for(flags);
-    const Image image = image_to_embed(flags);
-    std::string rule;
-    if (!flags.depfile.empty()) {
-        rule = fmt::format("{}: {}", escaped_for_make(flags.output), escaped_for_make(file));
-        for (const std::string& header : image.headers()) rule += " \\\n  " + escaped_for_make(header);
-    }
+std::string header_for(const Image& image, const std::string& file, Home home) {
     const std::string_view bytes{reinterpret_cast<const char*>(image.bytes().data()), image.bytes().size()};
-
-    write_file(flags.output,
-               fmt::format(R"(// Written by cuload embed. Do not edit.
+    home.tag = fmt::format("x{:016x}", XXH64(bytes.data(), bytes.size(), XXH64(file.data(), file.size(), 0)));
+    return fmt::format(R"(// Written by cuload embed. Do not edit.
 #pragma once
 
 #include <cuload/embedded.hpp>
 
 // NOLINTBEGIN
-{opening} {name} {{
+{opening} {{
 
 {constants}
 #pragma GCC diagnostic push
@@ -206,15 +203,30 @@ alignas(16) {storage} constexpr char image_data[] =
 }}{closing}
 // NOLINTEND
 )",
-                           fmt::arg("opening", home.is_struct ? "struct" : "namespace"), fmt::arg("name", home.name),
-                           fmt::arg("constants", constants(cuload::list_symbols(image), home)),
-                           fmt::arg("storage", home.storage()), fmt::arg("bytes", literal(bytes)),
-                           fmt::arg("file", literal(std::filesystem::path{file}.filename().string())),
-                           fmt::arg("closing", home.is_struct ? ";" : "")),
-               flags.inputs.files);
+                       fmt::arg("opening", home.opening()),
+                       fmt::arg("constants", constants(cuload::list_symbols(image), home)),
+                       fmt::arg("storage", home.storage()), fmt::arg("bytes", literal(bytes)),
+                       fmt::arg("file", literal(file)), fmt::arg("closing", home.is_struct ? ";" : ""));
+}
 
-    if (!rule.empty()) write_file(flags.depfile, rule + '\n', flags.inputs.files);
-    print_written(flags.output, image, style);
+}  // namespace
+
+void embed(const EmbedFlags& flags, Style style) {
+    const Inputs& inputs = flags.inputs;
+    const std::string& file = inputs.files.front();
+    const Home home = home_for(flags);
+    const bool as_it_is = !flags.cubin && !cuload::is_source_file(file);
+    const Image image = as_it_is ? Image::from_file(file, {inputs.load.image, inputs.load.limits}) : compiled(flags);
+
+    std::vector<std::string> warnings = as_it_is ? unused_flags(inputs, image) : std::vector<std::string>{};
+    const std::string rule = flags.depfile.empty() ? "" : make_rule(flags.output, file, image.headers(), warnings);
+    if (inputs.load.strict && !warnings.empty())
+        throw cuload::Error{
+            cuload::Cause::invalid_argument, warnings.front(), {.hint = "without --strict this is a warning"}};
+
+    write_file(flags.output, header_for(image, std::filesystem::path{file}.filename().string(), home), inputs.files);
+    if (!rule.empty()) write_file(flags.depfile, rule, inputs.files);
+    print_written(flags.output, image, style, warnings);
 }
 
 }  // namespace cli

@@ -190,7 +190,7 @@ void add_commands(CLI::App& app, Flags& flags) {
     embed.add_option("--depfile", flags.embed.depfile,
                      "Write the headers that a source includes here, for make or ninja");
     add_arch(embed, flags.embed.inputs,
-             "The oldest GPU that a source is compiled for; by default sm_75; may be repeated");
+             "The oldest GPU that a source is compiled for, by default sm_75; several give machine code for each");
     embed.add_flag("--cubin", flags.embed.cubin, "Embed machine code for --arch instead of PTX");
     add_compiling(embed, flags.embed.inputs);
 

@@ -1,10 +1,10 @@
 cuload_tool = executable(
   'cuload',
   files(
-    'arguments.cpp', 'build.cpp', 'cache.cpp', 'check.cpp', 'doctor.cpp', 'embed.cpp', 'identifiers.cpp',
-    'inspect.cpp', 'library.cpp', 'main.cpp', 'output.cpp', 'run.cpp', 'values.cpp',
+    'arguments.cpp', 'build.cpp', 'cache.cpp', 'check.cpp', 'depfile.cpp', 'doctor.cpp', 'embed.cpp',
+    'identifiers.cpp', 'inspect.cpp', 'library.cpp', 'main.cpp', 'output.cpp', 'run.cpp', 'values.cpp',
   ),
-  dependencies: [cuload_dep, dependency('fmt', include_type: 'system'), dependency('dl'), header_only['CLI11'], header_only['nlohmann_json']],
+  dependencies: [cuload_dep, fmt_dep, dependency('dl'), header_only['libxxhash'], header_only['CLI11'], header_only['nlohmann_json']],
   install: true,
   install_rpath: '$ORIGIN' / bindir_to_libdir,
 )

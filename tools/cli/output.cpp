@@ -49,7 +49,9 @@ Json failure_json(const cuload::Error& error, const std::vector<std::string>& wa
     return object;
 }
 
-void print_written(const std::string& path, const cuload::Image& image, Style style) {
+void print_written(const std::string& path, const cuload::Image& image, Style style,
+                   std::vector<std::string> warnings) {
+    warnings.insert(warnings.end(), image.warnings().begin(), image.warnings().end());
     if (style == Style::json) {
         print_json({{"ok", true},
                     {"output", path},
@@ -57,10 +59,10 @@ void print_written(const std::string& path, const cuload::Image& image, Style st
                     {"cached", image.from_cache()},
                     {"headers", image.headers()},
                     {"log", image.log()},
-                    {"warnings", image.warnings()}});
+                    {"warnings", warnings}});
         return;
     }
-    print_warnings(image.warnings());
+    print_warnings(warnings);
     if (::isatty(STDOUT_FILENO) != 0)
         fmt::print("wrote {} ({} of {})\n", path, describe_size(image.bytes().size()), to_string(image.format()));
 }

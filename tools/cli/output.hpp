@@ -14,8 +14,9 @@ void print_json(const Json& object);
 void print_warnings(const std::vector<std::string>& warnings);
 Json failure_json(const cuload::Error& error, const std::vector<std::string>& warnings);
 void print_failure(const cuload::Error& error, const std::vector<std::string>& warnings, Style style);
-/// "Wrote FILE", or the same in JSON.
-void print_written(const std::string& path, const cuload::Image& image, Style style);
+/// "Wrote FILE", with the image's warnings and these, or the same in JSON.
+void print_written(const std::string& path, const cuload::Image& image, Style style,
+                   std::vector<std::string> warnings = {});
 
 /// Columns as wide as their widest cell, indented by two spaces.
 void print_table(const std::vector<std::vector<std::string>>& rows);
