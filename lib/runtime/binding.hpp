@@ -81,6 +81,7 @@ public:
     std::atomic<std::int64_t> shared_allowed = 0;
     /// What has been said already.
     std::atomic<bool> warned_of_grid_sync = false;
+    std::atomic<bool> warned_of_buffer = false;
     std::atomic<bool> lacked_shared = false;
 };
 

@@ -16,12 +16,18 @@ struct Buffers {
     std::map<CUdeviceptr, Handle<Resource>> by_end;
 };
 
+/// A bit for each device that has had a buffer.
+std::atomic<std::uint64_t> devices_with_buffers = 0;
+
+std::uint64_t bit_of(CUdevice device) { return std::uint64_t{1} << static_cast<unsigned>(device) % 64; }
+
 class BufferBinding final : public DataBinding {
 public:
     BufferBinding(const Handle<Resource>& memory, std::size_t size, std::string description)
         : DataBinding{memory, size, std::move(description)} {
         auto& buffers = per_process<Buffers>();
         const std::lock_guard locked{buffers.mutex};
+        devices_with_buffers |= bit_of(context.device);
         if (size != 0) buffers.by_end[storage.address + size] = memory;
     }
 
@@ -42,6 +48,10 @@ Handle<Resource> buffer_at(CUdeviceptr address) {
     const auto above = buffers.by_end.upper_bound(address);
     return above != buffers.by_end.end() && above->second->object.memory <= address ? above->second
                                                                                     : Handle<Resource>{};
+}
+
+bool has_buffers_beyond(CUdevice device) noexcept {
+    return (devices_with_buffers.load(std::memory_order_relaxed) & ~bit_of(device)) != 0;
 }
 
 Region allocate(std::size_t count, std::size_t unit, const Placement& placement) {

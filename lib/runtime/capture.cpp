@@ -1,7 +1,6 @@
 #include "runtime/capture.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 namespace cuload::detail {
 namespace {
@@ -19,11 +18,7 @@ void Holdings::add(const Handle<Counted>& owner) {
 }
 
 void Holdings::add_buffers(Bytes value) {
-    for (std::size_t at = 0; at + sizeof(CUdeviceptr) <= value.size(); at += sizeof(CUdeviceptr)) {
-        CUdeviceptr word = 0;
-        std::memcpy(&word, &value[at], sizeof word);
-        if (word != 0) add(buffer_at(word));
-    }
+    for_each_buffer_in(value, [&](const Handle<Resource>& buffer) { add(buffer); });
 }
 
 void give_to_graph(const Driver& cuda, CUgraph graph, Holdings held) {

@@ -16,10 +16,45 @@ bool fits(const Dim& size) noexcept {
     return in_range(size.x) && in_range(size.y) && in_range(size.z);
 }
 
+/// For what goes wrong only if the kernel comes to it: a warning, given once, or a refusal under `strict`.
+void doubt_launch(const KernelBinding& kernel, std::atomic<bool>& warned, const Error& doubt) {
+    if (kernel.instance->strict) throw Error{doubt};
+    if (warned.exchange(true)) return;
+    suspect_of_faults(doubt.message() + "; " + doubt.hint());
+    log(LogLevel::warning, "{}", doubt.message());
+}
+
+/// Whether kernels of the current context can use this memory.
+bool is_reachable(CUdeviceptr address) {
+    CUpointer_attribute which = CU_POINTER_ATTRIBUTE_DEVICE_POINTER;
+    CUdeviceptr from_here = 0;
+    void* answer = &from_here;
+    return driver().pointer_get_attributes(1, &which, &answer, address) == CUDA_SUCCESS && from_here != 0;
+}
+
+void check_buffers(KernelBinding& kernel, Arguments arguments) {
+    const CUdevice here = kernel.context.device;
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+        const Bytes value{static_cast<const std::byte*>(arguments[i]), kernel.kernel->params[i].size};
+        for_each_buffer_in(value, [&](const Handle<Resource>& buffer) {
+            const CUdevice there = buffer->object.context.device;
+            if (there == here || is_reachable(buffer->object.memory)) return;
+            doubt_launch(kernel, kernel.warned_of_buffer,
+                         {Cause::invalid_launch,
+                          fmt::format("{} runs on device {}, which cannot reach argument {}, a Buffer on device {}",
+                                      kernel.name, here, i + 1, there),
+                          {.hint = "make the Buffer on the kernel's device, or enable peer access between the two"}});
+        });
+    }
+}
+
 }  // namespace
 
-void check_arguments(const KernelBinding& kernel, Arguments arguments) {
-    if (arguments.size() == kernel.kernel->params.size()) return;
+void check_arguments(KernelBinding& kernel, Arguments arguments) {
+    if (arguments.size() == kernel.kernel->params.size()) {
+        if (has_buffers_beyond(kernel.context.device)) check_buffers(kernel, arguments);
+        return;
+    }
     fail(Cause::type_mismatch,
          fmt::format("{} takes {}, but was given {}", kernel.name, counted(kernel.kernel->params.size(), "argument"),
                      arguments.size()),
@@ -34,12 +69,7 @@ void check_needs(KernelBinding& kernel, const Launch& launch) {
         return each.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && each.value.cooperative != 0;
     };
     if (std::ranges::any_of(std::span{launch.attributes.data, launch.attributes.size}, asks)) return;
-    // It may never reach the sync, so it cannot be refused outright.
-    if (kernel.instance->strict) throw explain_grid_sync(kernel.name);
-    if (kernel.warned_of_grid_sync.exchange(true)) return;
-    const Error doubt = explain_grid_sync(kernel.name);
-    suspect_of_faults(doubt.message() + "; " + doubt.hint());
-    log(LogLevel::warning, "{}", doubt.message());
+    if (!kernel.warned_of_grid_sync) doubt_launch(kernel, kernel.warned_of_grid_sync, explain_grid_sync(kernel.name));
 }
 
 void admit(KernelBinding& kernel, const Launch& launch) {

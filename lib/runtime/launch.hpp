@@ -12,7 +12,8 @@ namespace cuload::detail {
 
 using Arguments = std::span<const void* const>;
 
-void check_arguments(const KernelBinding& kernel, Arguments arguments);
+/// Refuses a wrong number. A `Buffer` that the kernel's device cannot reach is warned of, or refused under `strict`.
+void check_arguments(KernelBinding& kernel, Arguments arguments);
 
 /// Notes what the kernel may need and the launch does not give, for the message of a later fault. A grid sync in a
 /// launch that is not cooperative is warned of too, or refused under `strict`.

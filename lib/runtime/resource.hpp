@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <cuload/detail/handle.hpp>
 #include <memory>
 
@@ -32,6 +33,19 @@ public:
 
 /// The allocation of the live `Buffer` that `address` points into, if there is one.
 Handle<Resource> buffer_at(CUdeviceptr address);
+
+/// Calls `visit` with the allocation of each `Buffer` that an aligned word of `value` points into.
+template <class Visit>
+void for_each_buffer_in(Bytes value, Visit visit) {
+    for (std::size_t at = 0; at + sizeof(CUdeviceptr) <= value.size(); at += sizeof(CUdeviceptr)) {
+        CUdeviceptr word = 0;
+        std::memcpy(&word, &value[at], sizeof word);
+        if (const Handle<Resource> buffer = word != 0 ? buffer_at(word) : Handle<Resource>{}) visit(buffer);
+    }
+}
+
+/// Whether any other device has ever had a `Buffer`.
+bool has_buffers_beyond(CUdevice device) noexcept;
 
 /// While one lives, this thread queues what it would release: for threads that must not call the driver or wait.
 class DeferReleases {

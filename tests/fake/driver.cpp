@@ -233,8 +233,10 @@ EntryPoints memory_calls() {
          fallible([](CUdeviceptr to, const void* from, std::size_t bytes, CUstream) { copy(host(to), from, bytes); })},
         {"cuMemcpyDtoHAsync",
          fallible([](void* to, CUdeviceptr from, std::size_t bytes, CUstream) { copy(to, host(from), bytes); })},
-        {"cuPointerGetAttributes", sure([](unsigned, CUpointer_attribute*, void** values, CUdeviceptr) {
-             *static_cast<unsigned*>(values[0]) = 0;
+        {"cuPointerGetAttributes", sure([](unsigned, CUpointer_attribute* which, void** values, CUdeviceptr at) {
+             if (*which == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) *static_cast<unsigned*>(values[0]) = 0;
+             if (*which == CU_POINTER_ATTRIBUTE_DEVICE_POINTER)
+                 *static_cast<CUdeviceptr*>(values[0]) = shared.peer_access ? at : 0;
          })},
         {"cuMemcpy",
          fallible([](CUdeviceptr to, CUdeviceptr from, std::size_t bytes) { copy(host(to), host(from), bytes); })},

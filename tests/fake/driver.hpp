@@ -32,6 +32,8 @@ struct State {
     unsigned long long context_id = 1;
     /// The next launch or copy on a stream is captured, and the legacy stream says so.
     bool capturing = false;
+    /// Whether one GPU can reach the memory of another.
+    bool peer_access = false;
 };
 
 State state();

@@ -32,6 +32,24 @@ CHILD_TEST("two GPUs") {
                   "another context");
 }
 
+CHILD_TEST("a buffer of the other GPU") {
+    std::vector<std::string> said;
+    set_log_sink([&](LogLevel, std::string_view text) { said.emplace_back(text); });
+    const Buffer<float> near{4, {.device = 0}};
+    const Buffer<float> far{4, {.device = 1}};
+    const auto run = Module::load(built("basic.cubin"), {.device = 0}).kernel<void(float*)>("run");
+    const auto strict = Module::load(built("basic.cubin"), {.device = 0, .strict = true}).kernel<void(float*)>("run");
+    strict({}, near);
+    CHECK_REFUSED(strict({}, far.data() + 1), invalid_launch, "argument 1, a Buffer on device 1", "peer access");
+    run({}, far);
+    run({}, far);
+    REQUIRE(said.size() == 1);
+    CHECK(has(said[0], "run runs on device 0, which cannot reach"));
+    fake::change([](fake::State& state) { state.peer_access = true; });
+    strict({}, far);
+    set_log_sink({});
+}
+
 CHILD_TEST("Orin") {
     CHECK(loaded_format(Module::load(built("basic_fallback.fatbin"), {.jit = {.backend = Backend::driver}})) ==
           Format::ptx);
@@ -53,6 +71,9 @@ TEST_CASE("a driver with only CUDA 12.0's entry points is enough") {
     expect_quiet_success("driver 525", "FAKE_RELEASE=12000");
 }
 TEST_CASE("each of two GPUs gets its own entry") { expect_quiet_success("two GPUs", "FAKE_GPUS=90,86"); }
+TEST_CASE("a buffer that the kernel cannot reach does not pass in silence") {
+    expect_quiet_success("a buffer of the other GPU", "FAKE_GPUS=90,90");
+}
 TEST_CASE("a Tegra takes PTX before a desktop cubin") { expect_quiet_success("Orin", "FAKE_GPUS=87"); }
 TEST_CASE("a driver that is not initialised is no fork") {
     expect_quiet_success("a driver that does not start", "FAKE_INIT=3");
