@@ -18,7 +18,8 @@ constexpr std::string_view device_headers =
     " numeric optional ratio span tuple type_traits utility variant ";
 
 bool is_host_header(std::string_view header) {
-    return header.find_first_of("./") == std::string_view::npos || starts_with_any(header, {"sys/", "bits/"}) ||
+    return header.find_first_of("./") == std::string_view::npos ||
+           starts_with_any(header, {"sys/", "bits/", "cuload/"}) ||
            contains(" time.h unistd.h inttypes.h stdarg.h pthread.h errno.h ctype.h omp.h memory.h ",
                     fmt::format(" {} ", header));
 }

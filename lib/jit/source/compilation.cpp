@@ -14,6 +14,7 @@
 #include "jit/source/instances.hpp"
 #include "jit/source/options.hpp"
 #include "jit/source/precompiled.hpp"
+#include "jit/source/public_headers.hpp"
 #include "jit/source/stand_ins.hpp"
 #include "jit/split.hpp"
 #include "jit/steps.hpp"
@@ -45,7 +46,10 @@ Compilation::Compilation(const std::string& source, const std::string& name, con
       headers_{options_.headers} {
     std::set<std::string_view> taken;
     for (const Header& header : options_.headers) taken.insert(header.name);
-    if (Header layout = layout_header(); !taken.contains(layout.name)) headers_.push_back(std::move(layout));
+    std::ranges::copy_if(public_headers(), std::back_inserter(headers_), [&](const Header& header) {
+        const bool for_host = !header.name.ends_with(".cuh");
+        return !taken.contains(header.name) && (!for_host || step.action == Step::Action::nvcc);
+    });
     if (step.action == Step::Action::nvcc) return;
     taken.merge(scan.names_in_use());
     std::ranges::copy_if(stand_in_headers(), std::back_inserter(headers_),
@@ -155,6 +159,12 @@ Compilation::Output Compilation::by_nvcc(const std::vector<std::string>& flags) 
         }
     }
     NvccResult result = run_nvcc(job);
+    // A file that includes cuload's C++ headers cannot have been written for an older standard.
+    if (!result.code && missing_header(result.log).starts_with("cuload needs C++20")) {
+        std::erase_if(job.flags, [](std::string_view flag) { return starts_with_any(flag, {"-std=", "--std="}); });
+        job.flags.emplace_back("-std=c++20");
+        result = run_nvcc(job);
+    }
     return {.code = result.code, .log = std::move(result.log), .opened = std::move(result.opened)};
 }
 

@@ -103,13 +103,6 @@ std::vector<Header> make_stand_ins() {
 
 }  // namespace
 
-Header layout_header() {
-    return {
-        "cuload/layout.cuh",
-#include "layout_cuh.inc"
-    };
-}
-
 const std::vector<Header>& stand_in_headers() { return immortal<Lazy<std::vector<Header>>>().get(make_stand_ins); }
 
 }  // namespace cuload::detail

@@ -5,9 +5,6 @@
 
 namespace cuload::detail {
 
-/// <cuload/layout.cuh>, so that source that is compiled at run time needs nothing installed.
-Header layout_header();
-
 /// For NVRTC, which has no C or C++ library: as much of the usual headers as device code can use.
 /// A file that needs more fails to compile, and so goes to nvcc.
 const std::vector<Header>& stand_in_headers();
