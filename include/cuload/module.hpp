@@ -31,10 +31,6 @@ public:
         return load_all(std::vector<Path>(files), options);
     }
 
-    /// A module's code never changes, so references into this last as long as the module.
-    const Image& image() const&;
-    Image image() const&& { return image(); }
-
     /// The `CUmodule`, which stays cuload's to unload. With `on_demand` there is none, which is `invalid_argument`.
     CUmod_st* native() const;
 

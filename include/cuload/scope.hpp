@@ -23,7 +23,7 @@ struct VariableType {
 };
 
 template <class T, class Element = std::remove_all_extents_t<T>>
-inline constexpr VariableType variable_type{
+CULOAD_LOCAL inline constexpr VariableType variable_type{
     .spelling = spelling<T>(),
     .size = type_info<std::conditional_t<std::is_unbounded_array_v<T>, std::remove_extent_t<T>, T>>.size,
     .unbounded = std::is_unbounded_array_v<T>,
@@ -56,7 +56,7 @@ public:
 
     /// Empty if nothing has that name. An ambiguous name or a wrong type still throws.
     template <class T>
-    [[nodiscard]] std::optional<Global<T>> find_global(std::string_view name) const {
+    std::optional<Global<T>> find_global(std::string_view name) const {
         if (auto region = bind_variable(name, detail::variable_type<T>, detail::Miss::empty)) return Global<T>{*region};
         return std::nullopt;
     }
@@ -68,7 +68,7 @@ public:
     }
 
     template <class Signature>
-    [[nodiscard]] std::optional<Kernel<Signature>> find_kernel(std::string_view name) const {
+    std::optional<Kernel<Signature>> find_kernel(std::string_view name) const {
         const auto types = detail::parameter_types(static_cast<Signature*>(nullptr));
         if (auto binding = bind_kernel(name, types, detail::Miss::empty)) return Kernel<Signature>{binding};
         return std::nullopt;
@@ -125,8 +125,10 @@ public:
     void prefetch(const std::vector<std::string>& kernels) const;
     void prefetch(std::initializer_list<std::string_view> kernels) const;
 
-    /// The code as it was handed to the driver.
-    Image image() const;
+    /// The code as it was handed to the driver. References into it last as long as this scope, so a plugin keeps every
+    /// image that it gave here; `pin().image()` leaves nothing behind.
+    const Image& image() const&;
+    Image image() const&&;
     /// What the compilers and the linker said. The driver says nothing of PTX that it finds in its own cache.
     std::string log() const;
     std::vector<std::string> warnings() const;
@@ -138,14 +140,18 @@ public:
 
 protected:
     explicit Scope(detail::Handle<detail::Slot> slot) noexcept;
-    /// For a scope whose slot depends on the current context.
-    explicit Scope(detail::Handle<detail::Slot> (*current)()) noexcept;
+    /// For the program's own code, whose slot depends on the current context. `caller` is any address in the binary
+    /// that asks.
+    explicit Scope(const void* caller) noexcept;
     Scope(Scope&&) noexcept = default;
     Scope& operator=(Scope&&) noexcept = default;
     ~Scope() = default;
 
     /// Throws after a move.
     detail::Handle<detail::Slot> slot() const;
+    detail::Region bytes_of(std::string_view name, std::size_t offset, std::size_t bytes) const;
+
+    const void* caller_ = nullptr;
 
 private:
     std::optional<detail::Region> bind_variable(std::string_view name, const detail::VariableType& type,
@@ -153,10 +159,8 @@ private:
     detail::Handle<detail::KernelBinding> bind_kernel(std::string_view name,
                                                       std::optional<std::span<const detail::TypeInfo>> types,
                                                       detail::Miss miss) const;
-    detail::Region bytes_of(std::string_view name, std::size_t offset, std::size_t bytes) const;
 
     detail::Handle<detail::Slot> slot_;
-    detail::Handle<detail::Slot> (*current_)() = nullptr;
 };
 
 }  // namespace cuload

@@ -102,8 +102,9 @@ bool may_keep_code_addresses(const Image& image) {
 
 Image make_image(ImageContent content) { return Image{make<const ImageData>(std::move(content))}; }
 
-Image image_with(std::string_view name, Symbols symbols) {
-    return make_image({.name = std::string{name}, .given_symbols = std::move(symbols)});
+Image image_with(std::string_view name, Symbols symbols, std::vector<std::string> warnings) {
+    return make_image(
+        {.name = std::string{name}, .record = {.warnings = std::move(warnings)}, .given_symbols = std::move(symbols)});
 }
 
 ImageData::ImageData(const ImageData& other, BuildRecord new_record) : ImageContent{other}, outline_{other.outline_} {

@@ -81,7 +81,7 @@ Symbols mangled_symbols(const ImageData& image);
 Image make_image(ImageContent content);
 
 /// An image with no bytes, which only lists these finished symbols.
-Image image_with(std::string_view name, Symbols symbols);
+Image image_with(std::string_view name, Symbols symbols, std::vector<std::string> warnings = {});
 
 /// The same code with another record.
 Image with_record(const Image& image, BuildRecord record);

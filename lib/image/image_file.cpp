@@ -41,8 +41,14 @@ bool may_hold_image(const Descriptor& file, const Elf64_Shdr& section) {
     return false;
 }
 
-/// In order. Nothing for a file that is not a host's ELF file, or not a sound one.
-std::vector<Extent> skippable(const Descriptor& file, std::size_t size) {
+struct SectionTable {
+    std::vector<Elf64_Shdr> sections{};
+    /// Which of them holds their names.
+    std::size_t names = 0;
+};
+
+/// Empty for a file that is not a host's executable or shared library, or not a sound one.
+SectionTable section_table(const Descriptor& file) {
     Elf64_Ehdr header{};
     if (!read_at(file, &header, sizeof header, 0)) return {};
     const Bytes start = std::as_bytes(std::span{&header, 1});
@@ -51,6 +57,12 @@ std::vector<Extent> skippable(const Descriptor& file, std::size_t size) {
     if (!as_text(start).starts_with(elf_64_start) || is_cubin(start) || !linked ||
         !read_at(file, sections.data(), sections.size() * sizeof(Elf64_Shdr), header.e_shoff))
         return {};
+    return {std::move(sections), header.e_shstrndx};
+}
+
+/// In order.
+std::vector<Extent> skippable(const Descriptor& file, std::size_t size) {
+    std::vector<Elf64_Shdr> sections = section_table(file).sections;
     std::erase_if(sections, [&](const Elf64_Shdr& each) {
         return each.sh_type != SHT_PROGBITS || each.sh_size < block_bytes || each.sh_offset > size ||
                each.sh_size > size - each.sh_offset;
@@ -67,6 +79,20 @@ std::vector<Extent> skippable(const Descriptor& file, std::size_t size) {
 }
 
 }  // namespace
+
+bool registers_device_code(const std::string& path) {
+    constexpr char wanted[] = ".nvFatBinSegment";
+    const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+    const SectionTable table = section_table(file);
+    return table.names < table.sections.size() &&
+           std::ranges::any_of(
+               table.sections,
+               [&](const Elf64_Shdr& section) {
+                   char name[sizeof wanted];
+                   return read_at(file, name, sizeof name, table.sections[table.names].sh_offset + section.sh_name) &&
+                          std::ranges::equal(name, wanted);
+               });
+}
 
 Blob read_image_file(const std::string& path, const Limits& limits) {
     const Stamp before = Stamp::of(path);

@@ -10,4 +10,7 @@ namespace cuload::detail {
 /// left as zeros, which take no memory.
 Blob read_image_file(const std::string& path, const Limits& limits);
 
+/// Whether an executable or a shared library hands device code to the CUDA runtime. It reads only the headers.
+bool registers_device_code(const std::string& path);
+
 }  // namespace cuload::detail

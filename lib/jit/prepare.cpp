@@ -8,9 +8,9 @@
 #include "jit/cache.hpp"
 #include "jit/split.hpp"
 #include "jit/targets.hpp"
+#include "support/loaded_binary.hpp"
 #include "support/log.hpp"
 #include "support/parallel.hpp"
-#include "support/process.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {

@@ -1,7 +1,6 @@
 // cuload::program. The linker's --wrap sends the calls with which compiled code introduces itself to the CUDA
 // runtime through here. This file goes into the user's binary, and needs neither CUDA's headers nor libstdc++.
 #include <cuload/detail/registration.hpp>
-#include <cuload/program.hpp>
 
 using cuload::detail::Registration;
 
@@ -38,14 +37,14 @@ void __wrap___cudaRegisterVar(void** unit, char* host, char* device, const char*
                               std::size_t size, int is_constant, int is_global) {
     __real___cudaRegisterVar(unit, host, device, symbol, is_extern, size, is_constant, is_global);
     const auto kind = is_constant != 0 ? Registration::Kind::constant : Registration::Kind::global;
-    if (is_extern == 0) cuload::detail::register_symbol(unit, {kind, symbol, host, size});
+    cuload::detail::register_symbol(unit, {kind, symbol, host, size, is_extern != 0});
 }
 
 void __wrap___cudaRegisterManagedVar(void** unit, void** host, char* device, const char* symbol, int is_extern,
                                      std::size_t size, int is_constant, int is_global) {
     __real___cudaRegisterManagedVar(unit, host, device, symbol, is_extern, size, is_constant, is_global);
-    if (is_extern == 0)
-        cuload::detail::register_symbol(unit, {Registration::Kind::managed, symbol, static_cast<void*>(host), size});
+    cuload::detail::register_symbol(
+        unit, {Registration::Kind::managed, symbol, static_cast<void*>(host), size, is_extern != 0});
 }
 
 void __wrap___cudaRegisterFunction(void** unit, const char* host, char* device, const char* symbol, int thread_limit,
@@ -56,7 +55,3 @@ void __wrap___cudaRegisterFunction(void** unit, const char* host, char* device, 
 }
 }
 // NOLINTEND(readability-identifier-naming, bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
-
-const cuload::Program& cuload::detail::this_program_needs_the_link_target_cuload_program() noexcept {
-    return Program::instance();
-}

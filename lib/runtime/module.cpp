@@ -73,8 +73,6 @@ std::vector<Module> Module::load_all(const std::vector<Path>& files, const LoadO
     return load_many(files, options);
 }
 
-const Image& Module::image() const& { return slot()->instance()->image(); }
-
 CUmod_st* Module::native() const { return slot()->instance()->native(); }
 
 }  // namespace cuload

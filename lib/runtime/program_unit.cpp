@@ -88,37 +88,45 @@ Image describe(const RegisteredUnit& unit, const Context& context) {
 
 class ProgramUnit final : public Instance {
 public:
-    ProgramUnit(const RegisteredUnit& unit, const Context& its_context)
-        : Instance{its_context, describe(unit, its_context)}, handle_{unit.handle}, runtime_{unit.runtime} {
+    ProgramUnit(const RegisteredUnit& unit, const Context& its_context, const void* caller)
+        : Instance{its_context, describe(unit, its_context)}, unit_{unit}, caller_{caller} {
         lifelines.push_back(unit.alive);
         for (const Registration& each : unit.symbols) hosts_.emplace(each.symbol, each.host);
     }
 
     Storage storage_of(const Variable& variable) override {
+        const UnitInUse in_use = use(variable);
         if (!hosts_.contains(variable.symbol)) return Instance::storage_of(variable);
         const void* const host = hosts_.at(variable.symbol);
         const RelaxedCapture relaxed{driver()};
         void* address = nullptr;
         if (variable.space == Space::managed) {
-            runtime_.load_unit(handle_);
+            unit_.runtime.load_unit(unit_.handle);
             address = *static_cast<void* const*>(host);
             check(address == nullptr ? CUDA_ERROR_NOT_FOUND : CUDA_SUCCESS, variable);
         } else {
-            check(runtime_.symbol_address(&address, host), variable);
+            check(unit_.runtime.symbol_address(&address, host), variable);
         }
         return {reinterpret_cast<CUdeviceptr>(address)};
     }
 
     CUfunction function_of(const KernelInfo& kernel) override {
+        const UnitInUse in_use = use(kernel);
         const RelaxedCapture relaxed{driver()};
         CUfunction function = nullptr;
-        check(runtime_.function_of(&function, hosts_.at(kernel.symbol)), kernel);
+        check(unit_.runtime.function_of(&function, hosts_.at(kernel.symbol)), kernel);
         return function;
     }
 
     CUmodule native() const override { return nullptr; }
 
 private:
+    UnitInUse use(const Symbol& symbol) const {
+        if (UnitInUse in_use{unit_, caller_}) return in_use;
+        fail(Cause::context_lost, fmt::format("{} cannot be used: its library has been unloaded", symbol.name),
+             "look it up before dlclose");
+    }
+
     CUmodule module_of(const std::string& symbol) override {
         CUmodule module = nullptr;
         expect_success(driver().func_get_module(&module, function_of(image_.kernels().front())), "find the module of",
@@ -129,12 +137,12 @@ private:
     /// Where the two have a result in common, the runtime's numbers are the driver's.
     void check(int result, const Symbol& symbol) const {
         if (result == 0) return;
-        runtime_.take_error();  // or the application would take it for its own
+        unit_.runtime.take_error();  // or the application would take it for its own
         fail_in_driver(static_cast<CUresult>(result), "get from the CUDA runtime", symbol.name);
     }
 
-    void** handle_;
-    Runtime runtime_;
+    RegisteredUnit unit_;
+    const void* caller_;
     std::unordered_map<std::string, const void*> hosts_;
 };
 
@@ -159,8 +167,8 @@ Symbols named_symbols(const RegisteredUnit& unit) {
     return symbols;
 }
 
-Handle<Instance> instance_of(const RegisteredUnit& unit, const Context& context) {
-    return make<ProgramUnit>(unit, context);
+Handle<Instance> instance_of(const RegisteredUnit& unit, const Context& context, const void* caller) {
+    return make<ProgramUnit>(unit, context, caller);
 }
 
 }  // namespace cuload::detail

@@ -11,6 +11,14 @@ namespace {
 
 CUdeviceptr device_address(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 
+bool is_on_device(const void* pointer) {
+    CUpointer_attribute which = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    unsigned type = 0;
+    void* answer = &type;
+    driver().pointer_get_attributes(1, &which, &answer, reinterpret_cast<CUdeviceptr>(pointer));
+    return type == CU_MEMORYTYPE_DEVICE;
+}
+
 enum class Direction : bool { from, to };
 
 /// What to do to a region, and how.
@@ -131,6 +139,16 @@ void Region::read(void* values, std::size_t count, Stream stream, Wait wait) con
         job.check(blocking ? job.cuda().copy_to_host_now(values, address, bytes)
                            : job.cuda().copy_to_host(values, address, bytes, stream));
     });
+}
+
+void Region::write_any(const void* source, Stream stream, Wait wait) const {
+    if (is_on_device(source)) return copy_from(source, stream, wait);
+    write(source, size(), stream, wait);
+}
+
+void Region::read_any(void* target, Stream stream, Wait wait) const {
+    if (is_on_device(target)) return copy_to(target, stream, wait);
+    read(target, size(), stream, wait);
 }
 
 void Region::fill(const void* value, Stream stream, Wait wait) const {

@@ -2,7 +2,7 @@
 
 #include "diagnose/types.hpp"
 #include "runtime/imports.hpp"
-#include "runtime/slot.hpp"
+#include "runtime/program.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -11,24 +11,6 @@ namespace cuload {
 using namespace detail;
 
 namespace {
-
-bool is_on_device(const void* pointer) {
-    CUpointer_attribute which = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-    unsigned type = 0;
-    void* answer = &type;
-    driver().pointer_get_attributes(1, &which, &answer, reinterpret_cast<CUdeviceptr>(pointer));
-    return type == CU_MEMORYTYPE_DEVICE;
-}
-
-void write_to(const Region& region, const void* source, Stream stream, Wait wait) {
-    if (is_on_device(source)) return region.copy_from(source, stream, wait);
-    region.write(source, region.size(), stream, wait);
-}
-
-void read_from(const Region& region, void* target, Stream stream, Wait wait) {
-    if (is_on_device(target)) return region.copy_to(target, stream, wait);
-    region.read(target, region.size(), stream, wait);
-}
 
 template <class Names>
 void prefetch_named(const Slot& slot, const Names& names) {
@@ -43,10 +25,10 @@ void prefetch_named(const Slot& slot, const Names& names) {
 
 Scope::Scope(Handle<Slot> slot) noexcept : slot_{std::move(slot)} {}
 
-Scope::Scope(Handle<Slot> (*current)()) noexcept : current_{current} {}
+Scope::Scope(const void* caller) noexcept : caller_{caller} {}
 
 Handle<Slot> Scope::slot() const {
-    if (current_ != nullptr) return current_();
+    if (caller_ != nullptr) return program_slot({caller_});
     if (!slot_)
         fail(Cause::invalid_argument, "this Module or Plugin was moved from", "use the one that it was moved to");
     return slot_;
@@ -102,7 +84,7 @@ void Scope::write(std::string_view name, const void* source, std::size_t bytes, 
     // A plugin's handles must not be held over a wait, and a constant with copies would wait once for each.
     const bool plain = binding.lock == nullptr && binding.storage.copies == nullptr;
     if (stream != nullptr || source == nullptr || bytes > small || !plain)
-        return write_to(region, source, stream, Wait::yes);
+        return region.write_any(source, stream, Wait::yes);
     // The very call that cudaMemcpyToSymbol makes. A copy and a wait take a fifth longer.
     const Access access{binding};
     expect_success(access.cuda.copy_any_now(binding.storage.address + region.offset(),
@@ -111,17 +93,17 @@ void Scope::write(std::string_view name, const void* source, std::size_t bytes, 
 }
 
 void Scope::read(std::string_view name, void* target, std::size_t bytes, std::size_t offset, Stream stream) const {
-    read_from(bytes_of(name, offset, bytes), target, stream, Wait::yes);
+    bytes_of(name, offset, bytes).read_any(target, stream, Wait::yes);
 }
 
 void Scope::write_async(std::string_view name, const void* source, std::size_t bytes, std::size_t offset,
                         Stream stream) const {
-    write_to(bytes_of(name, offset, bytes), source, stream, Wait::no);
+    bytes_of(name, offset, bytes).write_any(source, stream, Wait::no);
 }
 
 void Scope::read_async(std::string_view name, void* target, std::size_t bytes, std::size_t offset,
                        Stream stream) const {
-    read_from(bytes_of(name, offset, bytes), target, stream, Wait::no);
+    bytes_of(name, offset, bytes).read_any(target, stream, Wait::no);
 }
 
 void Scope::prefetch() const {
@@ -135,11 +117,17 @@ void Scope::prefetch(const std::vector<std::string>& kernels) const { prefetch_n
 
 void Scope::prefetch(std::initializer_list<std::string_view> kernels) const { prefetch_named(*slot(), kernels); }
 
-Image Scope::image() const { return slot()->instance()->image(); }
+const Image& Scope::image() const& {
+    // The program's slot is replaced whenever a library is loaded or unloaded.
+    KeptImages& kept = caller_ != nullptr ? immortal<KeptImages>() : slot()->kept_images;
+    return kept.keep(slot()->instance()->image());
+}
+
+Image Scope::image() const&& { return slot()->instance()->image(); }
 
 std::string Scope::log() const { return slot()->instance()->log(); }
 
-std::vector<std::string> Scope::warnings() const { return image().warnings(); }
+std::vector<std::string> Scope::warnings() const { return slot()->instance()->image().warnings(); }
 
 CUctx_st* Scope::context() const { return slot()->context.handle; }
 

@@ -11,6 +11,19 @@ SwapLock& swap_lock_of(const Context& context);
 
 enum class Swappable : bool { no, yes };
 
+/// Images that the application may hold references into.
+class KeptImages {
+public:
+    const Image& keep(const Image& image) {
+        const std::lock_guard lock{mutex_};
+        return images_.try_emplace(&image.data(), image).first->second;
+    }
+
+private:
+    std::mutex mutex_;
+    std::map<const ImageData*, Image> images_;
+};
+
 /// What a `Scope` looks its names up in. A plugin swaps the instance in its slot, and its bindings follow.
 class Slot : public Counted {
 public:
@@ -67,6 +80,7 @@ public:
     void clear_veto();
 
     const Context context;
+    KeptImages kept_images;
 
 private:
     friend class Swap;

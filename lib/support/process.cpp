@@ -1,7 +1,6 @@
 #include "support/process.hpp"
 
 #include <fcntl.h>
-#include <link.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -9,7 +8,6 @@
 
 #include <cerrno>
 #include <cuload/limits.hpp>
-#include <filesystem>
 
 #include "support/error.hpp"
 #include "support/files.hpp"
@@ -87,15 +85,6 @@ FilterResult run_filter(const std::vector<std::string>& command, Bytes input, co
     result.messages = contents(messages, program).text();
     result.output = contents(output, program);
     return result;
-}
-
-bool is_running(const std::string& path) {
-    const auto is_it = [](dl_phdr_info* object, std::size_t /*size*/, void* wanted) {
-        std::error_code ignored;
-        const char* const name = *object->dlpi_name == '\0' ? "/proc/self/exe" : object->dlpi_name;
-        return std::filesystem::equivalent(name, static_cast<const char*>(wanted), ignored) ? 1 : 0;
-    };
-    return ::dl_iterate_phdr(is_it, const_cast<char*>(path.c_str())) != 0;
 }
 
 }  // namespace cuload::detail

@@ -26,7 +26,4 @@ struct FilterResult {
 /// `setting` is NAME=VALUE for its environment, or empty.
 FilterResult run_filter(const std::vector<std::string>& command, Bytes input, const std::string& setting = {});
 
-/// Whether this file is the process's executable, or a library that it has loaded.
-bool is_running(const std::string& path);
-
 }  // namespace cuload::detail

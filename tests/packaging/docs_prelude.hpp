@@ -1,6 +1,7 @@
 // What the fragments in the manual take for granted.
 #include <cuda.h>
 #include <cuda_runtime_api.h>
+#include <cuload/by_name.h>
 
 #include <cstdio>
 #include <cstring>

@@ -8,15 +8,17 @@ from installed import Installed
 RIGHT = "out 2.5, calls 2 and 105, tally 8, gain 2.5, imported 7\n"
 
 
-class OwnProgram(Installed):
+class WithNvcc(Installed):
     def setUp(self) -> None:
         super().setUp()
         shutil.copytree(Path(__file__).parent / "program", self.folder, dirs_exist_ok=True)
         self.environment["LD_LIBRARY_PATH"] = f".:{self.library.parent}:{NVCC.parents[1] / 'lib'}:{self.environment.get('LD_LIBRARY_PATH', '')}"
 
-    def nvcc(self, *arguments: Word, package: str = "cuload-program", status: int = 0) -> str:
-        return self.call(NVCC, "-std=c++20", "-arch=sm_75", "-L", NVCC.parents[1] / "lib", *arguments, *self.flags(package), status=status)
+    def nvcc(self, *arguments: Word, package: str = "cuload-program", status: int = 0, standard: int = 20) -> str:
+        return self.call(NVCC, f"-std=c++{standard}", "-arch=sm_75", "-L", NVCC.parents[1] / "lib", *arguments, *self.flags(package), status=status)
 
+
+class OwnProgram(WithNvcc):
     def assert_runs(self, program: str = "./app") -> None:
         said = self.call(program)
         self.assertTrue(said == RIGHT if has_gpu() else said.startswith("no_driver"), said)

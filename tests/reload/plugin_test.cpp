@@ -276,3 +276,13 @@ FAKE_TEST("headers that stay precompiled between saves never give stale code") {
     CHECK(size_after_reload() == 24);
     CHECK(any_has(plugin.image().headers(), "own.h"));
 }
+
+FAKE_TEST("references into a plugin's image outlast its reloads") {
+    const Folder folder;
+    Plugin plugin{folder.write("p.ptx", ptx_module(".global .u32 first;")), {.watch = false}};
+    const Variable& first = plugin.image().variable("first");
+    folder.write("p.ptx", ptx_module(".global .u32 second;"));
+    REQUIRE(plugin.reload().ok());
+    CHECK(&plugin.image().variable("second") == &plugin.image().variables().at(0));
+    CHECK(first.name == "first");
+}

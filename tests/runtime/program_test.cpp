@@ -10,6 +10,8 @@ namespace {
 
 using detail::Registration;
 
+const Program program_of_tests{&program_of_tests};
+
 enum MemcpyKind { host_to_device = 1 };  // NOLINT(readability-identifier-naming)
 
 /// What a file with this device code does when it is loaded and unloaded.
@@ -47,7 +49,7 @@ Registration variable(const char* symbol, const T& shadow) {
 }  // namespace
 
 FAKE_TEST("the program's variables have a module's names, checks and messages") {
-    const Program& program = Program::instance();
+    const Program& program = program_of_tests;
     CHECK_REFUSED(program.global<int>("gain"), not_found, "link cuload::program");
     float gain = 0;
     std::array<int, 4> table{};
@@ -70,9 +72,9 @@ FAKE_TEST("a static that was not registered, as clang leaves them, is found thro
     const Module loaded_by_runtime = Module::load(image_of(ptx_module(declaration)));
     CUfunc_st* const run = loaded_by_runtime.any_kernel("run").native();
     const Unit unit{declaration, {{Registration::Kind::kernel, "run", &run, 0}}};
-    Program::instance().global<int>("calls").write(6);
+    program_of_tests.global<int>("calls").write(6);
     CHECK(loaded_by_runtime.global<int>("calls").read() == 6);
-    CHECK(Program::instance().global<int>("run:calls").read() == 6);
+    CHECK(program_of_tests.global<int>("run:calls").read() == 6);
 }
 
 FAKE_TEST("write and read by name take cudaMemcpyToSymbol's arguments, and check the bounds") {
@@ -91,7 +93,7 @@ FAKE_TEST("write and read by name take cudaMemcpyToSymbol's arguments, and check
 }
 
 FAKE_TEST("statics of one name are told apart by a neighbour, and a handle dies with its library") {
-    const Program& program = Program::instance();
+    const Program& program = program_of_tests;
     std::array<int, 5> shadows{1, 2, 3, 4, 5};
     const Unit front{".global .u32 calls; .global .u32 front; .global .u32 merged;",
                      {variable("calls", shadows[0]), variable("front", shadows[1]), variable("merged", shadows[4])}};

@@ -30,6 +30,9 @@ public:
 
     void write(const void* values, std::size_t count, Stream stream, Wait wait) const;
     void read(void* values, std::size_t count, Stream stream, Wait wait) const;
+    /// All of it, from or to memory that may be the host's or the device's.
+    void write_any(const void* source, Stream stream, Wait wait) const;
+    void read_any(void* target, Stream stream, Wait wait) const;
     void fill(const void* value, Stream stream, Wait wait) const;
     void copy_from(const Region& source, Stream stream, Wait wait) const;
     void copy_from(const void* device_source, Stream stream, Wait wait) const;
