@@ -42,7 +42,8 @@ suites = {
   ],
   'gpu': [
     files(
-      'gpu/batch_test.cpp', 'gpu/global_test.cpp', 'gpu/gpu.cpp', 'gpu/graph_test.cpp', 'gpu/imports_test.cpp',
+      'gpu/batch_test.cpp', 'gpu/c_test.cpp',
+      'gpu/global_test.cpp', 'gpu/gpu.cpp', 'gpu/graph_test.cpp', 'gpu/imports_test.cpp',
       'gpu/kernel_test.cpp', 'gpu/lifetime_test.cpp', 'gpu/module_test.cpp', 'gpu/on_demand_test.cpp',
       'gpu/per_kernel_test.cpp', 'gpu/plugin_test.cpp', 'gpu/process_test.cpp',
       'gpu/queued_test.cpp',

@@ -28,7 +28,7 @@ typedef struct cuload_kernel cuload_kernel;
 typedef struct cuload_plugin cuload_plugin;
 typedef struct cuload_event cuload_event;
 
-/* Such as "0.2.0". */
+/* Such as "0.3.0". */
 const char* cuload_version(void);
 
 /* ---- Errors. Each of these gives "" for NULL. */
@@ -43,6 +43,14 @@ const char* cuload_error_log(const cuload_error* error);
 const char* cuload_error_what(const cuload_error* error);
 void cuload_error_free(cuload_error* error);
 
+/* ---- The log. */
+
+/* The level is "debug", "info", "warning" or "error". Both strings last only for the call. */
+typedef void (*cuload_log_sink)(const char* level, const char* message, void* data);
+/* Sends messages of this level and above to the sink, one call at a time, from whichever thread logs them. The level
+ * may also be "off", or NULL for "warning". A null sink restores the default, which follows CULOAD_LOG. */
+bool cuload_set_log_sink(cuload_log_sink sink, void* data, const char* level, cuload_error** error);
+
 /* ---- Options. The keys are the tool's flags without their dashes, and docs/c.md lists them. */
 
 /* NULL only when memory runs out. */
@@ -51,6 +59,8 @@ cuload_options* cuload_options_new(void);
 bool cuload_options_set(cuload_options* options, const char* key, const char* value, cuload_error** error);
 /* Makes the extern __device__ variable of this name stand for another module's or plugin's. */
 bool cuload_options_import(cuload_options* options, const char* name, const cuload_global* owned, cuload_error** error);
+/* Loads into this CUcontext, which stays the caller's. NULL means the current one again. */
+bool cuload_options_context(cuload_options* options, void* context, cuload_error** error);
 void cuload_options_free(cuload_options* options);
 
 /* ---- Images: device code in host memory. None of these needs a GPU, if the options have an "arch". */
@@ -68,11 +78,34 @@ cuload_image* cuload_link(const cuload_image* const* images, size_t count, const
 const void* cuload_image_bytes(const cuload_image* image, size_t* size, cuload_error** error);
 /* A line for each; "" if there are none. */
 const char* cuload_image_warnings(const cuload_image* image, cuload_error** error);
+/* What the compiler or the linker that made it said. */
+const char* cuload_image_log(const cuload_image* image, cuload_error** error);
 void cuload_image_free(cuload_image* image);
 
 /* Whether it would load, on each "arch". If not, the error says why. */
 bool cuload_check(const char* path, const cuload_options* options, cuload_error** error);
 bool cuload_check_image(const cuload_image* image, const cuload_options* options, cuload_error** error);
+
+/* One scalar, or one array of scalars, within a type. */
+typedef struct cuload_field {
+    /* Such as "lights[2].power". */
+    const char* name;
+    size_t offset;
+    size_t size;
+    /* Of one element: a kind, spelt as docs/c.md lists them, and its bytes. */
+    const char* kind;
+    size_t element_size;
+} cuload_field;
+
+/* What the image records of a type, or of one element where that is an array. */
+typedef struct cuload_layout {
+    size_t size;
+    size_t alignment;
+    const char* kind;
+    /* In the order of their offsets. */
+    size_t field_count;
+    const cuload_field* fields;
+} cuload_layout;
 
 typedef struct cuload_symbol {
     /* The caller sets this, and no more than so many bytes are written. */
@@ -94,9 +127,40 @@ typedef struct cuload_symbol {
     bool dynamic_shared;
     /* The compiler or NVIDIA's headers made this variable. */
     bool internal;
+    /* Of a variable; NULL where the image records none. */
+    const cuload_layout* layout;
+    /* For each parameter: a type such as "f32", or "unknown"; where it starts in the packed block; and its layout, or
+     * NULL. */
+    const char* const* param_types;
+    const size_t* param_offsets;
+    const cuload_layout* const* param_layouts;
+    /* From __launch_bounds__, or all zeros. It is the product that limits a block. */
+    uint32_t max_block[3];
+    /* It must be launched in clusters; it may synchronise the grid, which takes a cooperative launch. */
+    bool needs_cluster;
+    bool grid_sync;
 } cuload_symbol;
-#define CULOAD_SYMBOL_INIT \
-    {sizeof(cuload_symbol), NULL, NULL, NULL, NULL, NULL, 0, 0, NULL, {0, 0, 0}, {0, 0, 0}, false, false}
+#define CULOAD_SYMBOL_INIT  \
+    {sizeof(cuload_symbol), \
+     NULL,                  \
+     NULL,                  \
+     NULL,                  \
+     NULL,                  \
+     NULL,                  \
+     0,                     \
+     0,                     \
+     NULL,                  \
+     {0, 0, 0},             \
+     {0, 0, 0},             \
+     false,                 \
+     false,                 \
+     NULL,                  \
+     NULL,                  \
+     NULL,                  \
+     NULL,                  \
+     {0, 0, 0},             \
+     false,                 \
+     false}
 
 bool cuload_image_symbol_count(const cuload_image* image, size_t* count, cuload_error** error);
 bool cuload_image_symbol(const cuload_image* image, size_t index, cuload_symbol* symbol, cuload_error** error);
@@ -106,6 +170,22 @@ bool cuload_image_symbol(const cuload_image* image, size_t index, cuload_symbol*
 /* Any image, host file or source file. */
 cuload_module* cuload_module_load(const char* path, const cuload_options* options, cuload_error** error);
 cuload_module* cuload_module_load_image(const cuload_image* image, const cuload_options* options, cuload_error** error);
+/* A CUmodule that stays the caller's, and must stay loaded while this or its handles are used. The image is what it
+ * was loaded from; with NULL, names are the mangled ones. */
+cuload_module* cuload_module_borrow(void* native, const cuload_image* image, const cuload_options* options,
+                                    cuload_error** error);
+/* The variables and kernels that were compiled into the running program, whose binaries must link cuload::program.
+ * Those of the binary that holds the address `caller` come first. The macro gives the address of a string in its own
+ * caller; the function, which other languages call, prefers none. The caller frees the module. */
+cuload_module* cuload_program_of(const void* caller, cuload_error** error);
+cuload_module* cuload_this_program(cuload_error** error);
+#define cuload_this_program(error) cuload_program_of("cuload_this_program", error)
+/* The CUmodule. That of a plugin lasts until its next swap. The program's own code, and code on demand, have none. */
+void* cuload_module_native(const cuload_module* module, cuload_error** error);
+/* The CUcontext. */
+void* cuload_module_context(const cuload_module* module, cuload_error** error);
+/* What the compilers, the linker and the driver have said so far. */
+const char* cuload_module_log(const cuload_module* module, cuload_error** error);
 /* The code as it was loaded, with its symbols and warnings. */
 cuload_image* cuload_module_image(const cuload_module* module, cuload_error** error);
 cuload_global* cuload_module_global(const cuload_module* module, const char* name, cuload_error** error);
@@ -114,15 +194,18 @@ cuload_kernel* cuload_module_kernel(const cuload_module* module, const char* nam
 bool cuload_module_prefetch(const cuload_module* module, const char* const* names, size_t count, cuload_error** error);
 void cuload_module_free(cuload_module* module);
 
-/* These run after the stream's work, and return when they are done. The range must lie within the variable. */
+/* These run after the stream's work, and return when they are done. The range must lie within the variable, and the
+ * other side may be host or device memory. */
 bool cuload_global_write(const cuload_global* global, const void* source, size_t size, size_t offset, void* stream,
                          cuload_error** error);
 bool cuload_global_read(const cuload_global* global, void* target, size_t size, size_t offset, void* stream,
                         cuload_error** error);
-/* Is queued on the stream, and can be captured. The source may die on return. */
+/* Is queued on the stream, and can be captured. A source in host memory may die on return. */
 bool cuload_global_write_async(const cuload_global* global, const void* source, size_t size, size_t offset,
                                void* stream, cuload_error** error);
 bool cuload_global_size(const cuload_global* global, size_t* size, cuload_error** error);
+/* As it is now. What it points at lasts as long as the handle. */
+bool cuload_global_symbol(const cuload_global* global, cuload_symbol* symbol, cuload_error** error);
 /* That of a plugin's variable changes with each reload. */
 void* cuload_global_address(const cuload_global* global, cuload_error** error);
 /* False for NULL, and for a handle that a reload has detached. */
@@ -147,6 +230,37 @@ bool cuload_kernel_launch(const cuload_kernel* kernel, const cuload_launch* laun
                           const size_t* sizes, size_t count, cuload_error** error);
 /* As it was at the lookup. */
 bool cuload_kernel_symbol(const cuload_kernel* kernel, cuload_symbol* symbol, cuload_error** error);
+/* The CUfunction, for a launcher of your own. That of a plugin's kernel lasts until the next reload. */
+void* cuload_kernel_native(const cuload_kernel* kernel, cuload_error** error);
+
+typedef struct cuload_attributes {
+    /* The caller sets this, and no more than so many bytes are written. */
+    size_t struct_size;
+    int registers;
+    int max_threads_per_block;
+    size_t static_shared_bytes;
+    size_t max_dynamic_shared_bytes;
+    /* Stack and spills, per thread. */
+    size_t local_bytes;
+    size_t constant_bytes;
+    /* In percent, or -1 for the driver's choice. */
+    int shared_carveout;
+} cuload_attributes;
+#define CULOAD_ATTRIBUTES_INIT {sizeof(cuload_attributes), 0, 0, 0, 0, 0, 0, 0}
+
+bool cuload_kernel_attributes(const cuload_kernel* kernel, cuload_attributes* attributes, cuload_error** error);
+/* These settings outlast a plugin's reloads. cuload_kernel_launch reserves dynamic shared memory by itself. */
+bool cuload_kernel_reserve_shared_bytes(const cuload_kernel* kernel, size_t bytes, cuload_error** error);
+bool cuload_kernel_set_shared_carveout(const cuload_kernel* kernel, int percent, cuload_error** error);
+bool cuload_kernel_allow_large_clusters(const cuload_kernel* kernel, cuload_error** error);
+/* How many blocks of this launch a multiprocessor holds at once, and how many of its clusters the device does. */
+bool cuload_kernel_max_blocks_per_multiprocessor(const cuload_kernel* kernel, const cuload_launch* launch, int* blocks,
+                                                 cuload_error** error);
+bool cuload_kernel_max_active_clusters(const cuload_kernel* kernel, const cuload_launch* launch, int* clusters,
+                                       cuload_error** error);
+/* The block size with the best occupancy, and the smallest grid that fills the device with it. */
+bool cuload_kernel_best_occupancy(const cuload_kernel* kernel, size_t shared_bytes, int* grid, int* block,
+                                  cuload_error** error);
 bool cuload_kernel_valid(const cuload_kernel* kernel);
 void cuload_kernel_free(cuload_kernel* kernel);
 

@@ -2,7 +2,12 @@
 
 #include <cuload/cuload.h>
 
+#include <algorithm>
+#include <cstring>
 #include <cuload/cuload.hpp>
+#include <deque>
+#include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -29,22 +34,47 @@ namespace cuload::c {
 /// A symbol as C sees it, with the storage that it points into.
 class Described {
 public:
-    Described(std::string_view kind, const Symbol& symbol) : kind_{kind}, name_{symbol.name}, symbol_{symbol.symbol} {}
+    Described(std::string_view kind, const Symbol& symbol);
     explicit Described(const Variable& variable);
     explicit Described(const KernelInfo& kernel);
+    Described(const Described&) = delete;
+    Described& operator=(const Described&) = delete;
+    ~Described() = default;
 
     void copy_to(cuload_symbol* target) const;
-    const std::string& name() const noexcept { return name_; }
+    std::string name() const { return symbol_.name; }
     const std::vector<std::size_t>& param_sizes() const noexcept { return param_sizes_; }
 
 private:
-    std::string kind_;
-    std::string name_;
-    std::string symbol_;
-    std::string space_;
-    std::string type_;
+    const char* keep(std::string_view text) { return texts_.emplace_back(text).c_str(); }
+    const cuload_layout* keep(const std::optional<Layout>& layout);
+
+    cuload_symbol symbol_ = CULOAD_SYMBOL_INIT;
+    std::list<std::string> texts_;
+    std::list<std::vector<cuload_field>> fields_;
+    std::list<cuload_layout> layouts_;
     std::vector<std::size_t> param_sizes_;
-    cuload_symbol numbers_ = CULOAD_SYMBOL_INIT;
+    std::vector<std::size_t> param_offsets_;
+    std::vector<const char*> param_types_;
+    std::vector<const cuload_layout*> param_layouts_;
+};
+
+/// The answers of a handle that can change, each of which must last as long as the handle.
+template <class Key, class Answer = Key>
+class Answers {
+public:
+    template <class From>
+    const Answer& keep(const Key& key, const From& from) {
+        const std::lock_guard lock{mutex_};
+        if (given_.empty() || last_ != key) given_.emplace_back(from);
+        last_ = key;
+        return given_.back();
+    }
+
+private:
+    std::mutex mutex_;
+    Key last_{};
+    std::list<Answer> given_;
 };
 
 }  // namespace cuload::c
@@ -52,22 +82,28 @@ private:
 struct cuload_image {
     explicit cuload_image(const cuload::Image& given);
 
-    const std::vector<cuload::c::Described>& symbols() const;
+    const std::deque<cuload::c::Described>& symbols() const;
 
     cuload::Image image;
     std::string warnings;
 
 private:
     mutable std::mutex mutex_;
-    mutable std::optional<std::vector<cuload::c::Described>> symbols_;
+    mutable std::optional<std::deque<cuload::c::Described>> symbols_;
 };
 
 struct cuload_module {
     std::shared_ptr<const cuload::Scope> scope;
+    /// Empty for the program's own code.
+    std::function<void*()> native{};
+    mutable cuload::c::Answers<std::string> logs{};
 };
 
 struct cuload_global {
     cuload::Global<std::byte[]> bytes;
+    /// What a reload can change.
+    using Facts = std::tuple<std::size_t, cuload::Space, cuload::Scalar, std::string, std::optional<cuload::Layout>>;
+    mutable cuload::c::Answers<Facts, cuload::c::Described> symbols{};
 };
 
 struct cuload_kernel {
@@ -103,6 +139,15 @@ T* given(T* pointer, std::string_view what) {
 template <class T>
 std::span<T> given(T* items, std::size_t count, std::string_view what) {
     return {count == 0 ? items : given(items, what), count};
+}
+
+/// Writes as much of `ours` as the caller's struct has room for. The oldest release's is `least` bytes long.
+template <class Struct>
+void copy_out(Struct ours, Struct* theirs, std::size_t least, std::string_view what, std::string_view macro) {
+    ours.struct_size = given(theirs, what)->struct_size;
+    if (ours.struct_size < least)
+        refuse("the struct_size of the " + std::string{what} + " is not set", "start from " + std::string{macro});
+    std::memcpy(theirs, &ours, std::min(ours.struct_size, sizeof ours));
 }
 
 std::vector<Path> paths_of(const char* const* paths, std::size_t count);

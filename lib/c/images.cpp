@@ -1,18 +1,9 @@
-#include <algorithm>
-#include <cstring>
-
 #include "handles.hpp"
 
 using namespace cuload;
 using namespace cuload::c;
 
 namespace {
-
-void copy_extent(const std::optional<Dim>& extent, std::span<std::uint32_t, 3> target) {
-    if (!extent) return;
-    std::ranges::transform(std::array{extent->x, extent->y, extent->z}, target.begin(),
-                           [](std::int64_t size) { return static_cast<std::uint32_t>(size); });
-}
 
 /// Each that was given, or else one that stands for this machine's.
 std::vector<std::optional<Arch>> each_arch(const cuload_options& options) {
@@ -45,35 +36,6 @@ ReadOptions reading(const cuload_options* options) {
 
 }  // namespace
 
-Described::Described(const Variable& variable) : Described{"variable", variable} {
-    space_ = to_string(variable.space);
-    type_ = to_string(variable.scalar);
-    numbers_.size = variable.size;
-    numbers_.internal = variable.internal;
-}
-
-Described::Described(const KernelInfo& kernel) : Described{"kernel", kernel} {
-    for (const Parameter& parameter : kernel.params) param_sizes_.push_back(parameter.size);
-    copy_extent(kernel.required_block, numbers_.required_block);
-    copy_extent(kernel.required_cluster, numbers_.required_cluster);
-    numbers_.dynamic_shared = kernel.dynamic_shared;
-}
-
-void Described::copy_to(cuload_symbol* target) const {
-    cuload_symbol whole = numbers_;
-    whole.struct_size = given(target, "symbol")->struct_size;
-    if (whole.struct_size < offsetof(cuload_symbol, space))
-        refuse("the symbol's struct_size is not set", "start from CULOAD_SYMBOL_INIT");
-    whole.kind = kind_.c_str();
-    whole.name = name_.c_str();
-    whole.symbol = symbol_.c_str();
-    whole.space = space_.c_str();
-    whole.type = type_.c_str();
-    whole.param_count = param_sizes_.size();
-    whole.param_sizes = param_sizes_.data();
-    std::memcpy(target, &whole, std::min(whole.struct_size, sizeof whole));
-}
-
 std::vector<Path> c::paths_of(const char* const* paths, std::size_t count) {
     std::vector<Path> all;
     for (const char* const path : given(paths, count, "paths")) all.emplace_back(given(path, "a path"));
@@ -88,11 +50,11 @@ std::string c::lines_of(const std::vector<std::string>& items) {
 
 cuload_image::cuload_image(const Image& given) : image{given}, warnings{lines_of(image.warnings())} {}
 
-const std::vector<Described>& cuload_image::symbols() const {
+const std::deque<Described>& cuload_image::symbols() const {
     const std::lock_guard lock{mutex_};
     if (symbols_) return *symbols_;
     const Symbols listed = list_symbols(image);
-    std::vector<Described> all{listed.kernels.begin(), listed.kernels.end()};
+    std::deque<Described> all{listed.kernels.begin(), listed.kernels.end()};
     for (const Variable& variable : listed.variables) all.emplace_back(variable);
     for (const Symbol& function : listed.functions) all.emplace_back("function", function);
     for (const Symbol& undefined : listed.undefined) all.emplace_back("undefined", undefined);
@@ -168,6 +130,10 @@ const char* cuload_image_warnings(const cuload_image* image, cuload_error** erro
     return guarded(error, [&] { return given(image, "image")->warnings.c_str(); });
 }
 
+const char* cuload_image_log(const cuload_image* image, cuload_error** error) {
+    return guarded(error, [&] { return given(image, "image")->image.log().c_str(); });
+}
+
 void cuload_image_free(cuload_image* image) { delete image; }
 
 bool cuload_check(const char* path, const cuload_options* options, cuload_error** error) {
@@ -191,7 +157,7 @@ bool cuload_image_symbol_count(const cuload_image* image, size_t* count, cuload_
 
 bool cuload_image_symbol(const cuload_image* image, size_t index, cuload_symbol* symbol, cuload_error** error) {
     return guarded(error, [&] {
-        const std::vector<Described>& all = given(image, "image")->symbols();
+        const std::deque<Described>& all = given(image, "image")->symbols();
         if (index >= all.size()) {
             throw Error{Cause::out_of_range,
                         image->image.name() + " has no symbol " + std::to_string(index) + ": it has " +

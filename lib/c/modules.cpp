@@ -1,5 +1,4 @@
-#include <algorithm>
-#include <cstring>
+#include <cuload/program.hpp>
 
 #include "handles.hpp"
 
@@ -10,49 +9,15 @@ namespace {
 
 template <class Input>
 cuload_module* load(const Input& input, const cuload_options* options) {
-    return new cuload_module{std::make_shared<const Module>(Module::load(input, or_defaults(options).plugin.load))};
+    const auto module = std::make_shared<const Module>(Module::load(input, or_defaults(options).plugin.load));
+    return new cuload_module{module, [module] { return module->native(); }};
 }
 
-Global<std::byte[]> part_of(const cuload_global* global, std::size_t size, std::size_t offset) {
-    return given(global, "global")->bytes.slice(offset, size);
-}
-
-std::span<const std::byte> source_of(const void* source, std::size_t size) {
-    return given(static_cast<const std::byte*>(source), size, "source");
-}
-
-Launch launch_of(const cuload_launch* theirs) {
-    const std::size_t size = given(theirs, "launch")->struct_size;
-    if (size < offsetof(cuload_launch, cluster))
-        refuse("the launch's struct_size is not set", "start from CULOAD_LAUNCH_INIT");
-    cuload_launch ours = CULOAD_LAUNCH_INIT;
-    constexpr std::size_t largest = 1024;
-    // A later release's members can be left out only if they are not set.
-    const auto is_set = [](std::byte each) { return each != std::byte{0}; };
-    if (size > largest || std::ranges::any_of(source_of(theirs, size).subspan(std::min(size, sizeof ours)), is_set))
-        refuse("the launch has members that this release of cuload does not know",
-               "start from CULOAD_LAUNCH_INIT, or upgrade cuload");
-    std::memcpy(&ours, theirs, std::min(size, sizeof ours));
-    const auto extent = [](std::span<const std::uint32_t, 3> sizes) { return Dim{sizes[0], sizes[1], sizes[2]}; };
-    return {extent(ours.grid),
-            extent(ours.block),
-            extent(ours.cluster),
-            ours.shared_bytes,
-            static_cast<Stream>(ours.stream),
-            ours.cooperative};
-}
-
-/// The kernel itself checks how many there are.
-void check_arguments(const Described& kernel, std::span<void* const> arguments, std::span<const std::size_t> sizes) {
-    const std::vector<std::size_t>& wanted = kernel.param_sizes();
-    for (std::size_t i = 0; i < sizes.size() && sizes.size() == wanted.size(); ++i) {
-        given(arguments[i], "an argument");
-        if (sizes[i] == wanted[i]) continue;
-        throw Error{Cause::type_mismatch,
-                    "parameter " + std::to_string(i + 1) + " of " + kernel.name() + " is " + std::to_string(wanted[i]) +
-                        " bytes, and its argument is " + std::to_string(sizes[i]),
-                    {.hint = "cuload inspect lists the kernel's parameters"}};
-    }
+/// `memory` is the other side of a copy of that part.
+detail::Region part_of(const cuload_global* global, const void* memory, std::string_view what, std::size_t size,
+                       std::size_t offset) {
+    if (size != 0) given(memory, what);
+    return given(global, "global")->bytes.region().slice(offset, size);
 }
 
 }  // namespace
@@ -66,8 +31,52 @@ cuload_module* cuload_module_load_image(const cuload_image* image, const cuload_
     return guarded(error, [&] { return load(given(image, "image")->image, options); });
 }
 
+cuload_module* cuload_module_borrow(void* native, const cuload_image* image, const cuload_options* options,
+                                    cuload_error** error) {
+    return guarded(error, [&] {
+        const LoadOptions& load = or_defaults(options).plugin.load;
+        const Placement placement{load.device, load.context};
+        auto* const module = static_cast<CUmod_st*>(native);
+        return new cuload_module{
+            std::make_shared<const Borrowed>(image != nullptr ? borrow(module, image->image, placement)
+                                                              : borrow(module, placement)),
+            [native] { return native; }};
+    });
+}
+
+cuload_module* cuload_program_of(const void* caller, cuload_error** error) {
+    // This library has no device code, and so stands for a caller that prefers none.
+    static const char in_this_library = 0;
+    return guarded(error, [&] {
+        return new cuload_module{std::make_shared<const Program>(caller != nullptr ? caller : &in_this_library)};
+    });
+}
+
+cuload_module*(cuload_this_program)(cuload_error** error) { return cuload_program_of(nullptr, error); }
+
+void* cuload_module_native(const cuload_module* module, cuload_error** error) {
+    return guarded(error, [&] {
+        if (void* const native = given(module, "module")->native ? module->native() : nullptr) return native;
+        refuse("there is no CUmodule: this is the program's own code, or a plugin that has not built yet",
+               "ask for each kernel's CUfunction with cuload_kernel_native");
+    });
+}
+
+void* cuload_module_context(const cuload_module* module, cuload_error** error) {
+    return guarded(error, [&]() -> void* { return given(module, "module")->scope->context(); });
+}
+
+const char* cuload_module_log(const cuload_module* module, cuload_error** error) {
+    return guarded(error, [&] {
+        const std::string log = given(module, "module")->scope->log();
+        return module->logs.keep(log, log).c_str();
+    });
+}
+
 cuload_image* cuload_module_image(const cuload_module* module, cuload_error** error) {
-    return guarded(error, [&] { return new cuload_image{given(module, "module")->scope->image()}; });
+    // As of a temporary, so that a plugin need not keep the image.
+    return guarded(
+        error, [&] { return new cuload_image{static_cast<const Scope&&>(*given(module, "module")->scope).image()}; });
 }
 
 cuload_global* cuload_module_global(const cuload_module* module, const char* name, cuload_error** error) {
@@ -95,27 +104,39 @@ void cuload_module_free(cuload_module* module) { delete module; }
 
 bool cuload_global_write(const cuload_global* global, const void* source, size_t size, size_t offset, void* stream,
                          cuload_error** error) {
-    return guarded(error,
-                   [&] { part_of(global, size, offset).write(source_of(source, size), static_cast<Stream>(stream)); });
+    return guarded(error, [&] {
+        part_of(global, source, "source", size, offset)
+            .write_any(source, static_cast<Stream>(stream), detail::Wait::yes);
+    });
 }
 
 bool cuload_global_write_async(const cuload_global* global, const void* source, size_t size, size_t offset,
                                void* stream, cuload_error** error) {
     return guarded(error, [&] {
-        part_of(global, size, offset).write_async(source_of(source, size), static_cast<Stream>(stream));
+        part_of(global, source, "source", size, offset)
+            .write_any(source, static_cast<Stream>(stream), detail::Wait::no);
     });
 }
 
 bool cuload_global_read(const cuload_global* global, void* target, size_t size, size_t offset, void* stream,
                         cuload_error** error) {
     return guarded(error, [&] {
-        part_of(global, size, offset)
-            .read_into(given(static_cast<std::byte*>(target), size, "target"), static_cast<Stream>(stream));
+        part_of(global, target, "target", size, offset)
+            .read_any(target, static_cast<Stream>(stream), detail::Wait::yes);
     });
 }
 
 bool cuload_global_size(const cuload_global* global, size_t* size, cuload_error** error) {
     return guarded(error, [&] { *given(size, "size") = given(global, "global")->bytes.info().size; });
+}
+
+bool cuload_global_symbol(const cuload_global* global, cuload_symbol* symbol, cuload_error** error) {
+    return guarded(error, [&] {
+        const Variable variable = given(global, "global")->bytes.info();
+        global->symbols
+            .keep({variable.size, variable.space, variable.scalar, variable.symbol, variable.layout}, variable)
+            .copy_to(symbol);
+    });
 }
 
 void* cuload_global_address(const cuload_global* global, cuload_error** error) {
@@ -125,20 +146,3 @@ void* cuload_global_address(const cuload_global* global, cuload_error** error) {
 bool cuload_global_valid(const cuload_global* global) { return global != nullptr && global->bytes.valid(); }
 
 void cuload_global_free(cuload_global* global) { delete global; }
-
-bool cuload_kernel_launch(const cuload_kernel* kernel, const cuload_launch* launch, void* const* arguments,
-                          const size_t* sizes, size_t count, cuload_error** error) {
-    return guarded(error, [&] {
-        check_arguments(given(kernel, "kernel")->described, given(arguments, count, "arguments"),
-                        given(sizes, count, "sizes"));
-        kernel->kernel.launch(launch_of(launch), {arguments, count});
-    });
-}
-
-bool cuload_kernel_symbol(const cuload_kernel* kernel, cuload_symbol* symbol, cuload_error** error) {
-    return guarded(error, [&] { given(kernel, "kernel")->described.copy_to(symbol); });
-}
-
-bool cuload_kernel_valid(const cuload_kernel* kernel) { return kernel != nullptr && kernel->kernel.valid(); }
-
-void cuload_kernel_free(cuload_kernel* kernel) { delete kernel; }

@@ -57,6 +57,15 @@ void set_limit(Limits& limits, const Value& value) {
     *fields[field] = value.number<std::size_t>(setting.substr(equals + 1));
 }
 
+/// Switching one output off leaves another as it is.
+void set_output(CompileOptions& compile, Format output, const Value& value) {
+    if (value.flag()) {
+        compile.output = output;
+    } else if (compile.output == output) {
+        compile.output = Format::cubin;
+    }
+}
+
 struct Key {
     std::string_view name;
     void (*set)(cuload_options& options, LoadOptions& load, const Value& value);
@@ -90,8 +99,8 @@ constexpr Key keys[] = {
     {"instantiate",    [](auto&, auto& load, auto& value) { load.compile.instantiate.push_back(value.text()); }},
     {"nvrtc",          [](auto&, auto& load, auto& value) { load.compile.options.push_back(value.text()); }},
     {"relocatable",    [](auto&, auto& load, auto& value) { load.compile.relocatable = value.flag(); }},
-    {"lto",            [](auto&, auto& load, auto& value) { load.compile.output = value.flag() ? Format::lto : Format::cubin; }},
-    {"ptx",            [](auto&, auto& load, auto& value) { load.compile.output = value.flag() ? Format::ptx : Format::cubin; }},
+    {"lto",            [](auto&, auto& load, auto& value) { set_output(load.compile, Format::lto, value); }},
+    {"ptx",            [](auto&, auto& load, auto& value) { set_output(load.compile, Format::ptx, value); }},
     {"compiler",       [](auto&, auto& load, auto& value) {
          load.compile.compiler = static_cast<Compiler>(value.choice({"automatic", "nvrtc", "nvcc"})); }},
 };
@@ -141,6 +150,10 @@ bool cuload_options_import(cuload_options* options, const char* name, const culo
     return guarded(error, [&] {
         given(options, "options")->plugin.load.imports.emplace_back(given(name, "name"), given(owned, "owned")->bytes);
     });
+}
+
+bool cuload_options_context(cuload_options* options, void* context, cuload_error** error) {
+    return guarded(error, [&] { given(options, "options")->plugin.load.context = static_cast<CUctx_st*>(context); });
 }
 
 void cuload_options_free(cuload_options* options) { delete options; }

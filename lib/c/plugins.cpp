@@ -36,7 +36,10 @@ cuload_plugin* cuload_plugin_load(const char* const* paths, size_t count, const 
 }
 
 cuload_module* cuload_plugin_module(const cuload_plugin* plugin, cuload_error** error) {
-    return guarded(error, [&] { return new cuload_module{given(plugin, "plugin")->plugin}; });
+    return guarded(error, [&] {
+        const std::shared_ptr<Plugin>& shared = given(plugin, "plugin")->plugin;
+        return new cuload_module{shared, [shared] { return shared->native(); }};
+    });
 }
 
 bool cuload_plugin_poll(cuload_plugin* plugin, cuload_event** event, cuload_error** error) {

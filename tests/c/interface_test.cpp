@@ -237,3 +237,75 @@ FAKE_TEST("a null handle, an unknown option or a bad value is an error, and neve
         CHECK(*text(nullptr) == '\0');
     CHECK(cuload_version() == version());
 }
+
+FAKE_TEST("switching one output off leaves another on") {
+    const auto options = options_of({{"arch", "sm_90"}, {"ptx", "true"}, {"lto", "false"}});
+    const auto image =
+        own(cuload_compile("__global__ void k() {}", nullptr, options.get(), nullptr), cuload_image_free);
+    std::size_t size = 0;
+    CHECK(has(static_cast<const char*>(cuload_image_bytes(image.get(), &size, nullptr)), ".entry"));
+}
+
+FAKE_TEST("C can sit behind a launcher of its own") {
+    const Folder folder;
+    const std::string file = folder.write("lamp.cu", R"(#include <cuload/layout.cuh>
+        struct Lamp { int mode; float colour[3]; };
+        CULOAD_TYPE_LAYOUT(Lamp, mode, colour);
+        __constant__ Lamp lamp;
+        CULOAD_LAYOUT(lamp);
+        extern "C" __global__ __launch_bounds__(64) void shade(float gain, double* out, Lamp other) {}
+        CULOAD_LAYOUT(shade);)");
+    const Module theirs = Module::load(file);
+    const auto options = options_of({});
+    REQUIRE(cuload_options_context(options.get(), theirs.context(), nullptr));
+    const auto module = own(cuload_module_load(file.c_str(), options.get(), nullptr), cuload_module_free);
+    CHECK(cuload_module_context(module.get(), nullptr) == theirs.context());
+    CHECK(cuload_module_log(module.get(), nullptr) == theirs.log());
+    CHECK(cuload_module_native(module.get(), nullptr) != nullptr);
+
+    const auto image = own(cuload_module_image(module.get(), nullptr), cuload_image_free);
+    CHECK(cuload_image_log(image.get(), nullptr) == theirs.image().log());
+    const auto borrowed = own(cuload_module_borrow(theirs.native(), image.get(), nullptr, nullptr), cuload_module_free);
+    const auto shade = own(cuload_module_kernel(borrowed.get(), "shade", nullptr), cuload_kernel_free);
+    CHECK(cuload_kernel_native(shade.get(), nullptr) == theirs.any_kernel("shade").native());
+
+    cuload_symbol symbol = CULOAD_SYMBOL_INIT;
+    REQUIRE(cuload_kernel_symbol(shade.get(), &symbol, nullptr));
+    CHECK(symbol.param_types[0] == std::string{"f32"});
+    CHECK(symbol.param_offsets[2] == 16);
+    CHECK(symbol.max_block[0] == 64);
+    CHECK(symbol.param_layouts[2]->size == 16);
+    const auto lamp = own(cuload_module_global(module.get(), "lamp", nullptr), cuload_global_free);
+    REQUIRE(cuload_global_symbol(lamp.get(), &symbol, nullptr));
+    REQUIRE(symbol.layout->field_count == 2);
+    const cuload_field& colour = symbol.layout->fields[1];
+    CHECK(std::tuple{std::string{colour.name}, colour.offset, colour.size, std::string{colour.kind}} ==
+          std::tuple{"colour", 4U, 12U, to_string(Kind::floating)});
+
+    cuload_attributes attributes = CULOAD_ATTRIBUTES_INIT;
+    REQUIRE(cuload_kernel_reserve_shared_bytes(shade.get(), 60000, nullptr));
+    REQUIRE(cuload_kernel_set_shared_carveout(shade.get(), 25, nullptr));
+    REQUIRE(cuload_kernel_attributes(shade.get(), &attributes, nullptr));
+    CHECK(attributes.max_dynamic_shared_bytes == 60000);
+    CHECK(attributes.shared_carveout == 25);
+    const cuload_launch launch = CULOAD_LAUNCH_INIT;
+    int blocks = 0;
+    CHECK(cuload_kernel_max_blocks_per_multiprocessor(shade.get(), &launch, &blocks, nullptr));
+    CHECK(blocks == 1);
+
+    const auto program = own(cuload_this_program(nullptr), cuload_module_free);
+    expect_failure("not_found", "link cuload::program", cuload_module_global, program.get(), "gain");
+    expect_failure("invalid_argument", "no CUmodule", cuload_module_native, program.get());
+}
+
+FAKE_TEST("C takes the log") {
+    std::string said;
+    const cuload_log_sink sink = [](const char* level, const char* message, void* data) {
+        *static_cast<std::string*>(data) += std::string{level} + ": " + message + '\n';
+    };
+    expect_failure("invalid_argument", "no log level called 'loud'", cuload_set_log_sink, sink, &said, "loud");
+    REQUIRE(cuload_set_log_sink(sink, &said, "debug", nullptr));
+    own(cuload_module_load(built("basic.cubin").c_str(), nullptr, nullptr), cuload_module_free);
+    REQUIRE(cuload_set_log_sink(nullptr, nullptr, nullptr, nullptr));
+    CHECK(has(said, "debug: the driver loaded"));
+}

@@ -31,7 +31,7 @@ class FromC(Installed):
         self.assertRegex(said, r"^wrong_architecture: .*sm_80")
 
     def test_c99_gets_a_diagnosis_without_a_driver(self) -> None:
-        for package in ("cuload-c", "cuload"):
+        for package in ("cuload-c", "cuload", "cuload-c-static"):
             self.build("cc", "-std=c99", package=package)
             self.assert_diagnoses()
 
@@ -49,12 +49,12 @@ class FromC(Installed):
         self.build("cc", "-std=c99")
         self.assertEqual(re.findall(r"\[(libcuload.*?)\]", self.call("readelf", "--dynamic", "app")), ["libcuload-c.so.1"])
         # As a later release would leave them: the C++ library under another name, and the C library asking for that.
-        for name, later in (("libcuload.so.1", "libcuload.so.9"), ("libcuload-c.so.1", "libcuload-c.so.1")):
+        for name, later in (("libcuload.so.2", "libcuload.so.9"), ("libcuload-c.so.1", "libcuload-c.so.1")):
             old = self.library.parent / name
-            old.rename(old.with_name(later)).write_bytes(old.with_name(later).read_bytes().replace(b"libcuload.so.1\0", b"libcuload.so.9\0"))
+            old.rename(old.with_name(later)).write_bytes(old.with_name(later).read_bytes().replace(b"libcuload.so.2\0", b"libcuload.so.9\0"))
         self.assert_diagnoses()
 
     def test_the_library_exports_just_what_the_header_declares(self) -> None:
         header = re.sub(r"(?s)/\*.*?\*/", "", (SOURCE / "include/cuload/cuload.h").read_text())
         exported = self.call("nm", "--dynamic", "--defined-only", "--just-symbols", self.library.with_name("libcuload-c.so"))
-        self.assertEqual({name.split("@")[0] for name in exported.split()} - {"CULOAD_C_1"}, set(re.findall(r"(cuload_\w+)\(", header)))
+        self.assertEqual({name.split("@")[0] for name in exported.split()} - {"CULOAD_C_1", "CULOAD_C_2"}, set(re.findall(r"(cuload_\w+)\(", header)))
