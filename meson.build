@@ -1,8 +1,9 @@
 project(
   'cuload', 'cpp',
-  version: '0.2.0',
+  version: '0.3.0',
   meson_version: '>= 1.0',
-  default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release', 'default_library=both'],
+  default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release', 'default_library=both',
+                    'pkgconfig.relocatable=true'],
 )
 
 cpp = meson.get_compiler('cpp')
@@ -30,9 +31,10 @@ endif
 # Debian's toolkit is in /usr/include, which must not be searched ahead of the C++ library.
 cuda_headers = declare_dependency(compile_args: cuda_include == '/usr/include' ? [] : ['-isystem', cuda_include])
 
-# Some distributions ship these header-only libraries without a pkg-config file.
+# Only the headers of these are used. Some distributions ship them without a pkg-config file.
 header_only = {}
-foreach name, header : {'nlohmann_json': 'nlohmann/json.hpp', 'CLI11': 'CLI/CLI.hpp', 'libxxhash': 'xxhash.h'}
+foreach name, header : {'nlohmann_json': 'nlohmann/json.hpp', 'CLI11': 'CLI/CLI.hpp', 'libxxhash': 'xxhash.h',
+                        'fmt': 'fmt/core.h', 'spdlog': 'spdlog/logger.h'}
   found = dependency(name, required: false, method: 'pkg-config', include_type: 'system')
   if not found.found()
     cpp.has_header(header, required: true)

@@ -7,6 +7,7 @@ sources = files(
   'support/files.cpp',
   'support/handle.cpp',
   'support/hash.cpp',
+  'support/loaded_binary.cpp',
   'support/log.cpp',
   'support/manglings.cpp',
   'support/names.cpp',
@@ -106,6 +107,7 @@ sources = files(
   'jit/source/instances.cpp',
   'jit/source/options.cpp',
   'jit/source/precompiled.cpp',
+  'jit/source/public_headers.cpp',
   'jit/source/stand_ins.cpp',
   'jit/split.cpp',
   'jit/steps.cpp',
@@ -117,6 +119,7 @@ sources = files(
   'runtime/binding.cpp',
   'runtime/borrowed.cpp',
   'runtime/buffer.cpp',
+  'runtime/by_name.cpp',
   'runtime/capture.cpp',
   'runtime/compiled.cpp',
   'runtime/copies.cpp',
@@ -129,6 +132,7 @@ sources = files(
   'runtime/on_demand.cpp',
   'runtime/piece_compiler.cpp',
   'runtime/program.cpp',
+  'runtime/program_registry.cpp',
   'runtime/program_unit.cpp',
   'runtime/region.cpp',
   'runtime/resource.cpp',
@@ -145,65 +149,67 @@ sources = files(
   'reload/watcher.cpp',
 )
 
-layout_header = configure_file(
-  input: '../include/cuload/layout.cuh',
-  output: 'layout_cuh.inc',
-  command: ['sed', '-e', '1s/^/R"cuload(/', '-e', '$s/$/)cuload"/', '@INPUT@'],
-  capture: true,
+public_headers = custom_target(
+  output: 'public_headers.inc',
+  depfile: 'public_headers.d',
+  command: [find_program('quote-headers.sh'), meson.project_source_root() / 'include', '@OUTPUT@', '@DEPFILE@'],
 )
 
-linked_dependencies = [
-  dependency('spdlog', include_type: 'system'),
-  dependency('fmt', include_type: 'system'),
-  dependency('libzstd'),
-  dependency('liblz4'),
-  dependency('threads'),
-  dependency('dl'),
-]
-# The shared libstdc++ does not export this. It is named first so that the archive supplies nothing else.
-demangler_args = ['-lstdc++', '-lsupc++']
-if cpp.has_function('__gcclibcxx_demangle_callback', args: demangler_args)
-  linked_dependencies += declare_dependency(compile_args: '-DCULOAD_HAS_DEMANGLE_CALLBACK', link_args: demangler_args)
-else
-  demangler_args = []
-endif
-private_dependencies = linked_dependencies + [cuda_headers, header_only['libxxhash'], header_only['nlohmann_json']]
 private_includes = include_directories('.')
+compiling = {
+  'include_directories': [public_includes, private_includes],
+  'gnu_symbol_visibility': 'inlineshidden',
+  'pic': true,
+  # seal.sh works on machine code.
+  'override_options': ['b_lto=false'],
+  'build_by_default': false,
+}
+# A "unique" symbol cannot be made local.
+private_args = cpp.get_supported_arguments('-fno-semantic-interposition', '-fno-gnu-unique')
 
-# Raise this, and the version in exports.map, when a release changes a public layout or an exported symbol.
-soversion = '1'
+# fmt and spdlog are compiled from their headers, once each. zstd and lz4 come from their archives.
+fmt_objects = static_library('cuload-fmt', 'support/fmt.cpp', dependencies: header_only['fmt'], cpp_args: private_args,
+                             kwargs: compiling)
+fmt_dep = declare_dependency(link_with: fmt_objects, dependencies: header_only['fmt'])
+spdlog_objects = static_library('cuload-spdlog', 'support/standard_error.cpp', cpp_args: private_args,
+                                dependencies: [header_only['spdlog'], header_only['fmt']], kwargs: compiling)
+archives = []
+private_headers = [cuda_headers, header_only['fmt'], header_only['libxxhash'], header_only['nlohmann_json']]
+foreach name : ['zstd', 'lz4']
+  found = dependency('lib' + name, method: 'pkg-config')
+  archive = 'lib@0@.a'.format(name)
+  archives += run_command(cpp.cmd_array(), '-B', found.get_variable('libdir'), '-print-file-name=' + archive, check: true).stdout().strip()
+  assert(fs.is_absolute(archives[-1]), '@0@ was not found: install the static library of @1@'.format(archive, name))
+  private_headers += found.partial_dependency(compile_args: true, includes: true)
+endforeach
 
-libcuload = library(
-  'cuload', sources,
-  soversion: soversion,
+# The shared libstdc++ does not export this function, so the one object that has it is taken from libsupc++.a.
+demangler = []
+if cpp.has_function('__gcclibcxx_demangle_callback', args: '-lsupc++')
+  private_args += '-DCULOAD_HAS_DEMANGLE_CALLBACK'
+  demangler = custom_target(
+    output: 'demangler.o',
+    command: [cpp.cmd_array(), '-r', '-nostdlib', '-u', '__gcclibcxx_demangle_callback', '-lsupc++', '-o', '@OUTPUT@'],
+  )
+endif
+system_libraries = [dependency('threads'), dependency('dl')]
+
+cpp_objects = static_library(
+  'cuload-objects', sources, public_headers, demangler,
+  link_whole: [fmt_objects, spdlog_objects],
   cpp_pch: 'pch/precompiled.hpp',
-  include_directories: [public_includes, private_includes],
-  dependencies: private_dependencies,
-  cpp_args: ['-DCULOAD_VERSION="@0@"'.format(meson.project_version()), '-DCULOAD_BUILD_TOOLKIT="@0@"'.format(cuda_root),
-             '-fno-semantic-interposition'],
-  gnu_symbol_visibility: 'inlineshidden',
-  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
-  link_depends: 'exports.map',
-  install: true,
+  dependencies: [private_headers, system_libraries],
+  cpp_args: private_args + ['-DCULOAD_VERSION="@0@"'.format(meson.project_version()),
+                            '-DCULOAD_BUILD_TOOLKIT="@0@"'.format(cuda_root)],
+  kwargs: compiling,
 )
-
-cuload_dep = declare_dependency(include_directories: public_includes, link_with: libcuload)
-meson.override_dependency('cuload', cuload_dep)
-
-# The C interface is a library of its own, whose soname outlives that of the C++ one.
-c_soversion = '1'
-libcuload_c = library(
-  'cuload-c', files('c/errors.cpp', 'c/images.cpp', 'c/modules.cpp', 'c/options.cpp', 'c/plugins.cpp'),
-  soversion: c_soversion,
-  dependencies: cuload_dep,
-  gnu_symbol_visibility: 'inlineshidden',
-  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'c/exports.map',
-  link_depends: 'c/exports.map',
-  install: true,
-  install_rpath: '$ORIGIN',
+c_objects = static_library(
+  'cuload-c-objects',
+  files('c/errors.cpp', 'c/images.cpp', 'c/kernels.cpp', 'c/log.cpp', 'c/modules.cpp', 'c/options.cpp',
+        'c/plugins.cpp', 'c/symbols.cpp'),
+  cpp_args: private_args,
+  kwargs: compiling,
 )
-cuload_c_dep = declare_dependency(include_directories: public_includes, link_with: libcuload_c)
-meson.override_dependency('cuload-c', cuload_c_dep)
 
 # cuload::program goes into the user's own binary, where the linker sends the CUDA runtime's registrations through it.
 program_link_options = ['--undefined=__wrap___cudaRegisterFatBinary']
@@ -215,23 +221,79 @@ foreach option : program_link_options
   program_link_args += '-Wl,' + option
 endforeach
 libprogram = static_library(
-  'cuload-program', 'program/wrappers.cpp',
+  'cuload-program', 'program/by_name.cpp', 'program/this_program.cpp', 'program/wrappers.cpp',
   include_directories: public_includes,
+  dependencies: cuda_headers,
   gnu_symbol_visibility: 'inlineshidden',
   override_options: ['b_lto=false', 'b_sanitize=none'],
   pic: true,
   install: true,
 )
-cuload_program_dep = declare_dependency(link_with: libprogram, link_args: program_link_args, dependencies: cuload_dep)
-meson.override_dependency('cuload-program', cuload_program_dep)
 
-# For the tests, which also reach what the shared library hides.
+# Raise this, and the version in exports.map, when a release changes a public layout or an exported symbol.
+soversion = '2'
+# The C interface is a library of its own, whose soname outlives that of the C++ one.
+c_soversion = '1'
+
+# For each linkage that is built, the shared one first: the C++ library, and the C library.
+linkages = []
+has_shared = get_option('default_library') != 'static'
+has_static = get_option('default_library') != 'shared'
+if has_shared
+  libcuload = shared_library(
+    'cuload',
+    link_whole: cpp_objects,
+    soversion: soversion,
+    link_args: archives + ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
+    link_depends: 'exports.map',
+    install: true,
+  )
+  libcuload_c = shared_library(
+    'cuload-c',
+    link_whole: c_objects,
+    link_with: libcuload,
+    soversion: c_soversion,
+    link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'c/exports.map',
+    link_depends: 'c/exports.map',
+    install: true,
+    install_rpath: '$ORIGIN',
+  )
+  linkages += {'static': false, 'cpp': libcuload, 'c': libcuload_c, 'needs': []}
+endif
+if has_static
+  seal = [find_program('seal.sh'), find_program('objcopy'), find_program('nm'), '@OUTPUT@', '@INPUT@']
+  sealed = custom_target(output: 'cuload.o', input: cpp_objects, command: seal + [' '.join(cpp.cmd_array()), archives])
+  c_sealed = custom_target(output: 'cuload-c.o', input: c_objects, command: seal + ' '.join(cpp.cmd_array()))
+  linkages += {
+    'static': true,
+    'cpp': static_library('cuload', sealed, link_language: 'cpp', install: true),
+    'c': static_library('cuload-c', c_sealed, link_language: 'cpp', install: true),
+    'needs': system_libraries,
+  }
+endif
+
+packages = {}
+foreach each : linkages
+  for_cpp = declare_dependency(include_directories: public_includes, link_with: each['cpp'], dependencies: each['needs'])
+  these = {
+    'cuload': for_cpp,
+    'cuload-c': declare_dependency(include_directories: public_includes, link_with: each['c'],
+                                   dependencies: each['static'] ? for_cpp : []),
+    'cuload-program': declare_dependency(link_with: libprogram, link_args: program_link_args, dependencies: for_cpp),
+  }
+  foreach name, package : these
+    meson.override_dependency(name, package, static: each['static'])
+  endforeach
+  packages = these + packages
+endforeach
+cuload_dep = packages['cuload']
+cuload_c_dep = packages['cuload-c']
+cuload_program_dep = packages['cuload-program']
+
+# For the tests, which also reach what the libraries hide.
 cuload_internals = declare_dependency(
   include_directories: [public_includes, private_includes],
-  link_with: static_library(
-    'cuload-internals',
-    objects: [libcuload.extract_all_objects(recursive: false), libcuload_c.extract_all_objects(recursive: false)],
-    build_by_default: false,
-  ),
-  dependencies: private_dependencies,
+  link_with: [c_objects, cpp_objects],
+  link_args: archives,
+  dependencies: [private_headers, system_libraries],
 )

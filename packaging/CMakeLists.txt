@@ -17,10 +17,14 @@ if(NOT EXISTS "${build}/build.ninja")
   if(CMAKE_CUDA_COMPILER_TOOLKIT_ROOT)
     list(APPEND environment "CUDA_HOME=${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT}")
   endif()
+  set(linkage shared)
+  if(cuload_STATIC)
+    set(linkage static)
+  endif()
   message(STATUS "Building cuload with meson; this takes a few minutes, once")
   execute_process(
     COMMAND "${CMAKE_COMMAND}" -E env ${environment} "${CULOAD_MESON}" setup "${build}" "${source}" "--prefix=${prefix}"
-            --libdir=lib -Ddefault_library=shared -Dtests=disabled -Dexamples=disabled ${CULOAD_MESON_OPTIONS}
+            --libdir=lib -Ddefault_library=${linkage} -Dtests=disabled -Dexamples=disabled ${CULOAD_MESON_OPTIONS}
     COMMAND_ERROR_IS_FATAL ANY)
 endif()
 execute_process(COMMAND "${CULOAD_MESON}" install -C "${build}" --quiet --only-changed COMMAND_ERROR_IS_FATAL ANY)

@@ -1,20 +1,6 @@
 install_subdir('../include/cuload', install_dir: get_option('includedir'))
 
-# Spelt out, since meson would make a consumer need the pkg-config files and the flags of every private dependency.
-pkgconfig = import('pkgconfig')
-private_libraries = ['-lspdlog', '-lfmt', '-lzstd', '-llz4', '-ldl', '-pthread'] + demangler_args
-pkgconfig.generate(
-  name: 'cuload',
-  libraries: ['-L${libdir}', '-lcuload-c', '-lcuload'],
-  libraries_private: private_libraries,
-  description: 'Loads CUDA device code, and hands out typed handles to its variables and kernels',
-)
-pkgconfig.generate(
-  name: 'cuload-c',
-  libraries: ['-L${libdir}', '-lcuload-c'],
-  libraries_private: ['-lcuload'] + private_libraries + ['-lstdc++', '-lm'],
-  description: 'The C interface of cuload',
-)
+install_subdir('notices', install_dir: get_option('datadir') / 'doc/cuload')
 
 # nvcc does not take -Wl, and pkg-config drops a repeated -Xlinker. So it gives one, and this file has the rest.
 configure_file(
@@ -24,18 +10,51 @@ configure_file(
   install: true,
   install_dir: get_option('libdir'),
 )
-pkgconfig.generate(
-  name: 'cuload-program',
-  libraries: ['-L${libdir}', '-Xlinker', '@${libdir}/cuload-program.link', '-lcuload-program', '-lcuload'],
-  libraries_private: private_libraries,
-  description: 'cuload, with this_program(): the variables and kernels that were compiled into the program itself',
-)
+
+# Spelt out, since meson would make a consumer need the pkg-config files and the flags of every private dependency.
+# Name: [description, options, libraries, what only a static link needs of cuload's, and of the system's]
+pkgconfig_files = {
+  'cuload': ['Loads CUDA device code, and hands out typed handles to its variables and kernels',
+             [], ['cuload-c', 'cuload'], [], ['-ldl', '-lpthread']],
+  'cuload-c': ['The C interface of cuload', [], ['cuload-c'], ['cuload'], ['-lstdc++', '-lm', '-ldl', '-lpthread']],
+  'cuload-program': ['cuload, with the variables and kernels that were compiled into the program itself',
+                     ['-Xlinker', '@${libdir}/cuload-program.link', '-lcuload-program'], ['cuload'], [],
+                     ['-lstdc++', '-lm', '-ldl', '-lpthread']],
+}
+pkgconfig = import('pkgconfig')
+foreach name, file : pkgconfig_files
+  shared = ['-L${libdir}'] + file[1]
+  static = shared
+  private = []
+  foreach library : file[2]
+    shared += '-l' + library
+  endforeach
+  foreach library : file[3]
+    private += '-l' + library
+  endforeach
+  # The linker prefers a shared library that lies beside an archive, so these name the archives themselves.
+  foreach library : file[2] + file[3]
+    static += '-l:lib@0@.a'.format(library)
+  endforeach
+  # Even under -Bstatic the system's libraries must stay shared, or the driver cannot be opened.
+  private += ','.join(['-Wl', '--push-state', '-Bdynamic'] + file[4] + '--pop-state')
+  if has_shared
+    pkgconfig.generate(name: name, description: file[0], libraries: shared, libraries_private: private)
+  else
+    pkgconfig.generate(name: name, description: file[0], libraries: static + file[4])
+  endif
+  if has_static
+    pkgconfig.generate(name: name + '-static', description: file[0], libraries: static + file[4])
+  endif
+endforeach
 
 cmake_dir = get_option('libdir') / 'cmake/cuload'
 cmake_values = {
   'VERSION': meson.project_version(),
   'LIBRARY': 'libcuload.so.' + soversion,
   'C_LIBRARY': 'libcuload-c.so.' + c_soversion,
+  'HAS_SHARED': has_shared.to_string(),
+  'HAS_STATIC': has_static.to_string(),
   'PROGRAM_LINK_OPTIONS': 'LINKER:' + ';LINKER:'.join(program_link_options),
 }
 foreach folder : ['bindir', 'includedir', 'libdir']
@@ -43,10 +62,7 @@ foreach folder : ['bindir', 'includedir', 'libdir']
   cmake_values += {folder.to_upper(): path}
 endforeach
 
-# The CMake package describes the shared libraries, which need nothing else to link.
-if get_option('default_library') != 'static'
-  foreach name : ['cuload-config.cmake', 'cuload-config-version.cmake']
-    configure_file(input: name + '.in', output: name, configuration: cmake_values, format: 'cmake@', install_dir: cmake_dir)
-  endforeach
-  install_data('cuload-embed.cmake', install_dir: cmake_dir)
-endif
+foreach name : ['cuload-config.cmake', 'cuload-config-version.cmake']
+  configure_file(input: name + '.in', output: name, configuration: cmake_values, format: 'cmake@', install_dir: cmake_dir)
+endforeach
+install_data('cuload-embed.cmake', install_dir: cmake_dir)

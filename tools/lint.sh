@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# lint.sh [--fix] [FILE...]: clang-format and clang-tidy, on all code by default. --fix formats in place.
+# lint.sh [--fix] [FILE...]: clang-format and clang-tidy, on all code by default, and then ruff too. --fix formats in place.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tools/setup.sh
@@ -9,6 +9,11 @@ if [ "${1:-}" = --fix ]; then format=(-i) && shift; fi
 files=("$@")
 [ $# -gt 0 ] || mapfile -t files < <(find include lib kernels tests tools -regex '.*\.\(cpp\|hpp\|c\|h\|cu\|cuh\)' |
     grep -v ^tests/released/ | sort)  # what was released is never edited, whatever a later linter wants
+
+if [ $# = 0 ]; then
+    [ -d build-lint/ruff ] || python3 -m pip install --quiet --target build-lint/ruff ruff==0.14.0
+    build-lint/ruff/bin/ruff check --no-cache --quiet kernels tests tools
+fi
 
 install_clang
 require clang-format-$llvm=clang-format-$llvm clang-tidy-$llvm=clang-tidy-$llvm

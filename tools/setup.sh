@@ -1,7 +1,5 @@
 # Sourced by the other scripts: installs what a build needs and is missing, saying what.
 
-
-
 # Installs Debian or Ubuntu packages.
 install_packages() {
     [ $# -gt 0 ] || return 0
@@ -53,6 +51,14 @@ fetch_toolkit() {
     ln -sf "$nvcc_root/targets/"*-linux/lib/libcudadevrt.a "$2/nvidia/cuda_runtime/lib"
     printf '#!/bin/sh\nexec "%s/bin/nvcc" "$@"\n' "$nvcc_root" > "$nvcc"
     chmod +x "$nvcc"
+}
+
+# fetch_old_glibc FOLDER: a compiler for glibc 2.28 and cuload's dependencies, from conda-forge. Sets CXX and SYSROOT.
+fetch_old_glibc() {
+    command -v micromamba > /dev/null || { echo "Install micromamba, which fetches glibc 2.28." >&2; return 1; }
+    [ -d "$1" ] || micromamba create --quiet --yes --prefix "$1" --channel conda-forge gxx_linux-64=12 \
+        sysroot_linux-64=2.28 spdlog=1.17 zstd-static lz4-c-static xxhash cli11 nlohmann_json
+    export CXX=$1/bin/x86_64-conda-linux-gnu-g++ SYSROOT=$1/x86_64-conda-linux-gnu/sysroot
 }
 
 # Sets CUDA_HOME. Where there is no toolkit, the wheels make one in build/cuda.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# test.sh [--asan | --tsan | --toolkit RELEASE] [SUITE...]: builds and runs the tests, and ends with their count.
+# test.sh [--asan | --tsan | --glibc | --toolkit RELEASE] [SUITE...]: builds and runs the tests, and ends with their count.
 # The suites are host, cache, fake, gpu, tool and packaging; docs/development.md says what each covers.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -27,6 +27,15 @@ case ${1:-} in
         sanitized tsan thread
         export TSAN_OPTIONS=halt_on_error=1
         suites=(cache fake)
+        ;;
+    --glibc)
+        install_dependencies
+        require cmake=cmake
+        fetch_old_glibc "$PWD/build-glibc/conda"
+        configure build-glibc -Dwerror=true -Dtests=disabled -Dexamples=disabled -Doptimization=0 --libdir=lib \
+            --pkg-config-path="$PWD/build-glibc/conda/lib/pkgconfig,$PWD/build-glibc/conda/share/pkgconfig"
+        ninja -C build-glibc
+        CULOAD_BUILD=$PWD/build-glibc PYTHONPATH=tests/packaging exec python3 -B tests/harness/run.py portable
         ;;
     --toolkit)
         release=${2:?give a release, such as 12.6}

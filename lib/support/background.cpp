@@ -1,6 +1,7 @@
 #include "support/background.hpp"
 
 #include <dlfcn.h>
+#include <sys/syscall.h>
 
 #include <condition_variable>
 #include <cstdlib>
@@ -33,7 +34,7 @@ void guard_main_thread() {
     struct Guard {
         ~Guard() { close_gate(); }
     };
-    if (::gettid() != ::getpid()) return;
+    if (::syscall(SYS_gettid) != ::getpid()) return;  // gettid() is newer than glibc 2.28
     thread_local const Guard guard;
 }
 

@@ -1,42 +1,22 @@
 #include "support/log.hpp"
 
-#include <spdlog/logger.h>
-#include <spdlog/sinks/stdout_sinks.h>
-
-#include <algorithm>
-#include <array>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
 
 #include "support/files.hpp"
 #include "support/lazy.hpp"
+#include "support/standard_error.hpp"
 #include "support/text.hpp"
 
 namespace cuload {
 namespace {
 
-/// Indexed by `LogLevel`.
-constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn, spdlog::level::err,
-                            spdlog::level::off};
-
-LogLevel level_from_environment() {
-    const auto named = spdlog::level::from_str(detail::environment("CULOAD_LOG"));
-    return static_cast<LogLevel>(std::ranges::lower_bound(levels, named) - levels.begin());
-}
-
-/// The logger stays out of spdlog's registry, which is the application's.
-LogSink standard_error() {
-    spdlog::logger logger{"cuload", std::make_shared<spdlog::sinks::stderr_sink_st>()};
-    logger.set_level(spdlog::level::debug);
-    return [logger](LogLevel level, std::string_view text) mutable {
-        logger.log(levels[static_cast<std::size_t>(level)], spdlog::string_view_t{text.data(), text.size()});
-    };
-}
+LogLevel level_from_environment() { return detail::log_level_named(detail::environment("CULOAD_LOG")); }
 
 struct Settings {
     /// Guarded by `Outbox::mutex`.
-    LogSink sink = standard_error();
+    LogSink sink = detail::standard_error_sink();
     std::atomic<LogLevel> level = level_from_environment();
 };
 
@@ -64,7 +44,7 @@ void deliver(const LogSink& sink, LogLevel level, std::string_view text) noexcep
 
 void set_log_sink(LogSink sink, LogLevel level) {
     if (!sink) {
-        sink = standard_error();
+        sink = detail::standard_error_sink();
         level = level_from_environment();
     }
     auto& settings = detail::immortal<Settings>();

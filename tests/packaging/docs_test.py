@@ -25,6 +25,8 @@ class Manual(Case):
         fragments = '#include "docs_prelude.hpp"\n'
         for number, (page, line, code) in enumerate(blocks("cpp")):
             code = f'#line {line} "{page}"\n{code}'
+            if page.name == "README.md" and "int main(" in code:
+                continue  # packages_test.py builds that one with its own device code, and runs it
             if "int main(" in code:
                 self.write(f"program{number}.cpp", code)
             else:

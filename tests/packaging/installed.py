@@ -1,5 +1,14 @@
 """A test case with the library installed in a folder of its own."""
-from harness import BUILD, Case
+import re
+
+from harness import BUILD, SOURCE, Case
+
+
+def manual(page: str, language: str, phrase: str) -> str:
+    """The one block of code on a page that has this phrase."""
+    blocks = re.findall(rf"(?ms)^```{language}\n(.*?)^```$", (SOURCE / page).read_text())
+    [block] = [each for each in blocks if phrase in each]
+    return block
 
 
 class Installed(Case):
@@ -8,11 +17,22 @@ class Installed(Case):
         self.call("meson", "install", "-C", BUILD, "--no-rebuild", "--quiet", "--destdir", self.folder / "stage")
         # Moved, since the packages must work wherever the prefix ends up.
         self.prefix = next(self.folder.glob("stage/**/bin/cuload")).parents[1].rename(self.folder / "moved")
-        self.library = next(self.prefix.rglob("libcuload.so"))
-        for name in ("CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"):
+        self.libraries = next(self.prefix.rglob("libcuload-program.a")).parent
+        self.library = self.libraries / "libcuload.so"
+        for name in ("CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "PKG_CONFIG_PATH"):
             self.environment.pop(name, None)
+        # This hides every other package.
+        self.environment["PKG_CONFIG_LIBDIR"] = str(self.libraries / "pkgconfig")
+        self.environment["PATH"] = f"{self.prefix / 'bin'}:{self.environment['PATH']}"
 
     def flags(self, package: str, *options: str) -> list[str]:
-        # PKG_CONFIG_LIBDIR hides every other package.
-        return self.call("pkg-config", f"--define-variable=prefix={self.prefix}", "--cflags", "--libs", package, *options,
-                         PKG_CONFIG_LIBDIR=str(self.library.parent / "pkgconfig")).split()
+        return self.call("pkg-config", "--cflags", "--libs", package, *options).split()
+
+    def follow(self, page: str, phrase: str, **variables: str) -> str:
+        """Runs a block of the manual's commands, just as it is written."""
+        return self.call("sh", "-ec", manual(page, "sh", phrase), **variables)
+
+    def needed_by(self, binary: object) -> set[str]:
+        """The shared libraries that it needs, beyond the C and C++ runtimes."""
+        names = re.findall(r"NEEDED.*\[(.*)\]", self.call("readelf", "--dynamic", str(binary)))
+        return {name for name in names if not re.match(r"(lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so|ld-linux)", name)}

@@ -10,6 +10,6 @@ if libcuda.found()
     files('allocations.cpp', 'cold_loads.cpp', 'hot_path.cpp', 'main.cpp', 'measure.cpp', 'on_demand.cpp', 'reading.cpp',
           'reloads.cpp', 'warm_loads.cpp'),
     host_objects['small'],
-    dependencies: [cuload_program_dep, cudart, libcuda, dependency('fmt', include_type: 'system')],
+    dependencies: [cuload_program_dep, cudart, libcuda, fmt_dep],
   )
 endif
