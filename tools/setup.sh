@@ -57,7 +57,7 @@ fetch_toolkit() {
 fetch_old_glibc() {
     command -v micromamba > /dev/null || { echo "Install micromamba, which fetches glibc 2.28." >&2; return 1; }
     [ -d "$1" ] || micromamba create --quiet --yes --prefix "$1" --channel conda-forge gxx_linux-64=12 \
-        sysroot_linux-64=2.28 spdlog=1.17 zstd-static lz4-c-static xxhash cli11 nlohmann_json
+        sysroot_linux-64=2.28 spdlog=1.17 zstd-static lz4-c=1.9.4 lz4-c-static xxhash cli11 nlohmann_json
     export CXX=$1/bin/x86_64-conda-linux-gnu-g++ SYSROOT=$1/x86_64-conda-linux-gnu/sysroot
 }
 

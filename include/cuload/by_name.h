@@ -3,7 +3,8 @@
  *
  * The other arguments, their defaults in C++, the ordering and the cudaError_t are the runtime's, and a failure shows
  * in cudaGetLastError() too. So an _async call reads a pinned source when the stream gets to it, and a null stream is
- * the thread's own in a file that is compiled with --default-stream per-thread.
+ * the thread's own in a file that is compiled with --default-stream per-thread. Unlike the runtime's, the _async
+ * calls refuse a range that is past the variable's end.
  *
  * A name is as the source writes it, such as "cfg::gain". It means a variable of the caller's own executable or library
  * if that has one, and otherwise another's. A name that means no variable, or several, is cudaErrorInvalidSymbol. */

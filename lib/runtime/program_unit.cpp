@@ -91,7 +91,10 @@ public:
     ProgramUnit(const RegisteredUnit& unit, const Context& its_context, const void* caller)
         : Instance{its_context, describe(unit, its_context)}, unit_{unit}, caller_{caller} {
         lifelines.push_back(unit.alive);
-        for (const Registration& each : unit.symbols) hosts_.emplace(each.symbol, each.host);
+        // The runtime does not give the address of an extern's copy. A kernel beside it leads to its module.
+        for (const Registration& each : unit.symbols) {
+            if (!each.is_extern || image_.kernels().empty()) hosts_.emplace(each.symbol, each.host);
+        }
     }
 
     Storage storage_of(const Variable& variable) override {

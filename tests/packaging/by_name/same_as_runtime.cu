@@ -26,12 +26,14 @@ static void compare(char* memory, size_t count, size_t offset, cudaMemcpyKind ki
     const int to = outcome(cudaMemcpyToSymbol(plain, memory, count, offset, kind));
     EXPECT(outcome(cuload_memcpy_to_symbol("cfg::named", memory, count, offset, kind)) == to);
     EXPECT((*cuload_last_message() == '\0') == (to == 0));
-    EXPECT(outcome(cuload_memcpy_to_symbol_async("named", memory, count, offset, kind)) ==
-           outcome(cudaMemcpyToSymbolAsync(plain, memory, count, offset, kind)));
-    EXPECT(outcome(cuload_memcpy_from_symbol(memory + 32, "named", count, offset, kind)) ==
-           outcome(cudaMemcpyFromSymbol(memory + 64, plain, count, offset, kind)));
+    const int from = outcome(cudaMemcpyFromSymbol(memory + 64, plain, count, offset, kind));
+    EXPECT(outcome(cuload_memcpy_from_symbol(memory + 32, "named", count, offset, kind)) == from);
+    // The runtime's own queued calls do not check the range, and would copy past the variable's end.
+    const bool fits = offset <= sizeof plain && count <= sizeof plain - offset;
+    EXPECT(outcome(cuload_memcpy_to_symbol_async("named", memory + 1, count, offset, kind)) ==
+           (fits ? outcome(cudaMemcpyToSymbolAsync(plain, memory + 1, count, offset, kind)) : to));
     EXPECT(outcome(cuload_memcpy_from_symbol_async(memory + 32, "named", count, offset, kind)) ==
-           outcome(cudaMemcpyFromSymbolAsync(memory + 64, plain, count, offset, kind)));
+           (fits ? outcome(cudaMemcpyFromSymbolAsync(memory + 64, plain, count, offset, kind)) : from));
     char ours[16], theirs[16];
     cudaMemcpyFromSymbol(ours, cfg::named, sizeof ours);
     cudaMemcpyFromSymbol(theirs, plain, sizeof theirs);
@@ -45,6 +47,7 @@ static void change_later(void* value) {
 }
 
 int main() {
+    std::setvbuf(stdout, nullptr, _IONBF, 0);
     char* pinned = nullptr;
     const cudaError_t start = cudaMallocHost(&pinned, 96);
     if (start != cudaSuccess) {
