@@ -18,18 +18,18 @@ subdir('fake')
 suites = {
   'host': [
     files(
-      'support/names_test.cpp', 'support/support_test.cpp',
+      'names/names_test.cpp', 'support/support_test.cpp',
       'image/binary_test.cpp', 'image/damage_test.cpp', 'image/differential_test.cpp', 'image/foreign_test.cpp',
       'image/ptx_test.cpp',
-      'diagnose/check_test.cpp', 'diagnose/launch_test.cpp', 'diagnose/types_test.cpp',
+      'offline/check_test.cpp', 'diagnose/launch_test.cpp', 'diagnose/types_test.cpp',
       'cuda/toolkit_test.cpp',
-      'jit/compile_test.cpp', 'jit/library_test.cpp', 'jit/link_test.cpp', 'jit/nvcc_test.cpp',
-      'jit/partition_test.cpp', 'jit/plan_test.cpp', 'jit/split_test.cpp',
+      'jit/compile_test.cpp', 'offline/library_test.cpp', 'jit/link_test.cpp', 'jit/nvcc_test.cpp',
+      'rewrite/partition_test.cpp', 'jit/plan_test.cpp', 'rewrite/per_kernel_test.cpp',
     ),
     [],
   ],
   # Apart from the rest, so that ThreadSanitizer can run it.
-  'cache': [files('jit/cache_test.cpp'), []],
+  'cache': [files('cache/cache_test.cpp'), []],
   'fake': [
     files(
       'fake/driver.cpp', 'runtime/handles_test.cpp', 'runtime/lifetime_test.cpp', 'runtime/machines_test.cpp',

@@ -4,10 +4,10 @@
 #include <map>
 #include <mutex>
 
-#include "cuda/abilities.hpp"
 #include "support/error.hpp"
 #include "support/lazy.hpp"
 #include "support/text.hpp"
+#include "target/abilities.hpp"
 
 namespace cuload::detail {
 namespace {

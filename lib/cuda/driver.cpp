@@ -11,8 +11,8 @@
 #include "support/files.hpp"
 #include "support/lazy.hpp"
 #include "support/log.hpp"
-#include "support/results.hpp"
 #include "support/text.hpp"
+#include "target/results.hpp"
 
 namespace cuload::detail {
 namespace {

@@ -3,7 +3,6 @@
 #include <atomic>
 #include <future>
 
-#include "cuda/abilities.hpp"
 #include "cuda/linkers.hpp"
 #include "cuda/shared_library.hpp"
 #include "cuda/toolkit.hpp"
@@ -11,6 +10,7 @@
 #include "support/lazy.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
+#include "target/abilities.hpp"
 
 namespace cuload::detail {
 namespace {

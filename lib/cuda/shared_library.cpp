@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include "support/background.hpp"
+#include "support/exit.hpp"
 
 namespace cuload::detail {
 

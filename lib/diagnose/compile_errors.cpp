@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "diagnose/logs.hpp"
-#include "image/symbols.hpp"
+#include "image/symbols/symbols.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 

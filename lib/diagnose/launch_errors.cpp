@@ -1,8 +1,8 @@
 #include "diagnose/launch_errors.hpp"
 
 #include "support/error.hpp"
-#include "support/results.hpp"
 #include "support/text.hpp"
+#include "target/results.hpp"
 
 namespace cuload::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "diagnose/types.hpp"
-#include "image/layout_decoder.hpp"
+#include "image/symbols/layout_decoder.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 

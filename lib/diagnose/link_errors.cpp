@@ -4,16 +4,16 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "diagnose/hints.hpp"
 #include "diagnose/logs.hpp"
-#include "image/interfaces.hpp"
-#include "image/releases.hpp"
-#include "image/symbols.hpp"
-#include "support/demangle.hpp"
+#include "image/producer.hpp"
+#include "image/symbols/interfaces.hpp"
+#include "image/symbols/symbols.hpp"
+#include "names/demangle.hpp"
+#include "names/name_index.hpp"
 #include "support/error.hpp"
-#include "support/names.hpp"
-#include "support/results.hpp"
 #include "support/text.hpp"
+#include "target/releases.hpp"
+#include "target/results.hpp"
 
 namespace cuload::detail {
 namespace {

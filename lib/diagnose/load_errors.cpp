@@ -1,11 +1,11 @@
 #include "diagnose/load_errors.hpp"
 
-#include "diagnose/hints.hpp"
 #include "diagnose/ptx_errors.hpp"
-#include "image/releases.hpp"
+#include "image/producer.hpp"
 #include "support/error.hpp"
-#include "support/results.hpp"
 #include "support/text.hpp"
+#include "target/releases.hpp"
+#include "target/results.hpp"
 
 namespace cuload::detail {
 

@@ -2,7 +2,7 @@
 
 #include <cuload/error.hpp>
 
-#include "image/compatibility.hpp"
+#include "target/compatibility.hpp"
 
 namespace cuload::detail {
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "support/demangle.hpp"
+#include "names/demangle.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {

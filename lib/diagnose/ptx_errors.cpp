@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "diagnose/hints.hpp"
 #include "diagnose/logs.hpp"
-#include "diagnose/selection.hpp"
-#include "image/releases.hpp"
-#include "support/demangle.hpp"
+#include "image/producer.hpp"
+#include "image/select.hpp"
+#include "names/demangle.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "target/releases.hpp"
 
 namespace cuload::detail {
 namespace {

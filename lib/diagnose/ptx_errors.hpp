@@ -2,8 +2,8 @@
 
 #include <cuload/error.hpp>
 
-#include "image/compatibility.hpp"
 #include "image/image_data.hpp"
+#include "target/compatibility.hpp"
 
 namespace cuload::detail {
 

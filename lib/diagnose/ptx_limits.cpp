@@ -2,7 +2,7 @@
 #include <set>
 
 #include "diagnose/ptx_errors.hpp"
-#include "support/demangle.hpp"
+#include "names/demangle.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 

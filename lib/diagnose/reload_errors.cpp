@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "diagnose/types.hpp"
-#include "image/lookup.hpp"
-#include "support/demangle.hpp"
+#include "image/symbols/lookup.hpp"
+#include "names/demangle.hpp"
 #include "support/error.hpp"
 
 namespace cuload::detail {

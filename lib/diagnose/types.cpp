@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "support/demangle.hpp"
+#include "names/demangle.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 

@@ -1,10 +1,10 @@
 #include <cuload/embedded.hpp>
 #include <cuload/image.hpp>
 
-#include "image/fatbin.hpp"
-#include "image/image_file.hpp"
-#include "image/lookup.hpp"
-#include "image/read.hpp"
+#include "image/formats/fatbin.hpp"
+#include "image/formats/image_file.hpp"
+#include "image/formats/read.hpp"
+#include "image/symbols/lookup.hpp"
 #include "support/error.hpp"
 
 namespace cuload {

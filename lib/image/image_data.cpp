@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "image/cubin.hpp"
-#include "image/fatbin.hpp"
-#include "image/symbols.hpp"
+#include "image/formats/cubin.hpp"
+#include "image/formats/fatbin.hpp"
+#include "image/symbols/symbols.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
 #include "support/parallel.hpp"

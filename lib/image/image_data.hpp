@@ -4,7 +4,7 @@
 
 #include "image/build_record.hpp"
 #include "image/ptx/outline.hpp"
-#include "image/symbol_index.hpp"
+#include "image/symbols/symbol_index.hpp"
 #include "support/bytes.hpp"
 #include "support/hash.hpp"
 #include "support/lazy.hpp"

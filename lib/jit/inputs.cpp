@@ -4,8 +4,8 @@
 #include <cuload/build.hpp>
 #include <utility>
 
-#include "image/image_file.hpp"
-#include "image/read.hpp"
+#include "image/formats/image_file.hpp"
+#include "image/formats/read.hpp"
 #include "jit/source/compile.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"

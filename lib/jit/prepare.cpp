@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "cache/cache.hpp"
 #include "diagnose/ptx_errors.hpp"
 #include "diagnose/types.hpp"
-#include "jit/assemble.hpp"
-#include "jit/cache.hpp"
-#include "jit/split.hpp"
-#include "jit/targets.hpp"
+#include "jit/machine.hpp"
+#include "jit/run/assemble.hpp"
+#include "rewrite/per_kernel.hpp"
 #include "support/loaded_binary.hpp"
 #include "support/log.hpp"
 #include "support/parallel.hpp"

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "diagnose/selection.hpp"
-#include "jit/imports.hpp"
+#include "image/select.hpp"
 #include "jit/inputs.hpp"
-#include "jit/link.hpp"
-#include "jit/partition.hpp"
-#include "jit/steps.hpp"
+#include "jit/run/link.hpp"
+#include "jit/run/run.hpp"
+#include "rewrite/imports.hpp"
+#include "rewrite/partition.hpp"
 
 namespace cuload::detail {
 

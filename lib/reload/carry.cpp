@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "runtime/transfer.hpp"
+#include "runtime/memory/transfer.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "diagnose/types.hpp"
-#include "image/lookup.hpp"
-#include "image/symbols.hpp"
+#include "image/symbols/lookup.hpp"
+#include "image/symbols/symbols.hpp"
 
 namespace cuload::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "reload/carry.hpp"
 #include "reload/rebuilder.hpp"
-#include "runtime/swap.hpp"
+#include "reload/swap.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
 #include "support/stopwatch.hpp"

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "jit/source/options.hpp"
+#include "reload/swap.hpp"
 #include "reload/watcher.hpp"
-#include "runtime/compiled.hpp"
-#include "runtime/swap.hpp"
+#include "runtime/modules/whole.hpp"
 #include "support/error.hpp"
 #include "support/lazy.hpp"
 #include "support/stopwatch.hpp"

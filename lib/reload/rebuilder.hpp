@@ -6,9 +6,9 @@
 #include <memory>
 #include <mutex>
 
-#include "jit/dependency.hpp"
 #include "jit/source/precompiled.hpp"
 #include "runtime/slot.hpp"
+#include "support/dependency.hpp"
 
 namespace cuload::detail {
 

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <set>
 
-#include "jit/dependency.hpp"
+#include "support/dependency.hpp"
 
 namespace cuload::detail {
 

@@ -2,7 +2,7 @@
 
 #include <cuload/callback.hpp>
 
-#include "jit/imports.hpp"
+#include "rewrite/imports.hpp"
 #include "runtime/instance.hpp"
 #include "runtime/unit.hpp"
 

@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "cuda/context.hpp"
-#include "image/lookup.hpp"
+#include "image/symbols/lookup.hpp"
 
 namespace cuload::detail {
 

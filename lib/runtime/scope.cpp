@@ -2,7 +2,7 @@
 
 #include "diagnose/types.hpp"
 #include "runtime/imports.hpp"
-#include "runtime/program.hpp"
+#include "runtime/modules/program.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 

@@ -1,8 +1,8 @@
 #include "runtime/unit.hpp"
 
 #include "diagnose/load_errors.hpp"
-#include "jit/targets.hpp"
-#include "support/demangle.hpp"
+#include "jit/machine.hpp"
+#include "names/demangle.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
 

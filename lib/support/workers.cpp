@@ -3,7 +3,7 @@
 #include <system_error>
 #include <thread>
 
-#include "support/background.hpp"
+#include "support/exit.hpp"
 #include "support/log.hpp"
 
 namespace cuload::detail {

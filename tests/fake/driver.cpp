@@ -4,7 +4,7 @@
 #include <map>
 #include <thread>
 
-#include "image/elf.hpp"
+#include "image/formats/elf.hpp"
 #include "image/image_data.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"

@@ -2,17 +2,17 @@
 #include <cstring>
 #include <cuload/cuload.hpp>
 
+#include "cache/entry.hpp"
 #include "diagnose/compile_errors.hpp"
 #include "diagnose/logs.hpp"
 #include "diagnose/ptx_errors.hpp"
-#include "image/interfaces.hpp"
-#include "jit/artifact.hpp"
-#include "jit/partition.hpp"
+#include "image/symbols/interfaces.hpp"
 #include "jit/source/directives.hpp"
 #include "jit/source/includes.hpp"
-#include "jit/split.hpp"
-#include "support/demangle.hpp"
-#include "support/names.hpp"
+#include "names/demangle.hpp"
+#include "names/name_index.hpp"
+#include "rewrite/partition.hpp"
+#include "rewrite/per_kernel.hpp"
 
 namespace {
 

@@ -3,9 +3,9 @@
 
 #include "cuda/toolkit.hpp"
 #include "harness/harness.hpp"
-#include "image/compatibility.hpp"
 #include "image/image_data.hpp"
 #include "support/files.hpp"
+#include "target/compatibility.hpp"
 
 namespace {
 

@@ -1,5 +1,5 @@
 #include "harness/harness.hpp"
-#include "support/demangle.hpp"
+#include "names/demangle.hpp"
 
 // What other compilers and tools make.
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "cuda/abilities.hpp"
 #include "harness/harness.hpp"
+#include "target/abilities.hpp"
 
 namespace {
 

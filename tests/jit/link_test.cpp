@@ -2,8 +2,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cuda/abilities.hpp"
 #include "harness/harness.hpp"
+#include "target/abilities.hpp"
 
 namespace {
 

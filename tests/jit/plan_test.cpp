@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "cuda/abilities.hpp"
-#include "diagnose/selection.hpp"
 #include "harness/harness.hpp"
-#include "image/releases.hpp"
+#include "image/select.hpp"
+#include "target/abilities.hpp"
+#include "target/releases.hpp"
 
 namespace {
 

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "image/ptx/expression.hpp"
-#include "image/symbols.hpp"
+#include "image/symbols/symbols.hpp"
 #include "support/error.hpp"
 
 namespace cuload::detail::ptx {

@@ -7,7 +7,7 @@
 #include "image/ptx/function_pointers.hpp"
 #include "image/ptx/launch_needs.hpp"
 #include "image/ptx/uses.hpp"
-#include "image/symbols.hpp"
+#include "image/symbols/symbols.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 

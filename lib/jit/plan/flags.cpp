@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "cuda/abilities.hpp"
 #include "jit/plan/rules.hpp"
 #include "jit/source/options.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
+#include "target/abilities.hpp"
 
 // Options become flags here and nowhere else.
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "cuda/abilities.hpp"
 #include "diagnose/link_errors.hpp"
 #include "jit/plan/rules.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "target/abilities.hpp"
 
 namespace cuload::detail {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "cuda/abilities.hpp"
 #include "cuda/toolkit.hpp"
-#include "diagnose/selection.hpp"
-#include "image/releases.hpp"
+#include "image/select.hpp"
 #include "jit/plan/rules.hpp"
 #include "support/error.hpp"
+#include "target/abilities.hpp"
+#include "target/releases.hpp"
 
 namespace cuload::detail {
 namespace {

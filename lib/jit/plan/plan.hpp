@@ -5,7 +5,7 @@
 #include <span>
 
 #include "cuda/jit_settings.hpp"
-#include "jit/task.hpp"
+#include "jit/plan/task.hpp"
 
 // The one place that decides which compiler and linker run, with which flags. It only looks at its arguments.
 

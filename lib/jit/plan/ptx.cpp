@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "cuda/abilities.hpp"
 #include "jit/plan/rules.hpp"
 #include "support/error.hpp"
+#include "target/abilities.hpp"
 
 // A lone PTX module. It goes through a linker only as a last resort, since that changes its registers.
 

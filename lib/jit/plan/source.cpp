@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "cuda/abilities.hpp"
-#include "image/releases.hpp"
 #include "jit/plan/rules.hpp"
 #include "support/error.hpp"
+#include "target/abilities.hpp"
+#include "target/releases.hpp"
 
 namespace cuload::detail {
 namespace {

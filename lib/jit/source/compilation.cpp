@@ -3,24 +3,24 @@
 #include <algorithm>
 #include <ctime>
 
-#include "cuda/abilities.hpp"
+#include "cache/cache.hpp"
 #include "cuda/nvcc.hpp"
 #include "cuda/nvrtc.hpp"
 #include "cuda/toolkit.hpp"
 #include "diagnose/compile_errors.hpp"
-#include "image/ptx/text.hpp"
-#include "jit/cache.hpp"
+#include "image/formats/ptx.hpp"
+#include "jit/run/run.hpp"
 #include "jit/source/header_trace.hpp"
 #include "jit/source/instances.hpp"
 #include "jit/source/options.hpp"
 #include "jit/source/precompiled.hpp"
 #include "jit/source/public_headers.hpp"
 #include "jit/source/stand_ins.hpp"
-#include "jit/split.hpp"
-#include "jit/steps.hpp"
+#include "rewrite/per_kernel.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
+#include "target/abilities.hpp"
 
 namespace cuload::detail {
 namespace {

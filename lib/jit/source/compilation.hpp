@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jit/artifact.hpp"
+#include "cache/entry.hpp"
 #include "jit/plan/plan.hpp"
 #include "jit/source/includes.hpp"
 

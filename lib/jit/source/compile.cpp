@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
+#include "cache/cache.hpp"
 #include "cuda/toolkit.hpp"
 #include "diagnose/compile_errors.hpp"
-#include "image/symbols.hpp"
-#include "jit/assemble.hpp"
-#include "jit/cache.hpp"
+#include "image/symbols/symbols.hpp"
+#include "jit/machine.hpp"
+#include "jit/run/assemble.hpp"
 #include "jit/source/compilation.hpp"
 #include "jit/source/instances.hpp"
 #include "jit/source/options.hpp"
-#include "jit/targets.hpp"
 #include "support/encoding.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"

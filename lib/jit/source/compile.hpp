@@ -2,7 +2,7 @@
 
 #include <cuload/image.hpp>
 
-#include "jit/task.hpp"
+#include "jit/plan/task.hpp"
 
 namespace cuload::detail {
 

@@ -7,8 +7,8 @@
 #include <set>
 #include <unordered_set>
 
-#include "jit/dependency.hpp"
 #include "jit/source/directives.hpp"
+#include "support/dependency.hpp"
 
 namespace cuload::detail {
 

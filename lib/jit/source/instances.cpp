@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "jit/split.hpp"
-#include "support/demangle.hpp"
+#include "names/demangle.hpp"
+#include "rewrite/per_kernel.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jit/artifact.hpp"
+#include "cache/entry.hpp"
 
 // Templates that are instantiated by an expression, as `CompileOptions::instantiate` gives them.
 

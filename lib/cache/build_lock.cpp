@@ -1,0 +1,60 @@
+#include "cache/build_lock.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <chrono>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "support/lazy.hpp"
+#include "support/log.hpp"
+
+// A record lock ends with its process, and unlike flock is not inherited by a forked child. But it does not tell
+// the threads of one process apart, so they first claim the path among themselves.
+
+namespace cuload::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Claims {
+    std::mutex mutex;
+    std::set<std::string> paths;
+};
+
+}  // namespace
+
+BuildLock::BuildLock(std::string path) : path_{std::move(path)} {
+    // A holder that is stopped and not dead must not block others for ever, nor a sink the compile that logged.
+    const auto deadline = std::chrono::steady_clock::now() + (in_log_sink() ? 0min : 5min);
+    for (auto pause = 1ms; !try_lock() && std::chrono::steady_clock::now() < deadline;
+         pause = std::min(2 * pause, 20ms))
+        std::this_thread::sleep_for(pause);
+}
+
+/// False if it is worth trying again.
+bool BuildLock::try_lock() {
+    if (!claimed_) {
+        auto& claims = per_process<Claims>();
+        const std::lock_guard lock{claims.mutex};
+        claimed_ = claims.paths.insert(path_).second;
+        if (!claimed_) return false;
+        file_ = Descriptor{::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR)};
+    }
+    locked_ = file_ && ::lockf(file_.get(), F_TLOCK, 0) == 0;
+    return locked_ || !file_ || (errno != EAGAIN && errno != EACCES && errno != EINTR);
+}
+
+BuildLock::~BuildLock() {
+    if (locked_) ::unlink(path_.c_str());
+    file_ = Descriptor{};
+    if (!claimed_) return;
+    auto& claims = per_process<Claims>();
+    const std::lock_guard lock{claims.mutex};
+    claims.paths.erase(path_);
+}
+
+}  // namespace cuload::detail

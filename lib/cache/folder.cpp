@@ -1,0 +1,145 @@
+#include "cache/folder.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cuload/cache.hpp>
+#include <filesystem>
+#include <mutex>
+#include <vector>
+
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/lazy.hpp"
+#include "support/log.hpp"
+#include "support/text.hpp"
+
+namespace cuload {
+namespace detail {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+constexpr std::uint64_t default_max_bytes = std::uint64_t{1} << 30;
+
+std::uint64_t read_max_bytes() {
+    const std::string setting = environment("CULOAD_CACHE_SIZE");
+    if (setting.empty()) return default_max_bytes;
+    const std::size_t unit = std::string_view{"KMG"}.find(setting.back());
+    const std::size_t digits = setting.size() - (unit == std::string_view::npos ? 0 : 1);
+    if (const auto number = whole_number<std::uint64_t>(std::string_view{setting}.substr(0, digits))) {
+        return *number << 10 * (unit + 1);
+    }
+    log(LogLevel::warning, "CULOAD_CACHE_SIZE={} is not a size such as 500M, so the default applies", setting);
+    return default_max_bytes;
+}
+
+struct CacheFile {
+    fs::file_time_type used;
+    std::uint64_t bytes;
+    fs::path path;
+
+    bool is_entry() const { return path.extension() == ".entry"; }
+};
+
+/// Other processes add and remove files meanwhile, so errors only shorten the list.
+std::vector<CacheFile> list_files(const CacheFolder& folder) {
+    std::vector<CacheFile> files;
+    std::error_code error;
+    for (fs::directory_iterator each{folder.path, error}; each != fs::directory_iterator{}; each.increment(error)) {
+        const fs::path ending = each->path().extension();
+        if (each->path().stem().string().size() < 32 || (ending != ".entry" && ending != ".lock" && ending != ".part"))
+            continue;
+        CacheFile file{each->last_write_time(error), each->file_size(error), each->path()};
+        if (!error) files.push_back(std::move(file));
+    }
+    return files;
+}
+
+/// Returns the bytes that are left.
+std::uint64_t trim(const CacheFolder& folder) {
+    std::vector<CacheFile> files = list_files(folder);
+    std::ranges::sort(files, {}, &CacheFile::used);
+    std::uint64_t total = 0;
+    for (const CacheFile& file : files) total += file.bytes;
+
+    // Going below the bound spares the next few writes another listing.
+    const std::uint64_t goal = total > folder.max_bytes ? folder.max_bytes / 10 * 9 : total;
+    const auto abandoned = fs::file_time_type::clock::now() - 1h;
+    for (const CacheFile& file : files) {
+        const bool goes = (total > goal && file.bytes != 0) || (!file.is_entry() && file.used < abandoned);
+        if (goes && ::unlink(file.path.c_str()) == 0) total -= file.bytes;
+    }
+    return total;
+}
+
+/// What this process believes the folder holds.
+struct Estimate {
+    std::mutex mutex;
+    std::string path;
+    std::uint64_t bytes = 0;
+    std::chrono::steady_clock::time_point listed;
+};
+
+}  // namespace
+
+CacheFolder CacheFolder::from_environment() {
+    CacheFolder folder;
+    folder.root = environment("CULOAD_CACHE_DIR");
+    if (const std::string xdg = environment("XDG_CACHE_HOME"); folder.root.empty() && xdg.starts_with('/'))
+        folder.root = xdg + "/cuload";
+    if (const std::string home = environment("HOME"); folder.root.empty() && !home.empty())
+        folder.root = home + "/.cache/cuload";
+    if (!folder.root.empty()) folder.path = folder.root + "/v1";
+    folder.max_bytes = read_max_bytes();
+    folder.enabled = !folder.root.empty() && folder.max_bytes != 0 && environment("CULOAD_CACHE") != "0";
+    return folder;
+}
+
+bool CacheFolder::prepare() const {
+    struct stat status{};
+    if (::lstat(path.c_str(), &status) != 0) {
+        fs::path partial;
+        for (const fs::path& part : fs::path{path}) ::mkdir((partial /= part).c_str(), S_IRWXU);
+    }
+    const bool ours = ::lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == ::geteuid();
+    if (ours && ((status.st_mode & (S_IRWXG | S_IRWXO)) == 0 || ::chmod(path.c_str(), S_IRWXU) == 0)) return true;
+    log(LogLevel::warning, "nothing is cached: {} cannot be made a private folder of this user", path);
+    return false;
+}
+
+void CacheFolder::note_written(std::uint64_t bytes) const {
+    auto& estimate = per_process<Estimate>();
+    const std::lock_guard lock{estimate.mutex};
+    const auto now = std::chrono::steady_clock::now();
+    estimate.bytes += bytes;
+    if (estimate.path == path && estimate.bytes <= max_bytes && now - estimate.listed < 2s) return;
+    estimate.path = path;
+    estimate.bytes = trim(*this);
+    estimate.listed = now;
+}
+
+}  // namespace detail
+
+CacheInfo cache_info() {
+    const auto folder = detail::CacheFolder::from_environment();
+    CacheInfo info{.enabled = folder.enabled, .directory = folder.root, .max_bytes = folder.max_bytes};
+    for (const detail::CacheFile& file : detail::list_files(folder)) {
+        info.entries += file.is_entry() ? 1U : 0U;
+        info.bytes += file.bytes;
+    }
+    return info;
+}
+
+void clear_cache() {
+    for (const detail::CacheFile& file : detail::list_files(detail::CacheFolder::from_environment())) {
+        if (::unlink(file.path.c_str()) == 0 || errno == ENOENT) continue;
+        detail::fail(Cause::io, fmt::format("cannot remove {}: {}", file.path.string(), detail::describe_errno(errno)),
+                     "check the folder's owner and permissions");
+    }
+}
+
+}  // namespace cuload

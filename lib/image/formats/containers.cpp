@@ -1,0 +1,177 @@
+#include "image/formats/containers.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "image/formats/cubin.hpp"
+#include "image/formats/fatbin.hpp"
+#include "image/formats/ptx.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace cuload::detail {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+constexpr std::uint16_t cuda_machine = 190;
+constexpr std::uint16_t amd_gpu_machine = 224;
+
+std::uint16_t machine_of(Bytes elf) {
+    constexpr std::size_t offset = offsetof(Elf64_Ehdr, e_machine);
+    return elf.size() < offset + 2 ? 0 : Reader{elf, {}}.at<std::uint16_t>(offset);
+}
+
+Blob tail(const Blob& blob, std::size_t offset) { return blob.share(blob.bytes().subspan(offset)); }
+
+bool is_data(const Section& section) {
+    return section.header.sh_type == SHT_PROGBITS && (section.header.sh_flags & SHF_ALLOC) != 0 &&
+           (section.header.sh_flags & SHF_EXECINSTR) == 0;
+}
+
+/// Each fatbin has a 24-byte wrapper, and that of a device link's result has version 2.
+bool has_device_link(const Elf& elf) {
+    const Section* const section = elf.find(".nvFatBinSegment");
+    if (section == nullptr) return false;
+    const Reader wrappers = elf.contents(*section);
+    for (std::size_t at = 0; at + 24 <= wrappers.size(); at += 24) {
+        if (wrappers.at<std::uint32_t>(at + 4) == 2) return true;
+    }
+    return false;
+}
+
+}  // namespace
+
+bool is_cubin(Bytes elf) { return as_text(elf).starts_with(elf_magic) && machine_of(elf) == cuda_machine; }
+
+void Unpacker::add(ImageContent image) {
+    entries_ += std::max<std::size_t>(image.entries.size(), 1);
+    enforce_limit(entries_, limits_.entries, image.name, "the number of entries", "entries");
+    for (const Entry& entry : image.entries) {
+        enforce_limit(entry.size, limits_.entry_bytes, image.name, "an entry's decompressed size", "entry_bytes");
+        expanded_bytes_ += entry.size;
+        enforce_limit(expanded_bytes_, limits_.expanded_bytes, image.name, "the decompressed size", "expanded_bytes");
+    }
+    images.push_back(std::move(image));
+}
+
+void Unpacker::add_fatbins(const Blob& blob, const std::string& name) {
+    const std::string_view text = blob.text();
+    for (std::size_t at = text.find_first_not_of('\0'); at != npos; at = text.find_first_not_of('\0', at)) {
+        if (!fatbin_magic.starts_with(text.substr(at, fatbin_magic.size()))) {
+            Reader{blob.bytes(), name}.damaged(
+                fmt::format("{} of other data follow the fatbin, as if files were joined together",
+                            counted(text.size() - at, "byte")));
+        }
+        add(read_fatbin(tail(blob, at), name, limits_));
+        at += images.back().blob.size();
+    }
+}
+
+/// cuFFT, and programs that use bin2c or ld -b binary, keep images among their ordinary data.
+void Unpacker::search(const Blob& blob, Format format, const std::string& name) {
+    const std::string_view start = format == Format::fatbin ? fatbin_start : elf_64_start;
+    const std::string_view text = blob.text();
+    std::size_t at = 0;
+    for (int false_alarms = 0; false_alarms < 64;) {
+        const void* const found = ::memmem(text.data() + at, text.size() - at, start.data(), start.size());
+        if (found == nullptr) return;
+        at = static_cast<std::size_t>(static_cast<const char*>(found) - text.data());
+        std::size_t size = start.size();
+        try {
+            if (format == Format::fatbin || is_cubin(blob.bytes().subspan(at))) {
+                ImageContent image =
+                    (format == Format::fatbin ? read_fatbin : read_cubin)(tail(blob, at), name, limits_);
+                size = image.blob.size();
+                if (!image.entries.empty()) add(std::move(image));
+            }
+        } catch (const Error& error) {
+            if (error.cause() != Cause::damaged) throw;
+            ++false_alarms;
+        }
+        at += size;
+    }
+}
+
+void Unpacker::add_host_file(const Blob& blob, const std::string& name) {
+    const Reader file{blob.bytes(), name};
+    if (machine_of(blob.bytes()) == amd_gpu_machine) {
+        passed_over = "it is code for an AMD GPU";
+        return;
+    }
+    if (file.at<std::uint8_t>(EI_CLASS, "the ELF header") != ELFCLASS64 ||
+        file.at<std::uint8_t>(EI_DATA, "the ELF header") != ELFDATA2LSB) {
+        passed_over = "it is not for a 64-bit little-endian host";
+        return;
+    }
+
+    const Elf elf{file};
+    const std::size_t first = images.size();
+    if (elf.sections().empty()) search(blob, Format::fatbin, name);  // its section headers were stripped
+    add_sections(blob, elf, name);
+    // Bare cubins count only where there is nothing else, since libraries have some for their own purposes.
+    if (images.size() == first) search(blob, Format::cubin, name);
+    for (ImageContent& image : std::span{images}.subspan(first)) image.in_host_file = true;
+}
+
+void Unpacker::add_sections(const Blob& blob, const Elf& elf, const std::string& name) {
+    const Reader file{blob.bytes(), name};
+    const Section* const comment = elf.find(".comment");
+    const bool by_clang = comment != nullptr && elf.find("__nv_module_id") == nullptr &&
+                          contains(as_text(elf.contents(*comment).bytes()), "clang version");
+    const bool device_linked = has_device_link(elf);
+    std::size_t seen = 0;
+    // The wrappers in .nvFatBinSegment need relocating, so the data that they point at is walked instead.
+    for (const Section& section : elf.sections()) {
+        const Blob contents = blob.share(elf.contents(section).bytes());
+        seen += contents.size();
+        if (seen > 2 * blob.size()) file.damaged("its sections overlap");
+
+        const std::size_t first = images.size();
+        const bool link_inputs = section.name == "__nv_relfatbin";
+        if (section.name == ".nv_fatbin" || link_inputs) {
+            add_fatbins(contents, name);
+        } else if (section.name == ".llvm.offloading") {
+            add_offload_images(contents, name);
+            continue;
+        } else if (section.name == ".hip_fatbin") {
+            passed_over = "its device code is for AMD GPUs";
+        } else if (is_data(section)) {
+            search(contents, Format::fatbin, name);
+        } else if (section.name.starts_with(".gnu.lto_") && contains(contents.text(), "__cudaRegister")) {
+            in_host_lto = true;
+        }
+        for (ImageContent& image : std::span{images}.subspan(first)) {
+            image.link_input = link_inputs;
+            image.already_linked = link_inputs && device_linked;
+            if (by_clang) image.producer = Producer::clang;
+        }
+    }
+}
+
+void Unpacker::add_offload_images(const Blob& blob, const std::string& name) {
+    const Reader all{blob.bytes(), name};
+    const std::string_view text = blob.text();
+    for (std::size_t at = text.find_first_not_of('\0'); at != npos; at = text.find_first_not_of('\0', at)) {
+        // A header (magic, version, size, entry offset), then an entry whose last two words place the image.
+        const Reader package = all.part(at, all.at<std::uint64_t>(at + 8, "an offload header"), "an offload package");
+        if (!as_text(package.bytes()).starts_with(offload_magic)) all.damaged("an offload package has no header");
+        const Reader entry = package.part(package.at<std::uint64_t>(16), 40, "an offload entry");
+        const Blob code =
+            blob.share(package.part(entry.at<std::uint64_t>(24), entry.at<std::uint64_t>(32), "an image").bytes());
+        at += package.size();
+
+        const std::size_t first = images.size();
+        if (is_cubin(code.bytes())) {
+            add(read_cubin(code, name, limits_));
+        } else if (code.text().starts_with(fatbin_magic)) {
+            add_fatbins(code, name);
+        } else if (auto ptx = ptx::read(code, name, limits_)) {
+            add(*std::move(ptx));
+        } else {
+            passed_over = "its offload code is LLVM bitcode, which only clang links, or is for another vendor's GPU";
+        }
+        for (ImageContent& image : std::span{images}.subspan(first)) image.producer = Producer::openmp;
+    }
+}
+
+}  // namespace cuload::detail

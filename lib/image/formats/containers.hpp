@@ -1,0 +1,47 @@
+#pragma once
+
+#include "image/formats/elf.hpp"
+#include "image/image_data.hpp"
+
+namespace cuload::detail {
+
+inline constexpr std::string_view archive_magic = "!<arch>\n";
+inline constexpr std::string_view offload_magic = "\x10\xff\x10\xad";
+
+/// What to search for, to find a fatbin or a cubin among other data.
+inline constexpr std::string_view fatbin_start{"\x50\xed\x55\xba\x01\x00\x10\x00", 8};
+inline constexpr std::string_view elf_64_start = ELFMAG "\x02\x01\x01";
+
+/// Whether an ELF file is for the GPU, as opposed to a host file that may have device code inside.
+bool is_cubin(Bytes elf);
+
+/// Collects the images in one file, however they are wrapped, and holds the file to its limits.
+class Unpacker {
+public:
+    explicit Unpacker(const Limits& limits) : limits_{limits} {}
+
+    /// One fatbin, or several one after another with perhaps zeros between.
+    void add_fatbins(const Blob& blob, const std::string& name);
+    /// An object, shared library or executable.
+    void add_host_file(const Blob& blob, const std::string& name);
+    void add_archive(const Blob& blob, const std::string& name, std::size_t depth = 1);
+    /// What clang's OpenMP offloading writes.
+    void add_offload_images(const Blob& blob, const std::string& name);
+
+    std::vector<ImageContent> images;
+    /// Why device code that was seen could not be taken, for when nothing else is found.
+    std::string passed_over;
+    bool in_host_lto = false;
+
+private:
+    void add(ImageContent image);
+    void add_sections(const Blob& blob, const Elf& elf, const std::string& name);
+    /// Takes each image of this format that lies among other data.
+    void search(const Blob& blob, Format format, const std::string& name);
+
+    Limits limits_;
+    std::size_t entries_ = 0;
+    std::size_t expanded_bytes_ = 0;
+};
+
+}  // namespace cuload::detail

@@ -1,0 +1,216 @@
+#include "image/formats/read.hpp"
+
+#include <algorithm>
+
+#include "image/formats/containers.hpp"
+#include "image/formats/cubin.hpp"
+#include "image/formats/fatbin.hpp"
+#include "image/formats/impostors.hpp"
+#include "image/formats/lto.hpp"
+#include "image/formats/ptx.hpp"
+#include "image/ptx/lexer.hpp"
+#include "image/symbols/search.hpp"
+#include "support/encoding.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace cuload::detail {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+/// Binary data has line feeds by chance, but not a carriage return before every one.
+void refuse_text_mode(std::string_view data, std::string_view name) {
+    std::size_t count = 0;
+    for (std::size_t at = data.find('\n'); at != npos; at = data.find('\n', at + 1), ++count) {
+        if (at == 0 || data[at - 1] != '\r') return;
+    }
+    if (count == 0) return;
+    fail(Cause::damaged,
+         fmt::format("{} is damaged: it was written in text mode, which turned {} into CR LF line ends", name,
+                     counted(count, "line feed")),
+         "write it with \"wb\" or std::ios::binary, and mark it binary in .gitattributes");
+}
+
+/// CuPy takes a cubin for a C string, and drops its last byte. That is the top of a 64-bit number in a table of
+/// headers, and always zero.
+bool lacks_last_byte(const Blob& cubin) {
+    if (cubin.size() < sizeof(Elf64_Ehdr)) return false;
+    const auto header = Reader{cubin.bytes(), {}}.at<Elf64_Ehdr>(0);
+    return cubin.size() + 1 == std::max(header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr),
+                                        header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr));
+}
+
+/// A file of CuPy's cache starts with the 40 digits of a checksum.
+std::optional<Blob> without_checksum(const Blob& blob) {
+    constexpr std::size_t digits = 40;
+    if (blob.text().substr(0, digits + 1).find_first_not_of("0123456789abcdef") != digits) return std::nullopt;
+    const Blob rest = blob.share(blob.bytes().subspan(digits));
+    return is_cubin(rest.bytes()) || rest.text().starts_with("//") ? std::optional{rest} : std::nullopt;
+}
+
+ImageContent read_lone_cubin(const Blob& blob, const std::string& name, const Limits& limits) {
+    if (lacks_last_byte(blob)) {
+        ImageContent cubin = read_cubin(Blob::copy_of(std::string{blob.text()} + '\0'), name, limits);
+        cubin.repairs.emplace_back("lost its last byte, a zero, as CuPy's cubins do");
+        return cubin;
+    }
+    ImageContent cubin = read_cubin(blob, name, limits);
+    const std::string_view rest = blob.text().substr(cubin.blob.size());
+    if (!rest.empty()) refuse_text_mode(blob.text(), name);
+    if (contains(rest, elf_magic) || contains(rest, fatbin_magic) || contains(rest, ".version")) {
+        fail(Cause::damaged,
+             fmt::format(
+                 "{} is several images joined together; the driver would load the first {} bytes and drop the rest",
+                 name, cubin.blob.size()),
+             "load them one by one, or compile with -rdc=true and link them");
+    }
+    return cubin;
+}
+
+std::vector<ImageContent> read_binary(const Blob& blob, const std::string& name, const Limits& limits) {
+    const std::string_view data = blob.text();
+    if (is_cubin(blob.bytes())) return {read_lone_cubin(blob, name, limits)};
+    if (data.starts_with(lto_magic)) return {read_lto(blob, name, limits)};
+
+    Unpacker unpacker{limits};
+    if (data.starts_with(fatbin_magic)) {
+        unpacker.add_fatbins(blob, name);
+    } else if (data.starts_with(elf_magic)) {
+        unpacker.add_host_file(blob, name);
+    } else if (data.starts_with(archive_magic)) {
+        unpacker.add_archive(blob, name);
+    } else if (data.starts_with(offload_magic)) {
+        unpacker.add_offload_images(blob, name);
+    } else if (data.starts_with("!<arch>\r\n")) {
+        refuse_text_mode(data, name);
+    } else {
+        return {};
+    }
+    if (unpacker.images.empty() && unpacker.in_host_lto) {
+        fail(Cause::not_an_image,
+             fmt::format("{} was compiled with -flto, which keeps its data, and any device code, in the host "
+                         "compiler's own form",
+                         name),
+             "drop -flto for this file, add -ffat-lto-objects, or give the linked library or executable");
+    }
+    if (unpacker.images.empty()) {
+        fail(Cause::not_an_image,
+             fmt::format("{} is a host file with no CUDA device code in it{}{}", name,
+                         unpacker.passed_over.empty() ? "" : ": ", unpacker.passed_over),
+             "compile the kernels as CUDA, with nvcc (add -x cu if the source does not end in .cu)");
+    }
+    return std::move(unpacker.images);
+}
+
+std::string summary(const Image& image) {
+    std::vector<std::string> names;
+    const auto add = [&](const auto& symbols) {
+        for (const Symbol& symbol : symbols) {
+            if (names.size() < 3) names.push_back(excerpt(symbol.name.substr(0, 60)));
+        }
+    };
+    const Image sample = image.entries().empty() ? image : image.extract(0);
+    add(sample.kernels());
+    add(sample.variables());
+    add(sample.functions());
+    return join(names, ", ");
+}
+
+[[noreturn]] void refuse_several(const std::vector<Image>& all, const std::vector<Image>& several,
+                                 std::string_view name) {
+    constexpr std::size_t most_listed = 8;
+    std::string message = fmt::format("{} holds several images, and none was chosen:", name);
+    for (const Image& image : std::span{several}.first(std::min(several.size(), most_listed))) {
+        const auto at = std::ranges::find_if(all, [&](const Image& each) { return &each.data() == &image.data(); });
+        message += fmt::format("\n  image {}: {}", at - all.begin(), summary(image));
+    }
+    if (several.size() > most_listed) message += fmt::format("\n  and more, {} in all", all.size());
+    fail(Cause::ambiguous, message,
+         "choose one by a kernel's name (kernels, --kernel or --require) or by its number (image, --image N); or take "
+         "them all, with check_all "
+         "(check --all), Image::all_from_file or a Linker");
+}
+
+std::vector<Image> significant_images(const std::vector<Image>& images, std::size_t enough) {
+    if (images.size() == 1) return images;
+    std::vector<Image> kept;
+    for (const Image& image : images) {
+        if (kept.size() < enough && !image.data().already_linked && !is_hollow(image)) kept.push_back(image);
+    }
+    if (kept.empty()) kept.push_back(images.front());
+    return kept;
+}
+
+}  // namespace
+
+Image choose_image(const std::vector<Image>& all, std::string_view name, const ReadOptions& options) {
+    if (options.image) {
+        if (*options.image < all.size()) return all[*options.image];
+        fail(Cause::out_of_range,
+             fmt::format("{} has no image {}: it holds {}", name, *options.image, counted(all.size(), "image")),
+             "images count from 0; cuload inspect lists them");
+    }
+    constexpr std::size_t enough_to_refuse = 9;
+    const std::vector<Image> candidates = significant_images(all, enough_to_refuse);
+    if (candidates.size() > 1) refuse_several(all, candidates, name);
+    return candidates.front();
+}
+
+std::vector<Image> read_images(const Blob& given, std::string_view raw_name, const Limits& limits) {
+    const std::string name = printable_line(raw_name);
+    enforce_limit(given.size(), limits.file_bytes, name, "the size in bytes", "file_bytes");
+    const Blob blob = without_checksum(given).value_or(given);
+
+    std::vector<ImageContent> found;
+    try {
+        found = read_binary(blob, name, limits);
+    } catch (const Error& error) {
+        if (error.cause() == Cause::damaged || error.cause() == Cause::too_large) refuse_text_mode(blob.text(), name);
+        throw;
+    }
+    if (found.empty()) {
+        std::optional<ImageContent> text = ptx::read(blob, name, limits);
+        if (!text) refuse_impostor(blob.bytes(), name);
+        found.push_back(*std::move(text));
+    }
+
+    std::vector<Image> images;
+    images.reserve(found.size());
+    for (ImageContent& content : found) images.push_back(make_image(std::move(content)));
+    return images;
+}
+
+bool starts_like_image(const Blob& start) {
+    const auto [decoded, encoding] = decode_text(start);
+    const std::string_view text = decoded.text();
+    if (encoding.empty() && text.substr(0, 64).find('\0') != npos) return true;
+    return starts_with_any(text, {archive_magic, "version https://git-lfs"}) || ptx::Lexer{text}.peek() == ".version";
+}
+
+std::vector<Image> significant_images(const std::vector<Image>& images) {
+    return significant_images(images, images.size());
+}
+
+Image read_image(const Blob& blob, std::string_view name, const ReadOptions& options) {
+    return choose_image(read_images(blob, name, options.limits), name, options);
+}
+
+std::vector<Image> read_program(const Blob& blob, std::string_view name, const ReadOptions& options,
+                                std::span<const std::string> names, Arch gpu) {
+    const std::vector<Image> all = read_images(blob, name, options.limits);
+    const auto awaits_link = [](const Image& image) { return image.data().link_input && !image.data().already_linked; };
+    if (!options.image && std::ranges::all_of(all, awaits_link)) return significant_images(all);
+    if (options.image || names.empty() || significant_images(all, 2).size() == 1)
+        return {choose_image(all, name, options)};
+    // A copy, so that a module does not keep the whole library in memory.
+    const ImageData& named = all[image_named_by(all, names, gpu)].data();
+    ImageContent copy = static_cast<const ImageContent&>(
+        read_image(Blob::copy_of(named.blob.bytes()), named.name, {.limits = options.limits}).data());
+    copy.producer = named.producer;
+    copy.in_host_file = named.in_host_file;
+    copy.chosen_by_name = true;
+    return {make_image(std::move(copy))};
+}
+
+}  // namespace cuload::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cuload/load_options.hpp>
+
+#include "support/dependency.hpp"
+#include "target/compatibility.hpp"
+
+namespace cuload::detail {
+
+class PrecompiledHeaders;
+
+enum class Goal {
+    /// What to hand this machine's driver: a cubin, or PTX for its JIT.
+    load,
+    /// The verdict of a load. Where this machine lacks what that would use, the result says what went unverified.
+    check,
+    /// A finished cubin, for any driver.
+    build,
+    /// Source in the form that `CompileOptions::output` names, and no further.
+    compile,
+};
+
+/// What is being made, for which GPU, and how.
+struct Task {
+    Goal goal;
+    Target target;
+    const LoadOptions& options;
+    bool prefer_lto = false;
+    /// Even a lone input goes through a linker.
+    bool always_link = false;
+    std::vector<std::string> link_flags{};
+    /// Other threads are launching meanwhile, and must not be held up.
+    bool background = false;
+    /// The input is a piece of a module whose own load has logged the warnings.
+    bool piece = false;
+
+    // What a plugin keeps from one build to the next, or null.
+    /// Is told of each of the user's files that the result depends on.
+    DependencyList* read = nullptr;
+    PrecompiledHeaders* precompiled = nullptr;
+
+    /// Symbols that must be there. Like `LoadOptions::kernels`, they choose among a file's images.
+    std::span<const std::string> required{};
+};
+
+}  // namespace cuload::detail

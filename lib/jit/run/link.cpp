@@ -1,0 +1,103 @@
+#include "jit/run/link.hpp"
+
+#include <algorithm>
+
+#include "cache/cache.hpp"
+#include "cuda/toolkit.hpp"
+#include "diagnose/ptx_errors.hpp"
+#include "image/select.hpp"
+#include "jit/run/lto_symbols.hpp"
+#include "rewrite/per_kernel.hpp"
+#include "rewrite/statics.hpp"
+#include "support/log.hpp"
+#include "support/text.hpp"
+#include "target/abilities.hpp"
+#include "target/releases.hpp"
+
+namespace cuload::detail {
+namespace {
+
+bool is_lto(const Image& code) { return code.entries().front().kind == Format::lto; }
+
+std::optional<Image> listing_of(const Image& code, bool alone) {
+    if (!is_lto(code)) return code;
+    return can_list_lto(alone) ? lto_listing(code) : std::nullopt;
+}
+
+}  // namespace
+
+Linked run_linker(const Step& step, std::span<const LinkItem> items, Verbose verbose) {
+    return step.action == Step::Action::driver_link ? link_with_driver(items, step.arch, step.driver_flags, verbose)
+                                                    : link_with_nvjitlink(items, all_flags(step));
+}
+
+Link::Link(std::vector<Image> codes, const Task& task) : task_{task}, codes_{std::move(codes)} {
+    std::vector<std::string> names;
+    for (const Image& code : codes_) {
+        if (names.size() < 4) names.push_back(names.size() < 3 ? code.name() : "...");
+    }
+    name_ = join(names, " + ");
+    part_statics(codes_);
+    for (const Image& code : codes_) {
+        units_.push_back({code, listing_of(code, codes_.size() == 1)});
+        if (code.format() == Format::ptx) check_ptx_limits(code, task.target);
+    }
+    if (needs_device_runtime(units_)) runtime_ = device_runtime(task.target, name_);
+    warnings_ = check_link_symbols(units_, runtime_ ? runtime_->code.symbols() : Symbols{});
+    check_constant_limit(codes_, name_);
+}
+
+Image Link::run(const Step& step) const {
+    std::vector<Image> codes;
+    Hasher key = cache_key("link");
+    key.add(identity_of(step.action == Step::Action::driver_link ? driver().path : toolkit().nvjitlink))
+        .add(step.describe());
+    add_to_key(key, step.flags);
+    add_to_key(key, step.warnings);
+    add_to_key(key, task_.options.jit);
+    for (const Image& code : codes_) {
+        codes.push_back(readable_for(step, code));
+        key.add(code.name()).add(codes.back().data().digest());
+    }
+    if (runtime_) key.add(hash(runtime_->archive.data.bytes()));
+
+    Artifact artifact = cached(key.digest(), task_.options.jit.cache, [&] { return invoke(step, codes); });
+    const Image linked =
+        to_image(std::move(artifact), name_, codes_.front().data().producer, task_.options.limits, codes_);
+    // A toolkit of a later major release makes cubins that this driver cannot load.
+    const bool as_loaded =
+        task_.goal == Goal::load || (task_.goal == Goal::check && std::ranges::any_of(codes_, is_lto));
+    return as_loaded ? select_code(linked, task_.target, Purpose::load) : linked;
+}
+
+Artifact Link::invoke(const Step& step, const std::vector<Image>& codes) const {
+    log(LogLevel::info, "linking {} with {}", name_, step.action == Step::Action::driver_link ? "cuLink" : "nvJitLink");
+    std::vector<LinkItem> items;
+    items.reserve(codes.size() + 1);
+    for (const Image& code : codes) items.push_back(link_item(code));
+    const bool takes_archive = step.action == Step::Action::driver_link || abilities_of(step.release).links_archives;
+    if (runtime_) items.push_back(takes_archive ? runtime_->archive : link_item(runtime_->code));
+
+    const Linked linked = run_linker(step, items, Verbose::yes);
+    if (!linked.cubin) {
+        if (!linked.culprit || *linked.culprit >= codes.size())
+            throw explain_link_failure(name_, linked.log, linked.result);
+        const Image& code = codes[*linked.culprit];
+        if (code.format() != Format::ptx) throw explain_link_failure(code.name(), linked.log, linked.result);
+        throw explain_ptx_failure(code, task_.target, {linked.log, linked.result, newest_ptx(step.release)});
+    }
+
+    Artifact artifact{.code = *linked.cubin, .record = record_of(step)};
+    artifact.record.log = printable(linked.log);
+    artifact.record.warnings.insert(artifact.record.warnings.end(), warnings_.begin(), warnings_.end());
+    for (const LinkUnit& unit : units_) {
+        if (unit.listing) artifact.record.note_link_input(*unit.listing, units_.size() > 1);
+        if (unit.code.format() == Format::ptx && loses_alignment_in_link(unit.code.data().outline()))
+            artifact.record.warnings.push_back(alignment_warning(unit.code.name()));
+    }
+    if (!std::ranges::all_of(units_, [](const LinkUnit& unit) { return unit.listing.has_value(); }))
+        artifact.record.indirect_calls = IndirectCalls::unknown;
+    return artifact;
+}
+
+}  // namespace cuload::detail

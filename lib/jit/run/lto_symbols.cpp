@@ -1,0 +1,53 @@
+#include "jit/run/lto_symbols.hpp"
+
+#include "cache/cache.hpp"
+#include "cuda/toolkit.hpp"
+#include "diagnose/link_errors.hpp"
+#include "support/error.hpp"
+#include "target/abilities.hpp"
+
+namespace cuload::detail {
+
+LinkItem link_item(const Image& code) {
+    constexpr LinkItem::Type types[] = {LinkItem::Type::ptx, LinkItem::Type::cubin, LinkItem::Type::fatbin,
+                                        LinkItem::Type::lto, LinkItem::Type::fatbin};
+    return {types[static_cast<std::size_t>(code.format())], code.data().blob, code.name()};
+}
+
+bool can_list_lto(bool alone) {
+    const std::optional<Version> linker = nvjitlink_version();
+    return linker && (alone || abilities_of(*linker).links_partially);
+}
+
+std::optional<Image> lto_listing(const Image& lto) {
+    const auto require_linker = [&] { fail_without("nvJitLink", fmt::format("the LTO-IR in {}", lto.name())); };
+    if (toolkit().nvjitlink.empty()) require_linker();
+
+    const Digest key = cache_key("lto symbols").add(lto.data().digest()).add(identity_of(toolkit().nvjitlink)).digest();
+    try {
+        Artifact listing = cached(key, true, [&] {
+            const std::optional<Version> version = nvjitlink_version();
+            if (!version) require_linker();
+            Arch arch = lto.entries().front().arch;
+            const Abilities& able = abilities_of(*version);
+            if (arch.sm() < able.oldest_sm) arch = Arch{arch.sm() == 0 ? 90 : able.oldest_sm};
+            // Raw LTO-IR does not tell that it is for a family, and the `a` target has all that a family has.
+            if (arch.sm() >= 100) arch = Arch{arch.sm(), Arch::Variant::specific};
+
+            // With an input that is not LTO-IR beside it, the linker must keep functions that nothing calls.
+            const std::string empty =
+                fmt::format(".version 7.0\n.target sm_{}\n.address_size 64\n", std::min(arch.sm(), 75));
+            const LinkItem items[] = {link_item(lto), {LinkItem::Type::ptx, Blob::copy_of(empty), "empty"}};
+            const Linked linked =
+                link_with_nvjitlink(items, {"-arch=" + arch.str(), "-lto", able.links_partially ? "-r" : "-g"});
+            if (!linked.cubin) throw explain_link_failure(lto.name(), linked.log, 0);
+            return Artifact{.code = *linked.cubin};
+        });
+        return to_image(std::move(listing), lto.name(), lto.data().producer, lto.data().limits);
+    } catch (const Error& error) {
+        if (error.cause() != Cause::undefined_symbol) throw;
+        return std::nullopt;
+    }
+}
+
+}  // namespace cuload::detail

@@ -1,0 +1,3 @@
+sources += files(
+  'demangle.cpp', 'manglings.cpp', 'name_index.cpp', 'spelling.cpp',
+)

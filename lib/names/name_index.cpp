@@ -1,0 +1,162 @@
+#include "names/name_index.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "names/demangle.hpp"
+#include "names/spelling.hpp"
+#include "support/text.hpp"
+
+namespace cuload::detail {
+namespace {
+
+std::string without_brackets(std::string_view name, char open, char close) {
+    std::string result;
+    int depth = 0;
+    for (const char c : name) {
+        if (c == open) ++depth;
+        if (depth == 0) result += c;
+        if (c == close && depth > 0) --depth;
+    }
+    return result;
+}
+
+/// A name with ever less in it: whole, without parameters or casts, and without template arguments too.
+std::vector<std::string> forms_of(std::string whole) {
+    std::string head{without_parameters(whole)};
+    std::string uncast = without_brackets(head, '(', ')');
+    std::string bare = without_brackets(uncast, '<', '>');
+    return {std::move(whole), std::move(head), std::move(uncast), std::move(bare)};
+}
+
+/// `tile<float>` and `tile<>` of `tile<float,4>`, as they are written where the rest have defaults.
+std::vector<std::string> with_fewer_arguments(const std::string& head) {
+    std::vector<std::string> forms;
+    int depth = 0;
+    for (std::size_t i = head.size(); head.ends_with('>') && i-- > 0;) {
+        depth += (head[i] == '>' ? 1 : 0) - (head[i] == '<' ? 1 : 0);
+        if (depth == 0 || (depth == 1 && head[i] == ',')) forms.push_back(head.substr(0, depth == 0 ? i + 1 : i) + '>');
+        if (depth == 0) break;
+    }
+    return forms;
+}
+
+/// The unqualified name in lower case, without underscores.
+std::string skeleton(std::string_view name) {
+    constexpr std::size_t longest = 200;
+    const std::string bare = bare_name(name);
+    std::string result;
+    for (const char c : std::string_view{bare}.substr(bare.rfind(':') + 1, longest)) {
+        if (c != '_') result += is_letter(c) ? static_cast<char>(c | 0x20) : c;
+    }
+    return result;
+}
+
+/// Two letters that change places count as one slip.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+    std::vector<std::size_t> row(b.size() + 1);
+    std::iota(row.begin(), row.end(), 0);
+    std::vector<std::size_t> above = row;
+    std::vector<std::size_t> two_above = row;
+    for (std::size_t i = 0; i < a.size(); ++i) {
+        two_above.swap(above);
+        above.swap(row);
+        row[0] = i + 1;
+        for (std::size_t j = 0; j < b.size(); ++j) {
+            row[j + 1] = std::min({above[j + 1] + 1, row[j] + 1, above[j] + (a[i] == b[j] ? 0 : 1)});
+            if (i > 0 && j > 0 && a[i] == b[j - 1] && a[i - 1] == b[j])
+                row[j + 1] = std::min(row[j + 1], two_above[j - 1] + 1);
+        }
+    }
+    return row.back();
+}
+
+}  // namespace
+
+std::string bare_name(std::string_view name) { return forms_of(without_decoration(canonical(name))).back(); }
+
+void NameIndex::Tier::add(const std::string& form, std::size_t index) {
+    const auto enter = [&](Table& table, const std::string& key) {
+        std::vector<std::size_t>& indices = table[key];
+        if (indices.empty() || indices.back() != index) indices.push_back(index);
+    };
+    enter(wholes, form);
+    int depth = 0;
+    for (std::size_t i = 0; i < form.size(); ++i) {
+        depth += (form[i] == '<' || form[i] == '(' ? 1 : 0) - (form[i] == '>' || form[i] == ')' ? 1 : 0);
+        if (depth == 0 && form.compare(i, 2, "::") == 0) enter(tails, form.substr(i + 2));
+    }
+}
+
+std::vector<std::size_t> NameIndex::Tier::match(const std::string& wanted, bool anchored) const {
+    if (const auto whole = wholes.find(wanted); whole != wholes.end()) return whole->second;
+    const auto tail = tails.find(wanted);
+    return anchored || tail == tails.end() ? std::vector<std::size_t>{} : tail->second;
+}
+
+NameIndex::NameIndex(std::span<const std::string_view> names) {
+    for (const std::string_view name : names) {
+        for (const std::string& form : forms_of(names_.emplace_back(canonical(name))))
+            exact_.add(form, names_.size() - 1);
+    }
+}
+
+std::vector<std::size_t> NameIndex::match(std::string_view query) const {
+    std::string wanted = canonical(query);
+    if (wanted.starts_with('&')) wanted.erase(0, 1);
+    const bool anchored = wanted.starts_with("::");
+    if (anchored) wanted.erase(0, 2);
+    if (std::vector<std::size_t> found = exact_.match(wanted, anchored); !found.empty()) return found;
+
+    const Loose& loose = loose_.get([&] {
+        Loose tiers;
+        for (std::size_t i = 0; i < names_.size(); ++i) {
+            const std::vector<std::string> forms = forms_of(without_decoration(names_[i]));
+            for (const std::string& form : forms) tiers.undecorated.add(form, i);
+            for (const std::string& form : with_fewer_arguments(forms[2])) tiers.defaulted.add(form, i);
+        }
+        return tiers;
+    });
+    wanted = without_decoration(wanted);
+    std::vector<std::size_t> found = loose.undecorated.match(wanted, anchored);
+    return found.empty() ? loose.defaulted.match(wanted, anchored) : found;
+}
+
+std::vector<std::string> nearest_names(std::string_view query, std::span<const std::string_view> names) {
+    constexpr std::size_t most = 4;
+    const std::string wanted = skeleton(source_name(query));
+    const std::size_t tolerance = std::max<std::size_t>(2, wanted.size() / 3);
+
+    std::vector<std::pair<std::size_t, std::string_view>> ranked;
+    for (const std::string_view name : names) {
+        const std::string candidate = skeleton(name);
+        const std::size_t shorter = std::min(candidate.size(), wanted.size());
+        std::size_t distance = edit_distance(wanted, candidate);
+        if (shorter >= 3 && (contains(candidate, wanted) || contains(wanted, candidate))) {
+            distance = std::min(distance, tolerance);
+        }
+        if (distance <= tolerance && (distance == 0 || distance < shorter)) ranked.emplace_back(distance, name);
+    }
+    std::ranges::sort(ranked);
+    ranked.erase(std::ranges::unique(ranked).begin(), ranked.end());
+
+    std::vector<std::string> nearest;
+    for (const auto& [distance, name] : ranked) {
+        if (nearest.size() < most) nearest.emplace_back(name);
+    }
+    return nearest;
+}
+
+std::size_t find_lone_colon(std::string_view name) noexcept {
+    std::size_t at = name.find(':');
+    while (at != std::string_view::npos && name.substr(at).starts_with("::")) at = name.find(':', at + 2);
+    return at;
+}
+
+bool is_same_file(std::string_view a, std::string_view b) noexcept {
+    const auto plain = [](char c) { return is_letter(c) || is_digit(c) ? c : '_'; };
+    return std::ranges::equal(a, b, {}, plain, plain);
+}
+
+}  // namespace cuload::detail

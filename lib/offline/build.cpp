@@ -1,0 +1,83 @@
+#include <algorithm>
+#include <cuload/build.hpp>
+#include <cuload/linker.hpp>
+
+#include "image/formats/fatbin.hpp"
+#include "image/formats/read.hpp"
+#include "jit/machine.hpp"
+#include "jit/prepare.hpp"
+#include "support/error.hpp"
+
+namespace cuload {
+
+using namespace detail;
+
+namespace {
+
+Target target_for(std::optional<Arch> arch) { return arch ? Target{*arch} : local_target(); }
+
+Task build_task(std::optional<Arch> arch, const LoadOptions& options) {
+    return {Goal::build, target_for(arch), options, options.compile.output == Format::lto};
+}
+
+}  // namespace
+
+Image build(const std::vector<Path>& files, std::optional<Arch> arch, const LoadOptions& options) {
+    return Preparation{files, build_task(arch, options)}.first().code;
+}
+
+Image build(const Image& image, std::optional<Arch> arch, const LoadOptions& options) {
+    const Task task = build_task(arch, options);
+    return Preparation{Inputs::of({&image, 1}, task), task}.first().code;
+}
+
+Image build_portable(const Path& source, std::optional<Arch> arch, const LoadOptions& options) {
+    if (!is_source_file(source) || options.compile.output == Format::cubin) {
+        fail(Cause::invalid_argument, "PTX and LTO-IR can be made only from one source file",
+             "give a .cu file and set CompileOptions::output, or build a cubin");
+    }
+    const Task task{Goal::compile, target_for(arch), options};
+    const Inputs inputs = Inputs::read({source}, task);
+    std::vector<std::string> warnings;
+    for (std::string& warning : idle_options(inputs.facts, task))
+        warn_or_refuse(warnings, std::move(warning), Cause::invalid_argument, options);
+    return with_warnings(inputs.images.front(), warnings);
+}
+
+Image bundle(const std::vector<Image>& images) {
+    if (images.empty()) fail(Cause::invalid_argument, "there is nothing to bundle", "give at least one image");
+    ImageContent fatbin = read_fatbin(write_fatbin(images), images.front().name(), images.front().data().limits);
+    fatbin.producer = images.front().data().producer;
+    fatbin.record.from_cache = std::ranges::all_of(images, &Image::from_cache);
+    for (const Image& image : images) fatbin.record.inherit(image.data().record);
+    return make_image(std::move(fatbin));
+}
+
+Linker::Linker(LinkOptions options) : options_{std::move(options)} {}
+
+Linker& Linker::add(const Image& image) {
+    images_.push_back(image);
+    return *this;
+}
+
+Linker& Linker::add(const Path& path) {
+    if (is_source_file(path)) {
+        sources_.push_back(path);
+    } else {
+        for (const Image& image : significant_images(Image::all_from_file(path, options_.limits))) add(image);
+    }
+    return *this;
+}
+
+Image Linker::link() const { return link(options_); }
+
+Image Linker::link(const LinkOptions& options) const {
+    if (images_.empty() && sources_.empty())
+        fail(Cause::invalid_argument, "there is nothing to link", "call add() first");
+    const LoadOptions load{
+        .jit = options.jit, .compile = options.compile, .strict = options.strict, .limits = options.limits};
+    const Task task{Goal::build, target_for(options.arch), load, options.lto, true, options.options};
+    return Preparation{Inputs::read(sources_, task, images_), task}.first().code;
+}
+
+}  // namespace cuload

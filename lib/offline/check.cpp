@@ -1,0 +1,126 @@
+#include <algorithm>
+#include <cuload/build.hpp>
+#include <cuload/callback.hpp>
+#include <cuload/check.hpp>
+#include <unordered_set>
+
+#include "cuda/toolkit.hpp"
+#include "image/symbols/lookup.hpp"
+#include "jit/prepare.hpp"
+#include "jit/run/lto_symbols.hpp"
+#include "offline/check_options.hpp"
+#include "support/error.hpp"
+
+namespace cuload {
+
+using namespace detail;
+
+namespace {
+
+template <class T>
+void add_missing(std::vector<T>& all, const std::vector<T>& more) {
+    std::unordered_set<std::string> known;
+    for (const T& symbol : all) known.insert(symbol.symbol);
+    for (const T& symbol : more) {
+        if (known.insert(symbol.symbol).second) all.push_back(symbol);
+    }
+}
+
+void add_missing(Symbols& all, const Symbols& more) {
+    add_missing(all.kernels, more.kernels);
+    add_missing(all.variables, more.variables);
+    add_missing(all.functions, more.functions);
+    add_missing(all.undefined, more.undefined);
+}
+
+Symbol require(const Lookup& lookup, std::string_view name) {
+    if (const Symbol* const found = lookup.find(name, Sought::any)) return *found;
+    lookup.fail_to_find(name, Sought::any);
+}
+
+/// A link drops the device functions that no kernel calls, so it is the inputs that are searched.
+void check_required(const std::vector<Image>& codes, const Image& result, const std::vector<std::string>& names,
+                    Report& report) {
+    if (names.empty()) return;
+    Symbols symbols = result.symbols();
+    bool all_listed = true;
+    for (const Image& code : codes) {
+        const Format kind = code.entries().front().kind;
+        const bool listed = kind == Format::lto ? can_list_lto(codes.size() == 1) : kind != Format::unknown;
+        if (listed) add_missing(symbols, list_symbols(code));
+        all_listed &= listed;
+    }
+    const SymbolIndex index{symbols, result.data().record.aliases};
+    const Lookup lookup{index, result};
+    for (const std::string& name : names) {
+        if (all_listed) require(lookup, name);
+        if (lookup.find(name, Sought::any) == nullptr)
+            report.warnings.push_back(
+                fmt::format("{}whether it has {}, as not all of its symbols can be listed here", not_verified, name));
+    }
+}
+
+Report judge(const CheckOptions& options, const Callback<Inputs(const Task&)>& read) {
+    Report report;
+    try {
+        const LoadOptions load = load_options(options);
+        const Task task{.goal = Goal::check,
+                        .target = target_for(options, report),
+                        .options = load,
+                        .prefer_lto = load.compile.output == Format::lto,
+                        .required = options.require};
+        Preparation preparation{read(task), task};
+        const Image result = preparation.first().code;
+        report.warnings.insert(report.warnings.end(), result.warnings().begin(), result.warnings().end());
+        report.log = result.log();
+        report.route = result.data().record.route;
+        check_required(preparation.codes(), result, options.require, report);
+    } catch (...) {
+        report.error = current_error();
+    }
+    note_completeness(report);
+    return report;
+}
+
+}  // namespace
+
+Report check(const Image& image, const CheckOptions& options) {
+    return judge(options, [&](const Task& task) { return Inputs::of({&image, 1}, task); });
+}
+
+Report check(const Path& file, const CheckOptions& options) { return check(std::vector{file}, options); }
+
+Report check(const std::vector<Path>& files, const CheckOptions& options) {
+    Report report = judge(options, [&](const Task& task) { return Inputs::read(files, task); });
+    // With no GPU to judge for, what is wrong with a file on every GPU is still the better answer.
+    if (report.error && report.error->cause() == Cause::no_driver) {
+        try {
+            for (const Path& file : files) {
+                if (!is_source_file(file)) Image::all_from_file(file, options.limits).front().symbols();
+            }
+        } catch (const Error& error) {
+            report.error = error;
+        }
+    }
+    return report;
+}
+
+Symbols list_symbols(const Image& image) {
+    Symbols symbols = image.symbols();
+    for (std::size_t i = 0; i < image.entries().size(); ++i) {
+        if (image.entries()[i].kind != Format::lto) continue;
+        const std::optional<Image> listed = lto_listing(image.extract(i));
+        if (!listed)
+            fail_without("nvJitLink 13.0 or later",
+                         fmt::format("listing {}, which is LTO-IR with undefined symbols,", image.name()));
+        add_missing(symbols, listed->symbols());
+    }
+    return symbols;
+}
+
+Symbol require_symbol(const Image& image, std::string_view name) {
+    const Symbols symbols = list_symbols(image);
+    return require({SymbolIndex{symbols, image.data().record.aliases}, image}, name);
+}
+
+}  // namespace cuload

@@ -1,0 +1,62 @@
+#include "offline/check_options.hpp"
+
+#include <algorithm>
+
+#include "cuda/context.hpp"
+#include "cuda/toolkit.hpp"
+#include "jit/machine.hpp"
+#include "support/error.hpp"
+#include "target/releases.hpp"
+
+namespace cuload::detail {
+namespace {
+
+Target gpu_for(const CheckOptions& options) {
+    if (options.arch) return {*options.arch};
+    const LoadOptions& load = options.load;
+    if (!load.device && load.context == nullptr) return local_target();
+    return target_of(devices().at(static_cast<std::size_t>(resolve_context({load.device, load.context}).device)));
+}
+
+}  // namespace
+
+LoadOptions load_options(const CheckOptions& options) {
+    LoadOptions load = options.load;
+    const auto merge = []<class T>(T& inside, const T& beside, std::string_view name) {
+        if (beside == T{} || beside == inside) return;
+        if (inside != T{})
+            fail(Cause::invalid_argument, fmt::format("CheckOptions has {0} and load.{0}, and they differ", name),
+                 "set only one");
+        inside = beside;
+    };
+    merge(load.compile, options.compile, "compile");
+    merge(load.strict, options.strict, "strict");
+    merge(load.image, options.image, "image");
+    merge(load.limits, options.limits, "limits");
+    return load;
+}
+
+Target target_for(const CheckOptions& options, Report& report) {
+    Target target = gpu_for(options);
+    if (options.driver) {
+        target.driver = options.driver;
+    } else if (const Driver* const cuda = try_driver()) {
+        target.driver = cuda->version;
+    } else {
+        report.warnings.emplace_back(
+            "not verified: the driver's version, as none was given and there is no driver here");
+    }
+    // A toolkit of the driver's release knows, and judges by itself.
+    if (target.driver && !newest_ptx(*target.driver) && toolkit().nvrtc_release != target.driver) {
+        report.warnings.push_back(fmt::format(
+            "not verified: which PTX versions CUDA {} reads, as it is newer than cuload", target.driver->str()));
+    }
+    return target;
+}
+
+void note_completeness(Report& report) {
+    const auto is_unverified = [](const std::string& warning) { return warning.starts_with(not_verified); };
+    report.complete = !report.ok() || std::ranges::none_of(report.warnings, is_unverified);
+}
+
+}  // namespace cuload::detail

@@ -1,0 +1,210 @@
+#include "rewrite/partition.hpp"
+
+#include <algorithm>
+
+#include "image/symbols/symbols.hpp"
+#include "names/demangle.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace cuload::detail {
+
+using ptx::Statement;
+using Role = Statement::Role;
+
+Partition::Partition(const Image& ptx, const std::vector<std::string>& imported)
+    : ptx_{ptx}, module_{ptx_.data().outline()} {
+    const ptx::Outline& outline = module_.outline();
+    for (const std::string& symbol : imported) imported_.insert(outline.by_name.at(symbol));
+    const bool launches = std::ranges::any_of(outline.symbols.undefined,
+                                              [](const Symbol& each) { return is_device_runtime(each.symbol); });
+    for (std::size_t i = 0; i < module_.size(); ++i) {
+        if (module_[i].role == Role::shared_variable && !module_[i].defined && !module_[i].listed)
+            dynamic_shared_.insert(i);
+        if (!launches) continue;
+        for (const ptx::Use& use : module_.uses(i).names) {
+            if (module_[use.statement].role == Role::kernel) launched_by_device_.insert(use.statement);
+        }
+    }
+    find_joint_variables();
+}
+
+/// An initialiser can only name what is in its own module, so variables that name one another stay together.
+void Partition::find_joint_variables() {
+    const ptx::Outline& outline = module_.outline();
+    std::multimap<std::size_t, std::size_t> links;
+    std::vector<std::size_t> open;
+    const auto link = [&](std::size_t from) {
+        for (const ptx::Use& use : module_.uses(from).names) {
+            links.insert({{from, use.statement}, {use.statement, from}});
+            const Statement& named = module_[use.statement];
+            if (named.role != Role::variable || !named.defined || constant_bytes_of(named) != 0) open.push_back(from);
+        }
+    };
+    for (const Variable& variable : outline.symbols.variables) {
+        if (variable.initialised_with_address) link(outline.by_name.at(variable.symbol));
+    }
+    for (std::size_t i = 0; i < module_.size(); ++i) {
+        if (module_[i].role == Role::other) link(i);
+        if (is_unparted(i)) open.push_back(i);
+    }
+    while (!open.empty()) {
+        const std::size_t next = open.back();
+        open.pop_back();
+        if (module_[next].is_code() || !joint_variables_.insert(next).second) continue;
+        for (auto [each, end] = links.equal_range(next); each != end; ++each) open.push_back(each->second);
+    }
+}
+
+std::optional<std::string> Partition::obstacle() const {
+    if (!module_.outline().complete) return "it has a statement that cuload cannot find the end of";
+    if (module_.is_for_debugger()) return "it has debug information";
+    // Compilers write no such thing, so their code need not be read for it.
+    for (std::size_t i = 0; ptx_.data().producer == Producer::person && i < module_.size(); ++i) {
+        for (const ptx::Use& use : module_.uses(i).names) {
+            if (use.needs_symbol && module_[use.statement].role == Role::variable && !is_unparted(use.statement))
+                return fmt::format("it indexes {} by name, where a pointer cannot stand", use.text);
+        }
+    }
+    return std::nullopt;
+}
+
+bool Partition::is_unparted(std::size_t index) const {
+    return module_[index].role == Role::other || module_[index].listed;
+}
+
+bool Partition::is_copied(std::size_t index) const {
+    const Statement& each = module_[index];
+    if (each.role != Role::variable || !each.defined || each.listed) return false;
+    return constant_bytes_of(each) != 0 || (is_literal(each.name) && module_.uses(index).names.empty());
+}
+
+bool Partition::is_copied(std::string_view symbol) const {
+    const auto found = module_.outline().by_name.find(symbol);
+    return found != module_.outline().by_name.end() && is_copied(found->second);
+}
+
+bool Partition::ties_together(std::size_t code) const {
+    const ptx::Uses& uses = module_.uses(code);
+    if (uses.calls_indirectly || uses.converts_constant || uses.declares_static) return true;
+    return std::ranges::any_of(uses.names, [&](const ptx::Use& use) {
+        const Statement& named = module_[use.statement];
+        const bool needs_link = !named.defined && named.role != Role::shared_variable &&
+                                !is_provided_by_driver(named.name) && !imported_.contains(use.statement);
+        return needs_link || is_unparted(use.statement) || (named.is_code() && !use.called);
+    });
+}
+
+Partition::Id Partition::home_of(std::size_t index) const {
+    if (module_[index].role != Role::kernel) return joint_variables_.contains(index) ? joint : storage;
+    const auto is_tie = [&](std::size_t i) { return module_[i].is_code() && ties_together(i); };
+    return launched_by_device_.contains(index) || std::ranges::any_of(needs_of(index), is_tie) ? joint : index;
+}
+
+Partition::Id Partition::home_of(std::string_view symbol) const {
+    const auto found = module_.outline().by_name.find(symbol);
+    return found == module_.outline().by_name.end() ? joint : home_of(found->second);
+}
+
+Indices Partition::roots_of(Id id) const {
+    if (id != storage && id != joint) return {id};
+    Indices roots = id == joint ? joint_variables_ : Indices{};
+    for (std::size_t i = 0; i < module_.size(); ++i) {
+        const bool wanted = module_[i].role == Role::variable || (id == joint && module_[i].role == Role::kernel);
+        if (wanted && module_[i].defined && home_of(i) == id) roots.insert(i);
+    }
+    return roots;
+}
+
+Indices Partition::needs_of(Id id) const {
+    return module_.reached_from(roots_of(id), [&](std::size_t i) { return module_[i].is_code(); });
+}
+
+std::set<Partition::Id> Partition::readers_of(std::string_view symbol, unsigned threads) const {
+    module_.read_all(threads);
+    const std::size_t variable = module_.outline().by_name.at(symbol);
+    std::set<Id> readers;
+    for (std::size_t i = 0; i < module_.size(); ++i) {
+        if (module_[i].role == Role::kernel && module_[i].defined && needs_of(i).contains(variable))
+            readers.insert(home_of(i));
+    }
+    // It may also be read by a function that only a pointer leads to.
+    if (needs_of(joint).contains(variable)) readers.insert(joint);
+    return readers;
+}
+
+Piece Partition::write(Id id, PieceWriter& writer) const {
+    Indices needs = needs_of(id);
+    Indices pointed;
+    Indices copied;
+    std::size_t constant_bytes = 0;
+    for (const std::size_t i : needs) {
+        constant_bytes += constant_bytes_of(module_[i]);
+        const bool elsewhere = module_[i].role == Role::variable && module_[i].defined && home_of(i) != id;
+        if (elsewhere || imported_.contains(i)) (is_copied(i) ? copied : pointed).insert(i);
+    }
+    // They all start at one address, which the most strictly aligned of them decides.
+    if (id != storage) needs.insert(dynamic_shared_.begin(), dynamic_shared_.end());
+    for (const std::size_t i : Indices{needs}) {
+        if (pointed.contains(i) || copied.contains(i)) continue;
+        for (auto [each, end] = module_.surroundings().declarations.equal_range(i); each != end; ++each)
+            needs.insert(each->second);
+    }
+
+    Piece piece{{}, PointerTable{0, module_, pointed, constant_bytes}, {}};
+    writer.add(piece.pointers.declaration() + '\n');
+    for (const std::size_t i : needs) {
+        const Statement& each = module_[i];
+        if (pointed.contains(i)) continue;
+        if (copied.contains(i)) {
+            const bool renamed = id != joint && is_literal(each.name);
+            piece.copies.push_back({std::string{each.name},
+                                    renamed ? writer.rename_literal(each.name) : std::string{each.name}, each.bytes});
+        }
+        if (copied.contains(i) && !is_literal(each.name)) {
+            writer.add(fmt::format(".const .align {} .b8 {}[{}];", each.alignment, each.name, each.bytes));
+        } else if (each.is_code() && each.defined) {
+            for (const ptx::Use& use : module_.uses(i).names) {
+                if (!use.needs_symbol || !pointed.contains(use.statement)) continue;
+                fail(Cause::invalid_argument,
+                     fmt::format("{}: {} indexes {} by name, where a pointer cannot stand", ptx_.name(),
+                                 excerpt(source_name(each.name)), excerpt(use.text)),
+                     "load it without on_demand");
+            }
+            writer.copy(each.text.substr(0, each.text.size() - each.body.size() + 1));
+            writer.add(piece.pointers.prologue(module_.uses(i)));
+            writer.copy(each.body.substr(1));
+        } else {
+            writer.copy(each.text);
+        }
+        writer.add("\n");
+    }
+    piece.text = writer.finish();
+    return piece;
+}
+
+Piece Partition::piece(Id id) const {
+    PieceWriter writer{module_};
+    return write(id, writer);
+}
+
+std::string Partition::with_original_lines(Id id, std::string_view log) const {
+    PieceWriter writer{module_};
+    write(id, writer);
+    const std::string_view whole = ptx_.data().blob.text();
+    constexpr std::string_view marker = " line ";
+    std::string result;
+    for (std::size_t at = log.find(marker); at != std::string_view::npos; at = log.find(marker)) {
+        result += log.substr(0, at + marker.size());
+        log.remove_prefix(at + marker.size());
+        const std::optional<std::size_t> line = leading_number<std::size_t>(log);
+        if (!line) continue;
+        const char* const origin = writer.origin_of(*line);
+        result +=
+            std::to_string(origin == nullptr ? 0 : line_number(whole, static_cast<std::size_t>(origin - whole.data())));
+        log.remove_prefix(std::min(log.find_first_not_of("0123456789"), log.size()));
+    }
+    return result.append(log);
+}
+
+}  // namespace cuload::detail

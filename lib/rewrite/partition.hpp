@@ -1,0 +1,72 @@
+#pragma once
+
+#include "image/image_data.hpp"
+#include "rewrite/pointer_table.hpp"
+
+namespace cuload::detail {
+
+/// A whole program that is one part of a PTX module.
+struct Piece {
+    /// A variable of another piece, of which this one has a copy.
+    struct Copy {
+        std::string symbol;
+        std::string local_symbol;
+        std::size_t bytes;
+    };
+
+    std::string text;
+    PointerTable pointers;
+    std::vector<Copy> copies;
+};
+
+/// Cuts a PTX module into pieces that are compiled and loaded apart, and still behave as one module:
+/// - the storage, which defines the variables;
+/// - a piece for each kernel, which points at global variables and has copies of constants and literals;
+/// - the joint piece, with whatever is only right within one module: function pointers and the variables that are
+///   initialised with them, generic addresses of constants, device-side launches, and what was not understood.
+/// A kernel's code is read only when that kernel is asked about. Any thread may use it.
+class Partition {
+public:
+    /// A kernel's statement, or one of these two.
+    using Id = std::size_t;
+    static constexpr Id storage = SIZE_MAX;
+    static constexpr Id joint = SIZE_MAX - 1;
+
+    /// `imported` are the symbols of variables that the module declares and someone else owns.
+    Partition(const Image& ptx, const std::vector<std::string>& imported);
+
+    /// Why the module must stay whole, if it must.
+    std::optional<std::string> obstacle() const;
+
+    const Image& image() const noexcept { return ptx_; }
+    /// The piece that defines a kernel or a variable. What the outline does not list can only be in the joint one.
+    Id home_of(std::string_view symbol) const;
+    /// Whether other pieces have copies of this variable, and not pointers to it.
+    bool is_copied(std::string_view symbol) const;
+    /// The pieces that have a copy of it. This reads all of the code.
+    std::set<Id> readers_of(std::string_view symbol, unsigned threads) const;
+
+    Piece piece(Id id) const;
+    /// A compiler's log about a piece, with the module's line numbers in place of the piece's.
+    std::string with_original_lines(Id id, std::string_view log) const;
+
+private:
+    void find_joint_variables();
+    bool is_unparted(std::size_t index) const;
+    bool is_copied(std::size_t index) const;
+    bool ties_together(std::size_t code) const;
+    Id home_of(std::size_t index) const;
+    Indices roots_of(Id id) const;
+    Indices needs_of(Id id) const;
+    Piece write(Id id, PieceWriter& writer) const;
+
+    Image ptx_;
+    Dissection module_;
+    Indices imported_;
+    Indices joint_variables_;
+    /// Kernels whose address is taken. Only known where the device runtime is used, without which it is of no use.
+    Indices launched_by_device_;
+    Indices dynamic_shared_;
+};
+
+}  // namespace cuload::detail

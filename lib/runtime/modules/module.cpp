@@ -1,0 +1,78 @@
+#include <algorithm>
+#include <cuload/module.hpp>
+
+#include "runtime/modules/whole.hpp"
+#include "runtime/slot.hpp"
+#include "support/log.hpp"
+#include "support/parallel.hpp"
+#include "support/stopwatch.hpp"
+
+namespace cuload {
+
+using namespace detail;
+
+namespace {
+
+Source source_of(const Image& image) { return image; }
+Source source_of(const Path& file) { return std::vector{file}; }
+
+Module finish(const Handle<Instance>& instance) {
+    const Stopwatch loading;
+    instance->load();
+    log(LogLevel::debug, "the driver loaded {} in {:.2f} ms", instance->image().name(), loading.milliseconds());
+    return Module{make<Slot>(instance, Swappable::no)};
+}
+
+Module load_one(const Source& source, const LoadOptions& options) {
+    const Context context = resolve_context({options.device, options.context});
+    const ContextScope scope{context, "the context"};
+    collect();
+    const Stopwatch preparing;
+    const Handle<Instance> instance = compile_instance(source, context, options);
+    log(LogLevel::debug, "prepared {} in {:.2f} ms", instance->image().name(), preparing.milliseconds());
+    return finish(instance);
+}
+
+template <class Input>
+std::vector<Module> load_many(const std::vector<Input>& inputs, const LoadOptions& options) {
+    if (inputs.empty()) return {};
+    const Context context = resolve_context({options.device, options.context});
+    const unsigned threads = thread_count(options.jit.threads);
+    LoadOptions each = options;
+    if (!options.on_demand) each.jit.threads = static_cast<unsigned>((threads + inputs.size() - 1) / inputs.size());
+
+    std::vector<Handle<Instance>> instances(inputs.size());
+    parallel_for(inputs.size(), threads, [&](std::size_t i) {
+        const ContextScope scope{context, "the context"};
+        instances[i] = compile_instance(source_of(inputs[i]), context, each);
+    });
+
+    const ContextScope scope{context, "the context"};
+    collect();
+    std::vector<Module> modules;
+    modules.reserve(instances.size());
+    for (const Handle<Instance>& instance : instances) modules.push_back(finish(instance));
+    return modules;
+}
+
+}  // namespace
+
+Module::Module(Handle<Slot> slot) noexcept : Scope{std::move(slot)} {}
+
+Module Module::load(const Image& image, const LoadOptions& options) { return load_one(image, options); }
+
+Module Module::load(const Path& file, const LoadOptions& options) { return load_one(source_of(file), options); }
+
+Module Module::load(const std::vector<Path>& files, const LoadOptions& options) { return load_one(files, options); }
+
+std::vector<Module> Module::load_all(const std::vector<Image>& images, const LoadOptions& options) {
+    return load_many(images, options);
+}
+
+std::vector<Module> Module::load_all(const std::vector<Path>& files, const LoadOptions& options) {
+    return load_many(files, options);
+}
+
+CUmod_st* Module::native() const { return slot()->instance()->native(); }
+
+}  // namespace cuload

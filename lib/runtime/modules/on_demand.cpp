@@ -1,0 +1,176 @@
+#include "runtime/modules/on_demand.hpp"
+
+#include <algorithm>
+
+#include "image/symbols/symbols.hpp"
+#include "runtime/copies.hpp"
+#include "runtime/imports.hpp"
+#include "runtime/modules/piece_compiler.hpp"
+#include "support/error.hpp"
+#include "support/parallel.hpp"
+
+namespace cuload::detail {
+namespace {
+
+using Id = Partition::Id;
+
+class OnDemand final : public Instance {
+public:
+    OnDemand(Prepared prepared, const Context& its_context, const LoadOptions& options, bool background)
+        : Instance{its_context, prepared.code},
+          partition_{prepared.partition},
+          compiler_{std::make_shared<PieceCompiler>(partition_, context, options)},
+          imports_{std::move(prepared.externs)} {
+        image_ = with_warnings(image_, compiler_->get(Partition::storage, background).unit->image().warnings());
+    }
+
+    ~OnDemand() override { compiler_->cancel(); }
+
+    void load() override {
+        imports_.bind(*this);
+        unit(Partition::storage);
+    }
+
+    void compile(std::span<const KernelInfo* const> kernels, Wait wait) override {
+        if (wait == Wait::yes) {
+            return in_parallel(kernels.size(),
+                               [&](std::size_t i) { compiler_->get(partition_->home_of(kernels[i]->symbol), true); });
+        }
+        std::vector<std::string> symbols;
+        for (const KernelInfo* const kernel : kernels) symbols.push_back(kernel->symbol);
+        compiler_->prefetch(std::move(symbols));
+    }
+
+    std::string log() const override {
+        const std::lock_guard lock{units_mutex_};
+        return image_.log() + log_;
+    }
+
+    CUmodule native() const override {
+        fail(
+            Cause::invalid_argument,
+            fmt::format("{} was loaded on demand, so there is no one CUmodule: each kernel has its own", image_.name()),
+            "take a kernel's CUfunction with Kernel::native(), or load it without on_demand");
+    }
+
+    Storage storage_of(const Variable& variable) override {
+        return {Instance::storage_of(variable).address,
+                partition_->is_copied(variable.symbol) ? &copies_of(variable.symbol) : nullptr};
+    }
+
+    std::vector<AddressRange> memory() override {
+        std::vector<AddressRange> ranges = Instance::memory();
+        for (const Variable& variable : image_.variables()) {
+            if (!partition_->is_copied(variable.symbol)) continue;
+            const Copies& copies = copies_of(variable.symbol);
+            const std::lock_guard lock{writes_.mutex};
+            for (const CUdeviceptr copy : copies.addresses()) ranges.push_back({copy, variable.size});
+        }
+        return ranges;
+    }
+
+    const Imports* imports() const override { return imports_.empty() ? nullptr : &imports_; }
+
+private:
+    CUmodule module_of(const std::string& symbol) override { return unit(partition_->home_of(symbol))->module(); }
+
+    void in_parallel(std::size_t count, const Callback<void(std::size_t)>& job) const {
+        parallel_for(count, compiler_->threads(), [&](std::size_t i) {
+            const ContextScope scope{context, image_.name()};
+            job(i);
+        });
+    }
+
+    Handle<Unit> loaded(Id id) {
+        const std::lock_guard lock{units_mutex_};
+        const auto found = units_.find(id);
+        return found == units_.end() ? Handle<Unit>{} : found->second;
+    }
+
+    /// Compiled, loaded and bound to the storage of its variables.
+    Handle<Unit> unit(Id id) {
+        if (Handle<Unit> known = loaded(id)) return known;
+        const auto [piece, fresh] = compiler_->get(id, false);
+        // The units that own its variables come first, so that nothing is compiled under the lock.
+        for (const std::string& symbol : piece.pointers.symbols) {
+            if (imports_.find(symbol) == nullptr) module_of(symbol);
+        }
+        for (const Piece::Copy& copy : piece.copies) module_of(copy.symbol);
+
+        const std::lock_guard loading{load_mutex_};
+        if (Handle<Unit> known = loaded(id)) return known;
+        try {
+            fresh->load();
+        } catch (const Error& error) {
+            compiler_->rethrow(id, error);
+        }
+        imports_.fill(piece.pointers, fresh,
+                      [&](const std::string& symbol) { return address_in(module_of(symbol), symbol); });
+        fill_copies(piece, *fresh);
+        const std::lock_guard lock{units_mutex_};
+        log_ += fresh->log();
+        return units_[id] = fresh;
+    }
+
+    void fill_copies(const Piece& piece, const Unit& unit) {
+        if (piece.copies.empty()) return;
+        struct Pair {
+            Copies& copies;
+            CUdeviceptr original;
+            CUdeviceptr copy;
+            std::size_t bytes;
+        };
+        std::vector<Pair> pairs;
+        for (const Piece::Copy& each : piece.copies) {
+            const std::optional<CUdeviceptr> original = find_address(module_of(each.symbol), each.symbol);
+            const std::optional<CUdeviceptr> copy = find_address(unit.module(), each.local_symbol);
+            // A literal that the driver hides has its value already, and nobody can write to it.
+            if (!is_literal(each.symbol) || (original && copy))
+                pairs.push_back({copies_of(each.symbol), original.value(), copy.value(), each.bytes});
+        }
+        const SideStream stream{"give a kernel its constants"};
+        const std::lock_guard lock{writes_.mutex};
+        writes_.come_before(stream);
+        for (const Pair& each : pairs) stream.copy(each.copy, each.original, each.bytes);
+        stream.finish();
+        for (const Pair& each : pairs) each.copies.add(each.copy);
+    }
+
+    Copies& copies_of(const std::string& symbol) {
+        const std::lock_guard lock{units_mutex_};
+        return copies_.try_emplace(symbol, writes_, [this, symbol] { load_readers(symbol); }).first->second;
+    }
+
+    void load_readers(const std::string& symbol) {
+        const std::set<Id> readers = partition_->readers_of(symbol, compiler_->threads());
+        const std::vector<Id> listed{readers.begin(), readers.end()};
+        in_parallel(listed.size(), [&](std::size_t i) {
+            try {
+                unit(listed[i]);
+            } catch (const Error& error) {
+                if (error.cause() != Cause::invalid_ptx) throw;  // that kernel can never run
+            }
+        });
+    }
+
+    std::shared_ptr<const Partition> partition_;
+    std::shared_ptr<PieceCompiler> compiler_;
+    Imports imports_;
+    QueuedWrites writes_{context};
+
+    std::mutex load_mutex_;
+    /// Guards the rest, and is never held over a call to the driver.
+    mutable std::mutex units_mutex_;
+    std::map<Id, Handle<Unit>> units_;
+    std::map<std::string, Copies> copies_;
+
+    std::string log_;
+};
+
+}  // namespace
+
+Handle<Instance> on_demand(Prepared prepared, const Context& context, const LoadOptions& options, bool background) {
+    return make<OnDemand>(std::move(prepared), context, options, background);
+}
+
+}  // namespace cuload::detail

@@ -1,0 +1,66 @@
+#include <algorithm>
+#include <list>
+
+#include "runtime/modules/program.hpp"
+#include "support/lazy.hpp"
+
+namespace cuload::detail {
+namespace {
+
+struct Registry {
+    std::mutex mutex;
+    std::list<RegisteredUnit> units;
+    /// By the id of their context and who asks. They are dropped whenever the units change.
+    std::map<std::pair<unsigned long long, Asker>, Handle<Slot>> slots;
+    /// Memory ran out while the program was registering.
+    bool incomplete = false;
+};
+
+template <class Change>
+void change_registry(Change change) noexcept {
+    auto& registry = immortal<Registry>();
+    const std::lock_guard lock{registry.mutex};
+    registry.slots.clear();
+    try {
+        change(registry.units);
+    } catch (const std::exception&) {
+        registry.incomplete = true;
+    }
+}
+
+}  // namespace
+
+Handle<Slot> program_slot(const Asker& asker) {
+    const Context context = resolve_context({});
+    auto& registry = immortal<Registry>();
+    const std::lock_guard lock{registry.mutex};
+    if (registry.incomplete) throw std::bad_alloc{};
+    Handle<Slot>& slot = registry.slots[{context.id, asker}];
+    if (!slot)
+        slot = make<Slot>(whole_program({registry.units.begin(), registry.units.end()}, context, asker), Swappable::no);
+    return slot;
+}
+
+void register_unit(void** unit, const void* wrapper, const Runtime& runtime) noexcept {
+    change_registry([&](std::list<RegisteredUnit>& units) {
+        units.push_back({unit, wrapper, runtime, LoadedBinary::at(wrapper)});
+    });
+}
+
+void register_symbol(void** unit, const Registration& symbol) noexcept {
+    change_registry([&](std::list<RegisteredUnit>& units) {
+        const auto owner = std::ranges::find(units.rbegin(), units.rend(), unit, &RegisteredUnit::handle);
+        if (owner != units.rend()) owner->symbols.push_back(symbol);
+    });
+}
+
+void unregister_unit(void** unit) noexcept {
+    change_registry([&](std::list<RegisteredUnit>& units) {
+        const auto found = std::ranges::find(units, unit, &RegisteredUnit::handle);
+        if (found == units.end()) return;
+        *found->alive = false;
+        units.erase(found);
+    });
+}
+
+}  // namespace cuload::detail

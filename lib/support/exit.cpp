@@ -1,0 +1,74 @@
+#include "support/exit.hpp"
+
+#include <dlfcn.h>
+#include <sys/syscall.h>
+
+#include <condition_variable>
+#include <cstdlib>
+#include <mutex>
+
+#include "support/lazy.hpp"
+
+namespace cuload::detail {
+namespace {
+
+struct Gate {
+    std::mutex mutex;
+    std::condition_variable left;
+    int inside = 0;
+    bool closed = false;
+};
+
+/// A log sink may call `exit` on a thread that holds a delay.
+thread_local int held_here = 0;
+
+void close_gate() {
+    auto& gate = per_process<Gate>();
+    std::unique_lock lock{gate.mutex};
+    gate.closed = true;
+    gate.left.wait(lock, [&] { return gate.inside == held_here; });
+}
+
+/// `exit` destroys its thread's own variables before any static, even one that a compiler makes only later.
+void guard_main_thread() {
+    struct Guard {
+        ~Guard() { close_gate(); }
+    };
+    if (::syscall(SYS_gettid) != ::getpid()) return;  // gettid() is newer than glibc 2.28
+    thread_local const Guard guard;
+}
+
+}  // namespace
+
+ExitDelay::ExitDelay() {
+    auto& gate = per_process<Gate>();
+    const std::lock_guard lock{gate.mutex};
+    granted_ = !gate.closed;
+    gate.inside += granted_ ? 1 : 0;
+    held_here += granted_ ? 1 : 0;
+}
+
+ExitDelay::~ExitDelay() {
+    if (!granted_) return;
+    auto& gate = per_process<Gate>();
+    const std::lock_guard lock{gate.mutex};
+    --gate.inside;
+    --held_here;
+    gate.left.notify_all();
+}
+
+void guard_exit() noexcept {
+    Dl_info self{};
+    if (::dladdr(reinterpret_cast<void*>(&close_gate), &self) != 0)
+        ::dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    guard_main_thread();
+    std::atexit(close_gate);
+}
+
+namespace {
+
+// A library's statics are made on the main thread, which may never call cuload itself.
+[[maybe_unused]] const bool guarded = (guard_exit(), true);
+
+}  // namespace
+}  // namespace cuload::detail

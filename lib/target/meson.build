@@ -1,0 +1,3 @@
+sources += files(
+  'abilities.cpp', 'compatibility.cpp', 'releases.cpp', 'results.cpp', 'target.cpp',
+)

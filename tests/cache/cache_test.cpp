@@ -1,0 +1,364 @@
+#include "cache/cache.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <filesystem>
+#include <random>
+#include <set>
+#include <thread>
+
+#include "harness/harness.hpp"
+#include "support/files.hpp"
+#include "support/parallel.hpp"
+
+namespace fs = std::filesystem;
+
+namespace {
+
+struct OwnCache {
+    Folder cache;
+    Folder sources;
+    Setting location{"CULOAD_CACHE_DIR", cache / "made/here"};
+
+    std::vector<fs::path> files() const { return {fs::directory_iterator{cache / "made/here/v1"}, {}}; }
+
+    /// The value of `value`, negated if it came from the cache.
+    int value_of(const CompileOptions& options) const {
+        const Image image = compile_file(sources / "k.cu", options);
+        return std::to_integer<int>(image.variable("value").initial.at(0)) * (image.from_cache() ? -1 : 1);
+    }
+};
+
+detail::Digest key(int number) { return detail::cache_key("test").add(number).digest(); }
+
+/// Stores an entry of about this size unless it is there. Says whether it was.
+bool hit(int number, std::size_t bytes = 1000) {
+    return detail::cached(key(number), true,
+                          [&] { return detail::Artifact{.code = detail::Blob::copy_of(std::string(bytes, 'x'))}; })
+        .record.from_cache;
+}
+
+}  // namespace
+
+TEST_CASE_FIXTURE(OwnCache, "a hit gives the same code, log, names, types and headers as a miss") {
+    sources.write("h.h", "__device__ float gain;");
+    const std::string file = sources.write(
+        "k.cu", "#include \"h.h\"\nusing real = int; template <class T> __global__ void k() { int unused; }");
+    const CompileOptions options{.arch = "sm_90", .instantiate = {"k<real>"}};
+    const Image miss = compile_file(file, options);
+    const Image again = compile_file(file, options);
+    CHECK((!miss.from_cache() && again.from_cache()));
+    CHECK(text_of(again) == text_of(miss));
+    CHECK((again.log() == miss.log() && !again.log().empty()));
+    CHECK(again.headers() == std::vector{sources / "h.h"});
+    CHECK(again.kernel("k<real>").name == "k<int>()");
+    CHECK(again.variable("gain").scalar == Scalar::f32);
+
+    const Image ptx = image_of(ptx_module("", "", ".version 8.0\n.target sm_80"));
+    const LoadOptions with_idle_option{.compile = {.defines = {"UNUSED"}}};
+    const Image first = build(ptx, "sm_90", with_idle_option);
+    const Image second = build(ptx, "sm_90", with_idle_option);
+    CHECK((second.from_cache() && second.log() == first.log() && second.warnings() == first.warnings() &&
+           second.warnings().size() == 1));
+    CHECK(!build(ptx, "sm_80").from_cache());
+    CHECK(!build(ptx, "sm_90", {.jit = {.max_registers = 32}}).from_cache());
+}
+
+TEST_CASE_FIXTURE(OwnCache, "a file hashes as its bytes do, or a warm load would silently take the slow way") {
+    constexpr std::size_t block = detail::hash_block_bytes;
+    for (const std::size_t size : {std::size_t{0}, block, block + 1, 50 * block - 1}) {
+        std::string bytes(size, '\0');
+        for (std::size_t i = 0; i < size; ++i) bytes[i] = static_cast<char>(i % 251);
+        CHECK(detail::hash_file(sources.write("data", bytes), 0, size, 3) == detail::hash(detail::to_bytes(bytes)));
+    }
+}
+
+TEST_CASE_FIXTURE(OwnCache, "a large PTX file hits by its whole content, and strict still sees its repairs") {
+    const std::string padding = "//" + std::string(300'000, '-') + '\n';
+    const std::string text = padding + ptx_module(".global .u8 value = 1;");
+    const auto value = [&](const std::string& contents, bool strict) {
+        const Image image = build({sources.write("large.ptx", contents)}, "sm_90", {.strict = strict});
+        return std::to_integer<int>(image.variable("value").initial.at(0)) * (image.from_cache() ? -1 : 1);
+    };
+    CHECK(value(text, true) == 1);
+    CHECK(value(text, true) == -1);
+    CHECK(value(replaced(text, "= 1", "= 2"), true) == 2);
+    CHECK_REFUSED(value("\xef\xbb\xbf" + text, true), invalid_ptx, "byte order mark");
+}
+
+TEST_CASE_FIXTURE(OwnCache, "an edit to a nested header, a shadowing header and each option all miss") {
+    sources.write("k.cu", "#include <outer.h>\n__device__ char value = VALUE + EXTRA;");
+    sources.write(
+        "second/outer.h",
+        "#include <inner.h>\n#if __has_include(<optional.h>)\n#define VALUE 9\n#else\n#define VALUE INNER\n#endif");
+    const std::string inner = sources.write("second/inner.h", "#define INNER 1");
+    CompileOptions options{
+        .include_paths = {sources / "first", sources / "second"}, .defines = {"EXTRA=0"}, .arch = "sm_90"};
+    CHECK(value_of(options) == 1);
+    CHECK(value_of(options) == -1);
+
+    const auto written = fs::last_write_time(inner);
+    fs::last_write_time(sources.write("second/inner.h", "#define INNER 2"), written);
+    CHECK(value_of(options) == 2);
+    sources.write("first/inner.h", "#define INNER 3");
+    CHECK(value_of(options) == 3);
+    fs::remove(sources / "first/inner.h");
+    CHECK(value_of(options) == -2);
+    sources.write("first/optional.h", "");
+    CHECK(value_of(options) == 9);
+
+    options.defines = {"EXTRA=1"};
+    CHECK(value_of(options) == 10);
+    options.arch = "sm_80";
+    CHECK(value_of(options) == 10);
+    options.headers = {{"outer.h", "#define VALUE 20"}};
+    CHECK(value_of(options) == 21);
+}
+
+TEST_CASE_FIXTURE(OwnCache, "headers that raw options name are inputs like any other") {
+    sources.write("k.cu", "#include <named.h>\n__device__ char value = VALUE + EXTRA;");
+    sources.write("second/named.h", "#define VALUE 1");
+    const CompileOptions options{
+        .include_paths = {sources / "first"},
+        .arch = "sm_90",
+        .options = {"-I", sources / "second", "--pre-include=" + sources.write("extra.h", "#define EXTRA 0")}};
+    CHECK(value_of(options) == 1);
+    CHECK(value_of(options) == -1);
+    sources.write("first/named.h", "#define VALUE 3");
+    CHECK(value_of(options) == 3);
+    sources.write("extra.h", "#define EXTRA 10");
+    CHECK(value_of(options) == 13);
+}
+
+TEST_CASE_FIXTURE(OwnCache, "a relative include folder means what it means now") {
+    const fs::path before = fs::current_path();
+    sources.write("k.cu", "#include <value.h>\n__device__ char value = VALUE;");
+    for (const int value : {1, 2}) {
+        const fs::path header =
+            sources.write(std::to_string(value) + "/inc/value.h", "#define VALUE " + std::to_string(value));
+        fs::current_path(header.parent_path().parent_path());
+        CHECK(value_of({.arch = "sm_90", .options = {"-Iinc"}}) == value);
+    }
+    fs::current_path(before);
+}
+
+TEST_CASE_FIXTURE(OwnCache, "what depends on a macro's choice of header, or on the clock, is never cached") {
+    sources.write("named.h", "");
+    for (const std::string doubt :
+         {"#define NAME <named.h>\n#include NAME", "#define NAME <named.h>\n#if __has_include(NAME)\n#endif",
+          "__device__ char time[] = __TIME__;", "__device__ char date[] = __DA\\\nTE__;"}) {
+        CAPTURE(doubt);
+        sources.write("k.cu", doubt + "\n__device__ char value = 1;");
+        CHECK(value_of({.arch = "sm_90"}) == 1);
+        CHECK(value_of({.arch = "sm_90"}) == 1);
+    }
+    sources.write("k.cu", "// #include what you use\n__device__ char value = 1;");
+    CHECK(value_of({.arch = "sm_90", .options = {"-DMETHOD=pchip"}}) == 1);
+    CHECK(value_of({.arch = "sm_90", .options = {"-DMETHOD=pchip"}}) == -1);
+}
+
+TEST_CASE_FIXTURE(OwnCache, "asking NVRTC to precompile headers does not hide an edit") {
+    sources.write("k.cu", "#include \"value.h\"\n__device__ char value = VALUE;");
+    for (const int value : {1, 2, 3}) {
+        sources.write("value.h", "#define VALUE " + std::to_string(value));
+        CHECK(value_of({.arch = "sm_90", .options = {"--pch"}}) == value);
+    }
+}
+
+TEST_CASE_FIXTURE(OwnCache, "a compile during which a header was touched is not kept") {
+    sources.write("k.cu", "#include \"value.h\"\n__device__ char value = VALUE;");
+    sources.write("value.h", "#define VALUE 1");
+    const auto edit = [&](LogLevel, std::string_view line) {
+        if (line.starts_with("compiling")) sources.write("value.h", "#define VALUE 1");
+    };
+    set_log_sink(edit, LogLevel::info);
+    CHECK(value_of({.arch = "sm_90"}) == 1);
+    set_log_sink({});
+    CHECK(value_of({.arch = "sm_90"}) == 1);
+    CHECK(value_of({.arch = "sm_90"}) == -1);
+}
+
+TEST_CASE_FIXTURE(OwnCache, "folders that link to one another are scanned once") {
+    for (const std::string own : {"a", "b", "c"}) {
+        sources.write(own + "/h.h",
+                      "#ifndef H\n#define H\n#include \"a/h.h\"\n#include \"b/h.h\"\n#include \"c/h.h\"\n#endif");
+        for (const std::string other : {"a", "b", "c"})
+            fs::create_symlink("../" + other, fs::path{sources / own} / other);
+    }
+    sources.write("k.cu", "#include \"a/h.h\"\n__device__ char value = 1;");
+    CHECK(value_of({.arch = "sm_90"}) == 1);
+    CHECK(value_of({.arch = "sm_90"}) == -1);
+}
+
+TEST_CASE_FIXTURE(OwnCache, "however a tree of headers is edited, a cached result equals a fresh one") {
+    std::mt19937 random{2026};  // NOLINT(cert-msc51-cpp): the same edits on every run
+    const auto pick = [&](std::initializer_list<const char*> choices) -> std::string {
+        return std::data(choices)[random() % choices.size()];
+    };
+    // Header n includes only later ones, and each adds its own digit to the result.
+    const auto header = [&](std::size_t number) {
+        std::string text = "+ " + std::to_string(random() % 9) + '\n';
+        if (number == 3) return text;
+        const std::string file = pick({"", "", "sub/", "../first/"}) + "h" + std::to_string(number + 1) + ".h";
+        const std::string name = random() % 2 == 0 ? '"' + file + '"' : '<' + file + '>';
+        const bool by_macro = random() % 16 == 0;
+        const std::string used = by_macro ? "NAME" + std::to_string(number) : name;
+        if (by_macro) text += "#define " + used + ' ' + name + '\n';
+        return text + "#if __has_include(" + used + ")\n" +
+               pick({"#include ", " #  include /* c */ ", "#inc\\\nlude ", "%:include "}) + used + "\n#endif\n";
+    };
+    sources.write("src/k.cu", "__device__ int value = 1\n#if __has_include(\"h0.h\")\n#include \"h0.h\"\n#endif\n;");
+    CompileOptions options{
+        .include_paths = {sources / "first", sources / "second"}, .arch = "sm_90", .output = Format::ptx};
+    int hits = 0;
+    std::set<std::vector<std::byte>> values;
+    for (int edit = 0; edit < 160; ++edit) {
+        const std::size_t number = random() % 4;
+        const std::string path =
+            pick({"src/", "first/", "second/"}) + pick({"", "", "sub/"}) + "h" + std::to_string(number) + ".h";
+        if (random() % 4 == 0) {
+            fs::remove(sources / path);
+        } else {
+            sources.write(path, header(number));
+        }
+        options.cache = true;
+        const Image kept = compile_file(sources / "src/k.cu", options);
+        options.cache = false;
+        const Image fresh = compile_file(sources / "src/k.cu", options);
+        CAPTURE(edit);
+        REQUIRE(text_of(kept) == text_of(fresh));
+        REQUIRE(kept.headers() == fresh.headers());
+        hits += kept.from_cache() ? 1 : 0;
+        values.insert(fresh.variable("value").initial);
+    }
+    CHECK(hits >= 10);
+    CHECK(values.size() >= 8);
+}
+
+TEST_CASE_FIXTURE(OwnCache, "threads that miss together build once") {
+    std::atomic<int> builds = 0;
+    detail::parallel_for(8, 8, [&](std::size_t) {
+        detail::cached(key(1), true, [&] {
+            ++builds;
+            std::this_thread::sleep_for(std::chrono::milliseconds{20});
+            return detail::Artifact{};
+        });
+    });
+    CHECK(builds == 1);
+}
+
+TEST_CASE_FIXTURE(OwnCache, "a log sink may call cuload, even for the entry that is being built") {
+    sources.write("k.cu", "__device__ char value = 1;");
+    int inner = 0;
+    const auto sink = [&](LogLevel, std::string_view line) {
+        if (line.starts_with("compiling")) inner = value_of({.arch = "sm_90"});
+        system_info();
+    };
+    set_log_sink(sink, LogLevel::debug);
+    CHECK(value_of({.arch = "sm_90"}) == 1);
+    set_log_sink({});
+    CHECK(inner == 1);
+}
+
+TEST_CASE_FIXTURE(OwnCache, "limits hold for a source, its headers and a cached result") {
+    sources.write("big.h", std::string(500, ' '));
+    const std::string file = sources.write("k.cu", "#include \"big.h\"\n__device__ char value = 1;");
+    CHECK(value_of({.arch = "sm_90"}) == 1);
+    CHECK_REFUSED(value_of({.arch = "sm_90", .limits = {.file_bytes = 10}}), too_large, "k.cu");
+    CHECK_REFUSED(build({file}, "sm_90", {.limits = {.file_bytes = 100}}), too_large, "big.h");
+    const std::string nested = sources.write("nested.ptx", ptx_module("", "{ { { } } }"));
+    build({nested}, "sm_90");
+    CHECK_REFUSED(build({nested}, "sm_90", {.limits = {.nesting = 2}}), too_large, "nesting");
+}
+
+TEST_CASE_FIXTURE(OwnCache, "a child that was forked during a build does not hold its lock") {
+    std::array<int, 2> alive{};
+    REQUIRE(::pipe(alive.data()) == 0);
+    const pid_t builder = ::fork();
+    if (builder == 0) {
+        ::close(alive[1]);
+        detail::cached(key(1), true, [&]() -> detail::Artifact {
+            char ignored = 0;
+            ::_exit(::fork() == 0 ? static_cast<int>(::read(alive[0], &ignored, 1)) : 0);
+        });
+    }
+    ::waitpid(builder, nullptr, 0);
+    const detail::Descriptor lock{::open(files().at(0).c_str(), O_RDWR)};
+    CHECK(::lockf(lock.get(), F_TEST, 0) == 0);
+    CHECK(::flock(lock.get(), LOCK_EX | LOCK_NB) == 0);
+    for (const int end : alive) ::close(end);
+}
+
+TEST_CASE_FIXTURE(OwnCache, "an entry past the limit on file size is skipped") {
+    rlimit before{};
+    ::getrlimit(RLIMIT_FSIZE, &before);
+    const rlimit small{2000, before.rlim_max};
+    ::setrlimit(RLIMIT_FSIZE, &small);
+    const std::array hits{hit(1, 3000), hit(1, 3000), hit(2), hit(2)};
+    ::setrlimit(RLIMIT_FSIZE, &before);
+    CHECK(hits == std::array{false, false, false, true});
+}
+
+TEST_CASE_FIXTURE(OwnCache, "an entry that is damaged in any byte, cut short or another's is dropped and rebuilt") {
+    hit(1, 16);
+    const std::string path = files().at(0);
+    const std::string entry = contents(path);
+    const auto survives = [&](const std::string& bytes) {
+        cache.write(path.substr(cache.path().size() + 1), bytes);
+        return hit(1, 16);
+    };
+    for (std::size_t at = 0; at < entry.size(); ++at) {
+        std::string flipped = entry;
+        flipped[at] ^= 1;
+        REQUIRE(!survives(flipped));
+        REQUIRE(!survives(entry.substr(0, at)));
+    }
+    CHECK(!survives(detail::encode_entry({}, key(2))));
+    CHECK(contents(path) == entry);
+    CHECK(survives(entry));
+}
+
+TEST_CASE_FIXTURE(OwnCache, "the folder is private, and bounded with the oldest use out first") {
+    const Setting bound{"CULOAD_CACHE_SIZE", "5K"};
+    for (int number = 0; number < 4; ++number) {
+        hit(number);
+        for (const fs::path& file : files())
+            fs::last_write_time(file, fs::last_write_time(file) - std::chrono::minutes{1});
+    }
+    CHECK(hit(0));
+    hit(4);
+    CHECK(cache_info().bytes <= 5 << 10);
+    CHECK((hit(0) && hit(4) && hit(3) && !hit(1)));
+    CHECK((!hit(9, 6000) && !hit(9, 6000)));
+
+    CHECK(fs::status(cache / "made/here").permissions() == fs::perms::owner_all);
+    fs::permissions(cache / "made/here/v1", fs::perms::all);
+    hit(5);
+    CHECK(fs::status(cache / "made/here/v1").permissions() == fs::perms::owner_all);
+    for (const fs::path& file : files())
+        CHECK(fs::status(file).permissions() == (fs::perms::owner_read | fs::perms::owner_write));
+
+    const std::string foreign = cache.write("made/here/v1/notes.txt", "mine");
+    clear_cache();
+    CHECK(files() == std::vector<fs::path>{foreign});
+}
+
+TEST_CASE_FIXTURE(OwnCache, "a cache that is off, or has nowhere to live, costs only speed") {
+    {
+        const Setting off{"CULOAD_CACHE", "0"};
+        CHECK((!hit(1) && !hit(1) && !cache_info().enabled));
+        CHECK(!fs::exists(cache / "made"));
+    }
+    const Setting unusable{"CULOAD_CACHE_DIR", cache.write("file", "") + "/below"};
+    CHECK((!hit(1) && !hit(1)));
+
+    const Setting unset{"CULOAD_CACHE_DIR", ""};
+    const Setting xdg{"XDG_CACHE_HOME", cache.path()};
+    CHECK(cache_info().directory == cache / "cuload");
+}

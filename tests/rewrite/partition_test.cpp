@@ -1,0 +1,84 @@
+#include "rewrite/partition.hpp"
+
+#include <fmt/core.h>
+
+#include "harness/harness.hpp"
+#include "support/text.hpp"
+
+namespace {
+
+using detail::Partition;
+
+/// ptxas's lines on one kernel's stack and registers, without its constant banks, which do differ.
+std::string usage_of(const Image& cubin, const std::string& kernel) {
+    const std::string_view report = detail::after(cubin.log(), "Function properties for " + kernel + '\n');
+    return fmt::format("{}; {}", detail::line_at(report, 1), detail::between(report, "Used ", " registers"));
+}
+
+std::string text_for(const Image& ptx, std::string_view kernel) {
+    const Partition partition{ptx, {}};
+    return partition.piece(partition.home_of(kernel)).text;
+}
+
+}  // namespace
+
+TEST_CASE("every piece compiles, with the registers and the stack that its kernel has in the whole module" *
+          doctest::skip(toolkit_release() < Version{12, 4})) {  // ptxas 12.0 does give some pieces more registers
+    for (const char* const file : {"features.ptx", "features_lines.ptx", "sharing.ptx", "names.ptx", "variables.ptx"}) {
+        const Image ptx = built_image(file);
+        const Image whole = build(ptx, "sm_90");
+        const Partition partition{ptx, {}};
+        REQUIRE(!partition.obstacle());
+        CHECK(build(image_of(partition.piece(Partition::storage).text), "sm_90").kernels().empty());
+        for (const KernelInfo& kernel : ptx.kernels()) {
+            CAPTURE(kernel.name);
+            const Image piece = build(image_of(text_for(ptx, kernel.symbol)), "sm_90");
+            CHECK(usage_of(piece, kernel.symbol) == usage_of(whole, kernel.symbol));
+            CHECK(has(usage_of(piece, kernel.symbol), "stack frame"));
+        }
+    }
+}
+
+TEST_CASE("only what is right within one module alone stays together") {
+    const auto joint_kernels = [](const Image& ptx) {
+        const Partition partition{ptx, {}};
+        std::string names;
+        for (const KernelInfo& kernel : ptx.kernels())
+            names += partition.home_of(kernel.symbol) == Partition::joint ? kernel.name + ' ' : "";
+        return names;
+    };
+    CHECK(joint_kernels(built_image("features_lines.ptx")) == "compare dispatch ");
+    CHECK(joint_kernels(built_image("sharing.ptx")) == "choose pointers ");
+    CHECK(joint_kernels(built_image("parent.ptx")) == "child(float*) run ");
+    const std::string other = ".visible .entry other() { ret; }";
+    CHECK(joint_kernels(image_of(ptx_module(".global .novel x;" + other, "ld.global.u32 %v, [x];"))) == "run ");
+    CHECK(joint_kernels(image_of(ptx_module(".global .u32 a, x;" + other, "ld.global.u32 %v, [x];"))) == "run ");
+    CHECK(joint_kernels(image_of(ptx_module(other, ".global .u32 inside;"))) == "run ");
+
+    const Partition features{built_image("features.ptx"), {}};
+    CHECK(features.home_of("weights") == Partition::joint);
+    CHECK(features.home_of("lookup") == Partition::storage);
+    CHECK(features.readers_of("lookup", 1) == std::set{features.home_of("managed"), Partition::joint});
+    CHECK(present(Partition{built_image("basic_debug.ptx"), {}}.obstacle()) == "it has debug information");
+}
+
+TEST_CASE("a piece is the same whatever is done to other kernels, strings and initial values") {
+    const auto compiled = [](std::string_view first, int initial) {
+        return compile(fmt::format(R"(__constant__ int scale = {0}; __device__ int total = {0};
+            extern "C" __global__ void first(int n) {{ {1} }}
+            extern "C" __global__ void second(int n) {{ for (int i = 0; i < n; ++i) printf("%d", total += scale); }})",
+                                   initial, first),
+                       "two.cu", {.arch = "sm_90", .options = {"-lineinfo"}, .output = Format::ptx});
+    };
+    const Image before = compiled("", 1);
+    const Image after = compiled(R"(while (n--) printf("more %d", total);)", 2);
+    CHECK(text_for(before, "second") == text_for(after, "second"));
+    CHECK(text_for(before, "first") != text_for(after, "first"));
+}
+
+TEST_CASE("a kernel that fills the constant bank keeps its pointers in global memory") {
+    const Image ptx = image_of(ptx_module(".const .align 4 .b8 bank[65536]; .global .u32 total;",
+                                          "ld.const.u32 %v, [bank+8]; st.global.u32 [total], %v;"));
+    const Image piece = build(image_of(text_for(ptx, "run")), "sm_90");
+    CHECK(piece.variable("cuload$pointers0").space == Space::global);
+}
