@@ -1,8 +1,8 @@
 /* The CUDA runtime's symbol calls, with a name in place of the symbol, for C99 and C++11 or later. Link cuload::program
  * (meson and pkg-config: cuload-program).
  *
- * The other arguments, their defaults in C++, the ordering and the cudaError_t are the runtime's, and a failure shows
- * in cudaGetLastError() too. So an _async call reads a pinned source when the stream gets to it, and a null stream is
+ * The other arguments, their defaults in C++, the ordering and the cudaError_t are the runtime's, and a failure sets
+ * cudaGetLastError() too. So an _async call reads a pinned source when the stream gets to it, and a null stream is
  * the thread's own in a file that is compiled with --default-stream per-thread. Unlike the runtime's, the _async
  * calls refuse a range that is past the variable's end.
  *

@@ -92,6 +92,15 @@ class ByName(WithNvcc):
             self.nvcc("-shared", "-Xcompiler", "-fPIC", f"-DVALUE={value}", "plugin.cu", "-o", f"{value}.so",
                       package=f"cuload-c{ending} cuload-program{ending}")
         self.assertEqual(self.call("./host", "./10.so", "./20.so", "./30.so", "./10.so"), "10 11 12 20 21 22 30 31 32 10 11 12 ")
+        for value in (40, 50):  # the loader merges these two's stand-ins, as it does all of CUDA 12's under -rdc
+            self.nvcc("-shared", "-Xcompiler", "-fPIC", "-rdc=true", "--device-entity-has-hidden-visibility=false", f"-DVALUE={value}",
+                      "plugin.cu", "-o", f"{value}.so", package="cuload-c cuload-program")
+        self.assertEqual(self.call("./host", "./40.so", "./50.so"), "40 41 42 50 51 52 ")
+        self.write("unlinked.cu", '#include <cuload/cuload.h>\n#include <cstdio>\n__constant__ int gain;\nextern "C" void run() {'
+                                  'cuload_error* error = nullptr; cuload_module_global(cuload_this_program(nullptr), "gain", &error);'
+                                  'std::puts(cuload_error_hint(error)); }')
+        self.nvcc("-shared", "-Xcompiler", "-fPIC", "unlinked.cu", "-o", "unlinked.so", package="cuload-c")
+        self.assertIn("link cuload::program", self.call("./host", "./10.so", "./unlinked.so"))
 
     @needs_gpu
     def test_a_library_that_was_not_linked_and_a_second_copy_are_named(self) -> None:

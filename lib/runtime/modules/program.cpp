@@ -62,14 +62,18 @@ private:
 };
 
 /// Every unit that uses a template or an inline variable registers it, under one stand-in. So do the declarations of an
-/// extern variable that was linked to its definition.
-std::vector<RegisteredUnit> without_repeats(std::vector<RegisteredUnit> units) {
+/// extern variable that was linked to its definition. The loader may merge the stand-ins of two libraries whose
+/// variables stay apart, so the caller keeps its own.
+std::vector<RegisteredUnit> without_repeats(std::vector<RegisteredUnit> units, const void* caller) {
     std::set<const void*> seen;
     for (const bool externs : {false, true}) {
-        for (RegisteredUnit& unit : units) {
-            std::erase_if(unit.symbols, [&](const Registration& each) {
-                return each.is_extern == externs && !seen.insert(each.host).second;
-            });
+        for (const bool own : {true, false}) {
+            for (RegisteredUnit& unit : units) {
+                if (unit.binary.contains(caller) != own) continue;
+                std::erase_if(unit.symbols, [&](const Registration& each) {
+                    return each.is_extern == externs && !seen.insert(each.host).second;
+                });
+            }
         }
     }
     return units;
@@ -96,7 +100,7 @@ public:
     WholeProgram(std::vector<RegisteredUnit> units, const Context& its_context, const Asker& asker)
         : Instance{its_context, image_with("this program", {})},
           asker_{asker},
-          units_{without_repeats(std::move(units))},
+          units_{without_repeats(std::move(units), asker.caller)},
           instances_(units_.size()) {
         std::ranges::transform(units_, std::back_inserter(named_), named_symbols);
         asked_by_executable_ = std::ranges::any_of(units_, [&](const RegisteredUnit& unit) {
@@ -220,7 +224,20 @@ private:
         return asked_by_executable_ && !has_it(Whose::callers) && has_it(Whose::all);
     }
 
+    /// Any symbol that it found might be another library's namesake of its own.
+    void refuse_unregistered_caller(std::string_view name) const {
+        const auto is_callers = [&](const RegisteredUnit& unit) { return unit.binary.contains(asker_.caller); };
+        const auto is_unregistered = [&] {
+            const LoadedBinary binary = LoadedBinary::at(asker_.caller);
+            return binary.contains(asker_.caller) && registers_device_code(binary.path());
+        };
+        if (std::ranges::any_of(units_, is_callers) || !caller_is_unregistered_.get(is_unregistered)) return;
+        fail(Cause::not_found, fmt::format("cannot look for {}: the caller's own device code is not registered", name),
+             "link cuload::program into each executable and shared library that has device code");
+    }
+
     Place locate(std::string_view name, Sought sought, Miss miss) const {
+        refuse_unregistered_caller(name);
         Place place = is_named_in_full_elsewhere(name) ? Place{} : locate_among(Whose::callers, name, sought);
         if (!place.first) place = locate_among(Whose::all, name, sought);
         if (!place.first && miss == Miss::throws) fail_to_find(name, sought);
@@ -244,6 +261,7 @@ private:
 
     Asker asker_;
     bool asked_by_executable_ = false;
+    Lazy<bool> caller_is_unregistered_;
     std::vector<RegisteredUnit> units_;
     /// For each unit.
     std::vector<Symbols> named_;
