@@ -1,5 +1,5 @@
 # Each folder uses only those before it.
-layers = ['support', 'names', 'target', 'image', 'diagnose', 'rewrite', 'cuda', 'cache', 'jit',
+layers = ['platform', 'support', 'names', 'target', 'image', 'diagnose', 'rewrite', 'cuda', 'cache', 'jit',
           'offline', 'runtime', 'reload']
 sources = []
 foreach layer : layers

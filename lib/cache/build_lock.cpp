@@ -1,9 +1,5 @@
 #include "cache/build_lock.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
-#include <cerrno>
 #include <chrono>
 #include <mutex>
 #include <set>
@@ -42,14 +38,16 @@ bool BuildLock::try_lock() {
         const std::lock_guard lock{claims.mutex};
         claimed_ = claims.paths.insert(path_).second;
         if (!claimed_) return false;
-        file_ = Descriptor{::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR)};
+        file_ = Descriptor::open_to_lock(path_);
     }
-    locked_ = file_ && ::lockf(file_.get(), F_TLOCK, 0) == 0;
-    return locked_ || !file_ || (errno != EAGAIN && errno != EACCES && errno != EINTR);
+    if (!file_) return true;
+    const std::error_code error = file_.try_lock();
+    locked_ = !error;
+    return error != std::errc::resource_unavailable_try_again;
 }
 
 BuildLock::~BuildLock() {
-    if (locked_) ::unlink(path_.c_str());
+    if (locked_) remove_file(path_);
     file_ = Descriptor{};
     if (!claimed_) return;
     auto& claims = per_process<Claims>();

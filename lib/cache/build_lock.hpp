@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "support/files.hpp"
+#include "platform/files.hpp"
 
 namespace cuload::detail {
 

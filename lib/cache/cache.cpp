@@ -1,11 +1,6 @@
 #include "cache/cache.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdlib>
 
 #include "cache/build_lock.hpp"
 #include "cache/folder.hpp"
@@ -24,10 +19,9 @@ std::string file_of(const CacheFolder& folder, const Digest& key, std::string_vi
 std::optional<Artifact> load(const CacheFolder& folder, const Digest& key) {
     const Stopwatch reading;
     const std::string path = file_of(folder, key, ".entry");
-    const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)};
-    struct stat status{};
     // An entry is code that will run, so only this user's own are trusted.
-    if (!file || ::fstat(file.get(), &status) != 0 || status.st_uid != ::geteuid()) return std::nullopt;
+    const Descriptor file = Descriptor::open_own(path);
+    if (!file) return std::nullopt;
 
     std::optional<Artifact> artifact;
     try {
@@ -37,11 +31,11 @@ std::optional<Artifact> load(const CacheFolder& folder, const Digest& key) {
     }
     if (!artifact) {
         log(LogLevel::warning, "dropping the damaged cache entry {}", path);
-        ::unlink(path.c_str());
+        remove_file(path);
         return std::nullopt;
     }
     if (!std::ranges::all_of(artifact->dependencies, &Dependency::has_same_content)) return std::nullopt;
-    ::futimens(file.get(), nullptr);  // its time is that of its last use
+    file.touch();  // its time is that of its last use
     log(LogLevel::debug, "cache hit in {:.2f} ms: {}", reading.milliseconds(), path);
     return artifact;
 }
@@ -51,16 +45,11 @@ void store(const CacheFolder& folder, const Digest& key, const Artifact& artifac
     const std::string entry = encode_entry(artifact, key);
     if (entry.size() > folder.max_bytes) return;
 
-    constexpr std::string_view ending = ".part";
-    std::string partial = file_of(folder, key, fmt::format("-XXXXXX{}", ending));
-    const Descriptor file{::mkostemps(partial.data(), ending.size(), O_CLOEXEC)};
-    if (file && write_all(file, to_bytes(entry)) &&
-        ::rename(partial.c_str(), file_of(folder, key, ".entry").c_str()) == 0) {
+    if (const std::error_code error = replace_file(file_of(folder, key, ".entry"), file_of(folder, key, ""), entry)) {
+        log(LogLevel::warning, "cannot write to the cache in {}: {}", folder.path, error.message());
+    } else {
         folder.note_written(entry.size());
-        return;
     }
-    log(LogLevel::warning, "cannot write to the cache in {}: {}", folder.path, describe_errno(errno));
-    if (file) ::unlink(partial.c_str());
 }
 
 }  // namespace

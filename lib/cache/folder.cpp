@@ -1,8 +1,5 @@
 #include "cache/folder.hpp"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cuload/cache.hpp>
@@ -71,7 +68,7 @@ std::uint64_t trim(const CacheFolder& folder) {
     const auto abandoned = fs::file_time_type::clock::now() - 1h;
     for (const CacheFile& file : files) {
         const bool goes = (total > goal && file.bytes != 0) || (!file.is_entry() && file.used < abandoned);
-        if (goes && ::unlink(file.path.c_str()) == 0) total -= file.bytes;
+        if (goes && !remove_file(file.path)) total -= file.bytes;
     }
     return total;
 }
@@ -100,13 +97,7 @@ CacheFolder CacheFolder::from_environment() {
 }
 
 bool CacheFolder::prepare() const {
-    struct stat status{};
-    if (::lstat(path.c_str(), &status) != 0) {
-        fs::path partial;
-        for (const fs::path& part : fs::path{path}) ::mkdir((partial /= part).c_str(), S_IRWXU);
-    }
-    const bool ours = ::lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == ::geteuid();
-    if (ours && ((status.st_mode & (S_IRWXG | S_IRWXO)) == 0 || ::chmod(path.c_str(), S_IRWXU) == 0)) return true;
+    if (make_private_folder(path)) return true;
     log(LogLevel::warning, "nothing is cached: {} cannot be made a private folder of this user", path);
     return false;
 }
@@ -136,8 +127,9 @@ CacheInfo cache_info() {
 
 void clear_cache() {
     for (const detail::CacheFile& file : detail::list_files(detail::CacheFolder::from_environment())) {
-        if (::unlink(file.path.c_str()) == 0 || errno == ENOENT) continue;
-        detail::fail(Cause::io, fmt::format("cannot remove {}: {}", file.path.string(), detail::describe_errno(errno)),
+        const std::error_code error = detail::remove_file(file.path);
+        if (!error || error == std::errc::no_such_file_or_directory) continue;
+        detail::fail(Cause::io, fmt::format("cannot remove {}: {}", file.path.string(), error.message()),
                      "check the folder's owner and permissions");
     }
 }

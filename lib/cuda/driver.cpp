@@ -1,17 +1,14 @@
 #include "cuda/driver.hpp"
 
-#include <pthread.h>
-
 #include <atomic>
 #include <mutex>
 #include <variant>
 
 #include "cuda/shared_library.hpp"
+#include "platform/process.hpp"
 #include "support/error.hpp"
-#include "support/files.hpp"
 #include "support/lazy.hpp"
 #include "support/log.hpp"
-#include "support/text.hpp"
 #include "target/results.hpp"
 
 namespace cuload::detail {
@@ -29,16 +26,6 @@ Error fork_error(int result) {
             "this process was forked after its parent had initialised CUDA, which does not survive a fork",
             {.hint = "fork before the first CUDA call, or start the child with exec (Python: the spawn method)",
              .result = result}};
-}
-
-/// Whether this process was forked and has not called exec since, which the kernel keeps as a flag.
-bool is_forked_child() {
-    constexpr unsigned forked_without_exec = 0x40;
-    constexpr std::size_t flags_field = 6;
-    const Blob status = read_start("/proc/self/stat", 1024).value_or(Blob{});
-    const auto fields = split(trim(status.text().substr(status.text().rfind(')') + 1)), ' ');
-    return fields.size() > flags_field &&
-           (whole_number<unsigned>(fields[flags_field]).value_or(0) & forked_without_exec) != 0;
 }
 
 Version release_from(int number) { return {number / 1000, number % 1000 / 10}; }
@@ -104,7 +91,7 @@ std::variant<Driver, Error> open_driver() {
 
     bind(table.func_get_param_info, "cuFuncGetParamInfo", 12040);
     bind(table.stream_get_green_ctx, "cuStreamGetGreenCtx", 12040);
-    ::pthread_atfork(nullptr, nullptr, [] { forked = true; });
+    on_fork([] { forked = true; });
     log(LogLevel::debug, "opened {}, for CUDA {}", table.path, table.version.str());
     return table;
 }

@@ -1,4 +1,4 @@
 sources += files(
   'context.cpp', 'cu_link.cpp', 'driver.cpp', 'jit_settings.cpp', 'nvcc.cpp', 'nvjitlink.cpp', 'nvrtc.cpp',
-  'ptxas.cpp', 'shared_library.cpp', 'toolkit.cpp',
+  'ptxas.cpp', 'toolkit.cpp',
 )

@@ -85,13 +85,8 @@ NvccResult run_nvcc(const NvccJob& job) {
                                      "-o",
                                      root + "/output"};
     command.insert(command.end(), job.flags.begin(), job.flags.end());
-    FilterResult ran;
-    try {
-        ran = run_filter(command, {}, "TMPDIR=" + root);
-    } catch (const Error& error) {
-        fail_in_nvcc("cannot start: " + std::string{after(error.message(), ": ")});
-    }
-    if (ran.signal != 0) fail_in_nvcc(fmt::format("was killed by signal {}", ran.signal));
+    const FilterResult ran = run_filter(command, {}, "TMPDIR=" + root);
+    if (const std::string trouble = ran.trouble(); !trouble.empty()) fail_in_nvcc(trouble);
 
     NvccResult result{.log = replace_all(ran.messages, root + "/source/" + file, job.name)};
     if (ran.exit_status.value_or(0) == 0) result.code = try_read_file(root + "/output");

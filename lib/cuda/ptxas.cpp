@@ -33,15 +33,13 @@ bool blames_input(std::string_view log) {
 
 }  // namespace
 
-std::optional<Version> release_of_program(const std::string& path) try {
-    const std::string banner = path.empty() ? "" : run_filter({path, "--version"}, {}).messages;
-    const std::string_view release = after(banner, "release ");
+std::optional<Version> release_of_program(const std::string& path) {
+    const FilterResult banner = path.empty() ? FilterResult{} : run_filter({path, "--version"}, {});
+    if (!banner.refusal.empty()) log(LogLevel::warning, "cannot run {}: {}", path, banner.refusal);
+    const std::string_view release = after(banner.messages, "release ");
     const auto major = leading_number<int>(release);
     const auto minor = leading_number<int>(after(release, "."));
     return major && minor ? std::optional{Version{*major, *minor}} : std::nullopt;
-} catch (const Error& error) {
-    log(LogLevel::warning, "{}", error.message());
-    return std::nullopt;
 }
 
 std::optional<Version> ptxas_version() try {
@@ -58,13 +56,8 @@ std::optional<Version> ptxas_version() try {
 Assembled run_ptxas(std::string_view ptx, const std::vector<std::string>& flags) {
     std::vector<std::string> command{toolkit().ptxas, "-o", std::string{filter_output}, std::string{filter_input}};
     command.insert(command.end(), flags.begin(), flags.end());
-    FilterResult result;
-    try {
-        result = run_filter(command, to_bytes(ptx));
-    } catch (const Error& error) {
-        fail_in_ptxas("cannot start: " + std::string{after(error.message(), ": ")});
-    }
-    if (result.signal != 0) fail_in_ptxas(fmt::format("was killed by signal {}", result.signal));
+    const FilterResult result = run_filter(command, to_bytes(ptx));
+    if (const std::string trouble = result.trouble(); !trouble.empty()) fail_in_ptxas(trouble);
     std::string log = replace_all(result.messages, filter_input, ptxas_input_name);
     if (result.exit_status.value_or(0) == 0 && result.output.size() != 0) return {result.output, std::move(log)};
     if (!blames_input(log)) fail_in_ptxas("failed: " + (trim(log).empty() ? "it did not say why" : excerpt(log)));

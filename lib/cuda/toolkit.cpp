@@ -1,7 +1,5 @@
 #include "cuda/toolkit.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <filesystem>
 
@@ -196,9 +194,8 @@ void fail_without(std::string_view part, std::string_view job) {
 }
 
 Digest identity_of(const std::string& path) {
-    struct stat status{};
-    ::stat(path.c_str(), &status);
-    return Hasher{}.add(path).add(status.st_size).add(status.st_mtim.tv_sec).add(status.st_mtim.tv_nsec).digest();
+    const Stamp stamp = Stamp::of(path);
+    return Hasher{}.add(path).add(stamp.size).add(stamp.modified).digest();
 }
 
 }  // namespace cuload::detail

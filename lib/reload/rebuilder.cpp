@@ -1,10 +1,9 @@
 #include "reload/rebuilder.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "jit/source/options.hpp"
+#include "platform/process.hpp"
 #include "reload/swap.hpp"
 #include "reload/watcher.hpp"
 #include "runtime/modules/whole.hpp"
@@ -24,7 +23,7 @@ constexpr unsigned build_threads = 4;
 }  // namespace
 
 Rebuilder::Rebuilder(const std::vector<Path>& files, const Context& context, LoadOptions options, bool watch)
-    : context_{context}, options_{std::move(options)}, watch_{watch}, process_{::getpid()} {
+    : context_{context}, options_{std::move(options)}, watch_{watch}, process_{process_id()} {
     // Absolute, so that the application is free to change its working directory.
     for (const Path& file : files) files_.emplace_back(absolute_path(file.str()));
     options_.compile = normalised(options_.compile);
@@ -32,7 +31,7 @@ Rebuilder::Rebuilder(const std::vector<Path>& files, const Context& context, Loa
 }
 
 Rebuilder::~Rebuilder() {
-    if (!watch_ || ::getpid() != process_) return;  // a forked child has none of the threads
+    if (!watch_ || process_id() != process_) return;  // a forked child has none of the threads
     const std::lock_guard lock{turn_->mutex};
     turn_->owner = nullptr;
     if (!built_from_.empty()) per_process<Watcher>().forget(this);

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <atomic>
 #include <memory>
 #include <mutex>
@@ -57,7 +55,7 @@ private:
     Context context_;
     LoadOptions options_;
     bool watch_;
-    pid_t process_;
+    int process_;
 
     std::shared_ptr<Turn> turn_ = std::make_shared<Turn>();
     Handle<Slot> slot_;

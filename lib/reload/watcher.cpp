@@ -1,16 +1,10 @@
 #include "reload/watcher.hpp"
 
-#include <poll.h>
-#include <sys/eventfd.h>
-#include <sys/inotify.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <filesystem>
 #include <thread>
 
+#include "platform/process.hpp"
 #include "support/error.hpp"
 
 namespace cuload::detail {
@@ -24,36 +18,25 @@ constexpr int idle_per_busy = 250;
 constexpr auto settle_interval = 3ms;
 
 // How long a change must be left alone before it is reported.
-/// After inotify has seen the file closed or renamed: enough to join a burst of saves.
+/// After the system has seen the file closed or renamed: enough to join a burst of saves.
 constexpr auto quiet_when_notified = 10ms;
-/// Without inotify, standing still is the only sign that a writer is done.
+/// Without its notices, standing still is the only sign that a writer is done.
 constexpr auto quiet_when_polled = 100ms;
 /// Editors remove or empty a file just before they write it.
 constexpr auto quiet_when_missing = 300ms;
 constexpr auto quiet_while_open = 2s;
 
-constexpr std::uint32_t folder_events =
-    IN_MODIFY | IN_CLOSE_WRITE | IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO | IN_ONLYDIR;
-
-/// By this thread.
-std::chrono::nanoseconds time_worked() {
-    timespec time{};
-    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
-}
-
 }  // namespace
 
-Watcher::Watcher(Method method)
-    : inotify_{method == Method::automatic ? ::inotify_init1(IN_NONBLOCK | IN_CLOEXEC) : -1},
-      wake_{::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)} {
-    if (!wake_) fail(Cause::io, "cannot watch files: " + describe_errno(errno), "raise the limit on open files");
+Watcher::Watcher(Method method) {
+    if (const std::error_code error = events_.open(method == Method::automatic))
+        fail(Cause::io, "cannot watch files: " + error.message(), "raise the limit on open files");
 }
 
 Watcher::~Watcher() {
     std::unique_lock lock{mutex_};
     clients_.clear();
-    ::eventfd_write(wake_.get(), 1);
+    events_.wake();
     stopped_.wait(lock, [this] { return !running_; });
 }
 
@@ -77,7 +60,7 @@ void Watcher::watch(Client client, std::span<const Dependency> files, std::funct
     for (const std::string& path : previous) {
         if (!subscription.paths.contains(path)) unsubscribe(client, path);
     }
-    ::eventfd_write(wake_.get(), 1);
+    events_.wake();
 }
 
 void Watcher::forget(Client client) {
@@ -85,7 +68,7 @@ void Watcher::forget(Client client) {
     const auto subscription = clients_.extract(client);
     if (!subscription) return;
     for (const std::string& path : subscription.mapped().paths) unsubscribe(client, path);
-    ::eventfd_write(wake_.get(), 1);
+    events_.wake();
 }
 
 void Watcher::unsubscribe(Client client, const std::string& path) {
@@ -100,14 +83,14 @@ void Watcher::unsubscribe(Client client, const std::string& path) {
 /// Folders are watched, not files: saving by rename replaces the file. A link is watched at both ends, and a path
 /// whose folder is missing from the nearest one that exists.
 void Watcher::arm(const std::string& path, File& file) {
-    if (!inotify_) return;
+    if (!events_.has_notices()) return;
     std::vector<Place> previous = std::exchange(file.places, {});
-    std::error_code ignored;
-    for (std::string each : std::set{path, std::filesystem::is_symlink(path, ignored) ? real_path(path) : path}) {
+    std::error_code error;
+    for (std::string each : std::set{path, std::filesystem::is_symlink(path, error) ? real_path(path) : path}) {
         for (; each.starts_with('/') && each != "/"; each = parent_of(each)) {
-            const int folder = ::inotify_add_watch(inotify_.get(), parent_of(each).c_str(), folder_events);
-            if (folder < 0 && (errno == ENOENT || errno == ENOTDIR)) continue;
-            if (folder >= 0) places_[file.places.emplace_back(folder, file_name(each))].insert(path);
+            const int folder = events_.watch(parent_of(each), error);
+            if (error == std::errc::no_such_file_or_directory || error == std::errc::not_a_directory) continue;
+            if (!error) places_[file.places.emplace_back(folder, file_name(each))].insert(path);
             break;
         }
     }
@@ -120,26 +103,20 @@ void Watcher::disarm(const std::string& path, const std::vector<Place>& places) 
         places_[place].erase(path);
         if (places_[place].empty()) places_.erase(place);
         const auto neighbour = places_.lower_bound({place.first, {}});
-        if (neighbour == places_.end() || neighbour->first.first != place.first)
-            ::inotify_rm_watch(inotify_.get(), place.first);
+        if (neighbour == places_.end() || neighbour->first.first != place.first) events_.unwatch(place.first);
     }
 }
 
 void Watcher::read_events(Clock::time_point now) {
-    std::array<char, 8192> buffer{};
-    for (ssize_t size = 0; inotify_ && (size = ::read(inotify_.get(), buffer.data(), buffer.size())) > 0;) {
-        inotify_event event{};
-        for (std::size_t at = 0; at < static_cast<std::size_t>(size); at += sizeof event + event.len) {
-            std::memcpy(&event, &buffer[at], sizeof event);
-            const auto place = places_.find({event.wd, event.len == 0 ? "" : &buffer[at + sizeof event]});
-            if (place == places_.end()) continue;
-            for (const std::string& path : place->second) {
-                File& file = files_.at(path);
-                file.being_written = (event.mask & IN_MODIFY) != 0;
-                file.notified = (event.mask & IN_ISDIR) == 0;
-                file.changed_at = now;
-                unsettled_.insert(path);
-            }
+    for (const FolderEvents::Event& event : events_.take()) {
+        const auto place = places_.find(event.place);
+        if (place == places_.end()) continue;
+        for (const std::string& path : place->second) {
+            File& file = files_.at(path);
+            file.being_written = event.being_written;
+            file.notified = !event.is_folder;
+            file.changed_at = now;
+            unsettled_.insert(path);
         }
     }
 }
@@ -192,10 +169,7 @@ void Watcher::run() {
         const auto pause = unsettled_.empty() ? std::max(until_poll, settle_interval) : settle_interval;
         lock.unlock();
         for (const auto& notify : notifications) notify();
-        std::array<pollfd, 2> sources{{{wake_.get(), POLLIN, 0}, {inotify_.get(), POLLIN, 0}}};
-        ::poll(sources.data(), sources.size(), static_cast<int>(pause.count()));
-        eventfd_t wakings = 0;
-        ::eventfd_read(wake_.get(), &wakings);
+        events_.wait(pause);
         lock.lock();
     }
     running_ = false;

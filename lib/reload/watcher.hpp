@@ -7,12 +7,13 @@
 #include <mutex>
 #include <set>
 
+#include "platform/folder_events.hpp"
 #include "support/dependency.hpp"
 
 namespace cuload::detail {
 
 /// Tells each of its clients when some of that client's paths have changed, and have settled since. Paths need not
-/// exist. They are polled, which works on any file system; inotify makes it quicker, and shows when a writer is not
+/// exist. They are polled, which works on any file system; `FolderEvents` is quicker, and shows when a writer is not
 /// yet done. One thread serves all clients, and runs only while there are some.
 class Watcher {
 public:
@@ -32,7 +33,7 @@ public:
 
 private:
     using Clock = std::chrono::steady_clock;
-    /// As inotify names it: a folder's watch, and a name in it.
+    /// A watched folder's number, and a name in it.
     using Place = std::pair<int, std::string>;
 
     struct File {
@@ -58,8 +59,7 @@ private:
     void disarm(const std::string& path, const std::vector<Place>& places);
     void unsubscribe(Client client, const std::string& path);
 
-    Descriptor inotify_;
-    Descriptor wake_;
+    FolderEvents events_;
 
     std::mutex mutex_;
     std::condition_variable stopped_;

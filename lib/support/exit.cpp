@@ -1,12 +1,11 @@
 #include "support/exit.hpp"
 
-#include <dlfcn.h>
-#include <sys/syscall.h>
-
 #include <condition_variable>
 #include <cstdlib>
 #include <mutex>
 
+#include "platform/library.hpp"
+#include "platform/process.hpp"
 #include "support/lazy.hpp"
 
 namespace cuload::detail {
@@ -34,7 +33,7 @@ void guard_main_thread() {
     struct Guard {
         ~Guard() { close_gate(); }
     };
-    if (::syscall(SYS_gettid) != ::getpid()) return;  // gettid() is newer than glibc 2.28
+    if (!is_main_thread()) return;
     thread_local const Guard guard;
 }
 
@@ -58,9 +57,7 @@ ExitDelay::~ExitDelay() {
 }
 
 void guard_exit() noexcept {
-    Dl_info self{};
-    if (::dladdr(reinterpret_cast<void*>(&close_gate), &self) != 0)
-        ::dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    pin_this_library();
     guard_main_thread();
     std::atexit(close_gate);
 }

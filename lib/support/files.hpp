@@ -4,30 +4,13 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 
+#include "platform/files.hpp"
+#include "platform/process.hpp"
 #include "support/bytes.hpp"
 #include "support/hash.hpp"
 
 namespace cuload::detail {
-
-/// Owns a file descriptor, which may be invalid.
-class Descriptor {
-public:
-    explicit Descriptor(int number = -1) noexcept : number_{number} {}
-    Descriptor(Descriptor&& other) noexcept : number_{std::exchange(other.number_, -1)} {}
-    Descriptor& operator=(Descriptor&& other) noexcept {
-        std::swap(number_, other.number_);
-        return *this;
-    }
-    ~Descriptor();
-
-    explicit operator bool() const noexcept { return number_ >= 0; }
-    int get() const noexcept { return number_; }
-
-private:
-    int number_;
-};
 
 /// Files are read and never mapped: a mapping faults when an editor or a build truncates the file.
 Blob read_file(const std::string& path, std::size_t max_bytes);
@@ -42,26 +25,6 @@ std::optional<Blob> try_read_file(const std::string& path);
 std::optional<Digest> hash_file(const std::string& path, std::size_t min_bytes, std::size_t max_bytes,
                                 unsigned threads);
 
-/// Writes a new file. Past the process's limit on file size it fails, where `write` would kill the process.
-[[nodiscard]] bool write_all(const Descriptor& file, Bytes bytes) noexcept;
-/// Whether the process's limit allows a file of this size.
-bool may_write(std::uint64_t bytes) noexcept;
-
-/// What `stat` says of a path. Every write changes it, even one that restores the contents and the date.
-struct Stamp {
-    /// 0 if there is no such file.
-    std::uint64_t inode = 0;
-    std::int64_t size = 0;
-    std::int64_t modified = 0;
-    std::int64_t changed = 0;
-
-    static Stamp of(const std::string& path) noexcept;
-    /// The same, but first waits out the clock tick of a change just made, within which a second would not show.
-    static Stamp settled(const std::string& path);
-
-    friend bool operator==(const Stamp&, const Stamp&) = default;
-};
-
 /// A private folder, removed with all that is in it. Its path holds nothing that a shell would act on.
 class TemporaryFolder {
 public:
@@ -75,20 +38,7 @@ public:
 
 private:
     std::string path_;
-    int owner_;
+    int owner_ = process_id();
 };
-
-bool is_file(const std::string& path) noexcept;
-/// Without resolving links, so that a link which is pointed elsewhere is noticed.
-std::string absolute_path(std::string_view path);
-/// With every link resolved, as far as the path exists.
-std::string real_path(const std::string& path);
-std::string_view file_name(std::string_view path) noexcept;
-/// "." for a bare file name.
-std::string parent_of(std::string_view path);
-
-std::string describe_errno(int number);
-/// Empty when unset.
-std::string environment(const char* name);
 
 }  // namespace cuload::detail

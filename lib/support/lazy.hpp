@@ -1,9 +1,9 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <atomic>
 #include <memory>
+
+#include "platform/process.hpp"
 
 namespace cuload::detail {
 
@@ -36,18 +36,18 @@ T& immortal() {
     return *instance;
 }
 
-/// The same, but a forked child gets a new one: for state that counts on the parent's threads and locks.
+/// As `immortal`, but a forked child gets a new one: for state that counts on the parent's threads and locks.
 template <class T>
 T& per_process() {
     struct Instance {
-        pid_t process;
+        int process;
         const Instance* inherited;
         T value{};
     };
     static std::atomic<Instance*> instance = nullptr;
     Instance* known = instance.load();
-    if (known != nullptr && known->process == ::getpid()) return known->value;
-    std::unique_ptr<Instance> fresh{new Instance{::getpid(), known}};
+    if (known != nullptr && known->process == process_id()) return known->value;
+    std::unique_ptr<Instance> fresh{new Instance{process_id(), known}};
     return instance.compare_exchange_strong(known, fresh.get()) ? fresh.release()->value : known->value;
 }
 

@@ -1,4 +1,4 @@
 sources += files(
   'bytes.cpp', 'dependency.cpp', 'encoding.cpp', 'error.cpp', 'exit.cpp', 'files.cpp', 'handle.cpp', 'hash.cpp',
-  'loaded_binary.cpp', 'log.cpp', 'parallel.cpp', 'process.cpp', 'reader.cpp', 'text.cpp', 'workers.cpp',
+  'log.cpp', 'parallel.cpp', 'process.cpp', 'reader.cpp', 'text.cpp', 'workers.cpp',
 )

@@ -1,7 +1,5 @@
 #include "support/parallel.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <exception>
@@ -9,17 +7,14 @@
 #include <thread>
 #include <vector>
 
-#include "support/files.hpp"
+#include "platform/process.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
 
 unsigned thread_count(unsigned requested) {
     if (requested == 0) requested = whole_number<unsigned>(environment("CULOAD_THREADS")).value_or(0);
-    if (requested != 0) return requested;
-    cpu_set_t allowed;
-    if (::sched_getaffinity(0, sizeof allowed, &allowed) == 0) return static_cast<unsigned>(CPU_COUNT(&allowed));
-    return std::max(std::thread::hardware_concurrency(), 1U);
+    return requested != 0 ? requested : usable_cpus();
 }
 
 void parallel_for(std::size_t count, unsigned threads, const Callback<void(std::size_t)>& job) {

@@ -1,11 +1,11 @@
 #include "image/formats/containers.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "image/formats/cubin.hpp"
 #include "image/formats/fatbin.hpp"
 #include "image/formats/ptx.hpp"
+#include "platform/memory.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -73,9 +73,8 @@ void Unpacker::search(const Blob& blob, Format format, const std::string& name) 
     const std::string_view text = blob.text();
     std::size_t at = 0;
     for (int false_alarms = 0; false_alarms < 64;) {
-        const void* const found = ::memmem(text.data() + at, text.size() - at, start.data(), start.size());
-        if (found == nullptr) return;
-        at = static_cast<std::size_t>(static_cast<const char*>(found) - text.data());
+        at = find_bytes(text, start, at);
+        if (at == npos) return;
         std::size_t size = start.size();
         try {
             if (format == Format::fatbin || is_cubin(blob.bytes().subspan(at))) {

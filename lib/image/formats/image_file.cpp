@@ -1,14 +1,11 @@
 #include "image/formats/image_file.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
-#include <cstring>
 #include <utility>
 
 #include "image/formats/containers.hpp"
+#include "platform/memory.hpp"
 #include "support/files.hpp"
 #include "support/parallel.hpp"
 
@@ -23,16 +20,14 @@ struct Extent {
 };
 
 bool read_at(const Descriptor& file, void* target, std::size_t bytes, std::size_t offset) {
-    return std::cmp_equal(::pread(file.get(), target, bytes, static_cast<off_t>(offset)), bytes);
+    return file.read_at(target, bytes, offset) == bytes;
 }
 
 /// In doubt, it may.
 bool may_hold_image(const Descriptor& file, const Elf64_Shdr& section) {
     if ((section.sh_flags & SHF_EXECINSTR) != 0 || (section.sh_flags & SHF_ALLOC) == 0) return false;
     std::string window(std::size_t{128} << 10, '\0');
-    const auto has = [&](std::string_view magic) {
-        return ::memmem(window.data(), window.size(), magic.data(), magic.size()) != nullptr;
-    };
+    const auto has = [&](std::string_view magic) { return find_bytes(window, magic) != std::string_view::npos; };
     for (std::size_t at = 0; at < section.sh_size; at += window.size() - fatbin_start.size()) {
         if (!read_at(file, window.data(), std::min(window.size(), section.sh_size - at), section.sh_offset + at))
             return true;
@@ -82,7 +77,7 @@ std::vector<Extent> skippable(const Descriptor& file, std::size_t size) {
 
 bool registers_device_code(const std::string& path) {
     constexpr char wanted[] = ".nvFatBinSegment";
-    const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+    const Descriptor file = Descriptor::open(path);
     const SectionTable table = section_table(file);
     return table.names < table.sections.size() &&
            std::ranges::any_of(
@@ -97,9 +92,8 @@ bool registers_device_code(const std::string& path) {
 Blob read_image_file(const std::string& path, const Limits& limits) {
     const Stamp before = Stamp::of(path);
     const auto size = static_cast<std::size_t>(before.size);
-    const Descriptor file{size > block_bytes && size <= limits.file_bytes && is_file(path)
-                              ? ::open(path.c_str(), O_RDONLY | O_CLOEXEC)
-                              : -1};
+    const bool in_blocks = size > block_bytes && size <= limits.file_bytes && is_file(path);
+    const Descriptor file = in_blocks ? Descriptor::open(path) : Descriptor{};
     if (!file) return read_file(path, limits.file_bytes);
 
     std::vector<Extent> blocks;

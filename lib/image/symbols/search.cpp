@@ -1,7 +1,6 @@
 #include "image/symbols/search.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 #include <mutex>
 
@@ -10,6 +9,7 @@
 #include "image/symbols/lookup.hpp"
 #include "names/demangle.hpp"
 #include "names/name_index.hpp"
+#include "platform/memory.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
@@ -30,7 +30,7 @@ std::string key_of(std::string_view name) {
 /// Only symbols that have the key are worth demangling.
 std::vector<Symbol> matches_in(const Image& code, std::string_view name, std::string_view key) {
     const std::string_view names = code.format() == Format::cubin ? symbol_names(code.data()) : code.data().blob.text();
-    if (::memmem(names.data(), names.size(), key.data(), key.size()) == nullptr) return {};
+    if (find_bytes(names, key) == std::string_view::npos) return {};
     std::vector<Symbol> found;
     for (const Symbol* const symbol : code.data().index().matches(name, Sought::any)) found.push_back(*symbol);
     return found;

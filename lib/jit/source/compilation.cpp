@@ -1,7 +1,6 @@
 #include "jit/source/compilation.hpp"
 
 #include <algorithm>
-#include <ctime>
 
 #include "cache/cache.hpp"
 #include "cuda/nvcc.hpp"
@@ -16,6 +15,7 @@
 #include "jit/source/precompiled.hpp"
 #include "jit/source/public_headers.hpp"
 #include "jit/source/stand_ins.hpp"
+#include "platform/files.hpp"
 #include "rewrite/per_kernel.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
@@ -23,16 +23,6 @@
 #include "target/abilities.hpp"
 
 namespace cuload::detail {
-namespace {
-
-/// By the clock that stamps files.
-std::int64_t coarse_now() {
-    timespec now{};
-    ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    return now.tv_sec * 1'000'000'000 + now.tv_nsec;
-}
-
-}  // namespace
 
 Compilation::Compilation(const std::string& source, const std::string& name, const Task& task, const Step& step,
                          IncludeScan& scan)
@@ -84,7 +74,7 @@ Digest Compilation::key() const {
 Artifact Compilation::run() {
     const bool nvrtc = step_.action == Step::Action::nvrtc;
     log(LogLevel::info, "compiling {}{}", name_, nvrtc ? "" : " with nvcc");
-    const std::int64_t started = coarse_now();
+    const std::int64_t started = file_clock_now();
     PrecompiledHeaders::Use precompiled;
     if (nvrtc && task_.precompiled != nullptr && abilities_of(step_.release).precompiled_headers &&
         scan_.doubt().empty())

@@ -1,4 +1,4 @@
-#include "support/loaded_binary.hpp"
+#include "platform/library.hpp"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -8,6 +8,17 @@
 #include <span>
 
 namespace cuload::detail {
+
+DynamicLibrary::DynamicLibrary(const std::string& name) : handle_{::dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)} {
+    if (handle_ == nullptr) error_ = ::dlerror();
+}
+
+void* DynamicLibrary::find(const std::string& name) const noexcept { return ::dlsym(handle_, name.c_str()); }
+
+std::string DynamicLibrary::path() const {
+    const link_map* map = nullptr;
+    return ::dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0 ? map->l_name : "";
+}
 
 std::vector<LoadedBinary> LoadedBinary::all() {
     const auto add = [](dl_phdr_info* object, std::size_t /*size*/, void* list) {
@@ -42,6 +53,12 @@ bool is_running(const std::string& path) {
         std::error_code ignored;
         return std::filesystem::equivalent(binary.path(), path, ignored);
     });
+}
+
+void pin_this_library() noexcept {
+    Dl_info self{};
+    if (::dladdr(reinterpret_cast<void*>(&pin_this_library), &self) != 0)
+        ::dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
 }  // namespace cuload::detail

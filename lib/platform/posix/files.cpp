@@ -1,0 +1,176 @@
+#include "platform/files.hpp"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <thread>
+
+#include "platform/process.hpp"
+
+namespace cuload::detail {
+namespace {
+
+constexpr std::int64_t second = 1'000'000'000;
+
+std::int64_t nanoseconds(const timespec& time) { return time.tv_sec * second + time.tv_nsec; }
+
+std::error_code error_unless(bool succeeded) { return {succeeded ? 0 : errno, std::generic_category()}; }
+
+bool may_write(std::uint64_t bytes) noexcept {
+    rlimit limit{};
+    return ::getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur;
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+    if (number_ >= 0) ::close(number_);
+}
+
+Descriptor Descriptor::open(const std::string& path, std::error_code* error) noexcept {
+    Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+    if (error != nullptr) *error = error_unless(file.get() >= 0);
+    return file;
+}
+
+Descriptor Descriptor::open_own(const std::string& path) noexcept {
+    Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)};
+    struct stat status{};
+    return file && ::fstat(file.get(), &status) == 0 && status.st_uid == ::geteuid() ? std::move(file) : Descriptor{};
+}
+
+Descriptor Descriptor::open_to_lock(const std::string& path) noexcept {
+    return Descriptor{::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR)};
+}
+
+std::size_t Descriptor::size(std::error_code& error) const noexcept {
+    struct stat status{};
+    error = error_unless(::fstat(number_, &status) == 0);
+    return static_cast<std::size_t>(status.st_size);
+}
+
+std::size_t Descriptor::read(void* target, std::size_t bytes, std::error_code& error) const noexcept {
+    ssize_t count = ::read(number_, target, bytes);
+    while (count < 0 && errno == EINTR) count = ::read(number_, target, bytes);
+    error = error_unless(count >= 0);
+    return count < 0 ? 0 : static_cast<std::size_t>(count);
+}
+
+std::optional<std::size_t> Descriptor::read_at(void* target, std::size_t bytes, std::size_t offset) const noexcept {
+    const ssize_t count = ::pread(number_, target, bytes, static_cast<off_t>(offset));
+    return count < 0 ? std::nullopt : std::optional{static_cast<std::size_t>(count)};
+}
+
+std::error_code Descriptor::write(std::string_view bytes) const noexcept {
+    if (!may_write(bytes.size())) return std::make_error_code(std::errc::file_too_large);
+    while (!bytes.empty()) {
+        const ssize_t count = ::write(number_, bytes.data(), bytes.size());
+        if (count < 0 && errno == EINTR) continue;
+        if (count <= 0) return {count < 0 ? errno : EIO, std::generic_category()};
+        bytes.remove_prefix(static_cast<std::size_t>(count));
+    }
+    return {};
+}
+
+std::error_code Descriptor::try_lock() const noexcept {
+    if (::lockf(number_, F_TLOCK, 0) == 0) return {};
+    return {errno == EACCES || errno == EINTR ? EAGAIN : errno, std::generic_category()};
+}
+
+void Descriptor::touch() const noexcept { ::futimens(number_, nullptr); }
+
+Stamp Stamp::of(const std::string& path) noexcept {
+    struct stat status{};
+    if (::stat(path.c_str(), &status) != 0 || S_ISDIR(status.st_mode)) return {};
+    return {status.st_ino, status.st_size, nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};
+}
+
+Stamp Stamp::settled(const std::string& path) {
+    const Stamp stamp = of(path);
+    // File systems that keep no fractions count in steps of up to two seconds. A date far ahead is another clock's.
+    const std::int64_t tick_end = stamp.changed + (stamp.changed % second == 0 ? 2 * second : 0);
+    for (auto now = file_clock_now(); now <= tick_end && stamp.changed - now <= second / 50; now = file_clock_now())
+        std::this_thread::sleep_for(std::chrono::microseconds{500});
+    return stamp;
+}
+
+std::int64_t file_clock_now() noexcept {
+    timespec now{};
+    ::clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    return nanoseconds(now);
+}
+
+std::error_code replace_file(const std::string& path, const std::string& stem, std::string_view bytes) {
+    constexpr std::string_view ending = ".part";
+    std::string partial = stem + "-XXXXXX" + std::string{ending};
+    const Descriptor file{::mkostemps(partial.data(), ending.size(), O_CLOEXEC)};
+    if (!file) return {errno, std::generic_category()};
+    std::error_code error = file.write(bytes);
+    if (!error) error = error_unless(::rename(partial.c_str(), path.c_str()) == 0);
+    if (error) remove_file(partial);
+    return error;
+}
+
+std::error_code remove_file(const std::string& path) noexcept { return error_unless(::unlink(path.c_str()) == 0); }
+
+bool make_private_folder(const std::string& path) {
+    struct stat status{};
+    if (::lstat(path.c_str(), &status) != 0) {
+        std::filesystem::path partial;
+        for (const auto& part : std::filesystem::path{path}) ::mkdir((partial /= part).c_str(), S_IRWXU);
+    }
+    const bool ours = ::lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == ::geteuid();
+    return ours && ((status.st_mode & (S_IRWXG | S_IRWXO)) == 0 || ::chmod(path.c_str(), S_IRWXU) == 0);
+}
+
+std::string make_temporary_folder(std::uint64_t room, bool (*suits)(std::string_view place)) {
+    for (const std::string& parent : {environment("TMPDIR"), std::string{"/tmp"}, std::string{"/dev/shm"}}) {
+        std::string pattern = parent + "/cuload-XXXXXX";
+        struct statvfs status{};
+        const bool usable = parent.starts_with('/') && suits(parent) && may_write(room) &&
+                            ::statvfs(parent.c_str(), &status) == 0 && status.f_bavail * status.f_frsize >= room;
+        if (usable && ::mkdtemp(pattern.data()) != nullptr) return pattern;
+    }
+    return {};
+}
+
+bool is_file(const std::string& path) noexcept {
+    struct stat status{};
+    return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+}
+
+std::string absolute_path(std::string_view path) {
+    namespace fs = std::filesystem;
+    std::error_code ignored;
+    fs::path result;
+    for (const fs::path& part : path.starts_with('/') ? fs::path{path} : fs::current_path(ignored) / path) {
+        if (part == "." || part.empty()) continue;
+        // Only out of a real folder does ".." lead back to where the path came from.
+        const bool steps_back =
+            part == ".." && result.filename() != ".." && fs::is_directory(fs::symlink_status(result, ignored));
+        result = steps_back ? result.parent_path() : result / part;
+    }
+    return result;
+}
+
+std::string real_path(const std::string& path) {
+    std::error_code error;
+    const std::string resolved = std::filesystem::weakly_canonical(path, error);
+    return error ? path : resolved;
+}
+
+std::string_view file_name(std::string_view path) noexcept { return path.substr(path.rfind('/') + 1); }
+
+std::string parent_of(std::string_view path) {
+    const std::size_t slash = path.rfind('/');
+    if (slash == std::string_view::npos) return ".";
+    return std::string{path.substr(0, std::max<std::size_t>(slash, 1))};
+}
+
+}  // namespace cuload::detail

@@ -1,0 +1,116 @@
+#include "platform/process.hpp"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <thread>
+
+namespace cuload::detail {
+namespace {
+
+constexpr int input_descriptor = 3;
+constexpr int output_descriptor = 4;
+
+/// Sets `error` if it fails.
+Descriptor memory_file(std::error_code& error) {
+    const Descriptor file{::memfd_create("cuload", MFD_CLOEXEC)};
+    // Moved above the numbers that the child's copies get, so that no copy overwrites another's source.
+    Descriptor moved{file ? ::fcntl(file.get(), F_DUPFD_CLOEXEC, output_descriptor + 1) : -1};
+    if (!moved) error = {errno, std::generic_category()};
+    return moved;
+}
+
+/// This process's, and a larger heap in huge pages, which spares a compiler most of its page faults.
+std::vector<char*> child_environment(const std::string& setting) {
+    static char tunables[] = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216";
+    std::vector<char*> variables;
+    const std::string_view replaced = std::string_view{setting}.substr(0, setting.find('=') + 1);
+    for (char** each = environ; each != nullptr && *each != nullptr; ++each) {
+        if (setting.empty() || !std::string_view{*each}.starts_with(replaced)) variables.push_back(*each);
+    }
+    if (!setting.empty()) variables.push_back(const_cast<char*>(setting.c_str()));
+    if (environment("GLIBC_TUNABLES").empty()) variables.push_back(tunables);
+    variables.push_back(nullptr);
+    return variables;
+}
+
+}  // namespace
+
+std::string environment(const char* name) {
+    const char* const value = std::getenv(name);
+    return value == nullptr ? "" : value;
+}
+
+int process_id() noexcept { return ::getpid(); }
+
+bool is_main_thread() noexcept { return ::syscall(SYS_gettid) == ::getpid(); }  // gettid() is newer than glibc 2.28
+
+bool is_forked_child() {
+    constexpr unsigned forked_without_exec = 0x40;
+    constexpr int flags_field = 7;  // after the program's name, which may itself hold spaces and brackets
+    std::string status(1024, '\0');
+    Descriptor::open("/proc/self/stat").read_at(status.data(), status.size(), 0);
+    std::size_t at = status.rfind(')');
+    for (int field = 0; field < flags_field && at != std::string::npos; ++field) at = status.find(' ', at + 1);
+    return at != std::string::npos && (std::strtoul(&status[at], nullptr, 10) & forked_without_exec) != 0;
+}
+
+void on_fork(void (*in_child)()) noexcept { ::pthread_atfork(nullptr, nullptr, in_child); }
+
+unsigned usable_cpus() noexcept {
+    cpu_set_t allowed;
+    if (::sched_getaffinity(0, sizeof allowed, &allowed) == 0) return static_cast<unsigned>(CPU_COUNT(&allowed));
+    return std::max(std::thread::hardware_concurrency(), 1U);
+}
+
+std::chrono::nanoseconds time_worked() noexcept {
+    timespec time{};
+    ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
+}
+
+ProgramRun run_program(const std::vector<std::string>& command, std::string_view input, const std::string& setting) {
+    std::error_code error;
+    const Descriptor source = memory_file(error);
+    Descriptor output = memory_file(error);
+    Descriptor messages = memory_file(error);
+    if (!error) error = source.write(input);
+    if (error) return {.error = error};
+
+    std::vector<char*> arguments(command.size() + 1);
+    for (std::size_t i = 0; i < command.size(); ++i) arguments[i] = const_cast<char*>(command[i].c_str());
+    const std::vector<char*> variables = child_environment(setting);
+
+    posix_spawn_file_actions_t actions;
+    ::posix_spawn_file_actions_init(&actions);
+    ::posix_spawn_file_actions_adddup2(&actions, messages.get(), STDOUT_FILENO);
+    ::posix_spawn_file_actions_adddup2(&actions, messages.get(), STDERR_FILENO);
+    ::posix_spawn_file_actions_adddup2(&actions, source.get(), input_descriptor);
+    ::posix_spawn_file_actions_adddup2(&actions, output.get(), output_descriptor);
+    pid_t child = 0;
+    const int refused = ::posix_spawn(&child, arguments.front(), &actions, nullptr, arguments.data(), variables.data());
+    ::posix_spawn_file_actions_destroy(&actions);
+    if (refused != 0) return {.error = {refused, std::generic_category()}};
+
+    int status = 0;
+    pid_t reaped = ::waitpid(child, &status, 0);
+    while (reaped < 0 && errno == EINTR) reaped = ::waitpid(child, &status, 0);
+
+    ::lseek(messages.get(), 0, SEEK_SET);
+    ::lseek(output.get(), 0, SEEK_SET);
+    ProgramRun run{.messages = std::move(messages), .output = std::move(output)};
+    if (reaped == child && WIFEXITED(status)) run.exit_status = WEXITSTATUS(status);
+    if (reaped == child && WIFSIGNALED(status)) run.signal = WTERMSIG(status);
+    return run;
+}
+
+}  // namespace cuload::detail

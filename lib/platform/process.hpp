@@ -1,0 +1,41 @@
+#pragma once
+
+#include <chrono>
+#include <vector>
+
+#include "platform/files.hpp"
+
+namespace cuload::detail {
+
+/// Empty when unset.
+std::string environment(const char* name);
+int process_id() noexcept;
+bool is_main_thread() noexcept;
+/// Whether this process was forked and has not called exec since.
+bool is_forked_child();
+void on_fork(void (*in_child)()) noexcept;
+/// The CPUs in the affinity mask.
+unsigned usable_cpus() noexcept;
+/// The CPU time of the calling thread.
+std::chrono::nanoseconds time_worked() noexcept;
+
+/// The paths under which a filter finds its input and writes its output.
+inline constexpr std::string_view filter_input = "/proc/self/fd/3";
+inline constexpr std::string_view filter_output = "/proc/self/fd/4";
+
+struct ProgramRun {
+    /// Why it did not start.
+    std::error_code error{};
+    /// Empty if it was killed, or if the application reaps its children itself.
+    std::optional<int> exit_status{};
+    int signal = 0;
+    /// Its standard output and standard error.
+    Descriptor messages{-1};
+    Descriptor output{-1};
+};
+
+/// Runs a program over files that exist only in memory, so that neither a full nor a read-only disk matters.
+/// `setting` is NAME=VALUE for its environment, or empty.
+ProgramRun run_program(const std::vector<std::string>& command, std::string_view input, const std::string& setting);
+
+}  // namespace cuload::detail
