@@ -50,26 +50,18 @@ std::optional<Version> read_toolkit(const Elf& elf) {
 
 /// The driver follows these references without looking.
 void check_references(const Elf& elf, const Reader& file) {
-    const Section* const table = elf.find(".symtab");
-    if (table == nullptr) file.damaged("it has no symbol table");
-    if (table->header.sh_entsize != sizeof(Elf64_Sym)) file.damaged("its symbols have the wrong size");
-    const Reader symbols = elf.contents(*table);
-    const std::size_t name_bytes = elf.contents(elf.section(table->header.sh_link)).size();
-    for (std::size_t offset = 0; offset < symbols.size(); offset += sizeof(Elf64_Sym)) {
-        const auto symbol = symbols.at<Elf64_Sym>(offset, "a symbol");
-        if (symbol.st_name >= name_bytes) file.damaged("a name lies outside its string table");
+    const SymbolTable symbols = elf.symbols();
+    for (std::size_t i = 0; i < symbols.size(); ++i) {
+        const Elf64_Sym symbol = symbols.at(i);
+        if (symbol.st_name >= symbols.names.size()) file.damaged("a name lies outside its string table");
         if (symbol.st_shndx < SHN_LORESERVE) elf.section(symbol.st_shndx);
     }
-}
-
-std::string_view symbol_names(const Elf& elf) {
-    return as_text(elf.contents(elf.section(elf.find(".symtab")->header.sh_link)).bytes());
 }
 
 }  // namespace
 
 std::string_view symbol_names(const ImageContent& cubin) {
-    return symbol_names(Elf{Reader{cubin.blob.bytes(), cubin.name}});
+    return as_text(Elf{Reader{cubin.blob.bytes(), cubin.name}}.symbols().names.bytes());
 }
 
 std::vector<Attribute> read_attributes(const Reader& section) {
@@ -100,7 +92,7 @@ ImageContent read_cubin(const Blob& blob, std::string_view name, const Limits& l
             .limits = limits,
             .toolkit = read_toolkit(elf),
             .relocatable = elf.header().e_type == ET_REL,
-            .has_constructors = contains(symbol_names(elf), constructors_kernel)};
+            .has_constructors = contains(as_text(elf.symbols().names.bytes()), constructors_kernel)};
 }
 
 }  // namespace cuload::detail

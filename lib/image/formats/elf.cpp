@@ -78,4 +78,11 @@ Reader Elf::contents(const Section& section) const {
     return file_.part(section.header.sh_offset, section.header.sh_size, "a section");
 }
 
+SymbolTable Elf::symbols() const {
+    const Section* const table = find(".symtab");
+    if (table == nullptr) file_.damaged("it has no symbol table");
+    if (table->header.sh_entsize != sizeof(Elf64_Sym)) file_.damaged("its symbols have the wrong size");
+    return {contents(*table), contents(section(table->header.sh_link))};
+}
+
 }  // namespace cuload::detail

@@ -15,6 +15,15 @@ struct Section {
     Elf64_Shdr header;
 };
 
+struct SymbolTable {
+    Reader entries;
+    Reader names;
+
+    /// A symbol that is cut short counts, so that reading it fails.
+    std::size_t size() const noexcept { return (entries.size() + sizeof(Elf64_Sym) - 1) / sizeof(Elf64_Sym); }
+    Elf64_Sym at(std::size_t index) const { return entries.at<Elf64_Sym>(index * sizeof(Elf64_Sym), "a symbol"); }
+};
+
 /// The headers of a 64-bit little-endian ELF file, checked to lie within it.
 class Elf {
 public:
@@ -27,6 +36,7 @@ public:
 
     /// Empty for a section that takes no room in the file.
     Reader contents(const Section& section) const;
+    SymbolTable symbols() const;
     /// Where the last thing that the headers describe ends.
     std::size_t extent() const noexcept { return extent_; }
 

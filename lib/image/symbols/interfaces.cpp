@@ -86,29 +86,27 @@ std::optional<Interface> decode_prototype(std::string_view code) {
 }
 
 Interfaces interfaces_of(const Elf& elf) {
-    const Section& table = *elf.find(".symtab");
-    const Reader symbols = elf.contents(table);
-    const Reader names = elf.contents(elf.section(table.header.sh_link));
+    const SymbolTable symbols = elf.symbols();
     Interfaces found;
-    for (std::size_t at = 0; at < symbols.size(); at += sizeof(Elf64_Sym)) {
-        const auto symbol = symbols.at<Elf64_Sym>(at);
+    for (std::size_t i = 0; i < symbols.size(); ++i) {
+        const Elf64_Sym symbol = symbols.at(i);
         const unsigned space = symbol.st_other & st_other::space_mask;
         if (ELF64_ST_BIND(symbol.st_info) == STB_LOCAL || (space != st_other::global && space != st_other::constant))
             continue;
         const Space plain = space == st_other::constant ? Space::constant : Space::global;
-        found.emplace(names.string_at(symbol.st_name),
+        found.emplace(symbols.names.string_at(symbol.st_name),
                       variable((symbol.st_other & st_other::managed) != 0 ? Space::managed : plain,
                                symbol.st_shndx == SHN_COMMON ? 0 : symbol.st_size));
     }
 
     // Pairs of a symbol's index and the offset of its prototype in the string table.
     const Section* const prototypes = elf.find(".nv.prototype");
-    const Reader pairs = prototypes == nullptr ? names.part(0, 0, {}) : elf.contents(*prototypes);
+    const Reader pairs = prototypes == nullptr ? symbols.names.part(0, 0, {}) : elf.contents(*prototypes);
     for (std::size_t at = 0; at + 8 <= pairs.size(); at += 8) {
-        const auto symbol = symbols.at<Elf64_Sym>(pairs.at<std::uint32_t>(at) * sizeof(Elf64_Sym), "a symbol");
-        const std::optional<Interface> decoded = decode_prototype(names.string_at(pairs.at<std::uint32_t>(at + 4)));
+        const Elf64_Sym symbol = symbols.at(pairs.at<std::uint32_t>(at));
+        const auto decoded = decode_prototype(symbols.names.string_at(pairs.at<std::uint32_t>(at + 4)));
         if (decoded && ELF64_ST_BIND(symbol.st_info) != STB_LOCAL)
-            found.emplace(names.string_at(symbol.st_name), *decoded);
+            found.emplace(symbols.names.string_at(symbol.st_name), *decoded);
     }
     return found;
 }
@@ -126,9 +124,7 @@ References references_of(const Image& image) {
         return references;
     }
     const Elf elf{Reader{image.bytes(), image.name()}};
-    const Section& table = *elf.find(".symtab");
-    const Reader symbols = elf.contents(table);
-    const Reader names = elf.contents(elf.section(table.header.sh_link));
+    const SymbolTable symbols = elf.symbols();
     std::set<std::string_view> kernels;
     for (const KernelInfo& kernel : image.kernels()) kernels.insert(kernel.symbol);
     for (const Section& section : elf.sections()) {
@@ -139,9 +135,8 @@ References references_of(const Image& image) {
         const Reader entries = elf.contents(section);
         const std::size_t stride = section.header.sh_type == SHT_RELA ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel);
         for (std::size_t at = 0; at + stride <= entries.size(); at += stride) {
-            const auto symbol =
-                symbols.at<Elf64_Sym>(ELF64_R_SYM(entries.at<Elf64_Rel>(at).r_info) * sizeof(Elf64_Sym));
-            references.emplace(kernels.contains(code) ? "" : code, names.string_at(symbol.st_name));
+            const Elf64_Sym symbol = symbols.at(ELF64_R_SYM(entries.at<Elf64_Rel>(at).r_info));
+            references.emplace(kernels.contains(code) ? "" : code, symbols.names.string_at(symbol.st_name));
         }
     }
     return references;
