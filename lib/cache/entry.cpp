@@ -8,7 +8,6 @@
 #include "image/formats/cubin.hpp"
 #include "image/formats/read.hpp"
 #include "support/error.hpp"
-#include "support/files.hpp"
 #include "support/reader.hpp"
 
 namespace cuload::detail {
@@ -25,77 +24,72 @@ struct EntryHeader {
     Digest checksum{};
 };
 
-class Encoder {
-public:
-    void number(std::uint64_t value) { bytes += as_text(std::as_bytes(std::span{&value, 1})); }
-
-    void text(std::string_view value) {
-        number(value.size());
-        bytes += value;
-    }
-
-    void texts(const std::vector<std::string>& values) {
-        number(values.size());
-        for (const std::string& value : values) text(value);
-    }
-
+struct Encoder {
     std::string bytes = std::string(sizeof(EntryHeader), '\0');
+
+    void field(std::uint64_t number) { bytes += as_text(std::as_bytes(std::span{&number, 1})); }
+    void field(bool flag) { field(std::uint64_t{flag ? 1U : 0U}); }
+    void field(IndirectCalls calls) { field(static_cast<std::uint64_t>(calls)); }
+    void field(Scalar scalar) { bytes += static_cast<char>(scalar); }
+    void field(const Blob& code) { field(code.text()); }
+    void field(std::string_view text) {
+        field(text.size());
+        bytes += text;
+    }
+    void field(const std::optional<Digest>& digest) {
+        field(digest.has_value());
+        if (digest) bytes += as_text(std::as_bytes(std::span{&*digest, 1}));
+    }
+    void list(const auto& items, const auto& each) {
+        field(items.size());
+        for (const auto& item : items) each(item);
+    }
+    void map(const auto& items, const auto& each) {
+        field(items.size());
+        for (const auto& [key, item] : items) {
+            field(key);
+            each(item);
+        }
+    }
 };
 
-class Decoder {
-public:
-    explicit Decoder(Bytes bytes) : reader_{bytes, "a cache entry"} {}
+struct Decoder {
+    Blob entry;
+    Reader reader{entry.bytes(), "a cache entry"};
 
-    std::uint64_t number() { return reader_.at<std::uint64_t>(std::exchange(at_, at_ + 8)); }
+    std::uint64_t number() { return reader.next<std::uint64_t>(); }
+    std::string text() { return std::string{as_text(reader.take(number()))}; }
 
-    Bytes bytes() {
-        const std::uint64_t size = number();
-        const Bytes value = reader_.part(at_, size, "a value").bytes();
-        at_ += size;
-        return value;
+    void field(std::uint64_t& value) { value = number(); }
+    void field(bool& flag) { flag = number() != 0; }
+    void field(IndirectCalls& calls) { calls = static_cast<IndirectCalls>(std::min<std::uint64_t>(number(), 2)); }
+    void field(Scalar& scalar) { scalar = std::min(static_cast<Scalar>(reader.next<std::uint8_t>()), Scalar::f64); }
+    void field(Blob& code) { code = entry.share(reader.take(number())); }
+    void field(std::string& value) { value = text(); }
+    void field(std::optional<Digest>& digest) {
+        if (number() != 0) digest = reader.next<Digest>();
     }
-
-    std::string text() { return std::string{as_text(bytes())}; }
-
-    std::vector<std::string> texts() {
-        std::vector<std::string> values;
-        for (std::uint64_t count = number(); count > 0; --count) values.push_back(text());
-        return values;
+    void list(auto& items, const auto& each) {
+        for (std::uint64_t count = number(); count > 0; --count) each(items.emplace_back());
     }
-
-private:
-    Reader reader_;
-    std::size_t at_ = sizeof(EntryHeader);
+    void map(auto& items, const auto& each) {
+        for (std::uint64_t count = number(); count > 0; --count) each(items[text()]);
+    }
 };
 
-Artifact decode_body(const Blob& entry) {
-    Decoder in{entry.bytes()};
-    Artifact artifact{.code = entry.share(in.bytes())};
-    BuildRecord& record = artifact.record;
-    record.log = in.text();
-    record.warnings = in.texts();
-    record.headers = in.texts();
-    record.route = in.texts();
-    for (std::uint64_t count = in.number(); count > 0; --count) {
-        std::string& symbol = record.aliases[in.text()];
-        symbol = in.text();
-    }
-    for (std::uint64_t count = in.number(); count > 0; --count) {
-        TypeNote& note = record.types[in.text()];
-        for (const std::byte scalar : in.bytes())
-            note.scalars.push_back(std::min(static_cast<Scalar>(scalar), Scalar::f64));
-        note.holds_function_pointer = in.number() != 0;
-        note.alignment = in.number();
-        note.file = in.text();
-        for (bool* const flag : {&note.dynamic_shared, &note.grid_sync, &note.whole}) *flag = in.number() != 0;
-    }
-    record.indirect_calls = static_cast<IndirectCalls>(std::min<std::uint64_t>(in.number(), 2));
-    for (std::uint64_t count = in.number(); count > 0; --count) {
-        Dependency& dependency = artifact.dependencies.emplace_back(Dependency{in.text()});
-        if (in.number() != 0) dependency.content = Digest{in.number(), in.number()};
-    }
-    record.from_cache = true;
-    return artifact;
+/// All that follows the header, in order. `io` is an `Encoder` or a `Decoder`.
+void fields(auto& io, auto& artifact) {
+    const auto plain = [&](auto&... values) { (io.field(values), ...); };
+    auto& record = artifact.record;
+    plain(artifact.code, record.log);  // the code is first, so that it is aligned and can be used where it lies
+    for (auto* const texts : {&record.warnings, &record.headers, &record.route}) io.list(*texts, plain);
+    io.map(record.aliases, plain);
+    io.map(record.types, [&](auto& note) {
+        io.list(note.scalars, plain);
+        plain(note.holds_function_pointer, note.alignment, note.file, note.dynamic_shared, note.grid_sync, note.whole);
+    });
+    plain(record.indirect_calls);
+    io.list(artifact.dependencies, [&](auto& dependency) { plain(dependency.path, dependency.content); });
 }
 
 }  // namespace
@@ -119,52 +113,24 @@ Blob whole_cubin(const Blob& output, std::string_view name) try {
 }
 
 std::string encode_entry(const Artifact& artifact, const Digest& key) {
-    const BuildRecord& record = artifact.record;
     Encoder out;
-    out.text(artifact.code.text());  // first, so that it is aligned and can be used where it lies
-    out.text(record.log);
-    out.texts(record.warnings);
-    out.texts(record.headers);
-    out.texts(record.route);
-    out.number(record.aliases.size());
-    for (const auto& [expression, symbol] : record.aliases) {
-        out.text(expression);
-        out.text(symbol);
-    }
-    out.number(record.types.size());
-    for (const auto& [symbol, note] : record.types) {
-        out.text(symbol);
-        out.number(note.scalars.size());
-        for (const Scalar scalar : note.scalars) out.bytes += static_cast<char>(scalar);
-        out.number(note.holds_function_pointer ? 1 : 0);
-        out.number(note.alignment);
-        out.text(note.file);
-        for (const bool flag : {note.dynamic_shared, note.grid_sync, note.whole}) out.number(flag ? 1 : 0);
-    }
-    out.number(static_cast<std::uint64_t>(record.indirect_calls));
-    out.number(artifact.dependencies.size());
-    for (const auto& [path, content, stamp] : artifact.dependencies) {
-        out.text(path);
-        out.number(content ? 1 : 0);
-        if (!content) continue;
-        out.number(content->low);
-        out.number(content->high);
-    }
-
+    fields(out, artifact);
     const EntryHeader header{.key = key, .checksum = hash(to_bytes(out.bytes).subspan(sizeof(EntryHeader)))};
     std::memcpy(out.bytes.data(), &header, sizeof header);
     return std::move(out.bytes);
 }
 
-std::optional<Artifact> decode_entry(const Blob& entry, const Digest& key) {
-    try {
-        const auto header = Reader{entry.bytes(), "a cache entry"}.at<EntryHeader>(0);
-        const bool sound = header.magic == entry_magic && header.version == entry_version && header.key == key &&
-                           header.checksum == hash(entry.bytes().subspan(sizeof header));
-        return sound ? std::optional{decode_body(entry)} : std::nullopt;
-    } catch (const Error&) {
-        return std::nullopt;
-    }
+std::optional<Artifact> decode_entry(const Blob& entry, const Digest& key) try {
+    Decoder in{entry};
+    const auto header = in.reader.next<EntryHeader>();
+    const bool sound = header.magic == entry_magic && header.version == entry_version && header.key == key &&
+                       header.checksum == hash(entry.bytes().subspan(sizeof header));
+    if (!sound) return std::nullopt;
+    Artifact artifact{.record = {.from_cache = true}};
+    fields(in, artifact);
+    return artifact;
+} catch (const Error&) {
+    return std::nullopt;
 }
 
 }  // namespace cuload::detail

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstring>
 #include <string_view>
+#include <utility>
 
 #include "support/bytes.hpp"
 
@@ -24,6 +25,17 @@ public:
         return value;
     }
 
+    /// Reading in order, from the start: `next` and `take` move a cursor, which the other calls ignore.
+    template <class T>
+    T next() {
+        return at<T>(std::exchange(cursor_, cursor_ + sizeof(T)));
+    }
+    /// The cursor also passes the padding up to a multiple of `unit`.
+    Bytes take(std::uint64_t size, std::size_t unit = 1) {
+        return part(std::exchange(cursor_, cursor_ + (size + unit - 1) / unit * unit), size, "a value").bytes();
+    }
+    std::size_t cursor() const noexcept { return cursor_; }
+
     /// The NUL-terminated string at `offset`.
     std::string_view string_at(std::uint64_t offset) const;
 
@@ -36,6 +48,7 @@ public:
 private:
     Bytes bytes_;
     std::string_view name_;
+    std::size_t cursor_ = 0;
 };
 
 }  // namespace cuload::detail

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <bit>
 #include <cuload/error.hpp>
-#include <utility>
 
 #include "support/reader.hpp"
 #include "support/text.hpp"
@@ -95,7 +94,7 @@ private:
         if (!sound) throw Error{Cause::damaged, "a layout record is damaged"};
     }
 
-    std::size_t word() { return reader_.at<std::uint64_t>(std::exchange(at_, at_ + 8)); }
+    std::size_t word() { return reader_.next<std::uint64_t>(); }
 
     std::size_t size() {
         const std::size_t value = word();
@@ -108,11 +107,7 @@ private:
         return number <= static_cast<std::size_t>(Kind::function_pointer) ? static_cast<Kind>(number) : Kind::compound;
     }
 
-    std::string_view text(std::size_t length) {
-        const std::string_view value = as_text(reader_.part(at_, length, "a name").bytes());
-        at_ += (length + 7) / 8 * 8;
-        return value;
-    }
+    std::string_view text(std::size_t length) { return as_text(reader_.take(length, sizeof(std::uint64_t))); }
 
     static void name_members(Type& type, std::string_view text) {
         const std::vector<std::string_view> names = split(text, ',');
@@ -130,7 +125,7 @@ private:
             const Kind element = kind();
             type.types.push_back({size(), 0, element});
         }
-        const std::string_view names = text(reader_.size() - at_);
+        const std::string_view names = text(reader_.size() - reader_.cursor());
         name_members(type, names.substr(0, names.find('\0')));
         return type;
     }
@@ -166,7 +161,6 @@ private:
     }
 
     Reader reader_;
-    std::size_t at_ = 0;
 };
 
 }  // namespace
