@@ -16,14 +16,13 @@ constexpr Version first_with_large_parameters{8, 1};
 using Sized = std::pair<std::size_t, std::string>;
 
 std::string largest(std::vector<Sized> items) {
-    constexpr std::size_t most_listed = 5;
     std::ranges::sort(items, [](const Sized& a, const Sized& b) {
         return a.first != b.first ? a.first > b.first : a.second < b.second;
     });
-    items.resize(std::min(items.size(), most_listed));
-    std::string text = "; the largest:";
-    for (const auto& [bytes, name] : items) text += fmt::format("\n  {:>8} bytes  {}", bytes, excerpt(name));
-    return text;
+    const auto line = [](const Sized& item) {
+        return fmt::format("{:>8} bytes  {}", item.first, excerpt(item.second));
+    };
+    return "; the largest:" + listed(items, 5, line);
 }
 
 }  // namespace

@@ -72,9 +72,7 @@ std::vector<std::string> missing_kernels(const std::vector<Standing>& standings)
 
 std::string some_of(const std::vector<std::string>& kernels) {
     constexpr std::size_t most_listed = 5;
-    std::string text;
-    for (const std::string& name : std::span{kernels}.first(std::min(kernels.size(), most_listed)))
-        text += "\n  " + excerpt(name);
+    const std::string text = listed(kernels, most_listed, excerpt);
     return kernels.size() > most_listed ? text + fmt::format("\n  and {} more", kernels.size() - most_listed) : text;
 }
 

@@ -65,4 +65,11 @@ std::string excerpt(std::string_view text);
 /// "1 kernel", "2 kernels".
 std::string counted(std::size_t count, std::string_view noun);
 
+/// An indented line for each of the first `most` items, each after a newline. Only those are described.
+std::string listed(const auto& items, std::size_t most, const auto& describe) {
+    std::string text;
+    for (auto item = items.begin(); item != items.end() && most > 0; ++item, --most) text += "\n  " + describe(*item);
+    return text;
+}
+
 }  // namespace cuload::detail

@@ -121,10 +121,10 @@ std::string summary(const Image& image) {
                                  std::string_view name) {
     constexpr std::size_t most_listed = 8;
     std::string message = fmt::format("{} holds several images, and none was chosen:", name);
-    for (const Image& image : std::span{several}.first(std::min(several.size(), most_listed))) {
+    message += listed(several, most_listed, [&](const Image& image) {
         const auto at = std::ranges::find_if(all, [&](const Image& each) { return &each.data() == &image.data(); });
-        message += fmt::format("\n  image {}: {}", at - all.begin(), summary(image));
-    }
+        return fmt::format("image {}: {}", at - all.begin(), summary(image));
+    });
     if (several.size() > most_listed) message += fmt::format("\n  and more, {} in all", all.size());
     fail(Cause::ambiguous, message,
          "choose one by a kernel's name (kernels, --kernel or --require) or by its number (image, --image N); or take "

@@ -64,13 +64,9 @@ std::optional<std::size_t> sample_of(const Image& image, std::optional<Arch> gpu
 
 [[noreturn]] void refuse_ambiguous(const Image& file, std::string_view name,
                                    const std::map<std::string, std::size_t>& meanings) {
-    constexpr std::size_t most_listed = 12;
-    std::string message =
-        fmt::format("{}: '{}' could be any of {}:", file.name(), excerpt(name), counted(meanings.size(), "symbol"));
-    std::size_t listed = 0;
-    for (const auto& [meaning, image] : meanings) {
-        if (++listed <= most_listed) message += fmt::format("\n  image {}: {}", image, excerpt(meaning));
-    }
+    const auto line = [](const auto& each) { return fmt::format("image {}: {}", each.second, excerpt(each.first)); };
+    const std::string message = fmt::format("{}: '{}' could be any of {}:{}", file.name(), excerpt(name),
+                                            counted(meanings.size(), "symbol"), listed(meanings, 12, line));
     fail(Cause::ambiguous, message, "write the name in full, or choose the image with the image option (--image N)");
 }
 
