@@ -20,14 +20,7 @@ struct NvJitLink {
     nvJitLinkResult (*destroy)(nvJitLinkHandle*) = nullptr;
     nvJitLinkResult (*add)(nvJitLinkHandle, nvJitLinkInputType, const void*, std::size_t, const char*) = nullptr;
     nvJitLinkResult (*complete)(nvJitLinkHandle) = nullptr;
-
-    /// One of its pairs of calls: the size of an output, then the output.
-    struct Output {
-        nvJitLinkResult (*size)(nvJitLinkHandle, std::size_t*) = nullptr;
-        nvJitLinkResult (*get)(nvJitLinkHandle, char*) = nullptr;
-    };
-    Output cubin, errors, info;
-
+    Output<nvJitLinkResult, nvJitLinkHandle> cubin, errors, info;
     std::optional<Version> version;
 };
 
@@ -47,7 +40,7 @@ NvJitLink open_nvjitlink() {
     const auto bind = [&](auto& function, std::string_view name) {
         return library.bind(function, fmt::format("__nvJitLink{}_{}_{}", name, major, minor));
     };
-    const auto bind_output = [&](NvJitLink::Output& output, const std::string& name) {
+    const auto bind_output = [&](auto& output, const std::string& name) {
         return bind(output.size, name + "Size") && bind(output.get, name);
     };
     while (minor > 0 && !bind(table.create, "Create")) --minor;
@@ -64,13 +57,6 @@ const NvJitLink& nvjitlink() { return immortal<Lazy<NvJitLink>>().get(open_nvjit
 /// When nvJitLink refuses a cubin it leaves a mutex locked, on which every later link would hang.
 /// Callers check the architecture, the release and the symbols first, so this takes a fault that they cannot see.
 std::atomic<bool> left_locked = false;
-
-Blob fetch(const NvJitLink::Output& output, nvJitLinkHandle handle) {
-    std::size_t bytes = 0;
-    if (output.size(handle, &bytes) != NVJITLINK_SUCCESS || bytes == 0) return {};
-    BlobWriter writer{bytes};
-    return output.get(handle, writer.data()) == NVJITLINK_SUCCESS ? std::move(writer).finish(bytes) : Blob{};
-}
 
 nvJitLinkInputType input_type(LinkItem::Type type) {
     constexpr nvJitLinkInputType types[] = {NVJITLINK_INPUT_PTX, NVJITLINK_INPUT_CUBIN, NVJITLINK_INPUT_FATBIN,
@@ -107,14 +93,14 @@ Linked run_link(const NvJitLink& api, std::span<const LinkItem> items, const std
         if (status == NVJITLINK_ERROR_INVALID_INPUT) left_locked = true;
     }
 
-    linked.log = fetch(api.errors, handle).text().data();
+    linked.log = api.errors.of(handle).text().data();
     if (status != NVJITLINK_SUCCESS) {
         if (status == NVJITLINK_ERROR_INTERNAL && !contains(linked.log, "error") &&
             !abilities_of(*api.version).linker_logs_undefined)
             linked.log += "\nerror: Undefined reference, most likely; this nvJitLink names it only on standard error";
         linked.log += fmt::format("\nerror: nvJitLink returned {}\n", static_cast<int>(status));
-    } else if (Blob cubin = fetch(api.cubin, handle); cubin.size() != 0 && !contains(linked.log, "error   :")) {
-        linked.log += fetch(api.info, handle).text().data();
+    } else if (Blob cubin = api.cubin.of(handle); cubin.size() != 0 && !contains(linked.log, "error   :")) {
+        linked.log += api.info.of(handle).text().data();
         linked.cubin = std::move(cubin);
     }
     return linked;

@@ -11,19 +11,6 @@
 namespace cuload::detail {
 namespace {
 
-/// One of NVRTC's pairs of calls: the size of an output, then the output.
-struct Output {
-    nvrtcResult (*size)(nvrtcProgram, std::size_t*) = nullptr;
-    nvrtcResult (*get)(nvrtcProgram, char*) = nullptr;
-
-    Blob of(nvrtcProgram program) const {
-        std::size_t bytes = 0;
-        if (size(program, &bytes) != NVRTC_SUCCESS || bytes == 0) return {};
-        BlobWriter writer{bytes};
-        return get(program, writer.data()) == NVRTC_SUCCESS ? std::move(writer).finish(bytes) : Blob{};
-    }
-};
-
 struct Nvrtc {
     decltype(&nvrtcVersion) get_version = nullptr;
     decltype(&nvrtcGetErrorString) describe = nullptr;
@@ -32,7 +19,7 @@ struct Nvrtc {
     decltype(&nvrtcAddNameExpression) add_expression = nullptr;
     decltype(&nvrtcGetLoweredName) lowered_name = nullptr;
     decltype(&nvrtcCompileProgram) compile = nullptr;
-    Output log, ptx, cubin, lto;
+    Output<nvrtcResult, nvrtcProgram> log, ptx, cubin, lto;
     /// Null before CUDA 12.8, whose header is the first to have it.
     nvrtcResult (*set_precompiled_heap)(std::size_t) = nullptr;
     Version version;
@@ -42,7 +29,7 @@ Nvrtc open_nvrtc() {
     const std::string& path = toolkit().nvrtc;
     if (path.empty()) fail_without("NVRTC", "compiling source");
     const SharedLibrary library{path};
-    const auto bind_output = [&](Output& output, const std::string& name) {
+    const auto bind_output = [&](auto& output, const std::string& name) {
         return library.bind(output.size, name + "Size") && library.bind(output.get, name);
     };
 

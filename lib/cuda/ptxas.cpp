@@ -3,20 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "cuda/toolkit.hpp"
 #include "support/error.hpp"
-#include "support/lazy.hpp"
 #include "support/log.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
 namespace {
-
-struct Ptxas {
-    std::optional<Version> version;
-};
 
 [[noreturn]] void fail_in_ptxas(std::string_view what) {
     fail(Cause::no_toolkit, fmt::format("{} {}", toolkit().ptxas, what),
@@ -42,15 +38,13 @@ std::optional<Version> release_of_program(const std::string& path) {
     return major && minor ? std::optional{Version{*major, *minor}} : std::nullopt;
 }
 
-std::optional<Version> ptxas_version() try {
+std::optional<Version> ptxas_version() {
     // A failure is not remembered, since it may be for want of processes or descriptors just now.
-    const Ptxas& ptxas = immortal<Lazy<Ptxas>>().get([] {
-        const Version release = release_of_program(toolkit().ptxas).value();
-        return Ptxas{release};
-    });
-    return ptxas.version;
-} catch (const std::bad_optional_access&) {
-    return std::nullopt;
+    static std::atomic<Version> known;
+    if (const Version release = known; release.major != 0) return release;
+    const std::optional<Version> release = release_of_program(toolkit().ptxas);
+    if (release) known = *release;
+    return release;
 }
 
 Assembled run_ptxas(std::string_view ptx, const std::vector<std::string>& flags) {
