@@ -26,10 +26,9 @@ std::uint64_t read_max_bytes() {
     const std::string setting = environment("CULOAD_CACHE_SIZE");
     if (setting.empty()) return default_max_bytes;
     const std::size_t unit = std::string_view{"KMG"}.find(setting.back());
-    const std::size_t digits = setting.size() - (unit == std::string_view::npos ? 0 : 1);
-    if (const auto number = whole_number<std::uint64_t>(std::string_view{setting}.substr(0, digits))) {
-        return *number << 10 * (unit + 1);
-    }
+    const std::size_t shift = unit == std::string_view::npos ? 0 : 10 * (unit + 1);
+    const std::string digits = setting.substr(0, setting.size() - (shift == 0 ? 0 : 1));
+    if (const auto number = whole_number<std::uint64_t>(digits)) return *number << shift;
     log(LogLevel::warning, "CULOAD_CACHE_SIZE={} is not a size such as 500M, so the default applies", setting);
     return default_max_bytes;
 }

@@ -34,7 +34,7 @@ const Toolkit& toolkit();
 /// Throws `no_toolkit`: "`job` needs `part`".
 [[noreturn]] void fail_without(std::string_view part, std::string_view job);
 
-/// The same for the toolkit in `root`, or for none.
+/// The error of `fail_without`, for the toolkit in `root` or for none.
 Error missing_from(std::string_view root, std::string_view part, std::string_view job);
 
 /// Changes whenever the program or library is replaced, without the cost of running or reading it.

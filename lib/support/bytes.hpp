@@ -27,9 +27,9 @@ public:
 
     /// `part` must lie within this blob.
     Blob share(Bytes part) const noexcept { return {owner_, part}; }
-    /// The same bytes, 8-aligned as the driver wants binary images. Copies only if it must.
+    /// This blob, 8-aligned as the driver wants binary images. Copies only if it must.
     Blob aligned() const;
-    /// The same bytes with a NUL after them. Copies only if it must.
+    /// This blob with a NUL after them. Copies only if it must.
     Blob terminated() const;
 
     Bytes bytes() const noexcept { return view_; }

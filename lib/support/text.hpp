@@ -57,7 +57,7 @@ std::size_t line_number(std::string_view text, std::size_t offset) noexcept;
 
 /// Valid UTF-8 with no control characters but newline and tab; the rest becomes `\xNN`.
 std::string printable(std::string_view text);
-/// The same, on one line.
+/// As `printable`, but on one line.
 std::string printable_line(std::string_view text);
 /// Trimmed, and cut to a length that suits a message.
 std::string excerpt(std::string_view text);

@@ -13,7 +13,7 @@ bool starts_like_image(const Blob& start);
 /// The one image that the data holds, or the one that `options` chooses.
 Image read_image(const Blob& blob, std::string_view name, const ReadOptions& options);
 
-/// The same, but all of the images where they are relocatable parts of one program, as in an archive from -dc.
+/// As `read_image`, but all of the images where they are relocatable parts of one program, as in an archive from -dc.
 /// Among several others, the one that has these `names` is chosen, with code for `gpu` if there is a choice.
 std::vector<Image> read_program(const Blob& blob, std::string_view name, const ReadOptions& options,
                                 std::span<const std::string> names, Arch gpu);
