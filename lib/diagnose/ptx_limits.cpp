@@ -19,9 +19,7 @@ std::string largest(std::vector<Sized> items) {
     std::ranges::sort(items, [](const Sized& a, const Sized& b) {
         return a.first != b.first ? a.first > b.first : a.second < b.second;
     });
-    const auto line = [](const Sized& item) {
-        return fmt::format("{:>8} bytes  {}", item.first, excerpt(item.second));
-    };
+    const auto line = [](const auto& item) { return fmt::format("{:>8} bytes  {}", item.first, excerpt(item.second)); };
     return "; the largest:" + listed(items, 5, line);
 }
 

@@ -53,18 +53,17 @@ public:
     }
 
     Symbols read() {
-        const SymbolTable table = elf_.symbols();
+        const SymbolTable all = elf_.symbols();
         const Section* const long_indices = elf_.find(".symtab_shndx");
-        for (std::size_t i = 0; i < table.size(); ++i) {
-            const Elf64_Sym symbol = table.at(i);
+        for (std::size_t i = 0; i < all.size(); ++i) {
+            const Elf64_Sym symbol = all.at(i);
             std::size_t section = symbol.st_shndx;
             if (section == SHN_XINDEX && long_indices != nullptr) {
                 section = elf_.contents(*long_indices).at<std::uint32_t>(i * 4);
             } else if (section >= SHN_LORESERVE && section != SHN_COMMON) {
                 continue;
             }
-            if (ELF64_ST_TYPE(symbol.st_info) != STT_SECTION)
-                add(symbol, table.names.string_at(symbol.st_name), section);
+            if (ELF64_ST_TYPE(symbol.st_info) != STT_SECTION) add(symbol, all.names.string_at(symbol.st_name), section);
         }
         mark_dynamic_shared();
         return std::move(symbols_);
