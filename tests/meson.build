@@ -42,7 +42,7 @@ suites = {
   ],
   'gpu': [
     files(
-      'gpu/batch_test.cpp', 'gpu/c_test.cpp',
+      'gpu/batch_test.cpp', 'gpu/c_test.cpp', 'gpu/differential_test.cpp', 'gpu/generator.cpp',
       'gpu/global_test.cpp', 'gpu/gpu.cpp', 'gpu/graph_test.cpp', 'gpu/imports_test.cpp',
       'gpu/kernel_test.cpp', 'gpu/lifetime_test.cpp', 'gpu/module_test.cpp', 'gpu/on_demand_test.cpp',
       'gpu/per_kernel_test.cpp', 'gpu/plugin_test.cpp', 'gpu/process_test.cpp',
