@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
+#include <cmath>
+#include <stdexcept>
 
 #include "measure.hpp"
 
@@ -84,20 +87,34 @@ void kernels_of_cub() {
     check(cuModuleUnload(reference));
 }
 
+/// Kernel k of many repeats x = exp(x) * coeff + log(x + k + 0.5) / x, which most inputs drive to infinity or NaN.
+/// These coefficients make 2 a fixed point, and from inputs just above it every x stays between 1.7 and 2.3.
+std::vector<float> steady_coefficients(const std::string& kernel) {
+    const float steady = (2 - std::log(2.5F + std::stof(kernel.substr(1))) / 2) / std::exp(2.0F);
+    std::vector<float> coefficients(64);
+    for (std::size_t i = 0; i < coefficients.size(); ++i)
+        coefficients[i] = steady * (1 + static_cast<float>(i) / 65536);
+    return coefficients;
+}
+
 void compare_results(const Module& whole, const Module& pieces) {
     constexpr int count = 256;
-    const cuload::Buffer<float> data{std::size_t{8} * count};
+    std::vector<float> inputs(std::size_t{8} * count);
+    for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = 2 + static_cast<float>(i) / (1 << 19);
+    const cuload::Buffer<float> data{inputs.size()};
     const auto result_of = [&](const Module& module, const std::string& kernel) {
-        module.global<float[]>("coeff").fill(0.01F);
-        data.fill(0.5F);
+        module.global<float[]>("coeff").write(steady_coefficients(kernel));
+        data.write(inputs);
         module.kernel<Many>(kernel)({.block = count}, data, count);
         const std::vector<float> values = data.read();
+        if (values == inputs || !std::ranges::all_of(values, [](float value) { return std::isfinite(value); }))
+            throw std::runtime_error{kernel + " wrote nothing, or a result that is not finite"};
         return std::string{reinterpret_cast<const char*>(values.data()), sizeof(float) * values.size()};
     };
     std::size_t same = 0;
     for (const cuload::KernelInfo& kernel : whole.image().kernels())
         same += result_of(whole, kernel.name) == result_of(pieces, kernel.name) ? 1U : 0U;
-    fmt::print("  many on demand: the whole module's results, bit for bit, in {} of {} kernels\n", same,
+    fmt::print("  many on demand: the whole module's finite results, bit for bit, in {} of {} kernels\n", same,
                whole.image().kernels().size());
 }
 
