@@ -1,5 +1,6 @@
 #include <atomic>
 #include <filesystem>
+#include <map>
 #include <thread>
 
 #include "fake/driver.hpp"
@@ -15,9 +16,29 @@ std::string versioned(int version, const std::string& more = "") {
     return ptx_module(".global .u32 launches; .global .u32 version = " + std::to_string(version) + "; " + more);
 }
 
-void expect_no_event(Plugin& plugin) {
-    std::this_thread::sleep_for(300ms);
-    CHECK(!plugin.poll());
+void wait_until(const std::function<bool()>& condition) {
+    const auto deadline = std::chrono::steady_clock::now() + 60s;
+    while (!condition()) {
+        if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error{"waited in vain"};
+        std::this_thread::sleep_for(1ms);
+    }
+}
+
+/// Checks that a poll gives no event, and tells whether the driver was called meanwhile.
+bool poll_in_vain(Plugin& plugin) {
+    const long calls = fake::state().calls;
+    if (plugin.poll()) FAIL("a poll gave an event");
+    return fake::state().calls != calls;
+}
+
+/// The files in which NVRTC keeps precompiled headers, and when each was written.
+std::map<std::string, long long> precompiled_in(const Folder& folder) {
+    std::map<std::string, long long> files;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator{folder.path()}) {
+        if (entry.path().extension() == ".pch")
+            files[entry.path()] = entry.last_write_time().time_since_epoch().count();
+    }
+    return files;
 }
 
 }  // namespace
@@ -28,22 +49,41 @@ FAKE_TEST("a save swaps the code inside poll, and an idle poll makes no driver c
     const auto version = plugin.global<int>("version");
     plugin.kernel<void(float*)>("run")({.shared_bytes = 60'000}, nullptr);
 
-    const long calls = fake::state().calls;
-    folder.write("a.ptx", versioned(1, ".global .u32 gone;"));
-    expect_no_event(plugin);
-    CHECK(fake::state().calls == calls);
+    CHECK(!poll_in_vain(plugin));
 
-    folder.write("a.ptx", versioned(2, ".global .u32 fresh;"));
-    std::this_thread::sleep_for(200ms);
+    const long compiles = fake::state().compiles;
+    folder.replace("a.ptx", versioned(2, ".global .u32 fresh;"));
+    wait_until([&] { return fake::state().compiles > compiles; });
     CHECK(version.read() == 1);
     const ReloadEvent event = next_event(plugin);
     CHECK(event.generation == 2);
-    CHECK((event.carried == Names{"launches"} && event.added == Names{"fresh"} && event.dropped == Names{"gone"}));
+    CHECK(event.carried == Names{"launches"});
+    CHECK(event.added == Names{"fresh"});
+    CHECK(event.dropped == Names{"gone"});
     CHECK(event.message().find("reset: version, as its initialiser was edited") != std::string::npos);
     CHECK(version.read() == 2);
     CHECK(plugin.global<int>("launches").read() == 1);
     CHECK(plugin.any_kernel("run").attributes().max_dynamic_shared_bytes == 60'000);
     CHECK(fake::state().libraries == 1);
+}
+
+FAKE_TEST("a save that changes nothing builds nothing") {
+    const Folder folder;
+    Plugin plugin{folder.write("a.ptx", versioned(1)), by_driver};
+    Plugin witness{folder.write("b.ptx", versioned(10)), by_driver};
+    const long compiles = fake::state().compiles;
+
+    // Saves are taken up in order, so the witness's event shows that the idle save has been seen.
+    folder.replace("a.ptx", versioned(1));
+    folder.replace("b.ptx", versioned(11));
+    CHECK(next_event(witness).ok());
+    CHECK(!plugin.poll());
+
+    // A plugin's builds take turns, so a needless one would have ended before this one, and be counted.
+    folder.replace("a.ptx", versioned(2));
+    CHECK(next_event(plugin).generation == 2);
+    CHECK(plugin.global<int>("version").read() == 2);
+    CHECK(fake::state().compiles - compiles == 2);
 }
 
 FAKE_TEST("a reload that would break a live handle changes nothing, and the next good one recovers") {
@@ -152,7 +192,10 @@ FAKE_TEST("a pin and a graph hold old generations, and a swap waits for a captur
     fake::change([](fake::State& state) { state.capturing = true; });
     plugin.kernel<void(float*)>("run")({.stream = fake::stream()}, nullptr);
     folder.replace("a.ptx", versioned(3));
-    expect_no_event(plugin);
+    // A poll calls the driver only once a build is waiting, and the build itself makes far fewer calls than this.
+    int put_off = 0;
+    wait_until([&] { return poll_in_vain(plugin) && ++put_off == 200; });
+    CHECK(plugin.generation() == 2);
     fake::change([](fake::State& state) { state.capturing = false; });
     CHECK(next_event(plugin).ok());
 
@@ -254,27 +297,45 @@ TEST_CASE("a program may end during a rebuild, and write from a static's destruc
     expect_quiet_success("exit during a rebuild", "CULOAD_CACHE=0");
 }
 
-FAKE_TEST("headers that stay precompiled between saves never give stale code") {
+FAKE_TEST("headers stay precompiled between saves until one is edited, and never give stale code") {
     const Folder folder;
+    const Folder temporary;
+    const Setting setting{"TMPDIR", temporary.path()};
+    // The user's header is precompiled if it comes before the library's, and not if it comes after.
     const auto save = [&](int in_file) {
-        return folder.write("a.cu", "#include <cuda/std/type_traits>\n#include \"own.h\"\n__device__ char both[" +
-                                        std::to_string(in_file) + " + FROM_HEADER];");
+        return folder.write("a.cu",
+                            "#include \"before.h\"\n#include <cuda/std/type_traits>\n#include \"after.h\"\n"
+                            "__device__ char sum[BEFORE + AFTER + " +
+                                std::to_string(in_file) + "];");
     };
-    folder.write("own.h", "#define FROM_HEADER 10");
+    folder.write("before.h", "#define BEFORE 100\n");
+    folder.write("after.h", "#define AFTER 10\n");
     Plugin plugin{save(1), {.load = {.on_demand = true}, .watch = false}};
     const auto size_after_reload = [&] {
         REQUIRE(plugin.reload().ok());
-        return plugin.image().variable("both").size;
+        return plugin.image().variable("sum").size;
     };
-    for (const int in_file : {2, 3}) {
-        save(in_file);
-        CHECK(size_after_reload() == 10 + in_file);
-    }
-    folder.write("own.h", "#define FROM_HEADER 20");
-    CHECK(size_after_reload() == 23);
-    save(4);
-    CHECK(size_after_reload() == 24);
-    CHECK(any_has(plugin.image().headers(), "own.h"));
+    const std::size_t sets = toolkit_release() >= Version{12, 8} ? 1 : 0;
+    const auto first = precompiled_in(temporary);
+    REQUIRE_MESSAGE(first.size() == sets, "a set is made only where 1 GiB is free");
+
+    save(2);
+    CHECK(size_after_reload() == 112);
+    folder.write("after.h", "#define AFTER 20\n");
+    CHECK(size_after_reload() == 122);
+    CHECK(precompiled_in(temporary) == first);
+
+    folder.write("before.h", "#define BEFORE 200\n");
+    CHECK(size_after_reload() == 222);
+    const auto second = precompiled_in(temporary);
+    REQUIRE(second.size() == sets);
+    for (const auto& file : second) CHECK(!first.contains(file.first));
+
+    save(3);
+    CHECK(size_after_reload() == 223);
+    CHECK(precompiled_in(temporary) == second);
+    CHECK(any_has(plugin.image().headers(), "before.h"));
+    CHECK(any_has(plugin.image().headers(), "after.h"));
 }
 
 FAKE_TEST("references into a plugin's image outlast its reloads") {
