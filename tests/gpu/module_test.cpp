@@ -39,13 +39,19 @@ GPU_TEST("the driver itself loads a bundle, by its cubin or by its PTX") {
 GPU_TEST("repaired PTX computes the same by either compiler, and strict refuses it") {
     const std::string clean = contents(built("basic.ptx"));
     const std::string version{clean.substr(clean.find(".version"), 12)};
-    for (const std::string& text : {"\xef\xbb\xbf" + clean, utf16(clean), utf16(replaced(clean, "\n", "\r\n"), true),
-                                    "// 5 \xc2\xb5s\n" + clean, replaced(clean, version, ".version 99.0")}) {
+    const auto expect_repaired = [](const std::string& text) {
         CHECK(run_once(Module::load(image_of(text))) == 1.75F);
         CHECK(run_once(Module::load(image_of(text), {.jit = by_driver})) == 1.75F);
-        CHECK_THROWS_AS(Module::load(image_of(text), {.strict = true}), Error);
+    };
+    for (const std::string& text : {"\xef\xbb\xbf" + clean, utf16(clean), utf16(replaced(clean, "\n", "\r\n"), true),
+                                    "// 5 \xc2\xb5s\n" + clean}) {
+        expect_repaired(text);
+        CHECK_REFUSED(Module::load(image_of(text), {.strict = true}), invalid_ptx, "strict mode makes no repairs");
     }
-    CHECK(Module::load(image_of(replaced(clean, version, ".version 99.0"))).warnings().size() == 1);
+    const std::string too_new = replaced(clean, version, ".version 99.0");
+    expect_repaired(too_new);
+    CHECK_REFUSED(Module::load(image_of(too_new), {.strict = true}), driver_too_old, "99.0", "strict mode");
+    CHECK(Module::load(image_of(too_new)).warnings().size() == 1);
     CHECK(run_once(Module::load(image_of(replaced(clean, "\n", "\r\n") + '\0'), {.strict = true})) == 1.75F);
 }
 

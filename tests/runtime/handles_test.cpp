@@ -118,7 +118,7 @@ FAKE_TEST("a batch joins what touches, leaves gaps alone, and lets the later set
 
     batch.set(table.slice(0, 1), {7.0F});
     fake::fail_call(1);
-    CHECK_THROWS_AS(batch.submit(), Error);
+    CHECK_REFUSED(batch.submit(), driver, "CUDA_ERROR_UNKNOWN");
     batch.submit();
     CHECK(table.read()[0] == 7);
 }
