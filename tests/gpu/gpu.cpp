@@ -14,6 +14,14 @@ bool skip_gpu_tests() noexcept {
 
 bool is_sm_90() { return detail::default_device().arch.sm() == 90; }
 
+bool skip_sm_90_tests() noexcept try {
+    // This runs before main, and a child's test may need to be the one that starts the driver.
+    if (!detail::environment("CULOAD_TEST_CHILD").empty()) return true;
+    return skip_gpu_tests() || !is_sm_90();
+} catch (...) {
+    return false;  // the test then fails, and says why
+}
+
 void ok(cudaError_t status) {
     if (status != cudaSuccess) throw std::runtime_error{cudaGetErrorName(status)};
 }

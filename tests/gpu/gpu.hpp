@@ -6,11 +6,13 @@
 
 namespace harness {
 
-/// With CULOAD_REQUIRE_GPU=1 nothing is skipped, so a missing GPU fails every test.
+/// With CULOAD_REQUIRE_GPU=1 a missing GPU fails every test instead.
 bool skip_gpu_tests() noexcept;
 
 /// The tests' own cubins are for sm_90.
 bool is_sm_90();
+/// On another GPU they are skipped even with CULOAD_REQUIRE_GPU=1.
+bool skip_sm_90_tests() noexcept;
 
 void ok(cudaError_t status);
 
@@ -77,3 +79,4 @@ struct MemoryUse {
 }  // namespace harness
 
 #define GPU_TEST(name) TEST_CASE((name) * doctest::skip(harness::skip_gpu_tests()))
+#define SM_90_TEST(name) TEST_CASE((name) * doctest::skip(harness::skip_sm_90_tests()))

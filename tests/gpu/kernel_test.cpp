@@ -52,13 +52,16 @@ GPU_TEST("the limit on shared memory is raised by itself and never lowered") {
     CHECK(module.any_kernel("bounded").best_occupancy().block == 64);
 }
 
-GPU_TEST("clusters, cooperative launches and raw attributes work") {
+GPU_TEST("the blocks of a cooperative launch meet") {
     const Module module = launches();
     const Buffer<unsigned> out{32};
     module.kernel<void(unsigned*)>("meet")({.grid = 32, .block = 64, .cooperative = true}, out);
     CHECK(out.read() == std::vector<unsigned>(32, 32));
-    if (!is_sm_90()) return;
+}
 
+SM_90_TEST("clusters and raw attributes work") {
+    const Module module = launches();
+    const Buffer<unsigned> out{32};
     const auto cluster_size = module.kernel<void(unsigned*)>("cluster_size");
     cluster_size({.grid = 8, .cluster = 4}, out);
     CHECK(out.read()[0] == 4);

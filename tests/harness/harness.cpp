@@ -109,8 +109,8 @@ void expect_quiet_success(const std::string& test, const std::string& environmen
     const Folder folder;
     // In a cross build, meson names the emulator there.
     const std::string self = detail::environment("MESON_EXE_WRAPPER") + ' ' + fs::canonical("/proc/self/exe").string();
-    const std::string command = environment + " timeout 120 " + self + " --no-skip -tc='" + test + "' >" +
-                                folder / "out" + " 2>" + folder / "err";
+    const std::string command = environment + " CULOAD_TEST_CHILD=1 timeout 120 " + self + " --no-skip -tc='" + test +
+                                "' >" + folder / "out" + " 2>" + folder / "err";
     const int status = std::system(command.c_str());  // NOLINT(cert-env33-c)
     INFO(contents(folder / "out"));
     CHECK(status == 0);
