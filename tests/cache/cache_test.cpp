@@ -53,9 +53,11 @@ TEST_CASE_FIXTURE(OwnCache, "a hit gives the same code, log, names, types and he
     const CompileOptions options{.arch = "sm_90", .instantiate = {"k<real>"}};
     const Image miss = compile_file(file, options);
     const Image again = compile_file(file, options);
-    CHECK((!miss.from_cache() && again.from_cache()));
+    CHECK(!miss.from_cache());
+    CHECK(again.from_cache());
     CHECK(text_of(again) == text_of(miss));
-    CHECK((again.log() == miss.log() && !again.log().empty()));
+    CHECK(again.log() == miss.log());
+    CHECK(!again.log().empty());
     CHECK(again.headers() == std::vector{sources / "h.h"});
     CHECK(again.kernel("k<real>").name == "k<int>()");
     CHECK(again.variable("gain").scalar == Scalar::f32);
@@ -64,8 +66,10 @@ TEST_CASE_FIXTURE(OwnCache, "a hit gives the same code, log, names, types and he
     const LoadOptions with_idle_option{.compile = {.defines = {"UNUSED"}}};
     const Image first = build(ptx, "sm_90", with_idle_option);
     const Image second = build(ptx, "sm_90", with_idle_option);
-    CHECK((second.from_cache() && second.log() == first.log() && second.warnings() == first.warnings() &&
-           second.warnings().size() == 1));
+    CHECK(second.from_cache());
+    CHECK(second.log() == first.log());
+    CHECK(second.warnings() == first.warnings());
+    CHECK(second.warnings().size() == 1);
     CHECK(!build(ptx, "sm_80").from_cache());
     CHECK(!build(ptx, "sm_90", {.jit = {.max_registers = 32}}).from_cache());
 }
@@ -334,8 +338,12 @@ TEST_CASE_FIXTURE(OwnCache, "the folder is private, and bounded with the oldest 
     CHECK(hit(0));
     hit(4);
     CHECK(cache_info().bytes <= 5 << 10);
-    CHECK((hit(0) && hit(4) && hit(3) && !hit(1)));
-    CHECK((!hit(9, 6000) && !hit(9, 6000)));
+    CHECK(hit(0));
+    CHECK(hit(4));
+    CHECK(hit(3));
+    CHECK(!hit(1));
+    CHECK(!hit(9, 6000));
+    CHECK(!hit(9, 6000));
 
     CHECK(fs::status(cache / "made/here").permissions() == fs::perms::owner_all);
     fs::permissions(cache / "made/here/v1", fs::perms::all);
@@ -352,11 +360,14 @@ TEST_CASE_FIXTURE(OwnCache, "the folder is private, and bounded with the oldest 
 TEST_CASE_FIXTURE(OwnCache, "a cache that is off, or has nowhere to live, costs only speed") {
     {
         const Setting off{"CULOAD_CACHE", "0"};
-        CHECK((!hit(1) && !hit(1) && !cache_info().enabled));
+        CHECK(!hit(1));
+        CHECK(!hit(1));
+        CHECK(!cache_info().enabled);
         CHECK(!fs::exists(cache / "made"));
     }
     const Setting unusable{"CULOAD_CACHE_DIR", cache.write("file", "") + "/below"};
-    CHECK((!hit(1) && !hit(1)));
+    CHECK(!hit(1));
+    CHECK(!hit(1));
 
     const Setting unset{"CULOAD_CACHE_DIR", ""};
     const Setting xdg{"XDG_CACHE_HOME", cache.path()};

@@ -20,7 +20,8 @@ GPU_TEST("a batch writes what was set and nothing between, on any stream and und
     const auto verify_and_reset = [&] {
         const std::vector<float> values = table.read(stream);
         for (std::size_t i = 0; i < 34; ++i) CHECK(values[i] == (i % 2 == 0 && i < 32 ? static_cast<float>(i) : -1));
-        CHECK((values[34] == 1 && values[35] == 3));
+        CHECK(values[34] == 1);
+        CHECK(values[35] == 3);
         CHECK(after.read()[3] + static_cast<float>(negative.read()) + managed.read()[1] + buffer.read()[1] == 23);
         CHECK(batch.empty());
         table.fill(-1);

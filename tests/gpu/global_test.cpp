@@ -64,7 +64,8 @@ GPU_TEST("fills and device copies cover exactly their range") {
     pixels.slice(1, 35).fill({1, 2, 3});
     const std::vector<Rgb> filled = pixels.read();
     CHECK(std::ranges::count(filled, Rgb{1, 2, 3}) == 35);
-    CHECK((filled.front() == Rgb{} && filled.back() == Rgb{}));
+    CHECK(filled.front() == Rgb{});
+    CHECK(filled.back() == Rgb{});
 
     const auto table = module.global<float[]>("table");
     const Buffer<float> buffer{8};

@@ -137,7 +137,10 @@ TEST_CASE("every entry of cuRAND is found and read" * doctest::skip(!detail::is_
         for (const KernelInfo& kernel : image.kernels()) REQUIRE(!kernel.name.empty());
     }
     CHECK(modules > 0);
-    if (system_info().toolkit == Version{13, 0}) CHECK((cubins == 99 && modules == 10));
+    if (system_info().toolkit == Version{13, 0}) {
+        CHECK(cubins == 99);
+        CHECK(modules == 10);
+    }
 }
 
 TEST_CASE("fatbins are held to the limits before anything is decompressed") {
@@ -156,9 +159,17 @@ TEST_CASE("fatbins are held to the limits before anything is decompressed") {
 
 TEST_CASE("what runs where follows the a and f rules") {
     const auto runs = [](Format kind, const char* code, const char* gpu) { return detail::runs_on(kind, code, gpu); };
-    CHECK((runs(Format::cubin, "80", "86") && !runs(Format::cubin, "86", "80") && !runs(Format::cubin, "89", "90")));
-    CHECK((runs(Format::ptx, "75", "120") && !runs(Format::ptx, "100", "90")));
-    CHECK((runs(Format::ptx, "90a", "90") && !runs(Format::ptx, "90a", "100") && !runs(Format::cubin, "100a", "103")));
-    CHECK((runs(Format::ptx, "100f", "103") && !runs(Format::ptx, "103f", "100") && !runs(Format::ptx, "100f", "120")));
-    CHECK((runs(Format::ptx, "101f", "110") && !runs(Format::ptx, "100f", "101")));
+    CHECK(runs(Format::cubin, "80", "86"));
+    CHECK(!runs(Format::cubin, "86", "80"));
+    CHECK(!runs(Format::cubin, "89", "90"));
+    CHECK(runs(Format::ptx, "75", "120"));
+    CHECK(!runs(Format::ptx, "100", "90"));
+    CHECK(runs(Format::ptx, "90a", "90"));
+    CHECK(!runs(Format::ptx, "90a", "100"));
+    CHECK(!runs(Format::cubin, "100a", "103"));
+    CHECK(runs(Format::ptx, "100f", "103"));
+    CHECK(!runs(Format::ptx, "103f", "100"));
+    CHECK(!runs(Format::ptx, "100f", "120"));
+    CHECK(runs(Format::ptx, "101f", "110"));
+    CHECK(!runs(Format::ptx, "100f", "101"));
 }

@@ -76,7 +76,8 @@ TEST_CASE("a failure has its file, line and log, and the usual mistakes have hin
     // NVRTC 12.0 does not quote the line.
     expect_error(error, Cause::compile_failed,
                  {"bad.h:3:", toolkit_release() < Version{12, 4} ? "missing" : "3 | __device__ int x = missing;"});
-    CHECK((present(error).file() == header && present(error).line() == 3));
+    CHECK(present(error).file() == header);
+    CHECK(present(error).line() == 3);
     CHECK(present(error).log().find("1 error detected") != std::string::npos);
 
     const CompileOptions only_nvrtc{.arch = "sm_90", .compiler = Compiler::nvrtc};
