@@ -94,7 +94,7 @@ class ByName(WithNvcc):
         self.assertEqual(self.call("./host", "./10.so", "./20.so", "./30.so", "./10.so"), "10 11 12 20 21 22 30 31 32 10 11 12 ")
         for value in (40, 50):  # the loader merges these two's stand-ins, as it does all of CUDA 12's under -rdc
             self.nvcc("-shared", "-Xcompiler", "-fPIC", "-rdc=true", "--device-entity-has-hidden-visibility=false", f"-DVALUE={value}",
-                      "plugin.cu", "-o", f"{value}.so", package="cuload-c cuload-program")
+                      self.write(f"plugin{value}.cu", PLUGIN), "-o", f"{value}.so", package="cuload-c cuload-program")
         self.assertEqual(self.call("./host", "./40.so", "./50.so"), "40 41 42 50 51 52 ")
         self.write("unlinked.cu", '#include <cuload/cuload.h>\n#include <cstdio>\n__constant__ int gain;\nextern "C" void run() {'
                                   'cuload_error* error = nullptr; cuload_module_global(cuload_this_program(nullptr), "gain", &error);'

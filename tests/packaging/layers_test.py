@@ -1,0 +1,32 @@
+"""Each folder of lib uses only the ones that it may."""
+
+import re
+
+from harness import SOURCE, Case
+
+LIB = SOURCE / "lib"
+LAYERS = re.findall(r"'(\w+)'", re.search(r"(?s)layers = \[(.*?)\]", (LIB / "meson.build").read_text())[1])
+SIBLINGS = ["runtime/modules", "runtime/memory", "runtime/kernels"]
+SYSTEM = r"(sys/\w+|unistd|fcntl|dlfcn|link|pthread|sched|spawn|poll|signal|dirent)\.h"
+
+
+def includes() -> list[tuple[str, str]]:
+    found = [(str(file.relative_to(LIB)), header) for file in LIB.rglob("*.?pp")
+             for header in re.findall(r'(?m)^#include ["<](.*)[">]', file.read_text())]
+    assert len(found) > 1000
+    return found
+
+
+class Layers(Case):
+    def test_a_folder_uses_only_those_before_it(self) -> None:
+        self.assertCountEqual([each.name for each in LIB.iterdir() if each.is_dir()], [*LAYERS, "c", "pch", "program"])
+        for file, header in includes():
+            user, used = file.split("/")[0], header.split("/")[0]
+            if used in LAYERS and "/" in header:
+                allowed = LAYERS[:LAYERS.index(user) + 1] if user in LAYERS else []
+                self.assertIn(used, allowed if user != "cuda" else ["platform", "support", "target", "cuda"], f"{file} includes {header}")
+            if file.rsplit("/", 1)[0] in SIBLINGS and header.rsplit("/", 1)[0] in SIBLINGS:
+                self.assertEqual(file.split("/")[1], header.split("/")[1], f"{file} includes {header}")
+
+    def test_only_platform_speaks_to_the_system(self) -> None:
+        self.assertEqual([each for each in includes() if re.fullmatch(SYSTEM, each[1]) and not each[0].startswith("platform/")], [])
