@@ -40,6 +40,8 @@ struct BuildRecord {
     TypeNotes types{};
     IndirectCalls indirect_calls = IndirectCalls::unknown;
     bool from_cache = false;
+    /// A step left part of a check undone. This comes from the plan, and is not cached.
+    bool unverified = false;
 
     /// Notes the PTX that the image is made from, or one of the inputs of a link.
     void note_types(const ptx::Outline& outline);

@@ -67,8 +67,8 @@ Symbols mangled_symbols(const ImageData& image) {
     return image.format == Format::ptx ? image.outline().symbols : read_cubin_symbols(image);
 }
 
-const ptx::Outline& ImageData::outline() const {
-    return outline_->get([&] { return ptx::read_outline(blob.text(), name, limits); });
+const ptx::Graph& ImageData::graph() const {
+    return graph_->get([&] { return ptx::Graph{blob.text(), name, limits}; });
 }
 
 const Symbols& ImageData::symbols() const {
@@ -107,7 +107,7 @@ Image image_with(std::string_view name, Symbols symbols, std::vector<std::string
         {.name = std::string{name}, .record = {.warnings = std::move(warnings)}, .given_symbols = std::move(symbols)});
 }
 
-ImageData::ImageData(const ImageData& other, BuildRecord new_record) : ImageContent{other}, outline_{other.outline_} {
+ImageData::ImageData(const ImageData& other, BuildRecord new_record) : ImageContent{other}, graph_{other.graph_} {
     record = std::move(new_record);
 }
 

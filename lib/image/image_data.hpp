@@ -3,7 +3,7 @@
 #include <cuload/image.hpp>
 
 #include "image/build_record.hpp"
-#include "image/ptx/outline.hpp"
+#include "image/ptx/graph.hpp"
 #include "image/symbols/symbol_index.hpp"
 #include "support/bytes.hpp"
 #include "support/hash.hpp"
@@ -59,17 +59,18 @@ struct ImageContent {
 
 struct ImageData : Counted, ImageContent {
     explicit ImageData(ImageContent content) : ImageContent{std::move(content)} {}
-    /// The same code as `other`, whose outline it shares.
+    /// The code of `other`, whose graph it shares.
     ImageData(const ImageData& other, BuildRecord new_record);
 
     /// Only for PTX.
-    const ptx::Outline& outline() const;
+    const ptx::Graph& graph() const;
+    const ptx::Outline& outline() const { return graph().outline(); }
     const Symbols& symbols() const;
     const Digest& digest() const;
     const SymbolIndex& index() const;
 
 private:
-    std::shared_ptr<const Lazy<ptx::Outline>> outline_ = std::make_shared<Lazy<ptx::Outline>>();
+    std::shared_ptr<const Lazy<ptx::Graph>> graph_ = std::make_shared<Lazy<ptx::Graph>>();
     Lazy<Symbols> symbols_;
     Lazy<Digest> digest_;
     Lazy<SymbolIndex> index_;
@@ -83,13 +84,13 @@ Image make_image(ImageContent content);
 /// An image with no bytes, which only lists these finished symbols.
 Image image_with(std::string_view name, Symbols symbols, std::vector<std::string> warnings = {});
 
-/// The same code with another record.
+/// The image's code with another record.
 Image with_record(const Image& image, BuildRecord record);
 
 /// Other PTX under the same name and header.
 Image with_text(const Image& ptx, std::string_view text);
 
-/// The same code with more warnings.
+/// The image with more warnings.
 Image with_warnings(const Image& image, const std::vector<std::string>& warnings);
 
 /// Whether the code may put the address of a function or a virtual table in memory, and use it later.

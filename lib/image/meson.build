@@ -4,7 +4,7 @@ sources += files(
   'formats/elf.cpp', 'formats/fatbin.cpp', 'formats/image_file.cpp', 'formats/impostors.cpp', 'formats/lto.cpp',
   'formats/ptx.cpp', 'formats/read.cpp',
   'ptx/declarations.cpp', 'ptx/expression.cpp', 'ptx/function_pointers.cpp', 'ptx/initialiser.cpp',
-  'ptx/launch_needs.cpp', 'ptx/lexer.cpp', 'ptx/outline.cpp', 'ptx/uses.cpp',
+  'ptx/constants.cpp', 'ptx/graph.cpp', 'ptx/instruction.cpp', 'ptx/lexer.cpp', 'ptx/outline.cpp', 'ptx/uses.cpp',
   'symbols/interfaces.cpp', 'symbols/layout_decoder.cpp', 'symbols/layout_record.cpp', 'symbols/lookup.cpp',
   'symbols/search.cpp', 'symbols/symbol_index.cpp', 'symbols/symbols.cpp',
 )

@@ -38,15 +38,6 @@ auto rank(const Entry& entry, const Target& target, Purpose purpose) {
                       !readable || entry.ptx_version <= *readable, entry.arch.sm(), entry.arch.variant()};
 }
 
-/// The indices of the entries that suit `target`.
-std::vector<std::size_t> best_first(const std::vector<Entry>& entries, const Target& target, Purpose purpose) {
-    std::vector<std::size_t> order(entries.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::erase_if(order, [&](std::size_t i) { return !suits(entries[i], target.arch); });
-    std::ranges::sort(order, std::greater{}, [&](std::size_t i) { return rank(entries[i], target, purpose); });
-    return order;
-}
-
 std::string row(const Entry& entry, std::string_view reason) {
     return fmt::format("\n  {:<5} {:<8} {}", label(entry.kind), entry.arch.str(), reason);
 }
@@ -86,6 +77,14 @@ Image open_entry(const Image& image, std::size_t index) {
 }
 
 }  // namespace
+
+std::vector<std::size_t> best_first(const std::vector<Entry>& entries, const Target& target, Purpose purpose) {
+    std::vector<std::size_t> order(entries.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::erase_if(order, [&](std::size_t i) { return !suits(entries[i], target.arch); });
+    std::ranges::sort(order, std::greater{}, [&](std::size_t i) { return rank(entries[i], target, purpose); });
+    return order;
+}
 
 void check_target(const Target& target, std::string_view image_name) {
     if (!target.driver) return;

@@ -12,6 +12,9 @@ enum class Purpose { load, link, link_lto };
 /// Refuses a driver that predates the GPU, or cuload.
 void check_target(const Target& target, std::string_view image_name);
 
+/// The indices of the entries that suit `target`. This is the one ranking of entries.
+std::vector<std::size_t> best_first(const std::vector<Entry>& entries, const Target& target, Purpose purpose);
+
 /// The entries that may run on `target`, best first, and last the whole fatbin if it has any that cuload does not
 /// know. Each is opened, as an image of its own, only when its turn comes.
 class Candidates {

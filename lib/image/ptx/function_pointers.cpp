@@ -5,49 +5,12 @@
 #include <unordered_set>
 #include <utility>
 
-#include "image/ptx/lexer.hpp"
+#include "image/ptx/instruction.hpp"
 
 namespace cuload::detail::ptx {
 namespace {
 
 using Names = std::unordered_set<std::string_view>;
-
-struct Instruction {
-    std::string_view opcode;
-    bool wide = false;
-    /// Names outside parentheses, in order, and the one in square brackets.
-    std::vector<std::string_view> operands;
-    std::string_view address;
-};
-
-Instruction read_instruction(Lexer& lexer) {
-    Instruction instruction;
-    int parentheses = 0;
-    bool bracketed = false;
-    while (lexer.peek() && !lexer.accept(";")) {
-        const Token token = lexer.next();
-        if (token == "@") {
-            lexer.accept("!");
-            lexer.next();
-        }
-        if (token == "(" || token == ")") parentheses += token == "(" ? 1 : -1;
-        if (token == "[" || token == "]") bracketed = token == "[";
-        if (token == ".u64" || token == ".b64" || token == ".s64") instruction.wide = true;
-        if (token.type != Token::Type::name || parentheses != 0) continue;
-
-        if (instruction.opcode.empty()) {
-            if (lexer.peek() != ":" && token != "function_name" && token != "inlined_at" &&
-                !token.text.starts_with('$')) {
-                instruction.opcode = token.text;  // not a label, nor part of a .loc line
-            }
-        } else if (bracketed) {
-            instruction.address = token.text;
-        } else {
-            instruction.operands.push_back(token.text);
-        }
-    }
-    return instruction;
-}
 
 /// Groups the registers and symbols of one function that may hold the same pointer.
 class Aliases {
@@ -73,12 +36,11 @@ void find_holders(std::string_view body, const Names& functions, Names& holders)
     std::vector<std::string_view> code;
     std::vector<std::string_view> mentioned;
     std::vector<Instruction> accesses;
-    for (Lexer lexer{body}; lexer.peek();) {
-        const Instruction each = read_instruction(lexer);
+    for (const Instruction& each : instructions_of(body)) {
         const std::vector<std::string_view>& operands = each.operands;
         if (operands.empty()) continue;
         if (each.opcode == "call" && !functions.contains(operands[0])) code.push_back(operands[0]);
-        if (!each.wide) continue;
+        if (!each.has(".u64") && !each.has(".b64") && !each.has(".s64")) continue;
         if (each.opcode == "ld" || each.opcode == "st") {
             accesses.push_back(each);
             mentioned.push_back(each.address);

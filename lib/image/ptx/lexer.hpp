@@ -56,6 +56,8 @@ private:
     Token ahead_;
 };
 
+inline bool is_location(const Token& token) noexcept { return token == ".loc" || token == ".loc_intermediate"; }
+
 /// Moves past the operands of a `.loc`, which no semicolon ends.
 void skip_location(Lexer& lexer) noexcept;
 

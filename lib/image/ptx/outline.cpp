@@ -1,13 +1,9 @@
 #include "image/ptx/outline.hpp"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "image/ptx/declarations.hpp"
 #include "image/ptx/function_pointers.hpp"
-#include "image/ptx/launch_needs.hpp"
-#include "image/ptx/uses.hpp"
-#include "image/symbols/symbols.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -28,17 +24,15 @@ public:
                 statement();
             } catch (const Unreadable&) {
                 outline_.understood = false;
-                outline_.complete = recover();
-                if (!outline_.complete) break;
+                outline_.delimited = recover();
+                if (!outline_.delimited) break;
                 add_unknown();
             }
         }
         std::erase_if(outline_.externs, [&](const Variable& each) {
             return outline_.statements[outline_.by_name.at(each.symbol)].defined;
         });
-        find_undefined();
         mark_function_pointers(outline_);
-        mark_launch_needs(outline_, std::move(read_grid_state_));
         return std::move(outline_);
     }
 
@@ -97,7 +91,7 @@ private:
             throw Unreadable{};
         }
         outline_.calls_indirectly |= found.calls_indirectly;
-        if (found.reads_grid_state) read_grid_state_.push_back(outline_.statements.size());
+        if (found.reads_grid_state) outline_.read_grid_state.push_back(outline_.statements.size());
         return since(before.position());
     }
 
@@ -223,33 +217,12 @@ private:
         add(statement);
     }
 
-    /// A declaration that nothing uses is harmless, so bodies are searched, but only when there is one.
-    void find_undefined() {
-        std::unordered_set<std::string_view> wanted;
-        for (const Statement& each : outline_.statements) {
-            const bool linkable =
-                each.role == Role::variable || each.role == Role::function || each.role == Role::kernel;
-            if (linkable && !each.defined && !is_provided_by_driver(each.name)) wanted.insert(each.name);
-        }
-        for (const Statement& each : outline_.statements) {
-            if (each.defined) wanted.erase(each.name);
-        }
-        for (const Statement& each : outline_.statements) {
-            if (wanted.empty()) return;
-            for (const Use& use : uses_of(outline_, each).names) {
-                if (wanted.erase(use.text) != 0)
-                    outline_.symbols.undefined.push_back({.symbol = std::string{use.text}});
-            }
-        }
-    }
-
     std::string_view text_;
     std::string_view name_;
     const Limits& limits_;
     Lexer lexer_;
     std::size_t start_ = 0;
     std::size_t initial_bytes_ = 0;
-    std::vector<std::size_t> read_grid_state_;
     /// GCC writes every variable as an array of integer words, whatever its type.
     bool by_gcc_ = contains(text_.substr(0, 64), "// BEGIN PREAMBLE");
     Outline outline_;

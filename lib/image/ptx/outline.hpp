@@ -32,6 +32,7 @@ struct Statement {
     bool listed = false;
 
     bool is_code() const noexcept { return role == Role::function || role == Role::kernel; }
+    bool is_constant() const noexcept { return declaration.starts_with(".const"); }
     /// Whether it declares `name` for the rest of the module.
     bool is_named() const noexcept { return role != Role::header && role != Role::file && role != Role::section; }
 };
@@ -42,6 +43,8 @@ struct Outline {
     std::unordered_map<std::string_view, std::size_t> by_name{};
     bool has_percent_names = false;
     bool calls_indirectly = false;
+    /// The functions that read what a grid synchronises by.
+    std::vector<std::size_t> read_grid_state{};
     /// Without source names yet.
     Symbols symbols{};
     /// Variables that are declared `.extern` and not defined.
@@ -49,10 +52,10 @@ struct Outline {
     /// False if a statement could not be read, or not taken apart. The compiler is the one to judge it.
     bool understood = true;
     /// False if there was no telling where such a statement ends.
-    bool complete = true;
+    bool delimited = true;
 };
 
-/// Throws only for what is certainly broken, or past a limit.
+/// For `Graph`, which adds what takes reading the code: undefined symbols, and what each kernel needs of a launch.
 Outline read_outline(std::string_view text, std::string_view name, const Limits& limits);
 
 }  // namespace cuload::detail::ptx

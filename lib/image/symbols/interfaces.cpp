@@ -116,10 +116,10 @@ Interfaces interfaces_of(const Elf& elf) {
 References references_of(const Image& image) {
     References references;
     if (image.format() == Format::ptx) {
-        const ptx::Outline& outline = image.data().outline();
-        for (const ptx::Statement& each : outline.statements) {
-            for (const ptx::Use& use : ptx::uses_of(outline, each).names)
-                references.emplace(each.role == ptx::Statement::Role::function ? each.name : "", use.text);
+        const ptx::Graph& graph = image.data().graph();
+        for (std::size_t i = 0; i < graph.size(); ++i) {
+            for (const ptx::Use& use : graph.uses(i).names)
+                references.emplace(graph[i].role == ptx::Statement::Role::function ? graph[i].name : "", use.text);
         }
         return references;
     }

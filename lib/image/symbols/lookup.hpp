@@ -35,9 +35,10 @@ template <class T>
 const T* successor(const T& old, const std::vector<T>& before, const std::vector<T>& after) {
     const auto was = std::ranges::equal_range(before, old.name, {}, &T::name);
     const auto now = std::ranges::equal_range(after, old.name, {}, &T::name);
-    for (const int likeness : {2, 1, 0}) {
+    enum class Alike { symbol, file, name };
+    for (const Alike by : {Alike::symbol, Alike::file, Alike::name}) {
         const auto alike = [&](const T& each) {
-            return (likeness < 1 || each.file == old.file) && (likeness < 2 || each.symbol == old.symbol);
+            return by == Alike::name || (each.file == old.file && (by == Alike::file || each.symbol == old.symbol));
         };
         if (std::ranges::count_if(was, alike) == 1 && std::ranges::count_if(now, alike) == 1)
             return &*std::ranges::find_if(now, alike);
