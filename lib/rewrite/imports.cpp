@@ -1,10 +1,12 @@
 #include "rewrite/imports.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "image/symbols/lookup.hpp"
 #include "image/symbols/symbols.hpp"
 #include "names/name_index.hpp"
+#include "rewrite/edits.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -23,12 +25,12 @@ std::string nearest_to(std::string_view name, const auto& named) {
     return nearest.empty() ? "" : "; the nearest: " + join(nearest, ", ");
 }
 
-bool has_symbol(const auto& symbols, std::string_view symbol) {
-    return std::ranges::any_of(symbols, [&](const Symbol& each) { return each.symbol == symbol; });
-}
-
 /// The variables that some PTX uses and no input defines, with their source names and layouts.
 std::vector<Variable> used_externs(std::span<const Image> codes) {
+    std::unordered_set<std::string_view> defined;
+    for (const Image& code : codes) {
+        for (const Variable& variable : code.variables()) defined.insert(variable.symbol);
+    }
     std::vector<Variable> used;
     for (const Image& code : codes) {
         if (code.format() != Format::ptx) continue;
@@ -36,9 +38,10 @@ std::vector<Variable> used_externs(std::span<const Image> codes) {
         Symbols all{.variables = outline.symbols.variables};  // the records of layouts are among these
         all.variables.insert(all.variables.end(), outline.externs.begin(), outline.externs.end());
         finish_symbols(all);
+        std::unordered_set<std::string_view> undefined;
+        for (const Symbol& symbol : outline.symbols.undefined) undefined.insert(symbol.symbol);
         for (Variable& variable : all.variables) {
-            const auto defines = [&](const Image& other) { return has_symbol(other.variables(), variable.symbol); };
-            if (has_symbol(outline.symbols.undefined, variable.symbol) && std::ranges::none_of(codes, defines))
+            if (undefined.contains(variable.symbol) && !defined.contains(variable.symbol))
                 used.push_back(std::move(variable));
         }
     }
@@ -62,7 +65,7 @@ void refuse_unbindable(const Import& import, const Image& code) {
          std::string{give_ptx});
 }
 
-void refuse_other_uses(const Dissection& module, const Indices& imported, std::string_view name) {
+void refuse_other_uses(const ptx::Graph& module, const Indices& imported, std::string_view name) {
     for (std::size_t i = 0; i < module.size(); ++i) {
         for (const ptx::Use& use : module.uses(i).names) {
             const bool listed = module[use.statement].listed;
@@ -84,22 +87,18 @@ Indices statements_of(const Externs& externs, const ptx::Outline& outline) {
     return indices;
 }
 
-Image redirected(const Image& ptx, const Dissection& module, const Indices& imported, const PointerTable& table) {
-    const std::string_view whole = ptx.data().blob.text();
-    std::string text;
-    const char* copied = whole.data();
+Image redirected(const Image& ptx, const Indices& imported, const PointerTable& table) {
+    const ptx::Graph& module = ptx.data().graph();
+    ptx::Edits edits{ptx};
     for (std::size_t i = 0; i < module.size(); ++i) {
         const ptx::Statement& each = module[i];
         if (each.is_code() && each.defined) {
-            text.append(copied, each.body.data() + 1).append(table.prologue(module.uses(i)));
-            copied = each.body.data() + 1;
+            edits.insert_after(each.body.substr(0, 1), table.prologue(module.uses(i)));
         } else if (each.role == Role::variable && imported.contains(module.outline().by_name.at(each.name))) {
-            text.append(copied, each.text.begin()).append(i == *imported.begin() ? table.declaration() : "");
-            text.append(static_cast<std::size_t>(std::ranges::count(each.text, '\n')), '\n');
-            copied = each.text.data() + each.text.size();
+            edits.replace(each.text, i == *imported.begin() ? table.declaration() : "");
         }
     }
-    return with_text(ptx, text.append(copied, whole.data() + whole.size()));
+    return make_image(edits.apply());
 }
 
 }  // namespace
@@ -121,8 +120,10 @@ Externs match_imports(std::span<const Image> codes, const std::vector<Import>& i
     }
     const std::vector<Variable> declared = used_externs(codes);
     Symbols distinct;
+    std::multimap<std::string_view, const Variable*> unsupplied;
     for (const Variable& variable : declared) {
-        if (!has_symbol(distinct.variables, variable.symbol)) distinct.variables.push_back(variable);
+        if (!unsupplied.contains(variable.symbol)) distinct.variables.push_back(variable);
+        unsupplied.emplace(variable.symbol, &variable);
     }
     const SymbolIndex index{distinct, {}};
 
@@ -133,20 +134,22 @@ Externs match_imports(std::span<const Image> codes, const std::vector<Import>& i
             if (found == nullptr || code.format() != Format::ptx) refuse_unbindable(import, code);
         }
         if (found == nullptr) {
+            constexpr std::size_t most_searches = 20;  // each goes over all the names
+            const std::string nearest =
+                externs.warnings.size() < most_searches ? nearest_to(import.name, distinct.variables) : "";
             externs.warnings.push_back(fmt::format("the import {} has no effect: {} uses no such extern variable{}",
-                                                   import.name, name, nearest_to(import.name, distinct.variables)));
+                                                   import.name, name, nearest));
             continue;
         }
-        if (std::ranges::count(externs.symbols(), found->symbol) != 0)
+        const auto [first, last] = unsupplied.equal_range(found->symbol);
+        if (first == last)
             fail(Cause::invalid_argument, fmt::format("{} is imported twice", found->name), "list it once");
-        for (const Variable& variable : declared) {
-            if (variable.symbol == found->symbol) externs.supplied.push_back({variable, import});
-        }
+        for (auto each = first; each != last; ++each) externs.supplied.push_back({*each->second, import});
+        unsupplied.erase(first, last);
     }
-    const std::vector<std::string> supplied = externs.symbols();
-    for (const Variable& variable : distinct.variables) {
-        const bool may_be_in_lto = std::ranges::count(codes, Format::lto, &Image::format) != 0;
-        if (std::ranges::count(supplied, variable.symbol) != 0 || may_be_in_lto) continue;
+    const bool may_be_in_lto = std::ranges::count(codes, Format::lto, &Image::format) != 0;
+    if (!unsupplied.empty() && !may_be_in_lto) {
+        const Variable& variable = *unsupplied.begin()->second;
         fail(Cause::undefined_symbol,
              fmt::format("{} needs {}, which nothing defines and no import supplies{}", name, variable.name,
                          nearest_to(variable.name, imports)),
@@ -154,8 +157,7 @@ Externs match_imports(std::span<const Image> codes, const std::vector<Import>& i
     }
     for (const Image& code : codes) {
         if (code.format() != Format::ptx || externs.supplied.empty()) continue;
-        refuse_other_uses(Dissection{code.data().outline()}, statements_of(externs, code.data().outline()),
-                          code.name());
+        refuse_other_uses(code.data().graph(), statements_of(externs, code.data().outline()), code.name());
     }
     return externs;
 }
@@ -173,10 +175,8 @@ std::vector<PointerTable> redirect(std::span<Image> codes, const Externs& extern
         const Indices imported =
             code.format() == Format::ptx ? statements_of(externs, code.data().outline()) : Indices{};
         if (imported.empty()) continue;
-        const Image original = code;
-        const Dissection module{original.data().outline()};
-        code = redirected(original, module, imported,
-                          tables.emplace_back(tables.size(), module, imported, constant_bytes));
+        code = redirected(code, imported,
+                          tables.emplace_back(tables.size(), code.data().graph(), imported, constant_bytes));
     }
     return tables;
 }

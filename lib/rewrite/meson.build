@@ -1,4 +1,4 @@
 sources += files(
-  'imports.cpp', 'keep_kernels.cpp', 'partition.cpp', 'per_kernel.cpp', 'piece_writer.cpp', 'pointer_table.cpp',
+  'edits.cpp', 'imports.cpp', 'keep_kernels.cpp', 'partition.cpp', 'per_kernel.cpp', 'piece_writer.cpp', 'pointer_table.cpp',
   'statics.cpp',
 )

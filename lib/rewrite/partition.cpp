@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "image/ptx/constants.hpp"
 #include "image/symbols/symbols.hpp"
 #include "names/demangle.hpp"
 #include "support/error.hpp"
@@ -13,7 +14,7 @@ using ptx::Statement;
 using Role = Statement::Role;
 
 Partition::Partition(const Image& ptx, const std::vector<std::string>& imported)
-    : ptx_{ptx}, module_{ptx_.data().outline()} {
+    : ptx_{ptx}, module_{ptx_.data().graph()}, partable_(module_.size()) {
     const ptx::Outline& outline = module_.outline();
     for (const std::string& symbol : imported) imported_.insert(outline.by_name.at(symbol));
     const bool launches = std::ranges::any_of(outline.symbols.undefined,
@@ -38,7 +39,7 @@ void Partition::find_joint_variables() {
         for (const ptx::Use& use : module_.uses(from).names) {
             links.insert({{from, use.statement}, {use.statement, from}});
             const Statement& named = module_[use.statement];
-            if (named.role != Role::variable || !named.defined || constant_bytes_of(named) != 0) open.push_back(from);
+            if (named.role != Role::variable || !named.defined || named.is_constant()) open.push_back(from);
         }
     };
     for (const Variable& variable : outline.symbols.variables) {
@@ -57,7 +58,7 @@ void Partition::find_joint_variables() {
 }
 
 std::optional<std::string> Partition::obstacle() const {
-    if (!module_.outline().complete) return "it has a statement that cuload cannot find the end of";
+    if (!module_.outline().delimited) return "it has a statement that cuload cannot find the end of";
     if (module_.is_for_debugger()) return "it has debug information";
     // Compilers write no such thing, so their code need not be read for it.
     for (std::size_t i = 0; ptx_.data().producer == Producer::person && i < module_.size(); ++i) {
@@ -75,8 +76,18 @@ bool Partition::is_unparted(std::size_t index) const {
 
 bool Partition::is_copied(std::size_t index) const {
     const Statement& each = module_[index];
-    if (each.role != Role::variable || !each.defined || each.listed) return false;
-    return constant_bytes_of(each) != 0 || (is_literal(each.name) && module_.uses(index).names.empty());
+    return each.role == Role::variable && each.defined && !each.listed && each.is_constant();
+}
+
+bool Partition::is_renamed(std::size_t index) const {
+    const Statement& each = module_[index];
+    return each.role == Role::variable && each.defined && !each.listed && is_literal(each.name);
+}
+
+std::string Partition::name_at_home(std::string_view symbol) const {
+    const auto found = module_.outline().by_name.find(symbol);
+    return fmt::format("{}{}", found != module_.outline().by_name.end() && is_renamed(found->second) ? "cuload$" : "",
+                       symbol);
 }
 
 bool Partition::is_copied(std::string_view symbol) const {
@@ -84,20 +95,23 @@ bool Partition::is_copied(std::string_view symbol) const {
     return found != module_.outline().by_name.end() && is_copied(found->second);
 }
 
-bool Partition::ties_together(std::size_t code) const {
-    const ptx::Uses& uses = module_.uses(code);
-    if (uses.calls_indirectly || uses.converts_constant || uses.declares_static) return true;
-    return std::ranges::any_of(uses.names, [&](const ptx::Use& use) {
+bool Partition::can_be_parted(std::size_t code) const {
+    const auto is_safe = [&](const ptx::Use& use) {
         const Statement& named = module_[use.statement];
-        const bool needs_link = !named.defined && named.role != Role::shared_variable &&
-                                !is_provided_by_driver(named.name) && !imported_.contains(use.statement);
-        return needs_link || is_unparted(use.statement) || (named.is_code() && !use.called);
+        if (is_unparted(use.statement)) return false;
+        if (named.role == Role::shared_variable || imported_.contains(use.statement)) return true;
+        return (named.defined || is_provided_by_driver(named.name)) && (use.called || !named.is_code());
+    };
+    return partable_[code].get([&] {
+        const ptx::Uses& uses = module_.uses(code);
+        return !uses.has_unknown && !uses.calls_indirectly && !uses.declares_static &&
+               std::ranges::all_of(uses.names, is_safe) && ptx::keeps_constant_addresses(module_, code);
     });
 }
 
 Partition::Id Partition::home_of(std::size_t index) const {
     if (module_[index].role != Role::kernel) return joint_variables_.contains(index) ? joint : storage;
-    const auto is_tie = [&](std::size_t i) { return module_[i].is_code() && ties_together(i); };
+    const auto is_tie = [&](std::size_t i) { return module_[i].is_code() && !can_be_parted(i); };
     return launched_by_device_.contains(index) || std::ranges::any_of(needs_of(index), is_tie) ? joint : index;
 }
 
@@ -120,13 +134,11 @@ Indices Partition::needs_of(Id id) const {
     return module_.reached_from(roots_of(id), [&](std::size_t i) { return module_[i].is_code(); });
 }
 
-std::set<Partition::Id> Partition::readers_of(std::string_view symbol, unsigned threads) const {
-    module_.read_all(threads);
+std::set<Partition::Id> Partition::readers_of(std::string_view symbol) const {
     const std::size_t variable = module_.outline().by_name.at(symbol);
     std::set<Id> readers;
-    for (std::size_t i = 0; i < module_.size(); ++i) {
-        if (module_[i].role == Role::kernel && module_[i].defined && needs_of(i).contains(variable))
-            readers.insert(home_of(i));
+    for (const std::size_t i : module_.users_of({variable})) {
+        if (module_[i].role == Role::kernel) readers.insert(home_of(i));
     }
     // It may also be read by a function that only a pointer leads to.
     if (needs_of(joint).contains(variable)) readers.insert(joint);
@@ -151,18 +163,24 @@ Piece Partition::write(Id id, PieceWriter& writer) const {
             needs.insert(each->second);
     }
 
+    // Literals of other pieces are numbered afresh, so that edits elsewhere do not change this piece.
+    std::map<std::size_t, std::string> names;
+    for (const std::size_t i : needs) {
+        if (!is_renamed(i)) continue;
+        const bool elsewhere = pointed.contains(i) || copied.contains(i);
+        names.emplace(i, elsewhere ? fmt::format("cuload$literal{}", names.size()) : name_at_home(module_[i].name));
+        writer.rename(module_[i].name, names[i]);
+    }
+
     Piece piece{{}, PointerTable{0, module_, pointed, constant_bytes}, {}};
     writer.add(piece.pointers.declaration() + '\n');
     for (const std::size_t i : needs) {
         const Statement& each = module_[i];
         if (pointed.contains(i)) continue;
         if (copied.contains(i)) {
-            const bool renamed = id != joint && is_literal(each.name);
-            piece.copies.push_back({std::string{each.name},
-                                    renamed ? writer.rename_literal(each.name) : std::string{each.name}, each.bytes});
-        }
-        if (copied.contains(i) && !is_literal(each.name)) {
-            writer.add(fmt::format(".const .align {} .b8 {}[{}];", each.alignment, each.name, each.bytes));
+            const std::string name = names.contains(i) ? names[i] : std::string{each.name};
+            piece.copies.push_back({std::string{each.name}, name, each.bytes});
+            writer.add(fmt::format(".const .align {} .b8 {}[{}];", each.alignment, name, each.bytes));
         } else if (each.is_code() && each.defined) {
             for (const ptx::Use& use : module_.uses(i).names) {
                 if (!use.needs_symbol || !pointed.contains(use.statement)) continue;
@@ -172,7 +190,7 @@ Piece Partition::write(Id id, PieceWriter& writer) const {
                      "load it without on_demand");
             }
             writer.copy(each.text.substr(0, each.text.size() - each.body.size() + 1));
-            writer.add(piece.pointers.prologue(module_.uses(i)));
+            writer.add_renamed(piece.pointers.prologue(module_.uses(i)));
             writer.copy(each.body.substr(1));
         } else {
             writer.copy(each.text);

@@ -21,9 +21,10 @@ struct Piece {
 
 /// Cuts a PTX module into pieces that are compiled and loaded apart, and still behave as one module:
 /// - the storage, which defines the variables;
-/// - a piece for each kernel, which points at global variables and has copies of constants and literals;
-/// - the joint piece, with whatever is only right within one module: function pointers and the variables that are
-///   initialised with them, generic addresses of constants, device-side launches, and what was not understood.
+/// - a piece for each kernel whose every use of a variable is of a form that is known to be safe. It points at global
+///   variables, and has copies of constants, whose addresses it keeps to itself;
+/// - the joint piece, with all else: function pointers and the variables that are initialised with them, addresses of
+///   constants that go anywhere, device-side launches, and what was not understood.
 /// A kernel's code is read only when that kernel is asked about. Any thread may use it.
 class Partition {
 public:
@@ -41,10 +42,12 @@ public:
     const Image& image() const noexcept { return ptx_; }
     /// The piece that defines a kernel or a variable. What the outline does not list can only be in the joint one.
     Id home_of(std::string_view symbol) const;
+    /// What that piece calls a variable. The driver hides some of the names that compilers give their literals.
+    std::string name_at_home(std::string_view symbol) const;
     /// Whether other pieces have copies of this variable, and not pointers to it.
     bool is_copied(std::string_view symbol) const;
-    /// The pieces that have a copy of it. This reads all of the code.
-    std::set<Id> readers_of(std::string_view symbol, unsigned threads) const;
+    /// The pieces that have a copy of it.
+    std::set<Id> readers_of(std::string_view symbol) const;
 
     Piece piece(Id id) const;
     /// A compiler's log about a piece, with the module's line numbers in place of the piece's.
@@ -54,19 +57,22 @@ private:
     void find_joint_variables();
     bool is_unparted(std::size_t index) const;
     bool is_copied(std::size_t index) const;
-    bool ties_together(std::size_t code) const;
+    bool is_renamed(std::size_t index) const;
+    bool can_be_parted(std::size_t code) const;
     Id home_of(std::size_t index) const;
     Indices roots_of(Id id) const;
     Indices needs_of(Id id) const;
     Piece write(Id id, PieceWriter& writer) const;
 
     Image ptx_;
-    Dissection module_;
+    const ptx::Graph& module_;
     Indices imported_;
     Indices joint_variables_;
     /// Kernels whose address is taken. Only known where the device runtime is used, without which it is of no use.
     Indices launched_by_device_;
     Indices dynamic_shared_;
+    /// `can_be_parted` of each function, which many kernels may call.
+    std::vector<Lazy<bool>> partable_;
 };
 
 }  // namespace cuload::detail

@@ -20,7 +20,7 @@ using Role = Statement::Role;
 
 class Splitter {
 public:
-    Splitter(const ptx::Outline& outline, unsigned threads) : module_{outline} {
+    Splitter(const ptx::Graph& module, unsigned threads) : module_{module} {
         module_.read_all(threads);
         for (std::size_t i = 0; i < module_.size(); ++i) {
             for (const ptx::Use& use : module_.uses(i).names) {
@@ -34,7 +34,7 @@ public:
 
     std::optional<std::string> obstacle() const {
         if (module_.is_for_debugger()) return "it has debug information";
-        if (loses_alignment_in_link(module_.outline())) return "a link would lose the alignment of its shared memory";
+        if (loses_alignment_in_link(module_)) return "a link would lose the alignment of its shared memory";
         for (std::size_t i = 0; i < module_.size(); ++i) {
             const Statement& each = module_[i];
             if (each.role == Role::other) return "it has an .alias, or a texture or surface reference";
@@ -96,23 +96,24 @@ private:
         return writer.finish();
     }
 
-    Dissection module_;
+    const ptx::Graph& module_;
     Indices addressed_;
     Indices shared_roots_;
 };
 
 }  // namespace
 
-bool loses_alignment_in_link(const ptx::Outline& outline) {
+bool loses_alignment_in_link(const ptx::Graph& module) {
     constexpr std::size_t kept_alignment = 16;
     const auto over_aligned = [](const Statement& each) {
         return each.role == Role::shared_variable && !each.defined && each.alignment > kept_alignment;
     };
-    const auto has_static_shared = [&](const Statement& each) {
-        return each.defined && (each.role == Role::shared_variable || ptx::uses_of(outline, each).declares_shared);
-    };
-    return std::ranges::any_of(outline.statements, over_aligned) &&
-           std::ranges::any_of(outline.statements, has_static_shared);
+    if (std::ranges::none_of(module.outline().statements, over_aligned)) return false;
+    for (std::size_t i = 0; i < module.size(); ++i) {
+        if (module[i].defined && (module[i].role == Role::shared_variable || module.uses(i).declares_shared))
+            return true;
+    }
+    return false;
 }
 
 std::string alignment_warning(std::string_view name) {
@@ -123,9 +124,8 @@ std::string alignment_warning(std::string_view name) {
 }
 
 std::variant<std::vector<std::string>, NotSplit> split_by_kernel(const Image& ptx, unsigned threads) {
-    const ptx::Outline& outline = ptx.data().outline();
-    if (!outline.understood) return NotSplit{"it has a statement that cuload does not know"};
-    const Splitter splitter{outline, threads};
+    if (!ptx.data().outline().understood) return NotSplit{"it has a statement that cuload does not know"};
+    const Splitter splitter{ptx.data().graph(), threads};
     if (std::optional<std::string> reason = splitter.obstacle()) return NotSplit{*std::move(reason)};
     return splitter.pieces(threads);
 }

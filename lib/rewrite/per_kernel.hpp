@@ -13,7 +13,7 @@ namespace cuload::detail {
 Image keep_kernels(const Image& ptx, const std::vector<std::string>& names);
 
 /// Whether dynamic shared memory may start at a wrong address once this is compiled as relocatable code and linked.
-bool loses_alignment_in_link(const ptx::Outline& outline);
+bool loses_alignment_in_link(const ptx::Graph& module);
 std::string alignment_warning(std::string_view name);
 
 struct NotSplit {

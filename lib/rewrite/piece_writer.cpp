@@ -5,59 +5,12 @@
 #include <algorithm>
 
 #include "image/ptx/lexer.hpp"
-#include "support/parallel.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
-namespace {
-
-using Role = ptx::Statement::Role;
-
-void index_strings(std::string_view section, std::map<std::string_view, std::string_view>& strings) {
-    for (ptx::Lexer lexer{section}; lexer.peek();) {
-        const ptx::Token label = lexer.next();
-        if (label.type != ptx::Token::Type::name || !lexer.accept(":")) continue;
-        const std::size_t start = lexer.consumed();
-        while (lexer.peek() && lexer.peek().type != ptx::Token::Type::name && lexer.peek() != "}") lexer.next();
-        strings[label.text] = section.substr(start, lexer.consumed() - start);
-    }
-}
-
-}  // namespace
-
-const ptx::Uses& Dissection::uses(std::size_t index) const {
-    return uses_[index].get([&] { return ptx::uses_of(outline_, outline_.statements[index]); });
-}
-
-void Dissection::read_all(unsigned threads) const {
-    parallel_for(size(), threads, [&](std::size_t index) { uses(index); });
-}
-
-bool Dissection::is_for_debugger() const {
-    return std::ranges::any_of(outline_.statements, [](const ptx::Statement& each) {
-        return each.role == Role::header && each.name == ".target" && contains(each.text, "debug");
-    });
-}
-
-const Dissection::Surroundings& Dissection::surroundings() const {
-    return surroundings_.get([&] {
-        Surroundings around;
-        for (std::size_t i = 0; i < size(); ++i) {
-            const ptx::Statement& each = outline_.statements[i];
-            if (each.is_named() && outline_.by_name.at(each.name) != i)
-                around.declarations.emplace(outline_.by_name.at(each.name), i);
-            if (each.role == Role::header) around.header += fmt::format("{}\n", each.text);
-            if (each.role == Role::file) around.files[ptx::Lexer{after(each.text, ".file")}.peek().text] = each.text;
-            if (each.role != Role::section || each.name != ".debug_str") continue;
-            around.all_strings = each.text;
-            index_strings(each.body, around.strings);
-        }
-        return around;
-    });
-}
 
 std::string_view PieceWriter::renumbered(std::string_view name) {
-    if (const auto literal = literals_.find(name); literal != literals_.end()) return literal->second;
+    if (const auto renamed = renames_.find(name); renamed != renames_.end()) return renamed->second;
     for (const std::string_view prefix : {"$L__", "__local_depot", "prototype_"}) {
         if (!name.starts_with(prefix) || outline_.by_name.contains(name)) continue;
         const auto [label, is_new] = labels_.try_emplace(name);
@@ -70,8 +23,13 @@ std::string_view PieceWriter::renumbered(std::string_view name) {
     return name;
 }
 
-std::string PieceWriter::rename_literal(std::string_view name) {
-    return literals_.try_emplace(name, fmt::format("$str${}", literals_.size())).first->second;
+void PieceWriter::add_renamed(const std::string& text) {
+    for (ptx::Lexer lexer{text}; lexer.peek();) {
+        text_.append(text, lexer.consumed(), lexer.position() - lexer.consumed());
+        const std::string_view word = lexer.next().text;
+        const auto renamed = renames_.find(word);
+        text_ += renamed != renames_.end() ? renamed->second : word;
+    }
 }
 
 void PieceWriter::copy(std::string_view code) {
@@ -84,7 +42,7 @@ void PieceWriter::copy(std::string_view code) {
         if (text_.back() == '\n') origins_.emplace_back(text_.size(), token.text.data());
         const bool label = token.type == ptx::Token::Type::name && token.text.front() != '%';
         text_ += label ? renumbered(token.text) : token.text;
-        if (previous == ".loc" || previous == "inlined_at") files_.insert(token.text);
+        if (ptx::is_location(previous) || previous == "inlined_at") files_.insert(token.text);
         needs_all_strings_ |= previous == "function_name" && !labels_.contains(token.text);
         previous = token;
     }

@@ -14,7 +14,7 @@ constexpr std::size_t cell_bytes = 8;
 
 }  // namespace
 
-PointerTable::PointerTable(std::size_t number, const Dissection& module, const Indices& variables,
+PointerTable::PointerTable(std::size_t number, const ptx::Graph& module, const Indices& variables,
                            std::size_t constant_bytes)
     : name{fmt::format("{}{}", pointer_table_prefix, number)},
       statements_{variables.begin(), variables.end()},
@@ -41,7 +41,7 @@ std::string PointerTable::prologue(const ptx::Uses& function) const {
 }
 
 std::size_t constant_bytes_of(const ptx::Statement& statement) noexcept {
-    return statement.declaration.starts_with(".const") ? statement.bytes + statement.alignment - 1 : 0;
+    return statement.is_constant() ? statement.bytes + statement.alignment - 1 : 0;
 }
 
 }  // namespace cuload::detail

@@ -13,7 +13,7 @@ struct PointerTable {
     std::vector<std::string> symbols{};
 
     /// `constant_bytes` are those that the unit has already. With a full bank, the table goes to global memory.
-    PointerTable(std::size_t number, const Dissection& module, const Indices& variables, std::size_t constant_bytes);
+    PointerTable(std::size_t number, const ptx::Graph& module, const Indices& variables, std::size_t constant_bytes);
 
     /// On one line, and empty for a table with no cells.
     std::string declaration() const;

@@ -6,9 +6,9 @@
 #include <cstring>
 
 #include "image/formats/cubin.hpp"
-#include "image/ptx/uses.hpp"
 #include "image/symbols/layout_record.hpp"
 #include "image/symbols/symbols.hpp"
+#include "rewrite/edits.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
@@ -24,25 +24,6 @@ std::string prefix_for(std::string_view path, std::size_t repeat) {
     const Digest digest = Hasher{}.add(path).add(static_cast<std::int64_t>(repeat)).digest();
     const std::string tag = fmt::format("_{}_{}_{}", digest.hex().substr(0, 8), file.size(), file);
     return fmt::format("__nv_static_{}_{}_", tag.size(), tag);
-}
-
-std::string renamed_ptx(const ImageData& ptx, const Renames& renames) {
-    const ptx::Outline& outline = ptx.outline();
-    std::vector<std::string_view> mentions;
-    for (const ptx::Statement& statement : outline.statements) {
-        mentions.push_back(statement.name);
-        for (const ptx::Use& use : ptx::uses_of(outline, statement).names) mentions.push_back(use.text);
-    }
-    std::erase_if(mentions, [&](std::string_view name) { return !renames.contains(name); });
-    std::ranges::sort(mentions, {}, [](std::string_view name) { return name.data(); });
-
-    std::string text;
-    const char* copied = ptx.blob.text().data();
-    for (const std::string_view name : mentions) {
-        text.append(copied, name.begin()).append(renames.find(name)->second);
-        copied = name.end();
-    }
-    return text.append(copied);
 }
 
 /// A longer string table goes at the end of the file, and nothing else moves.
@@ -74,9 +55,14 @@ std::string renamed_cubin(const ImageData& cubin, const Renames& renames) {
 
 Image renamed(const Image& image, const Renames& renames) {
     ImageContent content = static_cast<const ImageContent&>(image.data());
-    content.blob = Blob::copy_of(image.format() == Format::ptx ? renamed_ptx(image.data(), renames)
-                                                               : renamed_cubin(image.data(), renames));
-    content.entries.front().size = content.blob.size();
+    if (image.format() == Format::ptx) {
+        ptx::Edits edits{image};
+        edits.rename(renames);
+        content = edits.apply();
+    } else {
+        content.blob = Blob::copy_of(renamed_cubin(image.data(), renames));
+        content.entries.front().size = content.blob.size();
+    }
     for (const auto& [from, to] : renames) {
         if (const auto note = content.record.types.extract(from)) content.record.types[to] = note.mapped();
     }

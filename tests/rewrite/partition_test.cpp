@@ -58,7 +58,7 @@ TEST_CASE("only what is right within one module alone stays together") {
     const Partition features{built_image("features.ptx"), {}};
     CHECK(features.home_of("weights") == Partition::joint);
     CHECK(features.home_of("lookup") == Partition::storage);
-    CHECK(features.readers_of("lookup", 1) == std::set{features.home_of("managed"), Partition::joint});
+    CHECK(features.readers_of("lookup") == std::set{features.home_of("managed"), Partition::joint});
     CHECK(present(Partition{built_image("basic_debug.ptx"), {}}.obstacle()) == "it has debug information");
 }
 
@@ -81,4 +81,44 @@ TEST_CASE("a kernel that fills the constant bank keeps its pointers in global me
                                           "ld.const.u32 %v, [bank+8]; st.global.u32 [total], %v;"));
     const Image piece = build(image_of(text_for(ptx, "run")), "sm_90");
     CHECK(piece.variable("cuload$pointers0").space == Space::global);
+}
+
+TEST_CASE("a kernel is parted only if it keeps the addresses of constants to itself") {
+    const auto is_parted = [](std::string_view statements) {
+        const Image ptx =
+            image_of(ptx_module(".const .u32 bank[4]; .const .u32 other[4]; .global .u64 kept;",
+                                fmt::format(".reg .b64 a, b; .reg .b32 v; .reg .pred p; {}", statements)));
+        return Partition{ptx, {}}.home_of("run") != Partition::joint;
+    };
+    CHECK(is_parted("ld.const.u32 v, [bank+4];"));
+    CHECK(is_parted("ld.global.u64 b, [kept]; mov.u64 a, bank; add.s64 a, a, b; ld.const.u32 v, [a+4];"));
+    CHECK(
+        is_parted("mov.u64 a, bank; mov.u64 b, other; setp.eq.u64 p, a, b; selp.b64 a, a, b, p; ld.const.u32 v, [a];"));
+    CHECK(!is_parted("mov.u64 a, bank; add.s64 b, a, 4; st.global.u64 [kept], b;"));
+    CHECK(!is_parted("ld.global.u64 a, [kept]; ld.const.u32 v, [a];"));
+    CHECK(!is_parted("mov.u64 a, bank; @p ld.global.u64 a, [kept]; ld.const.u32 v, [a];"));
+    CHECK(!is_parted("mov.u64 a, bank; ld.global.u64 b, [kept]; selp.b64 a, a, b, p; ld.const.u32 v, [a];"));
+    CHECK(!is_parted("mov.u64 a, bank; ld.global.u64 b, [kept]; setp.eq.u64 p, a, b;"));
+    CHECK(!is_parted("mov.u64 a, bank; cvta.const.u64 b, a;"));
+    CHECK(!is_parted(".novel 1 2 ld.global.u64 a, [kept];"));
+}
+
+TEST_CASE("numbered names, locations and comments are read as the compiler reads them") {
+    const Image numbered = image_of(ptx_module(".global .u32 sum<4>;", "st.global.u32 [sum2], 7;"));
+    CHECK(Partition{numbered, {}}.home_of("run") == Partition::joint);
+    const std::string externs = ".extern .global .u32 total; .extern .global .u32 total1; .extern .shared .b8 tile[];";
+    const Image image = image_of(
+        ptx_module(externs, ".reg .b32 total<2>; // no tile\n.loc_intermediate 2 7 2\nld.global.u32 total1, [total];"));
+    REQUIRE(image.undefined().size() == 1);
+    CHECK(image.undefined()[0].name == "total");
+    CHECK(!image.kernel("run").dynamic_shared);
+}
+
+TEST_CASE("a literal has one storage, like any other variable") {
+    const Image ptx = image_of(ptx_module(".global .u32 __unnamed_1 = 5;", "red.global.add.u32 [__unnamed_1], 1;"));
+    const Partition partition{ptx, {}};
+    const detail::Piece piece = partition.piece(partition.home_of("run"));
+    CHECK(piece.pointers.symbols == std::vector<std::string>{"__unnamed_1"});
+    CHECK(build(image_of(piece.text), "sm_90").variables().size() == 1);
+    CHECK(image_of(partition.piece(Partition::storage).text).variable(partition.name_at_home("__unnamed_1")).size == 4);
 }
