@@ -24,19 +24,24 @@ bool is_host_header(std::string_view header) {
                     fmt::format(" {} ", header));
 }
 
-std::string hint_for_header(std::string_view header) {
-    if (contains(device_headers, fmt::format(" {} ", header))) {
-        return fmt::format("NVRTC has no host headers: include <cuda/std/{}> and write cuda::std:: for std::, or {}",
-                           header, use_nvcc);
-    }
+struct Advice {
+    std::string hint;
+    /// nvcc may well compile it.
+    bool for_nvcc = false;
+};
+
+Advice advice_with_nvcc(std::string_view remedy) { return {fmt::format("{} {}", remedy, use_nvcc), true}; }
+
+Advice advice_for_header(std::string_view header) {
+    if (contains(device_headers, fmt::format(" {} ", header)))
+        return advice_with_nvcc(fmt::format(
+            "NVRTC has no host headers: include <cuda/std/{}> and write cuda::std:: for std::, or", header));
     if (starts_with_any(header, {"cuda", "cooperative_groups", "crt/"}))
-        return "the toolkit's headers were not found; cuload doctor shows where it looked";
-    if (is_host_header(header)) {
-        return fmt::format(
-            "NVRTC has no host headers such as <{}>: keep host code out with #ifndef __CUDACC_RTC__, or {}", header,
-            use_nvcc);
-    }
-    return "add its folder to CompileOptions::include_paths (the tool's -I)";
+        return {"the toolkit's headers were not found; cuload doctor shows where it looked"};
+    if (is_host_header(header))
+        return advice_with_nvcc(fmt::format(
+            "NVRTC has no host headers such as <{}>: keep host code out with #ifndef __CUDACC_RTC__, or", header));
+    return {"add its folder to CompileOptions::include_paths (the tool's -I)"};
 }
 
 bool is_host_code(std::string_view complaint) {
@@ -54,23 +59,21 @@ std::optional<std::string_view> header_of(std::string_view name) {
     return starts_with_any(name, {"INT_M", "UINT_M", "CHAR_BIT"}) ? std::optional{"climits"} : std::nullopt;
 }
 
-std::string hint_for(std::string_view complaint) {
-    if (const std::string header = missing_header(complaint); !header.empty()) return hint_for_header(header);
+Advice advice_for(std::string_view complaint) {
+    if (const std::string header = missing_header(complaint); !header.empty()) return advice_for_header(header);
     if (contains(complaint, "without memory space annotations"))
-        return fmt::format("mark the variable __device__ or __constant__, or make it constexpr, or {}", use_nvcc);
+        return advice_with_nvcc("mark the variable __device__ or __constant__, or make it constexpr, or");
     if (is_host_code(complaint)) {
-        return fmt::format(
+        return advice_with_nvcc(
             "mark the function __device__, or all such with --nvrtc=-default-device; keep host code out with "
-            "#ifndef __CUDACC_RTC__, or {}",
-            use_nvcc);
+            "#ifndef __CUDACC_RTC__, or");
     }
     const std::string_view undefined = between(complaint, "identifier \"", "\" is undefined");
-    if (const auto header = header_of(undefined)) return fmt::format("include <{}>", *header);
-    if (starts_with_any(undefined, {"cuda", "CU"}))
-        return fmt::format("correct the name; if NVRTC lacks it, {}", use_nvcc);
+    if (const auto header = header_of(undefined)) return {fmt::format("include <{}>", *header)};
+    if (starts_with_any(undefined, {"cuda", "CU"})) return advice_with_nvcc("correct the name; if NVRTC lacks it,");
     if (contains(complaint, "gpu-architecture"))
-        return "this toolkit cannot build for that GPU; point CULOAD_TOOLKIT at one that can";
-    return "correct the source at that line; the compiler's log has every error";
+        return {"this toolkit cannot build for that GPU; point CULOAD_TOOLKIT at one that can"};
+    return {"correct the source at that line; the compiler's log has every error"};
 }
 
 struct PlacedComplaint {
@@ -135,7 +138,10 @@ std::string missing_header(std::string_view log) {
     return std::string{by_nvrtc.empty() ? after(between(log, "error", ": No such file"), ": ") : by_nvrtc};
 }
 
-bool needs_host_compiler(const Error& error) { return contains(error.hint(), use_nvcc); }
+bool needs_host_compiler(const Error& error) {
+    const std::optional<PlacedComplaint> first = first_placed_complaint(error.log());
+    return first && advice_for(first->text).for_nvcc;
+}
 
 Error blame_include(std::string_view file, std::string_view text, std::string_view header, const std::string& log) {
     const std::size_t at = std::min(text.find(fmt::format("<{}>", header)), text.find(fmt::format("\"{}\"", header)));
@@ -175,7 +181,7 @@ Error explain_compile_failure(std::string_view name, const std::string& log) {
             *first,
             in_expression
                 ? "each expression in CompileOptions::instantiate must name one kernel or variable of the source"
-                : hint_for(first->text),
+                : advice_for(first->text).hint,
             log);
     }
 
@@ -188,7 +194,7 @@ Error explain_compile_failure(std::string_view name, const std::string& log) {
                  .log = log}};
     }
     if (is_limit(complaint)) return {Cause::resource_limit, message, {.hint = hint_for_limit(complaint), .log = log}};
-    return {Cause::compile_failed, message, {.hint = hint_for(complaint), .log = log}};
+    return {Cause::compile_failed, message, {.hint = advice_for(complaint).hint, .log = log}};
 }
 
 }  // namespace cuload::detail

@@ -14,31 +14,12 @@ namespace cuload {
 namespace detail {
 namespace {
 
-using Kind = InputFacts::Kind;
-
-/// Which entry is used is not known yet, so this goes by the one on which most options have an effect.
-InputFacts rough_facts(const Image& image, const Task& task) {
-    const auto has = [&](Format kind) {
-        return std::ranges::any_of(image.entries(), [&](const Entry& entry) {
-            return entry.kind == kind && (kind != Format::cubin || runs_on(kind, entry.arch, task.target.arch));
-        });
-    };
-    Kind kind = has(Format::lto) ? Kind::lto : Kind::unknown;
-    if (kind == Kind::lto && task.prefer_lto) return {.name = image.name(), .kind = kind};
-    if (has(Format::ptx)) kind = Kind::ptx;
-    const bool finished = has(Format::cubin) && (!takes_imports(task) || kind != Kind::ptx);
-    return {.name = image.name(),
-            .kind = finished ? Kind::cubin : kind,
-            .has_ptx_beside = kind == Kind::ptx,
-            .chosen_by_name = image.data().chosen_by_name};
-}
-
 void note_for_watcher(const Path& file, const Task& task) {
-    if (task.read == nullptr) return;
+    if (task.dependencies == nullptr) return;
     // One that is too large is about to be refused, and must be watched all the same.
     const Stamp stamp = Stamp::of(file.str());
     const bool fits = std::cmp_less_equal(stamp.size, task.options.limits.file_bytes);
-    task.read->add({{fits ? Dependency::of(file.str(), SIZE_MAX) : Dependency{file.str(), {}, stamp}}});
+    task.dependencies->add({{fits ? Dependency::of(file.str(), SIZE_MAX) : Dependency{file.str(), {}, stamp}}});
 }
 
 std::vector<Image> images_in(const Path& file, bool alone, const Task& task) {
@@ -52,32 +33,32 @@ std::vector<Image> images_in(const Path& file, bool alone, const Task& task) {
 
 }  // namespace
 
-Inputs Inputs::of(std::span<const Image> images, const Task& task) {
-    Inputs inputs{{images.begin(), images.end()}, {}};
-    for (const Image& image : images) inputs.facts.push_back(rough_facts(image, task));
+std::vector<Input> read_inputs(const Given& given, const Task& task) {
+    const std::vector<Path>& files = given.files;
+    if (files.empty() && given.images.empty()) fail(Cause::invalid_argument, "no file was given", "name at least one");
+    for (const Path& file : files) note_for_watcher(file, task);
+    std::vector<std::vector<Input>> found(files.size());
+    parallel_for(files.size(), task.threads, [&](std::size_t i) {
+        const std::string& name = files[i].str();
+        if (is_source_file(name))
+            return found[i].push_back({.source = {{name, read_file(name, task.options.limits.file_bytes)}}});
+        for (const Image& image : images_in(name, files.size() == 1 && !task.always_link, task))
+            found[i].push_back({image});
+    });
+    std::vector<Input> inputs;
+    inputs.reserve(given.images.size() + files.size());
+    for (const Image& image : given.images) inputs.push_back({image});
+    for (const std::vector<Input>& each : found) inputs.insert(inputs.end(), each.begin(), each.end());
     return inputs;
 }
 
-Inputs Inputs::read(const std::vector<Path>& files, const Task& task, std::span<const Image> more) {
-    if (files.empty() && more.empty()) fail(Cause::invalid_argument, "no file was given", "name at least one");
-    for (const Path& file : files) note_for_watcher(file, task);
-    const bool alone = files.size() == 1 && !task.always_link;
-    std::vector<Inputs> found(files.size());
-    parallel_for(files.size(), thread_count(task.options.jit.threads), [&](std::size_t i) {
-        if (!is_source_file(files[i])) {
-            found[i] = of(images_in(files[i], alone, task), task);
-            return;
-        }
-        const std::string& name = files[i].str();
-        const Blob source = read_file(name, task.options.limits.file_bytes);
-        found[i] = {{compile_source(source.text(), name, task, alone)}, {{.name = name, .kind = Kind::source}}};
+std::vector<Input> compile_sources(std::vector<Input> inputs, const Task& task) {
+    const bool alone = inputs.size() == 1 && !task.always_link;
+    parallel_for(inputs.size(), task.threads, [&](std::size_t i) {
+        if (const auto& source = inputs[i].source)
+            inputs[i].image = compile_source(source->second.text(), source->first, task, alone);
     });
-    Inputs all = of(more, task);
-    for (const Inputs& each : found) {
-        all.images.insert(all.images.end(), each.images.begin(), each.images.end());
-        all.facts.insert(all.facts.end(), each.facts.begin(), each.facts.end());
-    }
-    return all;
+    return inputs;
 }
 
 }  // namespace detail

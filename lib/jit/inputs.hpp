@@ -1,19 +1,25 @@
 #pragma once
 
 #include "image/image_data.hpp"
-#include "jit/plan/plan.hpp"
+#include "jit/plan/task.hpp"
 
 namespace cuload::detail {
 
-/// What a task is to be carried out on, with any source compiled.
-struct Inputs {
-    std::vector<Image> images;
-    /// One for each, as they were given.
-    std::vector<InputFacts> facts;
-
-    static Inputs of(std::span<const Image> images, const Task& task);
-    /// Reads each file, and compiles those that are source. `more` are linked with them.
-    static Inputs read(const std::vector<Path>& files, const Task& task, std::span<const Image> more = {});
+/// What a task is to be carried out on.
+struct Given {
+    std::vector<Image> images{};
+    std::vector<Path> files{};
 };
+
+struct Input {
+    /// Of a source, only once it is compiled.
+    std::optional<Image> image{};
+    /// The name and the text of a source.
+    std::optional<std::pair<std::string, Blob>> source{};
+};
+
+/// One for each image, each image in a file, and each source file.
+std::vector<Input> read_inputs(const Given& given, const Task& task);
+std::vector<Input> compile_sources(std::vector<Input> inputs, const Task& task);
 
 }  // namespace cuload::detail

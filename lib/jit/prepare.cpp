@@ -1,6 +1,7 @@
 #include "jit/prepare.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include "cache/cache.hpp"
 #include "diagnose/ptx_errors.hpp"
@@ -10,216 +11,208 @@
 #include "rewrite/per_kernel.hpp"
 #include "support/loaded_binary.hpp"
 #include "support/log.hpp"
-#include "support/parallel.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
 namespace {
 
-using Action = Step::Action;
+std::optional<Image> find_requested(const std::optional<Digest>& key, std::string_view name, const Limits& limits,
+                                    std::span<const Image> ptx = {}) {
+    std::optional<Artifact> hit = key ? find_cached(*key) : std::nullopt;
+    if (!hit) return std::nullopt;
+    return to_image(*std::move(hit), name, ptx.empty() ? Producer::nvcc : ptx.front().data().producer, limits, ptx);
+}
 
-std::optional<Image> find_assembled(const Path& file, const Task& task) {
+/// Finds a large PTX file in the cache without holding it in memory, which would cost more than all the rest.
+std::optional<Image> find_assembled(const Given& given, const Task& task) {
     constexpr std::size_t large = std::size_t{256} << 10;
+    if (given.files.size() != 1 || !given.images.empty()) return std::nullopt;
+    const std::string& file = given.files.front().str();
     const LoadOptions& options = task.options;
-    const std::string name = printable_line(file.str());
-    const bool may_hit = file.str().ends_with(".ptx") && task.read == nullptr && !options.on_demand &&
-                         options.imports.empty() && assembly_key({}, name, options.limits, task) &&
+    const std::string name = printable_line(file);
+    const bool may_hit = file.ends_with(".ptx") && task.dependencies == nullptr && !options.on_demand &&
+                         !options.image && options.imports.empty() && request_key({}, name, options.limits, task) &&
                          idle_options({{{.name = name, .kind = InputFacts::Kind::ptx}}}, task).empty();
     // Keys are made from cleaned text, so a file that needs any cleaning simply misses.
     const std::optional<Digest> text =
-        may_hit ? hash_file(file.str(), large, options.limits.file_bytes, thread_count(options.jit.threads))
-                : std::nullopt;
-    std::optional<Artifact> hit = text ? find_cached(*assembly_key(*text, name, options.limits, task)) : std::nullopt;
-    return hit ? std::optional{to_image(*std::move(hit), name, Producer::nvcc, options.limits)} : std::nullopt;
+        may_hit ? hash_file(file, large, options.limits.file_bytes, task.threads) : std::nullopt;
+    return text ? find_requested(request_key(*text, name, options.limits, task), name, options.limits) : std::nullopt;
 }
 
-/// For a step that makes nothing.
-Prepared as_it_is(const Step& step, std::span<const Image> codes) {
-    BuildRecord record = record_of(step);
-    const bool made_here = codes.front().format() == Format::cubin && !codes.front().data().record.route.empty();
-    if (made_here && step.warnings.empty()) record.route.clear();
-    for (const Image& code : codes) record.inherit(code.data().record);
-    record.from_cache = codes.front().from_cache();
-    if (codes.size() == 1) record.indirect_calls = codes.front().data().record.indirect_calls;
-    return {with_record(readable_for(step, codes.front()), std::move(record)), step.driver_flags};
+std::optional<Digest> request_for(const Image& ptx, const Task& task) {
+    // The key lacks the aliases by which `kernels` is resolved, so such a request has none.
+    const bool resolves_aliases = !task.options.kernels.empty() && !ptx.data().record.aliases.empty();
+    if (resolves_aliases || !request_key({}, {}, ptx.data().limits, task)) return std::nullopt;
+    return request_key(ptx.data().digest(), ptx.name(), ptx.data().limits, task);
+}
+
+void require_kernels(const Image& code, const std::vector<std::string>& names) {
+    for (const std::string& name : names) code.kernel(name);
 }
 
 }  // namespace
 
-Preparation::Preparation(Inputs inputs, const Task& task) : task_{task}, inputs_{std::move(inputs)} {}
-
-Preparation::Preparation(const std::vector<Path>& files, const Task& task) : task_{task}, unread_{files} {}
-
 Prepared Preparation::first() {
-    if (inputs_.images.empty()) {
-        if (const auto hit = unread_.size() == 1 ? find_assembled(unread_.front(), task_) : std::nullopt)
-            return finish({*hit});
-        inputs_ = Inputs::read(unread_, task_);
-    }
-    const std::vector<Image>& images = inputs_.images;
-    check_target(task_.target, images.front().name());
-
-    std::vector<Image> codes;
-    if (takes_imports(task_)) {
-        for (const Image& image : images) {
-            const std::optional<Image> ptx = select_ptx(image, task_.target);
-            codes.push_back(select_code(ptx.value_or(image), task_.target, Purpose::link));
-        }
-    } else if (images.size() == 1 && !task_.always_link && !task_.prefer_lto) {
-        codes.push_back(candidates_.emplace(images.front(), task_.target, Purpose::load).first());
-    } else {
-        for (const Image& image : images)
-            codes.push_back(select_code(image, task_.target, task_.prefer_lto ? Purpose::link_lto : Purpose::link));
-    }
-    if (images.front().data().in_host_file && task_.goal != Goal::build && is_running(images.front().name()) &&
-        !codes.front().variables().empty()) {
-        warn_or_refuse(
-            warnings_,
-            fmt::format(
-                "{} is part of the running program, and a load makes a separate copy of its variables, which the "
-                "program's own kernels never see; cuload::this_program() reaches the real ones",
-                images.front().name()),
-            Cause::invalid_argument, task_.options);
-    }
-    for (std::string& warning : idle_options(inputs_.facts, task_))
-        warn_or_refuse(warnings_, std::move(warning), Cause::invalid_argument, task_.options);
-    return finish(prepare(std::move(codes)));
+    assert(swap_locks_held == 0);
+    if (const std::optional<Image> hit = find_assembled(given_, task_)) return Loadable{finish(*hit, false)};
+    inputs_ = compile_sources(read_inputs(given_, task_), task_);
+    // These belong to the caller's build, which this may outlive.
+    task_.dependencies = nullptr;
+    task_.precompiled = nullptr;
+    choose_entries();
+    note_doubts();
+    return prepare_entries();
 }
 
-std::optional<Prepared> Preparation::instead_of(const Error& refusal) {
+Prepared Preparation::prepare_entries() {
+    while (true) {
+        Externs externs = bind_imports();
+        if (std::optional<Parted> parted = part(externs)) return *std::move(parted);
+        std::vector<Image> codes = codes_;
+        std::vector<PointerTable> tables =
+            externs.supplied.empty() ? std::vector<PointerTable>{} : redirect(codes, externs);
+        const auto [code, step] = make_code(std::move(codes));
+        if (code)
+            return Loadable{finish(*code, step.unverified), step.driver_flags, std::move(externs.supplied),
+                            std::move(tables)};
+        take_ptx(step);
+    }
+}
+
+std::optional<Loadable> Preparation::instead_of(const Error& refusal) {
     // Another entry does no better in a lost context or on a full device.
     const bool of_this_entry = refusal.cause() != Cause::context_lost && refusal.cause() != Cause::resource_limit;
     const std::optional<Image> next = candidates_ && of_this_entry ? candidates_->next() : std::nullopt;
     if (!next) return std::nullopt;
-    warnings_.push_back("another entry of the fatbin is used, after: " + refusal.message());
-    return finish(prepare({*next}));
+    const bool was_on_demand = std::exchange(task_.options.on_demand, false);
+    warnings_.push_back(fmt::format("another entry of the fatbin is used{}, after: {}",
+                                    was_on_demand ? ", whole and not on demand" : "", refusal.message()));
+    codes_ = {*next};
+    return std::get<Loadable>(prepare_entries());
 }
 
-Prepared Preparation::prepare(std::vector<Image> codes) {
-    codes_ = std::move(codes);
+void Preparation::choose_entries() {
+    check_target(task_.target, inputs_.front().image->name());
+    for (const Input& input : inputs_) {
+        const Image& image = *input.image;
+        if (takes_imports(task_)) {
+            codes_.push_back(select_code(select_ptx(image, task_.target).value_or(image), task_.target, Purpose::link));
+        } else if (inputs_.size() == 1 && !task_.always_link && !task_.prefer_lto) {
+            codes_.push_back(candidates_.emplace(image, task_.target, Purpose::load).first());
+        } else {
+            codes_.push_back(select_code(image, task_.target, task_.prefer_lto ? Purpose::link_lto : Purpose::link));
+        }
+    }
+}
+
+void Preparation::note_doubts() {
+    const Image& first = *inputs_.front().image;
+    if (first.data().in_host_file && task_.goal != Goal::build && is_running(first.name()) &&
+        !codes_.front().variables().empty()) {
+        warn(fmt::format(
+                 "{} is part of the running program, and a load makes a separate copy of its variables, which the "
+                 "program's own kernels never see; cuload::this_program() reaches the real ones",
+                 first.name()),
+             Cause::invalid_argument);
+    }
+    std::vector<InputFacts> facts;
+    for (std::size_t i = 0; i < codes_.size(); ++i) {
+        InputFacts& each = facts.emplace_back(facts_of(codes_[i]));
+        each.name = inputs_[i].image->name();
+        each.chosen_by_name = inputs_[i].image->data().chosen_by_name;
+        if (inputs_[i].source) each.kind = InputFacts::Kind::source;
+    }
+    for (std::string& warning : idle_options(facts, task_)) warn(std::move(warning), Cause::invalid_argument);
+}
+
+Externs Preparation::bind_imports() {
     for (const Image& code : codes_) {
         if (task_.options.strict) refuse_repairs(code);
         if (code.format() == Format::cubin && !code.data().repairs.empty())
             warnings_.push_back(
                 fmt::format("{} has {}, which was put right", code.name(), join(code.data().repairs, " and ")));
     }
-    Externs externs = takes_imports(task_) ? match_imports(codes_, task_.options.imports) : Externs{};
-    for (std::string& warning : externs.warnings)
-        warn_or_refuse(warnings_, std::move(warning), Cause::not_found, task_.options);
-    // A load compares them with the owners as they are by then.
-    for (const Extern& each : task_.goal == Goal::check ? externs.supplied : std::vector<Extern>{})
-        check_import(each.declared, each.import.owned, codes_.front().name());
-
-    std::optional<Prepared> prepared = defer(codes_.front(), externs);
-    if (!prepared) {
-        std::vector<PointerTable> tables =
-            externs.supplied.empty() ? std::vector<PointerTable>{} : redirect(codes_, externs);
-        prepared = prepare_now();
-        prepared->tables = std::move(tables);
-    }
-    prepared->externs = std::move(externs.supplied);
-    return *std::move(prepared);
+    if (!takes_imports(task_)) return {};
+    Externs externs = match_imports(codes_, task_.options.imports);
+    for (std::string& warning : externs.warnings) warn(std::move(warning), Cause::not_found);
+    if (task_.goal != Goal::check) return externs;  // a load compares them with the owners as they are by then
+    for (const Extern& each : externs.supplied) check_import(each.declared, each.import.owned, codes_.front().name());
+    return externs;
 }
 
-/// A check goes on to compile it all, which covers every lookup.
-std::optional<Prepared> Preparation::defer(const Image& whole, const Externs& externs) {
-    const LoadOptions& options = task_.options;
-    const InputFacts facts = facts_of(whole);
-    const std::optional<Step> step = codes_.size() == 1 ? plan_on_demand(facts, task_) : std::nullopt;
+std::optional<Parted> Preparation::part(const Externs& externs) {
+    const Image& whole = codes_.front();
+    const std::optional<Step> step = codes_.size() == 1 ? plan_on_demand(facts_of(whole), task_) : std::nullopt;
     if (!step) return std::nullopt;
-    const Image ptx = options.kernels.empty() ? whole : keep_kernels(whole, options.kernels);
+    const Image ptx = task_.options.kernels.empty() ? whole : keep_kernels(whole, task_.options.kernels);
     auto partition = std::make_shared<const Partition>(ptx, externs.symbols());
     if (const std::optional<std::string> obstacle = partition->obstacle()) {
-        warn_or_refuse(warnings_, fmt::format("{} is compiled whole and not on demand, as {}", ptx.name(), *obstacle),
-                       Cause::invalid_argument, options);
+        warn(fmt::format("{} is compiled whole and not on demand, as {}", ptx.name(), *obstacle),
+             Cause::invalid_argument);
         return std::nullopt;
     }
-    if (task_.goal == Goal::check) return std::nullopt;
+    if (task_.goal == Goal::check) return std::nullopt;  // it goes on to compile it all, which covers every lookup
     check_ptx_limits(ptx, task_.target);
-    Prepared prepared = RouteWalk{{{*step}}}.next([&](const Step& only) { return as_it_is(only, {&ptx, 1}); });
-    prepared.partition = std::move(partition);
-    return prepared;
+    return Parted{finish(*follow({{*step}}, {task_, {&ptx, 1}}).code, false), std::move(partition), externs.supplied};
 }
 
-Prepared Preparation::prepare_now() {
-    if (codes_.size() == 1 && codes_.front().format() == Format::ptx) return prepare_ptx(codes_.front());
-
+Outcome Preparation::make_code(std::vector<Image> codes) {
     std::vector<InputFacts> facts;
-    for (std::size_t i = 0; i < codes_.size(); ++i) {
-        facts.push_back(facts_of(codes_[i]));
-        if (facts.back().has_ptx_beside && facts.back().needs_link)
-            facts.back().has_ptx_beside = select_ptx(inputs_.images[i], task_.target).has_value();
+    for (std::size_t i = 0; i < codes.size(); ++i) {
+        InputFacts& each = facts.emplace_back(facts_of(codes[i]));
+        if (each.has_ptx_beside && each.needs_link)
+            each.has_ptx_beside = select_ptx(*inputs_[i].image, task_.target).has_value();
     }
-    const Route route = plan(facts, task_, local_tools());
-    const bool finished = facts.size() == 1 && !facts[0].needs_link && facts[0].kind != InputFacts::Kind::lto;
-    if (!finished || route.steps.front().action != Action::use_as_is) return link(route);
-    return RouteWalk{route}.next([&](const Step& step) { return as_it_is(step, codes_); });
-}
+    if (codes.size() > 1 || codes.front().format() != Format::ptx)
+        return follow(plan(facts, task_, local_tools()), {task_, codes});
 
-Prepared Preparation::prepare_ptx(Image whole) {
-    const LoadOptions& options = task_.options;
-    const Limits& limits = whole.data().limits;
-    std::optional<Digest> key = assembly_key({}, {}, limits, task_);
-    if (key) key = assembly_key(whole.data().digest(), whole.name(), limits, task_);
-    // The same name may mean another instantiation.
-    if (!options.kernels.empty() && !whole.data().record.aliases.empty()) key.reset();
-    const auto assembled = [&](Artifact artifact) {
-        return Prepared{to_image(std::move(artifact), whole.name(), whole.data().producer, limits, {&whole, 1})};
-    };
-    if (std::optional<Artifact> hit = key ? find_cached(*key) : std::nullopt) return assembled(*std::move(hit));
-
-    const Image ptx = options.kernels.empty() || task_.always_link ? whole : keep_kernels(whole, options.kernels);
-    const ptx::Outline& outline = ptx.data().outline();
-    InputFacts facts = facts_of(ptx);
+    Image& ptx = codes.front();
+    const std::optional<Digest> request = request_for(ptx, task_);
+    if (auto hit = find_requested(request, ptx.name(), ptx.data().limits, codes)) return {std::move(hit), {}};
+    const std::ptrdiff_t earlier_warnings = std::ssize(ptx.warnings());
+    const Image cut =
+        task_.options.kernels.empty() || task_.always_link ? ptx : keep_kernels(ptx, task_.options.kernels);
+    ptx = with_record(cut, ptx.data().record);
+    codes_ = codes;
+    facts = {facts_of(ptx)};
     // The link either refuses what is undefined, or adds the device runtime for it.
-    facts.needs_link = !outline.symbols.undefined.empty();
-    facts.harmed_by_link = task_.background && loses_alignment_in_link(outline);
-    codes_ = {ptx};
-    const Route route = plan({&facts, 1}, task_, local_tools());
-    if (facts.needs_link || task_.always_link || task_.prefer_lto) return link(route);
-
-    check_ptx_limits(ptx, task_.target);
-    return RouteWalk{route}.next([&](Step step) {
-        if (const std::optional<std::string> doubt = task_.goal == Goal::check ? doubt_about_ptx(ptx) : std::nullopt)
-            step.warnings.push_back(std::string{not_verified} + *doubt);
-        if (step.action == Action::driver_link) return Prepared{Link{codes_, task_}.run(step)};
-        if (step.action != Action::ptxas && step.action != Action::ptxas_per_kernel) return as_it_is(step, codes_);
-        step.warnings.insert(step.warnings.begin(), ptx.warnings().begin() + std::ssize(whole.warnings()),
-                             ptx.warnings().end());
-        return assembled(cached(key.value_or(Digest{}), key.has_value(), [&] { return assemble(step, ptx, task_); }));
-    });
+    facts.front().needs_link = !ptx.data().outline().symbols.undefined.empty();
+    facts.front().harmed_by_link = task_.background && loses_alignment_in_link(ptx.data().graph());
+    Route route = plan(facts, task_, local_tools());
+    if (!route.links) check_ptx_limits(ptx, task_.target);
+    const std::optional<std::string> doubt = task_.goal == Goal::check ? doubt_about_ptx(ptx) : std::nullopt;
+    for (Step& step : route.steps) {
+        // As the step's own, these are cached with its result, which a later load takes without cutting anything.
+        step.warnings.insert(step.warnings.begin(), cut.warnings().begin() + earlier_warnings, cut.warnings().end());
+        if (doubt) step.leave_unverified(*doubt);
+    }
+    return follow(route, {task_, codes, nullptr, request});
 }
 
-Prepared Preparation::link(const Route& route) {
-    return RouteWalk{route}.next([&](const Step& step) {
-        if (step.action == Action::take_ptx) {
-            std::vector<Image> codes = codes_;
-            for (std::size_t i = 0; i < codes.size(); ++i) {
-                if (codes[i].data().toolkit > step.release)
-                    codes[i] = select_ptx(inputs_.images[i], task_.target).value();
-            }
-            warnings_.insert(warnings_.end(), step.warnings.begin(), step.warnings.end());
-            return prepare(std::move(codes));
-        }
-        const Link checked{codes_, task_};
-        return step.action == Action::use_as_is ? as_it_is(step, codes_) : Prepared{checked.run(step)};
-    });
+void Preparation::take_ptx(const Step& step) {
+    for (std::size_t i = 0; i < codes_.size(); ++i) {
+        if (codes_[i].data().toolkit > step.release) codes_[i] = select_ptx(*inputs_[i].image, task_.target).value();
+    }
+    warnings_.insert(warnings_.end(), step.warnings.begin(), step.warnings.end());
 }
 
-Prepared Preparation::finish(Prepared prepared) const {
+Image Preparation::finish(const Image& code, bool unverified) const {
     std::vector<std::string> warnings = warnings_;
-    if (std::optional<std::string> doubt = doubt_about(prepared.code, task_.target))
+    if (std::optional<std::string> doubt = doubt_about(code, task_.target))
         warn_or_refuse(warnings, *std::move(doubt), Cause::wrong_architecture, task_.options);
     // It is no fault of the image's, and the application may well launch that kernel, so strict lets it pass.
-    if (std::optional<std::string> note = note_on_constructors(prepared.code)) warnings.push_back(*std::move(note));
-    prepared.code = with_warnings(prepared.code, warnings);
-    const auto is_unverified = [](const std::string& warning) { return warning.starts_with(not_verified); };
-    if (prepared.code.format() == Format::cubin && std::ranges::none_of(prepared.code.warnings(), is_unverified)) {
-        for (const std::string& name : task_.options.kernels) prepared.code.kernel(name);
+    if (std::optional<std::string> note = note_on_constructors(code)) warnings.push_back(*std::move(note));
+    Image result = with_warnings(code, warnings);
+    if (unverified) {
+        BuildRecord record = result.data().record;
+        record.unverified = true;
+        result = with_record(result, std::move(record));
+    } else if (result.format() == Format::cubin) {
+        require_kernels(result, task_.options.kernels);
     }
-    for (const std::string& warning : prepared.code.warnings())
-        log(task_.piece ? LogLevel::debug : LogLevel::warning, "{}", warning);
-    return prepared;
+    for (const std::string& warning : result.warnings())
+        log(task_.quiet ? LogLevel::debug : LogLevel::warning, "{}", warning);
+    return result;
 }
 
 }  // namespace cuload::detail

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <variant>
+
 #include "image/select.hpp"
 #include "jit/inputs.hpp"
-#include "jit/run/link.hpp"
 #include "jit/run/run.hpp"
 #include "rewrite/imports.hpp"
 #include "rewrite/partition.hpp"
@@ -10,43 +11,50 @@
 namespace cuload::detail {
 
 /// Code that is ready for the driver: a cubin or, with the flags to compile it by, PTX.
-struct Prepared {
+struct Loadable {
     Image code;
     DriverFlags flags{};
     /// What the code imports, and the tables that must point there.
     std::vector<Extern> externs{};
     std::vector<PointerTable> tables{};
-    /// Where this is set, the code is PTX whose pieces are each to be prepared when they are wanted.
-    std::shared_ptr<const Partition> partition{};
 };
 
-/// The one path from inputs to loadable code, which `load`, `build`, `check` and `Linker` all take.
-/// It chooses entries, asks `plan` for a route and carries that out. The task must outlive it.
+/// PTX whose pieces are each to be prepared when they are wanted. Only a load on demand gives it.
+struct Parted {
+    Image code;
+    std::shared_ptr<const Partition> partition;
+    std::vector<Extern> externs;
+};
+
+using Prepared = std::variant<Loadable, Parted>;
+
+/// The one way from inputs to loadable code, which `load`, `build`, `check` and `Linker` all take.
 class Preparation {
 public:
-    Preparation(Inputs inputs, const Task& task);
-    /// Finds a large PTX file in the cache without holding it in memory, which would cost more than all the rest.
-    Preparation(const std::vector<Path>& files, const Task& task);
+    Preparation(Given given, Task task) : given_{std::move(given)}, task_{std::move(task)} {}
 
     /// Warnings, logs and the route are in the code's record.
     Prepared first();
     /// After the driver has refused the last result: what the fatbin's next entry gives, if it has one that may run.
-    std::optional<Prepared> instead_of(const Error& refusal);
+    std::optional<Loadable> instead_of(const Error& refusal);
 
     /// The entries that the last result was made from.
     const std::vector<Image>& codes() const noexcept { return codes_; }
 
 private:
-    Prepared prepare(std::vector<Image> codes);
-    std::optional<Prepared> defer(const Image& whole, const Externs& externs);
-    Prepared prepare_now();
-    Prepared prepare_ptx(Image whole);
-    Prepared link(const Route& route);
-    Prepared finish(Prepared prepared) const;
+    void choose_entries();
+    void note_doubts();
+    Prepared prepare_entries();
+    Externs bind_imports();
+    std::optional<Parted> part(const Externs& externs);
+    Outcome make_code(std::vector<Image> codes);
+    void take_ptx(const Step& step);
+    Image finish(const Image& code, bool unverified) const;
+    void warn(std::string warning, Cause cause) { warn_or_refuse(warnings_, std::move(warning), cause, task_.options); }
 
-    const Task& task_;
-    std::vector<Path> unread_;
-    Inputs inputs_;
+    Given given_;
+    Task task_;
+    std::vector<Input> inputs_;
     std::optional<Candidates> candidates_;
     std::vector<Image> codes_;
     std::vector<std::string> warnings_;

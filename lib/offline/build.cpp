@@ -20,15 +20,18 @@ Task build_task(std::optional<Arch> arch, const LoadOptions& options) {
     return {Goal::build, target_for(arch), options, options.compile.output == Format::lto};
 }
 
+Image code_of(Given given, const Task& task) {
+    return std::get<Loadable>(Preparation{std::move(given), task}.first()).code;
+}
+
 }  // namespace
 
 Image build(const std::vector<Path>& files, std::optional<Arch> arch, const LoadOptions& options) {
-    return Preparation{files, build_task(arch, options)}.first().code;
+    return code_of({.files = files}, build_task(arch, options));
 }
 
 Image build(const Image& image, std::optional<Arch> arch, const LoadOptions& options) {
-    const Task task = build_task(arch, options);
-    return Preparation{Inputs::of({&image, 1}, task), task}.first().code;
+    return code_of({.images = {image}}, build_task(arch, options));
 }
 
 Image build_portable(const Path& source, std::optional<Arch> arch, const LoadOptions& options) {
@@ -37,11 +40,11 @@ Image build_portable(const Path& source, std::optional<Arch> arch, const LoadOpt
              "give a .cu file and set CompileOptions::output, or build a cubin");
     }
     const Task task{Goal::compile, target_for(arch), options};
-    const Inputs inputs = Inputs::read({source}, task);
+    const Input input = compile_sources(read_inputs({.files = {source}}, task), task).front();
     std::vector<std::string> warnings;
-    for (std::string& warning : idle_options(inputs.facts, task))
+    for (std::string& warning : idle_options({{{.name = source.str(), .kind = InputFacts::Kind::source}}}, task))
         warn_or_refuse(warnings, std::move(warning), Cause::invalid_argument, options);
-    return with_warnings(inputs.images.front(), warnings);
+    return with_warnings(input.image.value(), warnings);
 }
 
 Image bundle(const std::vector<Image>& images) {
@@ -77,7 +80,7 @@ Image Linker::link(const LinkOptions& options) const {
     const LoadOptions load{
         .jit = options.jit, .compile = options.compile, .strict = options.strict, .limits = options.limits};
     const Task task{Goal::build, target_for(options.arch), load, options.lto, true, options.options};
-    return Preparation{Inputs::read(sources_, task, images_), task}.first().code;
+    return code_of({images_, sources_}, task);
 }
 
 }  // namespace cuload

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cuload/build.hpp>
-#include <cuload/callback.hpp>
 #include <cuload/check.hpp>
 #include <unordered_set>
 
@@ -33,6 +32,19 @@ void add_missing(Symbols& all, const Symbols& more) {
     add_missing(all.undefined, more.undefined);
 }
 
+Symbols symbols_with_lto(const Image& image, bool cache) {
+    Symbols symbols = image.symbols();
+    for (std::size_t i = 0; i < image.entries().size(); ++i) {
+        if (image.entries()[i].kind != Format::lto) continue;
+        const std::optional<Image> listed = lto_listing(image.extract(i), cache);
+        if (!listed)
+            fail_without("nvJitLink 13.0 or later",
+                         fmt::format("listing {}, which is LTO-IR with undefined symbols,", image.name()));
+        add_missing(symbols, listed->symbols());
+    }
+    return symbols;
+}
+
 Symbol require(const Lookup& lookup, std::string_view name) {
     if (const Symbol* const found = lookup.find(name, Sought::any)) return *found;
     lookup.fail_to_find(name, Sought::any);
@@ -40,14 +52,14 @@ Symbol require(const Lookup& lookup, std::string_view name) {
 
 /// A link drops the device functions that no kernel calls, so it is the inputs that are searched.
 void check_required(const std::vector<Image>& codes, const Image& result, const std::vector<std::string>& names,
-                    Report& report) {
+                    bool cache, Report& report) {
     if (names.empty()) return;
     Symbols symbols = result.symbols();
     bool all_listed = true;
     for (const Image& code : codes) {
         const Format kind = code.entries().front().kind;
         const bool listed = kind == Format::lto ? can_list_lto(codes.size() == 1) : kind != Format::unknown;
-        if (listed) add_missing(symbols, list_symbols(code));
+        if (listed) add_missing(symbols, symbols_with_lto(code, cache));
         all_listed &= listed;
     }
     const SymbolIndex index{symbols, result.data().record.aliases};
@@ -55,12 +67,12 @@ void check_required(const std::vector<Image>& codes, const Image& result, const 
     for (const std::string& name : names) {
         if (all_listed) require(lookup, name);
         if (lookup.find(name, Sought::any) == nullptr)
-            report.warnings.push_back(
-                fmt::format("{}whether it has {}, as not all of its symbols can be listed here", not_verified, name));
+            note_unverified(report,
+                            fmt::format("whether it has {}, as not all of its symbols can be listed here", name));
     }
 }
 
-Report judge(const CheckOptions& options, const Callback<Inputs(const Task&)>& read) {
+Report judge(const CheckOptions& options, Given given) {
     Report report;
     try {
         const LoadOptions load = load_options(options);
@@ -69,29 +81,28 @@ Report judge(const CheckOptions& options, const Callback<Inputs(const Task&)>& r
                         .options = load,
                         .prefer_lto = load.compile.output == Format::lto,
                         .required = options.require};
-        Preparation preparation{read(task), task};
-        const Image result = preparation.first().code;
+        Preparation preparation{std::move(given), task};
+        const Image result = std::get<Loadable>(preparation.first()).code;
+        report.complete &= !result.data().record.unverified;
         report.warnings.insert(report.warnings.end(), result.warnings().begin(), result.warnings().end());
         report.log = result.log();
         report.route = result.data().record.route;
-        check_required(preparation.codes(), result, options.require, report);
+        check_required(preparation.codes(), result, options.require, load.jit.cache, report);
     } catch (...) {
         report.error = current_error();
     }
-    note_completeness(report);
+    report.complete |= !report.ok();
     return report;
 }
 
 }  // namespace
 
-Report check(const Image& image, const CheckOptions& options) {
-    return judge(options, [&](const Task& task) { return Inputs::of({&image, 1}, task); });
-}
+Report check(const Image& image, const CheckOptions& options) { return judge(options, {.images = {image}}); }
 
 Report check(const Path& file, const CheckOptions& options) { return check(std::vector{file}, options); }
 
 Report check(const std::vector<Path>& files, const CheckOptions& options) {
-    Report report = judge(options, [&](const Task& task) { return Inputs::read(files, task); });
+    Report report = judge(options, {.files = files});
     // With no GPU to judge for, what is wrong with a file on every GPU is still the better answer.
     if (report.error && report.error->cause() == Cause::no_driver) {
         try {
@@ -105,18 +116,7 @@ Report check(const std::vector<Path>& files, const CheckOptions& options) {
     return report;
 }
 
-Symbols list_symbols(const Image& image) {
-    Symbols symbols = image.symbols();
-    for (std::size_t i = 0; i < image.entries().size(); ++i) {
-        if (image.entries()[i].kind != Format::lto) continue;
-        const std::optional<Image> listed = lto_listing(image.extract(i));
-        if (!listed)
-            fail_without("nvJitLink 13.0 or later",
-                         fmt::format("listing {}, which is LTO-IR with undefined symbols,", image.name()));
-        add_missing(symbols, listed->symbols());
-    }
-    return symbols;
-}
+Symbols list_symbols(const Image& image) { return symbols_with_lto(image, true); }
 
 Symbol require_symbol(const Image& image, std::string_view name) {
     const Symbols symbols = list_symbols(image);

@@ -43,20 +43,19 @@ Target target_for(const CheckOptions& options, Report& report) {
     } else if (const Driver* const cuda = try_driver()) {
         target.driver = cuda->version;
     } else {
-        report.warnings.emplace_back(
-            "not verified: the driver's version, as none was given and there is no driver here");
+        note_unverified(report, "the driver's version, as none was given and there is no driver here");
     }
     // A toolkit of the driver's release knows, and judges by itself.
     if (target.driver && !newest_ptx(*target.driver) && toolkit().nvrtc_release != target.driver) {
-        report.warnings.push_back(fmt::format(
-            "not verified: which PTX versions CUDA {} reads, as it is newer than cuload", target.driver->str()));
+        note_unverified(
+            report, fmt::format("which PTX versions CUDA {} reads, as it is newer than cuload", target.driver->str()));
     }
     return target;
 }
 
-void note_completeness(Report& report) {
-    const auto is_unverified = [](const std::string& warning) { return warning.starts_with(not_verified); };
-    report.complete = !report.ok() || std::ranges::none_of(report.warnings, is_unverified);
+void note_unverified(Report& report, std::string_view what) {
+    report.warnings.push_back(unverified_warning(what));
+    report.complete = false;
 }
 
 }  // namespace cuload::detail

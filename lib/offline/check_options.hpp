@@ -12,7 +12,7 @@ LoadOptions load_options(const CheckOptions& options);
 /// The GPU and the driver that are being asked about. What cannot be told of them becomes a warning in `report`.
 Target target_for(const CheckOptions& options, Report& report);
 
-/// Sets `complete` by the warnings.
-void note_completeness(Report& report);
+/// Adds a warning, and makes the report incomplete.
+void note_unverified(Report& report, std::string_view what);
 
 }  // namespace cuload::detail

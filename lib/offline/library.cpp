@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <cuload/build.hpp>
 #include <cuload/library.hpp>
+#include <numeric>
 
 #include "image/formats/read.hpp"
 #include "image/select.hpp"
 #include "image/symbols/search.hpp"
-#include "jit/plan/plan.hpp"
 #include "offline/check_options.hpp"
 #include "offline/library_verdict.hpp"
 #include "support/error.hpp"
@@ -42,6 +42,18 @@ void check_required(const std::vector<Image>& images, const std::vector<std::str
          "name an architecture (--arch), and a kind by the output's ending: .cubin, .ptx, or .fatbin for them all");
 }
 
+std::size_t entry_for(const Image& image, const ExtractOptions& options) {
+    std::vector<std::size_t> entries(image.entries().size());
+    std::iota(entries.begin(), entries.end(), 0);
+    if (options.arch) entries = best_first(image.entries(), {*options.arch}, Purpose::load);
+    std::erase_if(entries, [&](std::size_t i) { return options.kind && image.entries()[i].kind != options.kind; });
+    if (entries.empty())
+        refuse_entries(image, options.arch ? Cause::wrong_architecture : Cause::not_found,
+                       "no entry is what was asked for");
+    if (entries.size() > 1 && !options.arch) refuse_entries(image, Cause::ambiguous, "several entries would do");
+    return entries.front();
+}
+
 }  // namespace
 
 LibraryReport check_all(const Path& file, const CheckOptions& options, const ProgressCallback& progress) {
@@ -58,14 +70,14 @@ LibraryReport check_all(const Path& file, const CheckOptions& options, const Pro
         if (const auto by_ptx =
                 static_cast<std::size_t>(std::ranges::count(standings, Format::ptx, &Standing::runs_as));
             by_ptx != 0) {
-            report.warnings.push_back(fmt::format("{}the instructions of the {} that the driver would compile from PTX",
-                                                  not_verified, counted(by_ptx, "image")));
+            note_unverified(report, fmt::format("the instructions of the {} that the driver would compile from PTX",
+                                                counted(by_ptx, "image")));
         }
         check_required(images, options.require, target);
     } catch (...) {
         report.error = current_error();
     }
-    note_completeness(report);
+    report.complete |= !report.ok();
     return report;
 }
 
@@ -74,23 +86,8 @@ Image extract(const Path& file, const ExtractOptions& options, const ProgressCal
     const bool by_name = !options.find.empty() && !options.image;
     const Image image = by_name ? all[image_named_by(all, {&options.find, 1}, options.arch, progress)]
                                 : choose_image(all, file.str(), {options.image, options.limits});
-    std::vector<Image> entries;
-    for (std::size_t i = 0; options.kind != Format::fatbin && i < image.entries().size(); ++i) {
-        const Entry& entry = image.entries()[i];
-        if (entry.kind == options.kind.value_or(entry.kind) &&
-            (!options.arch || runs_on(entry.kind, entry.arch, *options.arch)))
-            entries.push_back(image.extract(i));
-    }
-    if (options.kind == Format::fatbin) entries.push_back(image.format() == Format::fatbin ? image : bundle({image}));
-    if (entries.empty())
-        refuse_entries(image, options.arch ? Cause::wrong_architecture : Cause::not_found,
-                       "no entry is what was asked for");
-    if (entries.size() > 1 && !options.arch) refuse_entries(image, Cause::ambiguous, "several entries would do");
-    const Image chosen = *std::ranges::max_element(entries, {}, [](const Image& each) {
-        const Entry& entry = each.entries().front();
-        return std::tuple{entry.kind == Format::cubin, entry.kind == Format::ptx, entry.arch.sm(),
-                          entry.arch.variant()};
-    });
+    Image chosen = image.format() == Format::fatbin || options.kind != Format::fatbin ? image : bundle({image});
+    if (options.kind != Format::fatbin) chosen = image.extract(entry_for(image, options));
     if (!options.find.empty() && find_in({chosen}, options.find).empty()) require_symbol(chosen, options.find);
     return chosen;
 }

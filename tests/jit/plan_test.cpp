@@ -108,7 +108,7 @@ TEST_CASE("on every machine source compiles to something that its driver loads, 
 TEST_CASE("on every machine a check verifies or says that it cannot, and links where the load would") {
     for_each_machine([](const Machine& machine) {
         const Route route = machine.route({lone_ptx()}, {}, Goal::check);
-        REQUIRE(route.steps.back().warnings.back().starts_with(not_verified));
+        REQUIRE(route.steps.back().unverified);
         REQUIRE(machine.actions({lone_ptx(), lone_ptx()}) == std::vector{Action::driver_link});
         REQUIRE(machine.actions({lone_ptx(), lone_ptx()}, {}, Goal::check) == std::vector{Action::driver_link});
     });

@@ -4,7 +4,6 @@
 
 #include "jit/plan/rules.hpp"
 #include "jit/source/options.hpp"
-#include "support/parallel.hpp"
 #include "support/text.hpp"
 #include "target/abilities.hpp"
 
@@ -55,7 +54,7 @@ Step make_step(Action action, Version release, Arch arch, const Task& task, std:
               .arch = arch,
               .driver_flags = reconciled(task.options.jit),
               .why = std::move(why)};
-    const unsigned threads = bytes < worth_splitting ? 0 : thread_count(task.options.jit.threads);
+    const unsigned threads = bytes < worth_splitting ? 0 : task.threads;
     if (action == Action::ptxas || action == Action::ptxas_per_kernel) {
         add_toolkit_flags(step, "", threads);
         const bool for_linker = task.goal == Goal::compile && task.options.compile.relocatable;
@@ -72,7 +71,7 @@ Step make_step(Action action, Version release, Arch arch, const Task& task, std:
 
 Step make_source_step(Action action, Version release, Arch arch, Format output, bool relocatable, const Task& task,
                       std::string why) {
-    const CompileOptions options = normalised(task.options.compile);
+    const CompileOptions& options = task.options.compile;
     const DriverFlags wanted = reconciled(task.options.jit);
     Step step{.action = action, .release = release, .arch = arch, .output = output, .why = std::move(why)};
     std::vector<std::string>& flags = step.flags;

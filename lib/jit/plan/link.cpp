@@ -128,8 +128,8 @@ private:
         if (!release || !knows_gpu(*release, task_.target.arch)) {
             if (task_.goal == Goal::check && (!lto_ || !release)) {
                 route_.steps.push_back(
-                    leave_unverified(fmt::format("the link of {}, as there is no nvJitLink here that takes it for {}",
-                                                 name(), task_.target.arch.str())));
+                    unverified_step(fmt::format("the link of {}, as there is no nvJitLink here that takes it for {}",
+                                                name(), task_.target.arch.str())));
                 return;
             }
             if (!release) refuse_without(tools_, lto_ ? "nvJitLink" : "nvJitLink or a driver", "linking " + name());
@@ -137,11 +137,11 @@ private:
                  fmt::format("{}: nvJitLink {} cannot link for {}", name(), release->str(), task_.target.describe()),
                  "point CULOAD_TOOLKIT at a toolkit that knows this GPU");
         }
-        // It does not survive refusing a later release's cubin.
+        // nvJitLink stays locked after it refuses a newer cubin, so never give it one.
         if (const InputFacts* const newer = newer_than(*release)) {
             if (task_.goal != Goal::check || newer->built_by > task_.target.driver) return add_take_ptx(*release, true);
             route_.steps.push_back(
-                leave_unverified(fmt::format("the link of {}, as the nvJitLink here is older than it", newer->name)));
+                unverified_step(fmt::format("the link of {}, as the nvJitLink here is older than it", newer->name)));
             return;
         }
         Step& step = add(Action::nvjitlink, *release, std::move(why));
@@ -149,14 +149,14 @@ private:
         const auto is_lto = [](const InputFacts& input) { return input.kind == Kind::lto; };
         if (task_.goal == Goal::check && lto_ && !std::ranges::all_of(inputs_, is_lto) &&
             !abilities_of(*release).links_partially) {
-            step.warnings.push_back(
-                fmt::format("{}that the LTO-IR and the other inputs define nothing twice, which nvJitLink {} tells "
+            step.leave_unverified(
+                fmt::format("that the LTO-IR and the other inputs define nothing twice, which nvJitLink {} tells "
                             "only on standard error",
-                            not_verified, release->str()));
+                            release->str()));
         }
         if (task_.goal == Goal::check && !step.excused.empty())
             route_.steps.push_back(
-                leave_unverified(fmt::format("the link of {}, as the nvJitLink here is older than it", name())));
+                unverified_step(fmt::format("the link of {}, as the nvJitLink here is older than it", name())));
     }
 
     void add_take_ptx(Version linker, bool only_way) {
@@ -179,7 +179,7 @@ private:
     const Task& task_;
     const Tools& tools_;
     bool lto_;
-    Route route_;
+    Route route_{{}, true};
 };
 
 }  // namespace

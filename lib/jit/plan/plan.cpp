@@ -30,10 +30,9 @@ Route plan_finished(const InputFacts& code, const Task& task) {
     Step step{.arch = code.arch, .why = "it is finished code"};
     if (code.kind == Kind::unknown || code.arch.sm() == 0) {
         step.why = "only the driver knows its format";
-        if (task.goal != Goal::load) {
-            step.warnings.push_back(fmt::format(
-                "{}{} is in a format newer than cuload, which only the driver can judge", not_verified, code.name));
-        }
+        if (task.goal != Goal::load)
+            step.leave_unverified(
+                fmt::format("{} is in a format newer than cuload, which only the driver can judge", code.name));
     }
     return {{step}};
 }
@@ -169,8 +168,17 @@ void fit_ptx(Step& step, std::span<const InputFacts> inputs, const Task& task) {
     }
 }
 
-Step leave_unverified(std::string_view what) {
-    return {.why = "this machine cannot verify it", .warnings = {fmt::format("{}{}", not_verified, what)}};
+std::string unverified_warning(std::string_view what) { return fmt::format("not verified: {}", what); }
+
+void Step::leave_unverified(std::string_view what) {
+    warnings.push_back(unverified_warning(what));
+    unverified = true;
+}
+
+Step unverified_step(std::string_view what) {
+    Step step{.why = "this machine cannot verify it"};
+    step.leave_unverified(what);
+    return step;
 }
 
 void refuse_without(const Tools& tools, std::string_view part, std::string_view job) {

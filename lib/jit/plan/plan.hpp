@@ -26,7 +26,7 @@ struct InputFacts {
     bool needs_link = false;
     /// A cubin from a fatbin that has PTX too.
     bool has_ptx_beside = false;
-    /// NVRTC has failed on this source before, and nvcc has not.
+    /// NVRTC has failed on this source before, and nvcc has not, so nvcc is tried first.
     bool needs_nvcc = false;
     /// Linking would change what this PTX does.
     bool harmed_by_link = false;
@@ -85,6 +85,10 @@ struct Step {
     /// The failures after which the next step is tried. Any other is the input's fault, and ends the route.
     std::vector<Cause> excused{};
 
+    /// It leaves part of a check undone, as one of its warnings says.
+    bool unverified = false;
+
+    void leave_unverified(std::string_view what);
     /// "ptxas 13.0 for sm_90a, as it is of the driver's own release".
     std::string describe() const;
 };
@@ -92,6 +96,8 @@ struct Step {
 /// The first step that succeeds gives the result; the others are its fallbacks.
 struct Route {
     std::vector<Step> steps;
+    /// The inputs must fit together, even for a step that runs no linker.
+    bool links = false;
 };
 
 /// For one source, or for all the compiled inputs together. Throws where there is no way.
@@ -106,7 +112,7 @@ bool takes_imports(const Task& task) noexcept;
 /// A warning for each option that can have no effect on these inputs, as they were before any was compiled.
 std::vector<std::string> idle_options(std::span<const InputFacts> inputs, const Task& task);
 
-/// Starts a warning that makes a check incomplete.
-inline constexpr std::string_view not_verified = "not verified: ";
+/// The warning for what a check could not verify.
+std::string unverified_warning(std::string_view what);
 
 }  // namespace cuload::detail

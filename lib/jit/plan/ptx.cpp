@@ -126,12 +126,11 @@ private:
                 fmt::format("it stands in for the driver's compiler, which a load would use as {}", why_driver))
                 .excused.push_back(Cause::no_toolkit);
         }
-        Step& last = route_.steps.emplace_back(
-            leave_unverified(fmt::format("the instructions in {}, as no PTX compiler here can judge them for {}",
-                                         ptx_.name, task_.target.arch.str())));
+        Step& last = route_.steps.emplace_back();
         last.why = fmt::format("a load would use the driver's compiler: {}", why_driver);
         fit_ptx(last, {&ptx_, 1}, task_);
-        std::ranges::rotate(last.warnings, last.warnings.begin() + 1);
+        last.leave_unverified(fmt::format("the instructions in {}, as no PTX compiler here can judge them for {}",
+                                          ptx_.name, task_.target.arch.str()));
     }
 
     const InputFacts& ptx_;

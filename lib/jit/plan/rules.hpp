@@ -12,7 +12,7 @@ Route plan_link(std::span<const InputFacts> inputs, const Task& task, const Tool
 
 /// A step with the flags that the task's options become for its tool. `bytes` of input decide whether threads pay.
 Step make_step(Step::Action action, Version release, Arch arch, const Task& task, std::size_t bytes, std::string why);
-/// The same for a compiler of source.
+/// A step for a compiler of source. The task's compile options must be `normalised`.
 Step make_source_step(Step::Action action, Version release, Arch arch, Format output, bool relocatable,
                       const Task& task, std::string why);
 
@@ -27,7 +27,7 @@ bool reads(std::optional<Version> release, const InputFacts& input) noexcept;
 void fit_ptx(Step& step, std::span<const InputFacts> inputs, const Task& task);
 
 /// The last resort of a check.
-Step leave_unverified(std::string_view what);
+Step unverified_step(std::string_view what);
 
 [[noreturn]] void refuse_without(const Tools& tools, std::string_view part, std::string_view job);
 

@@ -62,7 +62,7 @@ Route plan_source(const InputFacts& source, const Task& task, const Tools& tools
     }
     const bool automatic = options.compiler == Compiler::automatic;
     const std::optional<Version> nvcc = options.compiler == Compiler::nvrtc ? std::nullopt : tools.nvcc();
-    const bool skips_nvrtc = automatic ? nvcc && source.needs_nvcc : options.compiler == Compiler::nvcc;
+    const bool skips_nvrtc = options.compiler == Compiler::nvcc;
     const std::optional<Version> nvrtc = skips_nvrtc ? std::nullopt : tools.nvrtc();
 
     Route route;
@@ -74,6 +74,10 @@ Route plan_source(const InputFacts& source, const Task& task, const Tools& tools
     if (nvcc)
         route.steps.push_back(
             step_for(Action::nvcc, *nvcc, source, task, automatic ? "NVRTC cannot compile it" : "it was asked for"));
+    if (nvrtc && nvcc && source.needs_nvcc) {
+        std::swap(route.steps[0], route.steps[1]);
+        std::swap(route.steps[0].excused, route.steps[1].excused);
+    }
     if (route.steps.empty()) refuse_without(tools, skips_nvrtc ? "nvcc" : "NVRTC", "compiling " + source.name);
     return route;
 }

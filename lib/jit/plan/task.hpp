@@ -3,6 +3,7 @@
 #include <cuload/load_options.hpp>
 
 #include "support/dependency.hpp"
+#include "support/parallel.hpp"
 #include "target/compatibility.hpp"
 
 namespace cuload::detail {
@@ -24,7 +25,7 @@ enum class Goal {
 struct Task {
     Goal goal;
     Target target;
-    const LoadOptions& options;
+    LoadOptions options;
     bool prefer_lto = false;
     /// Even a lone input goes through a linker.
     bool always_link = false;
@@ -32,15 +33,17 @@ struct Task {
     /// Other threads are launching meanwhile, and must not be held up.
     bool background = false;
     /// The input is a piece of a module whose own load has logged the warnings.
-    bool piece = false;
+    bool quiet = false;
 
     // What a plugin keeps from one build to the next, or null.
     /// Is told of each of the user's files that the result depends on.
-    DependencyList* read = nullptr;
+    DependencyList* dependencies = nullptr;
     PrecompiledHeaders* precompiled = nullptr;
 
     /// Symbols that must be there. Like `LoadOptions::kernels`, they choose among a file's images.
     std::span<const std::string> required{};
+    /// Settled where the task is made, so that a plan need not ask the system.
+    unsigned threads = thread_count(options.jit.threads);
 };
 
 }  // namespace cuload::detail

@@ -10,6 +10,7 @@
 #include "diagnose/logs.hpp"
 #include "diagnose/ptx_errors.hpp"
 #include "jit/run/link.hpp"
+#include "rewrite/edits.hpp"
 #include "rewrite/per_kernel.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
@@ -23,9 +24,8 @@ namespace {
 
 /// With `ptxas -c`: nvJitLink's -r miscompiles references to an .extern .const variable.
 Artifact assemble_piece(const Step& step, const std::string& piece, bool cache) {
-    Hasher key = cache_key("ptxas -c");
-    add_to_key(key.add(piece).add(identity_of(toolkit().ptxas)), step.flags);
-    return cached(key.digest(), cache, [&] {
+    const Step alone{.action = Step::Action::ptxas, .flags = step.flags, .why = "it is one piece"};
+    return cached(key_of(alone, hash(to_bytes(piece))), cache, [&] {
         log(LogLevel::debug, "compiling a piece of {} bytes", piece.size());
         const Assembled result = run_ptxas(piece, step.flags);
         if (!result.cubin)
@@ -35,8 +35,8 @@ Artifact assemble_piece(const Step& step, const std::string& piece, bool cache) 
     });
 }
 
-Assembled assemble_per_kernel(const Step& step, const Image& ptx, const JitOptions& options) {
-    const unsigned threads = thread_count(options.threads);
+Assembled assemble_per_kernel(const Step& step, const Image& ptx, const Task& task) {
+    const unsigned threads = task.threads;
     const Stopwatch stopwatch;
     const auto split = split_by_kernel(ptx, threads);
     if (const auto* const refusal = std::get_if<NotSplit>(&split))
@@ -48,8 +48,9 @@ Assembled assemble_per_kernel(const Step& step, const Image& ptx, const JitOptio
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, std::greater{}, [&](std::size_t i) { return pieces[i].size(); });
     std::vector<Artifact> objects(pieces.size());
-    parallel_for(order.size(), threads,
-                 [&](std::size_t n) { objects[order[n]] = assemble_piece(step, pieces[order[n]], options.cache); });
+    parallel_for(order.size(), threads, [&](std::size_t n) {
+        objects[order[n]] = assemble_piece(step, pieces[order[n]], task.options.jit.cache);
+    });
     log(LogLevel::debug, "cut and compiled or found {} pieces in {:.1f} ms", pieces.size(), stopwatch.milliseconds());
 
     std::string messages;
@@ -66,7 +67,7 @@ Assembled assemble_per_kernel(const Step& step, const Image& ptx, const JitOptio
 
 }  // namespace
 
-std::optional<Digest> assembly_key(const Digest& text, std::string_view name, const Limits& limits, const Task& task) {
+std::optional<Digest> request_key(const Digest& text, std::string_view name, const Limits& limits, const Task& task) {
     const LoadOptions& options = task.options;
     const bool by_driver = task.goal == Goal::load && options.jit.backend == Backend::driver;
     if (by_driver || task.always_link || task.prefer_lto || !options.jit.cache || toolkit().ptxas.empty())
@@ -83,10 +84,10 @@ std::optional<Digest> assembly_key(const Digest& text, std::string_view name, co
 }
 
 Artifact assemble(const Step& step, const Image& given, const Task& task) {
-    const Image ptx = readable_for(step, given);
+    const Image ptx = ptx::relabelled(given, step.reads_ptx);
     log(LogLevel::info, "compiling {}", ptx.name());
     const Assembled result = step.action == Step::Action::ptxas ? run_ptxas(ptx.data().blob.text(), all_flags(step))
-                                                                : assemble_per_kernel(step, ptx, task.options.jit);
+                                                                : assemble_per_kernel(step, ptx, task);
     Artifact artifact{.record = record_of(step)};
     artifact.record.log = printable(replace_all(result.log, ptxas_input_name, ptx.name()));
     if (!result.cubin) throw explain_ptx_failure(ptx, task.target, {artifact.record.log, 0, newest_ptx(step.release)});

@@ -8,7 +8,7 @@ namespace cuload::detail {
 
 /// Covers all that `plan` goes by, so that a hit needs no plan, no parse and no word from ptxas.
 /// Empty where ptxas or the cache cannot come into it.
-std::optional<Digest> assembly_key(const Digest& text, std::string_view name, const Limits& limits, const Task& task);
+std::optional<Digest> request_key(const Digest& text, std::string_view name, const Limits& limits, const Task& task);
 
 /// The record has only what this step adds to that of the PTX.
 Artifact assemble(const Step& step, const Image& given, const Task& task);

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
-#include "cache/cache.hpp"
-#include "cuda/toolkit.hpp"
 #include "diagnose/ptx_errors.hpp"
 #include "image/select.hpp"
 #include "jit/run/lto_symbols.hpp"
+#include "rewrite/edits.hpp"
 #include "rewrite/per_kernel.hpp"
 #include "rewrite/statics.hpp"
 #include "support/log.hpp"
@@ -19,9 +18,9 @@ namespace {
 
 bool is_lto(const Image& code) { return code.entries().front().kind == Format::lto; }
 
-std::optional<Image> listing_of(const Image& code, bool alone) {
+std::optional<Image> listing_of(const Image& code, bool alone, bool cache) {
     if (!is_lto(code)) return code;
-    return can_list_lto(alone) ? lto_listing(code) : std::nullopt;
+    return can_list_lto(alone) ? lto_listing(code, cache) : std::nullopt;
 }
 
 }  // namespace
@@ -31,7 +30,7 @@ Linked run_linker(const Step& step, std::span<const LinkItem> items, Verbose ver
                                                     : link_with_nvjitlink(items, all_flags(step));
 }
 
-Link::Link(std::vector<Image> codes, const Task& task) : task_{task}, codes_{std::move(codes)} {
+Link::Link(std::span<const Image> codes, const Task& task) : task_{task}, codes_{codes.begin(), codes.end()} {
     std::vector<std::string> names;
     for (const Image& code : codes_) {
         if (names.size() < 4) names.push_back(names.size() < 3 ? code.name() : "...");
@@ -39,7 +38,7 @@ Link::Link(std::vector<Image> codes, const Task& task) : task_{task}, codes_{std
     name_ = join(names, " + ");
     part_statics(codes_);
     for (const Image& code : codes_) {
-        units_.push_back({code, listing_of(code, codes_.size() == 1)});
+        units_.push_back({code, listing_of(code, codes_.size() == 1, task.options.jit.cache)});
         if (code.format() == Format::ptx) check_ptx_limits(code, task.target);
     }
     if (needs_device_runtime(units_)) runtime_ = device_runtime(task.target, name_);
@@ -47,21 +46,14 @@ Link::Link(std::vector<Image> codes, const Task& task) : task_{task}, codes_{std
     check_constant_limit(codes_, name_);
 }
 
-Image Link::run(const Step& step) const {
-    std::vector<Image> codes;
-    Hasher key = cache_key("link");
-    key.add(identity_of(step.action == Step::Action::driver_link ? driver().path : toolkit().nvjitlink))
-        .add(step.describe());
-    add_to_key(key, step.flags);
-    add_to_key(key, step.warnings);
-    add_to_key(key, task_.options.jit);
-    for (const Image& code : codes_) {
-        codes.push_back(readable_for(step, code));
-        key.add(code.name()).add(codes.back().data().digest());
-    }
+Digest Link::input() const {
+    Hasher key;
+    for (const Image& code : codes_) key.add(code.name()).add(code.data().digest());
     if (runtime_) key.add(hash(runtime_->archive.data.bytes()));
+    return key.digest();
+}
 
-    Artifact artifact = cached(key.digest(), task_.options.jit.cache, [&] { return invoke(step, codes); });
+Image Link::finish(Artifact artifact) const {
     const Image linked =
         to_image(std::move(artifact), name_, codes_.front().data().producer, task_.options.limits, codes_);
     // A toolkit of a later major release makes cubins that this driver cannot load.
@@ -70,11 +62,13 @@ Image Link::run(const Step& step) const {
     return as_loaded ? select_code(linked, task_.target, Purpose::load) : linked;
 }
 
-Artifact Link::invoke(const Step& step, const std::vector<Image>& codes) const {
+Artifact Link::run(const Step& step) const {
     log(LogLevel::info, "linking {} with {}", name_, step.action == Step::Action::driver_link ? "cuLink" : "nvJitLink");
     std::vector<LinkItem> items;
-    items.reserve(codes.size() + 1);
-    for (const Image& code : codes) items.push_back(link_item(code));
+    std::vector<Image> codes;
+    items.reserve(codes_.size() + 1);
+    for (const Image& code : codes_)
+        items.push_back(link_item(codes.emplace_back(ptx::relabelled(code, step.reads_ptx))));
     const bool takes_archive = step.action == Step::Action::driver_link || abilities_of(step.release).links_archives;
     if (runtime_) items.push_back(takes_archive ? runtime_->archive : link_item(runtime_->code));
 
@@ -92,7 +86,7 @@ Artifact Link::invoke(const Step& step, const std::vector<Image>& codes) const {
     artifact.record.warnings.insert(artifact.record.warnings.end(), warnings_.begin(), warnings_.end());
     for (const LinkUnit& unit : units_) {
         if (unit.listing) artifact.record.note_link_input(*unit.listing, units_.size() > 1);
-        if (unit.code.format() == Format::ptx && loses_alignment_in_link(unit.code.data().outline()))
+        if (unit.code.format() == Format::ptx && loses_alignment_in_link(unit.code.data().graph()))
             artifact.record.warnings.push_back(alignment_warning(unit.code.name()));
     }
     if (!std::ranges::all_of(units_, [](const LinkUnit& unit) { return unit.listing.has_value(); }))

@@ -10,14 +10,16 @@ namespace cuload::detail {
 /// The inputs of a link, one entry each, checked for all that can be told without a linker.
 class Link {
 public:
-    Link(std::vector<Image> codes, const Task& task);
+    Link(std::span<const Image> codes, const Task& task);
+    static void check(std::span<const Image> codes, const Task& task) { const Link checked{codes, task}; }
 
-    /// Runs the step's linker, through the cache, with the device runtime if the inputs need it.
-    Image run(const Step& step) const;
+    /// Covers all that the result is made from.
+    Digest input() const;
+    /// Runs the step's linker, with the device runtime if the inputs need it.
+    Artifact run(const Step& step) const;
+    Image finish(Artifact artifact) const;
 
 private:
-    Artifact invoke(const Step& step, const std::vector<Image>& codes) const;
-
     const Task& task_;
     std::vector<Image> codes_;
     std::string name_;

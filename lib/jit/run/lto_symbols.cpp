@@ -3,6 +3,7 @@
 #include "cache/cache.hpp"
 #include "cuda/toolkit.hpp"
 #include "diagnose/link_errors.hpp"
+#include "jit/run/run.hpp"
 #include "support/error.hpp"
 #include "target/abilities.hpp"
 
@@ -19,13 +20,13 @@ bool can_list_lto(bool alone) {
     return linker && (alone || abilities_of(*linker).links_partially);
 }
 
-std::optional<Image> lto_listing(const Image& lto) {
+std::optional<Image> lto_listing(const Image& lto, bool cache) {
     const auto require_linker = [&] { fail_without("nvJitLink", fmt::format("the LTO-IR in {}", lto.name())); };
     if (toolkit().nvjitlink.empty()) require_linker();
 
-    const Digest key = cache_key("lto symbols").add(lto.data().digest()).add(identity_of(toolkit().nvjitlink)).digest();
+    const Digest key = key_of({.action = Step::Action::nvjitlink, .why = "it lists LTO-IR"}, lto.data().digest());
     try {
-        Artifact listing = cached(key, true, [&] {
+        Artifact listing = cached(key, cache, [&] {
             const std::optional<Version> version = nvjitlink_version();
             if (!version) require_linker();
             Arch arch = lto.entries().front().arch;

@@ -4,45 +4,130 @@
 
 #include <algorithm>
 
-#include "image/ptx/lexer.hpp"
+#include "cache/cache.hpp"
+#include "cuda/nvcc.hpp"
+#include "cuda/toolkit.hpp"
+#include "diagnose/compile_errors.hpp"
+#include "image/select.hpp"
+#include "jit/run/assemble.hpp"
+#include "jit/run/link.hpp"
+#include "jit/source/compilation.hpp"
+#include "rewrite/edits.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
 
 namespace cuload::detail {
+namespace {
 
-Step RouteWalk::take() {
-    Step step = route_.steps.at(next_++);
-    log(LogLevel::debug, "route: {}", step.describe());
-    step.warnings.insert(step.warnings.begin(), excuses_.begin(), excuses_.end());
-    return step;
+using Action = Step::Action;
+
+/// The tool that a step runs. Another build of it may make other code.
+Digest tool_of(Action action) {
+    if (action == Action::nvcc) return nvcc_identity();
+    if (action == Action::nvrtc) return identity_of(toolkit().nvrtc);
+    if (action == Action::nvjitlink) return identity_of(toolkit().nvjitlink);
+    return identity_of(action == Action::driver_link ? driver().path : toolkit().ptxas);
 }
 
-bool RouteWalk::excuse(const Step& step, const Error& error) {
-    if (!has_next() || std::ranges::count(step.excused, error.cause()) == 0) return false;
-    // That the driver refuses a later release's cubin is only what the next step says.
-    if (route_.steps[next_].action == Step::Action::take_ptx) return true;
-    const bool whole = step.action == Step::Action::ptxas_per_kernel;
-    excuses_.push_back(fmt::format("{}: {}", whole ? "compiled whole and not per kernel" : "a compiler was passed over",
-                                   error.message()));
-    return true;
+/// The image of a step that makes nothing, with the step in its record.
+Image as_it_is(const Step& step, std::span<const Image> codes) {
+    BuildRecord record = record_of(step);
+    const bool made_here = codes.front().format() == Format::cubin && !codes.front().data().record.route.empty();
+    if (made_here && step.warnings.empty()) record.route.clear();
+    for (const Image& code : codes) record.inherit(code.data().record);
+    record.from_cache = codes.front().from_cache();
+    if (codes.size() == 1) record.indirect_calls = codes.front().data().record.indirect_calls;
+    return with_record(ptx::relabelled(codes.front(), step.reads_ptx), std::move(record));
+}
+
+Image compiled(Artifact artifact, const Step& step, const Job& job) {
+    const Producer producer = step.action == Action::nvcc ? Producer::nvcc : Producer::nvrtc;
+    return to_image(std::move(artifact), job.source->name, producer, job.task.options.limits);
+}
+
+std::optional<Image> run(const Step& step, const Job& job, bool links) {
+    const Task& task = job.task;
+    const bool cache = task.options.jit.cache;
+    switch (step.action) {
+        case Action::take_ptx: return std::nullopt;
+        case Action::use_as_is:
+        case Action::driver_jit:
+            if (links) Link::check(job.codes, task);
+            return as_it_is(step, job.codes);
+        case Action::nvrtc:
+        case Action::nvcc: {
+            Compilation compilation{*job.source, task, step};
+            const Digest key = key_of(step, compilation.input());
+            return compiled(cached(key, task.options.compile.cache, [&] { return compilation.run(); }), step, job);
+        }
+        case Action::ptxas:
+        case Action::ptxas_per_kernel: {
+            const Image& ptx = job.codes.front();
+            const Digest key =
+                job.request ? *job.request : key_of(step, Hasher{}.add(ptx.name()).add(ptx.data().digest()).digest());
+            return to_image(cached(key, cache, [&] { return assemble(step, ptx, task); }), ptx.name(),
+                            ptx.data().producer, ptx.data().limits, job.codes);
+        }
+        case Action::driver_link:
+        case Action::nvjitlink: {
+            const Link link{job.codes, task};
+            return link.finish(cached(key_of(step, link.input()), cache, [&] { return link.run(step); }));
+        }
+    }
+    throw std::logic_error{"a step has no action"};
+}
+
+}  // namespace
+
+Outcome follow(const Route& route, const Job& job) {
+    // What either compiler made of a source will do, and spares the wait for the other to fail again.
+    for (const Step& step :
+         job.source != nullptr && job.task.options.compile.cache ? std::span{route.steps} : std::span<const Step>{}) {
+        if (auto hit = find_cached(key_of(step, Compilation{*job.source, job.task, step}.input())))
+            return {compiled(*std::move(hit), step, job), step};
+    }
+    Job rest = job;
+    std::vector<std::string> excuses;
+    std::optional<Error> by_other_compiler;
+    for (std::size_t i = 0;; ++i) {
+        Step step = route.steps.at(i);
+        log(LogLevel::debug, "route: {}", step.describe());
+        step.warnings.insert(step.warnings.begin(), excuses.begin(), excuses.end());
+        if (step.unverified) rest.request.reset();
+        try {
+            return {run(step, rest, route.links), step};
+        } catch (const Error& error) {
+            if (i + 1 == route.steps.size() || std::ranges::count(step.excused, error.cause()) == 0) {
+                if (!by_other_compiler) throw;
+                throw step.action == Action::nvcc ? truer_failure(*by_other_compiler, error)
+                                                  : truer_failure(error, *by_other_compiler);
+            }
+            // A tool that did not run may run next time, so the fallback's result is not the answer to the request.
+            if (error.cause() == Cause::no_toolkit) rest.request.reset();
+            const bool whole = step.action == Action::ptxas_per_kernel;
+            if (job.source != nullptr) {
+                by_other_compiler = error;
+            } else if (route.steps[i + 1].action != Action::take_ptx) {  // that step has a warning of its own
+                excuses.push_back(
+                    fmt::format("{}: {}", whole ? "compiled whole and not per kernel" : "a compiler was passed over",
+                                error.message()));
+            }
+        }
+    }
+}
+
+Digest key_of(const Step& step, const Digest& input) {
+    Hasher key = cache_key("step");
+    key.add(input).add(tool_of(step.action)).add(step.describe()).add(step.reads_ptx.value_or(Version{}).str());
+    const DriverFlags& flags = step.driver_flags;
+    add_to_key(key, JitOptions{flags.optimization, flags.max_registers, flags.line_info, flags.debug});
+    add_to_key(key, step.flags);
+    add_to_key(key, step.warnings);
+    for (const Step& then : step.then) key.add(key_of(then, {}));
+    return key.digest();
 }
 
 BuildRecord record_of(const Step& step) { return {.warnings = step.warnings, .route = {step.describe()}}; }
-
-Image readable_for(const Step& step, const Image& code) {
-    const Version written = code.entries().front().ptx_version;
-    if (code.format() != Format::ptx || !step.reads_ptx || written <= *step.reads_ptx) return code;
-    ImageContent content = static_cast<const ImageContent&>(code.data());
-    std::string text{content.blob.text()};
-    ptx::Lexer lexer{text};
-    lexer.next();
-    text.replace(lexer.position(), lexer.peek().text.size(), step.reads_ptx->str());
-    content.blob = Blob::copy_of(text);
-    content.written_as = written;
-    content.entries.front().ptx_version = *step.reads_ptx;
-    content.entries.front().size = text.size();
-    return make_image(std::move(content));
-}
 
 std::vector<std::string> all_flags(const Step& step) {
     std::vector<std::string> flags = step.flags;

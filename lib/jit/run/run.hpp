@@ -1,49 +1,35 @@
 #pragma once
 
 #include "cache/entry.hpp"
-#include "image/image_data.hpp"
 #include "jit/plan/plan.hpp"
-
-// What carrying out any step has in common.
 
 namespace cuload::detail {
 
-/// Tries a route's steps in turn.
-class RouteWalk {
-public:
-    explicit RouteWalk(Route route) : route_{std::move(route)} {}
+struct SourceFile;
 
-    /// Gives what `run` makes of the first step left that does not fail in an excused way. `run` gets the step with a
-    /// warning added for each that did.
-    template <class Run>
-    auto next(Run run) {
-        while (true) {
-            const Step step = take();
-            try {
-                return run(step);
-            } catch (const Error& error) {
-                if (!excuse(step, error)) throw;
-            }
-        }
-    }
-
-    bool has_next() const noexcept { return next_ < route_.steps.size(); }
-
-private:
-    Step take();
-    bool excuse(const Step& step, const Error& error);
-
-    Route route_;
-    std::size_t next_ = 0;
-    std::vector<std::string> excuses_;
+/// What a route is carried out on: one source file, or else one entry of each input.
+struct Job {
+    const Task& task;
+    std::span<const Image> codes{};
+    SourceFile* source = nullptr;
+    /// Where a cubin from ptxas is cached in place of its step's key, so that a later load finds it with no plan.
+    std::optional<Digest> request{};
 };
+
+struct Outcome {
+    /// Empty after `take_ptx`.
+    std::optional<Image> code;
+    Step step;
+};
+
+/// Tries the steps in turn, each through the cache, until one succeeds or fails in a way that is not excused.
+Outcome follow(const Route& route, const Job& job);
+
+/// The cache's key for what a step makes of an input.
+Digest key_of(const Step& step, const Digest& input);
 
 /// The step's warnings and its line of the route.
 BuildRecord record_of(const Step& step);
-
-/// The code as the step's tool can read it. Compilers stamp their newest PTX version on all that they write, whether
-/// or not the code uses anything new.
-Image readable_for(const Step& step, const Image& code);
 
 /// The step's flags, with the one for threads.
 std::vector<std::string> all_flags(const Step& step);

@@ -24,15 +24,17 @@
 
 namespace cuload::detail {
 
-Compilation::Compilation(const std::string& source, const std::string& name, const Task& task, const Step& step,
-                         IncludeScan& scan)
-    : source_{source},
-      name_{name},
+SourceFile::SourceFile(std::string its_text, std::string its_name, const CompileOptions& options)
+    : text{std::move(its_text)}, name{std::move(its_name)}, scan{text, name, options, toolkit().include_paths} {}
+
+Compilation::Compilation(SourceFile& source, const Task& task, const Step& step)
+    : source_{source.text},
+      name_{source.name},
       task_{task},
       options_{task.options.compile},
       step_{step},
-      scan_{scan},
-      foreseen_{scan.dependencies().size()},
+      scan_{source.scan},
+      foreseen_{source.foreseen},
       headers_{options_.headers} {
     std::set<std::string_view> taken;
     for (const Header& header : options_.headers) taken.insert(header.name);
@@ -41,30 +43,22 @@ Compilation::Compilation(const std::string& source, const std::string& name, con
         return !taken.contains(header.name) && (!for_host || step.action == Step::Action::nvcc);
     });
     if (step.action == Step::Action::nvcc) return;
-    taken.merge(scan.names_in_use());
+    taken.merge(scan_.names_in_use());
     std::ranges::copy_if(stand_in_headers(), std::back_inserter(headers_),
                          [&](const Header& header) { return !taken.contains(header.name); });
 }
 
-Digest Compilation::flags_key() const {
-    Hasher key = cache_key("source");
-    key.add(step_.action == Step::Action::nvcc ? nvcc_identity() : identity_of(toolkit().nvrtc))
-        .add(absolute_path(name_));
-    add_to_key(key, step_.flags);
+Digest Compilation::headers_digest() const {
+    Hasher key;
+    key.add(absolute_path(name_));
     for (const Header& header : headers_) key.add(header.name).add(header.text);
     return key.digest();
 }
 
-Digest Compilation::key() const {
+Digest Compilation::input() const {
     Hasher key;
-    key.add(flags_key())
-        .add(name_)
-        .add(source_)
-        .add(step_.describe())
-        .add(scan_.doubt())
-        .add(task_.options.strict ? 1 : 0);
+    key.add(headers_digest()).add(name_).add(source_).add(scan_.doubt()).add(task_.options.strict ? 1 : 0);
     add_to_key(key, options_.instantiate);
-    add_to_key(key, step_.warnings);
     add_to_key(key, options_.limits);
     for (std::size_t i = 0; i < foreseen_; ++i)
         key.add(scan_.dependencies()[i].path).add(scan_.dependencies()[i].content.value_or(Digest{}));
@@ -78,7 +72,7 @@ Artifact Compilation::run() {
     PrecompiledHeaders::Use precompiled;
     if (nvrtc && task_.precompiled != nullptr && abilities_of(step_.release).precompiled_headers &&
         scan_.doubt().empty())
-        precompiled = task_.precompiled->use(source_, name_, options_, flags_key());
+        precompiled = task_.precompiled->use(source_, name_, options_, key_of(step_, headers_digest()));
 
     Output output =
         precompiled ? invoke(precompiled.source(), precompiled.folder(), false) : invoke(source_, {}, false);
@@ -175,7 +169,7 @@ void Compilation::note_symbols(BuildRecord& record, const Blob& ptx) const {
     record.note_types(image.outline());
 
     const bool for_link = std::ranges::count(step_.flags, "-rdc=true") != 0;
-    if (for_link && step_.output == Format::cubin && loses_alignment_in_link(image.outline()))
+    if (for_link && step_.output == Format::cubin && loses_alignment_in_link(image.graph()))
         record.warnings.push_back(alignment_warning(name_));
     if (symbols.kernels.empty() && contains(source_, "template") && (contains(source_, "__global__") || !for_link)) {
         record.warnings.push_back(

@@ -6,14 +6,26 @@
 
 namespace cuload::detail {
 
+/// A source that is being compiled, whichever step does it.
+struct SourceFile {
+    /// The options must be `normalised`.
+    SourceFile(std::string its_text, std::string its_name, const CompileOptions& options);
+
+    std::string text;
+    std::string name;
+    IncludeScan scan;
+    /// How many of the scan's dependencies the text tells of, before any compiler has added its own.
+    std::size_t foreseen = scan.dependencies().size();
+};
+
 /// One step of compiling one source, by NVRTC or by nvcc.
 class Compilation {
 public:
-    /// The options are normalised, and `scan` is of the source under them. All must outlive it.
-    Compilation(const std::string& source, const std::string& name, const Task& task, const Step& step,
-                IncludeScan& scan);
+    /// All three must outlive it.
+    Compilation(SourceFile& source, const Task& task, const Step& step);
 
-    Digest key() const;
+    /// Covers all that the result is made from, but for the step.
+    Digest input() const;
     Artifact run();
 
 private:
@@ -27,7 +39,7 @@ private:
         std::optional<std::vector<std::string>> opened{};
     };
 
-    Digest flags_key() const;
+    Digest headers_digest() const;
     Output invoke(const std::string& source, const std::string& precompiled_folder, bool relocatable) const;
     Output by_nvrtc(const std::string& source, const std::string& precompiled_folder,
                     std::vector<std::string> flags) const;
@@ -42,7 +54,6 @@ private:
     const CompileOptions& options_;
     const Step& step_;
     IncludeScan& scan_;
-    /// How many of the scan's dependencies the key covers.
     std::size_t foreseen_;
     std::vector<Header> headers_;
 };

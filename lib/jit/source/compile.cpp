@@ -2,12 +2,9 @@
 
 #include <algorithm>
 
-#include "cache/cache.hpp"
-#include "cuda/toolkit.hpp"
-#include "diagnose/compile_errors.hpp"
 #include "image/symbols/symbols.hpp"
 #include "jit/machine.hpp"
-#include "jit/run/assemble.hpp"
+#include "jit/run/run.hpp"
 #include "jit/source/compilation.hpp"
 #include "jit/source/instances.hpp"
 #include "jit/source/options.hpp"
@@ -64,33 +61,9 @@ void drop_foreign_instances(CompileOptions& options, std::string_view source, co
     });
 }
 
-/// Any step's cached result will do. Otherwise each is tried, and of two failures only the truer is reported.
-std::pair<Artifact, const Step*> follow(const Route& route, const std::string& source, const std::string& name,
-                                        const Task& task, IncludeScan& scan) {
-    const bool cache = task.options.compile.cache;
-    std::vector<Compilation> compilations;
-    std::vector<Digest> keys;
-    for (const Step& step : route.steps) {
-        keys.push_back(compilations.emplace_back(source, name, task, step, scan).key());
-        if (auto hit = cache ? find_cached(keys.back()) : std::nullopt) return {*std::move(hit), &step};
-    }
-    std::optional<Error> failure;
-    for (std::size_t i = 0; i < route.steps.size(); ++i) {
-        const Step& step = route.steps[i];
-        try {
-            log(LogLevel::debug, "route: {}", step.describe());
-            return {cached(keys[i], cache, [&] { return compilations[i].run(); }), &step};
-        } catch (const Error& error) {
-            failure = failure ? truer_failure(*failure, error) : error;
-            if (std::ranges::count(step.excused, error.cause()) == 0) break;
-        }
-    }
-    throw Error{failure.value()};
-}
-
 void tell_watcher(const Task& task, const IncludeScan& scan) {
     for (const Dependency& file : scan.dependencies()) {
-        if (task.read != nullptr && !scan.is_in_toolkit(file.path)) task.read->add({&file, 1});
+        if (task.dependencies != nullptr && !scan.is_in_toolkit(file.path)) task.dependencies->add({&file, 1});
     }
 }
 
@@ -98,24 +71,19 @@ void tell_watcher(const Task& task, const IncludeScan& scan) {
 Image assembled(const Image& ptx, LoadOptions options, const Target& target) {
     const auto from_runtime = [](const Symbol& symbol) { return is_device_runtime(symbol.symbol); };
     options.compile.relocatable |= std::ranges::any_of(ptx.undefined(), from_runtime);
+    options.jit.cache = options.compile.cache;
     const Task task{Goal::compile, target, options};
     const InputFacts facts = facts_of(ptx);
-    const Step step = plan({&facts, 1}, task, local_tools()).steps.front();
-    Hasher key = cache_key("nvcc's PTX").add(ptx.data().digest()).add(identity_of(toolkit().ptxas));
-    add_to_key(key, step.flags);
-    Artifact artifact = cached(key.digest(), options.compile.cache, [&] { return assemble(step, ptx, task); });
-    return to_image(std::move(artifact), ptx.name(), Producer::nvcc, options.limits, {&ptx, 1});
+    return follow(plan({&facts, 1}, task, local_tools()), {task, {&ptx, 1}}).code.value();
 }
 
 }  // namespace
 
-Image compile_source(std::string_view raw, const std::string& name, const Task& given, bool alone) {
-    LoadOptions load = given.options;
-    CompileOptions& options = load.compile = normalised(load.compile);
+Image compile_source(std::string_view raw, const std::string& name, Task task, bool alone) {
+    const LoadOptions& load = task.options;
+    CompileOptions& options = task.options.compile = normalised(load.compile);
     options.cache &= load.jit.cache;
     options.limits = load.limits;
-    const Task task{given.goal, given.target,     load,        given.prefer_lto, given.always_link,
-                    {},         given.background, given.piece, given.read,       given.precompiled};
 
     enforce_limit(raw.size(), load.limits.file_bytes, name, "the size in bytes", "file_bytes");
     const InputFacts facts{.name = name,
@@ -123,19 +91,19 @@ Image compile_source(std::string_view raw, const std::string& name, const Task& 
                            .needs_link = !alone,
                            .needs_nvcc = per_process<NvccFiles>().contains(name)};
     const Route route = plan({&facts, 1}, task, local_tools());
-    const std::string source = clean_source(raw, name);
-    IncludeScan scan{source, name, options, toolkit().include_paths};
-    if (!alone) drop_foreign_instances(options, source, scan);
+    SourceFile source{clean_source(raw, name), name, options};
+    IncludeScan& scan = source.scan;
+    if (!alone) drop_foreign_instances(options, source.text, scan);
 
     try {
-        auto [artifact, step] = follow(route, source, name, task, scan);
-        const bool by_nvcc = step->action == Step::Action::nvcc;
+        const auto [code, step] = follow(route, {.task = task, .source = &source});
+        const bool by_nvcc = step.action == Step::Action::nvcc;
         if (by_nvcc && options.compiler == Compiler::automatic) per_process<NvccFiles>().add(name);
-        if (artifact.record.from_cache && task.read != nullptr) {
-            for (const std::string& header : artifact.record.headers) scan.add_opened(header, by_nvcc);
+        if (code->from_cache() && task.dependencies != nullptr) {
+            for (const std::string& header : code->headers()) scan.add_opened(header, by_nvcc);
         }
         tell_watcher(task, scan);
-        return to_image(std::move(artifact), name, by_nvcc ? Producer::nvcc : Producer::nvrtc, load.limits);
+        return *code;
     } catch (const Error&) {
         tell_watcher(task, scan);
         throw;
