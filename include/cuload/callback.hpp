@@ -16,7 +16,13 @@ public:
 
     template <class F>
         requires(!std::is_same_v<F, Callback> && std::is_invocable_r_v<Result, F&, Args...>)
-    Callback(F function) : target_{new Holder<F>{static_cast<F&&>(function)}} {}
+    Callback(F function) {
+        // A null pointer or an empty `std::function` makes an empty callback.
+        if constexpr (std::is_constructible_v<F, std::nullptr_t> && std::is_constructible_v<bool, F&>) {
+            if (!static_cast<bool>(function)) return;
+        }
+        target_ = detail::Handle<Target>{new Holder<F>{static_cast<F&&>(function)}};
+    }
 
     explicit operator bool() const noexcept { return static_cast<bool>(target_); }
     Result operator()(Args... args) const { return target_->call(args...); }

@@ -32,6 +32,7 @@ enum class Cause {
     link_failed,
     invalid_launch,
     invalid_argument,
+    internal,
 };
 
 /// The enumerator's name, as the tool's JSON spells it.

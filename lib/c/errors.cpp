@@ -15,8 +15,10 @@ Error in_flight() {
         return error;
     } catch (const std::bad_alloc&) {
         throw;
-    } catch (const std::exception& other) {
+    } catch (const std::length_error& other) {
         return {Cause::invalid_argument, other.what(), {.hint = "check the sizes and counts that were passed"}};
+    } catch (const std::exception& other) {
+        return {Cause::internal, other.what(), {.hint = "this is a bug in cuload"}};
     }
 }
 

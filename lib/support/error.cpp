@@ -47,9 +47,9 @@ std::string_view to_string(Cause cause) noexcept {
         "resource_limit", "undefined_symbol", "duplicate_symbol",   "compile_failed", "not_found",
         "ambiguous",      "type_mismatch",    "out_of_range",       "too_large",      "io",
         "no_driver",      "no_toolkit",       "context_lost",       "driver",         "not_relocatable",
-        "link_failed",    "invalid_launch",   "invalid_argument",
+        "link_failed",    "invalid_launch",   "invalid_argument",   "internal",
     });
-    static_assert(names.size() == static_cast<std::size_t>(Cause::invalid_argument) + 1);
+    static_assert(names.size() == static_cast<std::size_t>(Cause::internal) + 1);
     return names[static_cast<std::size_t>(cause)];
 }
 
@@ -66,7 +66,9 @@ void enforce_limit(std::size_t value, std::size_t limit, std::string_view name, 
          fmt::format("if the file is what you meant, raise Limits::{0} (the tool's --limit {0}=N)", field));
 }
 
-Error current_error() {
+Error current_error(Cause of_others) {
+    const ErrorDetails details{
+        of_others == Cause::internal ? "unless a callback of yours threw this, it is a bug in cuload" : ""};
     try {
         throw;
     } catch (const Error& error) {
@@ -74,9 +76,9 @@ Error current_error() {
     } catch (const std::bad_alloc&) {
         return {Cause::too_large, "the process ran out of memory", {.hint = "raise its memory limit"}};
     } catch (const std::exception& error) {
-        return {Cause::invalid_argument, error.what()};
+        return {of_others, error.what(), details};
     } catch (...) {
-        return {Cause::invalid_argument, "an exception of unknown type was thrown"};
+        return {of_others, "an exception of unknown type was thrown", details};
     }
 }
 

@@ -15,6 +15,6 @@ void enforce_limit(std::size_t value, std::size_t limit, std::string_view name, 
                    std::string_view field);
 
 /// The exception in flight as an `Error`, whatever its type. Call it only inside a handler.
-Error current_error();
+Error current_error(Cause of_others = Cause::internal);
 
 }  // namespace cuload::detail
