@@ -144,7 +144,10 @@ const std::vector<DeviceInfo>& devices() {
 
 const DeviceInfo& default_device() {
     CUdevice device = 0;
-    if (driver().ctx_get_device(&device) != CUDA_SUCCESS) device = 0;
+    CUcontext current = nullptr;
+    if (driver().ctx_get_current(&current) != CUDA_SUCCESS || current == nullptr ||
+        driver().ctx_get_device(&device) != CUDA_SUCCESS)
+        device = 0;
     return devices().at(static_cast<std::size_t>(device));
 }
 

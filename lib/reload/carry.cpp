@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "runtime/imports.hpp"
 #include "runtime/memory/transfer.hpp"
+#include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
@@ -46,6 +48,8 @@ void Carry::decide(const CarryStep& step, ReloadEvent& event) {
         event.migrated.push_back(name);
     } else if (step.action != Action::carry) {
         event.reset.push_back({name, std::string{step.reason}});
+    } else if (!has_values(step)) {
+        event.carried.push_back(name);
     } else if (is_stale(*step.from, name)) {
         event.reset.push_back({name, "it points into the old variables"});
     } else {
@@ -74,17 +78,63 @@ bool Carry::is_stale(const Variable& variable, const std::string& name) {
 }
 
 bool Carry::migrate(const CarryStep& step) {
-    if (!options_.migrate || step.to->internal) return false;
+    if (!options_.migrate || step.to->internal || !has_values(step)) return false;
     const std::vector<std::byte> old_value = read(*step.from);
     std::vector<std::byte> new_value = step.to->initial_value();
-    if (!options_.migrate({*step.from, *step.to, old_value, new_value})) return false;
-    migrated_[step.to] = std::move(new_value);
-    return true;
+    // The application's callback is the one thing that may compile or log under the swap lock.
+    const int locks = std::exchange(swap_locks_held, 0);
+    try {
+        if (options_.migrate({*step.from, *step.to, old_value, new_value})) migrated_[step.to] = std::move(new_value);
+    } catch (...) {
+        swap_locks_held = locks;
+        throw current_error(Cause::invalid_argument);
+    }
+    swap_locks_held = locks;
+    return has_migrated(*step.to);
 }
 
-std::vector<std::byte> Carry::read(const Variable& old) const {
-    std::vector<std::byte> value(old.size);
-    expect_success(cuda_.copy_to_host_now(value.data(), from_.storage_of(old).address, value.size()), "read", old.name);
+void Carry::warn_of_pointers_elsewhere(std::span<const Handle<Instance>> importers, ReloadEvent& event) const {
+    std::set<std::string> stale;
+    std::set<std::string> unsearched;
+    const auto search = [&](const Variable& variable, CUdeviceptr address, const Instance& user) {
+        const auto name = [&] { return fmt::format("{} in {}", variable.name, user.image().name()); };
+        if (!may_hold_address(variable) || old_memory_.empty()) return;
+        if (variable.size > largest_searched) {
+            unsearched.insert(name());
+        } else if (aim_of(read(variable, address), old_memory_) == Aim::inside) {
+            stale.insert(name());
+        }
+    };
+    const auto search_imports = [&](const Instance& user) {
+        if (user.imports() == nullptr) return;
+        for (const auto& [symbol, import] : user.imports()->all()) {
+            const DataBinding& owned = import.region.binding();
+            Variable variable = import.declared;
+            variable.size = import.region.bytes();
+            if (owned.instance.get() != &from_ && owned.is_valid())
+                search(variable, owned.storage.address + import.region.offset(), user);
+        }
+    };
+    search_imports(from_);
+    for (const Handle<Instance>& importer : importers) {
+        search_imports(*importer);
+        for (const Variable& variable : importer->image().variables()) {
+            if (!variable.internal && importer->is_loaded(variable))
+                search(variable, importer->storage_of(variable).address, *importer);
+        }
+    }
+    const auto warn = [&](const std::set<std::string>& names, std::string_view what) {
+        if (!names.empty())
+            event.warnings.push_back(
+                fmt::format("{}, and must be set again: {}", what, join({names.begin(), names.end()}, ", ")));
+    };
+    warn(stale, "these point into the old variables");
+    warn(unsearched, "these are too large to search, so they may point into the old variables");
+}
+
+std::vector<std::byte> Carry::read(const Variable& variable, CUdeviceptr address) const {
+    std::vector<std::byte> value(variable.size);
+    expect_success(cuda_.copy_to_host_now(value.data(), address, value.size()), "read", variable.name);
     return value;
 }
 

@@ -130,13 +130,14 @@ private:
         const Carry carry{swap.previous(), *next, options_, event};
         if (options_.migrate)
             keep_if_refused(next, [&] { swap.rebind([&](const Variable& each) { return carry.has_migrated(each); }); });
+        carry.warn_of_pointers_elsewhere(swap.importers(), event);
         carry.write();
         swap.commit(event);
         ++generation;
     }
 
     /// For the steps at which a handle or an import can refuse the code, and nothing of it has been written yet.
-    void keep_if_refused(const Handle<Instance>& next, const Callback<void()>& step) try {
+    void keep_if_refused(const Handle<Instance>& next, const std::function<void()>& step) try {
         step();
     } catch (const Error& error) {
         if (error.cause() == Cause::type_mismatch || error.cause() == Cause::not_found) {

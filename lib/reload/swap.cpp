@@ -22,23 +22,58 @@ void take_live(const std::set<B*>& bindings, std::vector<Move>& moves) {
     }
 }
 
-}  // namespace
-
+/// What has become of the kernels of these source names. A name that several have now is left out.
 std::vector<const KernelInfo*> kernels_named(const Image& image, const std::vector<std::string>& names) {
     std::vector<const KernelInfo*> kernels;
     for (const std::string& name : names) {
-        const KernelInfo unnamed{{.name = name}};
-        if (const KernelInfo* const kernel = successor(unnamed, {unnamed}, image.kernels())) kernels.push_back(kernel);
+        const auto namesakes = std::ranges::equal_range(image.kernels(), name, {}, &KernelInfo::name);
+        if (namesakes.size() == 1) kernels.push_back(&namesakes.front());
     }
     return kernels;
 }
 
-Swap::Swap(Slot& slot, const Handle<Instance>& next, bool detach) : slot_{slot}, next_{next}, detach_{detach} {
-    // Loading a unit holds up launches, so it is best done before they are held up for longer.
-    for (const KernelInfo* const kernel : kernels_named(next->image(), slot.used_kernels())) next->function_of(*kernel);
+}  // namespace
 
-    if (SwapLock& lock = swap_lock_of(slot.context); lock.enter()) exclusive_.reset(&lock);
-    slot.refuse_if_swapping();
+std::vector<const Symbol*> symbols_in_use(const Slot& slot, const Image& next) {
+    std::vector<const Symbol*> symbols;
+    for (const std::string& name : slot.used_kernels()) {
+        for (const KernelInfo& kernel : std::ranges::equal_range(next.kernels(), name, {}, &KernelInfo::name))
+            symbols.push_back(&kernel);
+    }
+    const Handle<Instance> now = slot.instance();
+    for (const Variable& old : now->image().variables()) {
+        const Variable* const variable = successor(old, now->image().variables(), next.variables());
+        if (variable != nullptr && now->is_loaded(old)) symbols.push_back(variable);
+    }
+    return symbols;
+}
+
+/// Loading a unit may compile it, and holds up launches, so it is done before the lock is taken. Another thread may
+/// look more up meanwhile.
+void Swap::lock_when_loaded() {
+    slot_.refuse_inside_swap();
+    do {
+        exclusive_.reset();
+        for (const Symbol* const symbol : symbols_in_use(slot_, next_->image())) next_->module_of(symbol->symbol);
+        if (SwapLock& lock = swap_lock_of(slot_.context); lock.enter()) exclusive_.reset(&lock);
+    } while (!std::ranges::all_of(symbols_in_use(slot_, next_->image()),
+                                  [&](const Symbol* each) { return next_->is_loaded(*each); }));
+}
+
+void Swap::find_importers() {
+    importers_.reserve(variables_.size());
+    const std::lock_guard lock{PointerCells::mutex()};
+    std::set<Instance*> seen{previous_.get(), next_.get(), nullptr};
+    for (const auto& each : variables_) {
+        Instance* const importer = each.binding->cells ? each.binding->cells->importer : nullptr;
+        if (!seen.insert(importer).second || !importer->try_retain()) continue;
+        importers_.emplace_back(importer);
+        importer->release();
+    }
+}
+
+Swap::Swap(Slot& slot, const Handle<Instance>& next, bool detach) : slot_{slot}, next_{next}, detach_{detach} {
+    lock_when_loaded();
     std::map<std::string, CUfunction> used;
     {
         const auto lock = slot.peek();
@@ -50,6 +85,7 @@ Swap::Swap(Slot& slot, const Handle<Instance>& next, bool detach) : slot_{slot},
     for (const KernelInfo* const kernel : kernels_named(next->image(), slot.used_kernels()))
         copy_attributes(used.at(kernel->name), used_kernels_[kernel->name] = next->function_of(*kernel),
                         slot.context.device);
+    find_importers();
     slot.swapping_ = true;
 }
 
@@ -61,7 +97,7 @@ void Swap::leave_behind(const Binding& binding, const Error& misfit, bool may_ve
     throw refuse_reload(misfit);
 }
 
-void Swap::rebind(const Callback<bool(const Variable&)>& migrated) {
+void Swap::rebind(const std::function<bool(const Variable&)>& migrated) {
     const Image& image = next_->image();
     for (auto& [binding, variable, storage, misfit] : variables_) {
         const Variable& old = *binding->variable;
@@ -90,11 +126,16 @@ void Swap::rebind(const Callback<bool(const Variable&)>& migrated) {
 }
 
 void Swap::repoint_importers() const {
+    if (std::ranges::none_of(variables_, [](const auto& each) { return static_cast<bool>(each.binding->cells); }))
+        return;
+    const SideStream stream{"point importers at their variables"};
+    const std::lock_guard lock{PointerCells::mutex()};
     const auto follow = [&](bool forward) {
         for (const auto& [binding, variable, storage, misfit] : variables_) {
             if (binding->cells && variable != nullptr)
-                binding->cells->follow((forward ? storage : binding->storage).address);
+                binding->cells->follow((forward ? storage : binding->storage).address, stream);
         }
+        stream.finish();
     };
     try {
         follow(true);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cuload/plugin.hpp>
+#include <functional>
 
 #include "runtime/slot.hpp"
 
@@ -17,10 +18,12 @@ public:
     ~Swap();
 
     Instance& previous() const noexcept { return *previous_; }
+    /// The instances that import from the slot.
+    const std::vector<Handle<Instance>>& importers() const noexcept { return importers_; }
 
     /// Finds each live handle's place in the new instance, and throws if one refuses. A `Global<T[]>` takes on the
     /// new length of a variable for which `migrated` holds.
-    void rebind(const Callback<bool(const Variable&)>& migrated);
+    void rebind(const std::function<bool(const Variable&)>& migrated);
 
     /// Points the slot and the handles at the new instance. Without it, nothing has changed.
     void commit(ReloadEvent& event);
@@ -35,6 +38,8 @@ private:
         std::optional<Error> misfit{};
     };
 
+    void lock_when_loaded();
+    void find_importers();
     void leave_behind(const Binding& binding, const Error& misfit, bool may_veto);
     void repoint_importers() const;
 
@@ -45,6 +50,7 @@ private:
     // Declared before the lock, so that old code is unloaded only after launches have resumed.
     Handle<Instance> previous_;
     std::vector<Handle<Instance>> retired_;
+    std::vector<Handle<Instance>> importers_;
     std::vector<Move<DataBinding, Variable, Storage>> variables_;
     std::vector<Move<KernelBinding, KernelInfo, CUfunction>> kernels_;
     std::map<std::string, CUfunction> used_kernels_;
@@ -52,7 +58,7 @@ private:
     std::unique_ptr<SwapLock, SwapLock::Leave> exclusive_;
 };
 
-/// What has become of the kernels of these source names.
-std::vector<const KernelInfo*> kernels_named(const Image& image, const std::vector<std::string>& names);
+/// What a swap would need of the next image: the kernels that were looked up, and the variables that may have values.
+std::vector<const Symbol*> symbols_in_use(const Slot& slot, const Image& next);
 
 }  // namespace cuload::detail

@@ -1,5 +1,6 @@
 #include "runtime/binding.hpp"
 
+#include "runtime/copies.hpp"
 #include "runtime/imports.hpp"
 #include "runtime/slot.hpp"
 #include "support/error.hpp"
@@ -41,6 +42,13 @@ DataBinding::DataBinding(const Handle<Resource>& memory, std::size_t size, std::
 
 DataBinding::~DataBinding() {
     if (slot) slot->forget(*this);
+}
+
+void DataBinding::complete_copies() const {
+    auto held = peek();
+    const auto [owner, copies] = std::pair{instance, storage.copies};
+    held = {};
+    if (owner && copies != nullptr) copies->complete();
 }
 
 KernelBinding::KernelBinding(Slot& owner, const Found<KernelInfo>& found, std::span<const TypeInfo> host_types)

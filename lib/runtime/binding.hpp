@@ -10,7 +10,7 @@
 
 namespace cuload::detail {
 
-class PointerCells;
+struct PointerCells;
 class Slot;
 
 /// What is not const here changes in a swap, and needs a `Hold` or `peek`.
@@ -52,6 +52,9 @@ public:
 
     /// What a graph that uses it must keep.
     Handle<Counted> keeper() const { return instance ? Handle<Counted>{instance} : Handle<Counted>{allocation}; }
+
+    /// Before a write that is captured, and with no swap lock held; see `Copies::complete`.
+    void complete_copies() const;
 
     const VariableType type{};
     /// Null for a buffer.

@@ -1,6 +1,7 @@
 #include "runtime/copies.hpp"
 
 #include "runtime/resource.hpp"
+#include "support/error.hpp"
 
 namespace cuload::detail {
 
@@ -11,11 +12,15 @@ QueuedWrites::~QueuedWrites() {
     }
 }
 
-void QueuedWrites::note(CUstream stream) {
+QueuedWrites::Id QueuedWrites::id_of(CUstream stream) {
+    Id id = 0;
+    expect_success(driver().stream_get_id(stream, &id), "use the stream");
+    return id;
+}
+
+void QueuedWrites::note(CUstream stream, Id id) {
     constexpr std::size_t most_kept = 64;
     const Driver& cuda = driver();
-    unsigned long long id = 0;
-    expect_success(cuda.stream_get_id(stream, &id), "use the stream");
     auto last = by_stream_.find(id);
     if (last == by_stream_.end()) {
         const RelaxedCapture relaxed{cuda};
@@ -30,6 +35,16 @@ void QueuedWrites::note(CUstream stream) {
     // An event is of no use on a stream of another context, such as a green one.
     if (cuda.event_record(last->second, stream) != CUDA_SUCCESS)
         expect_success(cuda.stream_synchronize(stream), "keep track of a write");
+}
+
+void QueuedWrites::come_before(Id earlier, CUstream later) const {
+    if (const auto last = by_stream_.find(earlier); last != by_stream_.end())
+        expect_success(driver().stream_wait_event(later, last->second, 0), "order two writes");
+}
+
+void Copies::refuse_capture() {
+    fail(Cause::invalid_argument, "a plugin was reloaded while a write to its constant was being captured",
+         "reload after the capture has ended");
 }
 
 void QueuedWrites::come_before(const SideStream& later) const {

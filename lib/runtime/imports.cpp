@@ -9,10 +9,6 @@
 namespace cuload::detail {
 namespace {
 
-constexpr std::string_view pointing = "point code at its variables";
-
-Bytes bytes_of(const CUdeviceptr& address) { return std::as_bytes(std::span{&address, 1}); }
-
 /// A plugin's variable is found afresh, since the handle that named it may have been detached from an older one.
 Imports::Bound bind_one(const Extern& wanted, const Instance& importer) {
     const Region& given = wanted.import.region;
@@ -41,61 +37,67 @@ Imports::Bound bind_one(const Extern& wanted, const Instance& importer) {
 
 }  // namespace
 
-void PointerCells::add(const Handle<Unit>& unit, CUdeviceptr cell) {
-    const std::lock_guard lock{mutex_};
-    const SideStream stream{pointing};
-    stream.write(cell, bytes_of(variable_ + offset_));
-    stream.finish();
-    cells_.emplace_back(unit, cell);
+std::mutex& PointerCells::mutex() {
+    struct Mutex : std::mutex {};
+    return immortal<Mutex>();
 }
 
-void PointerCells::follow(CUdeviceptr variable) {
-    const std::lock_guard lock{mutex_};
-    const SideStream stream{pointing};
-    for (const auto& [unit, cell] : cells_) stream.write(cell, bytes_of(variable + offset_));
-    stream.finish();
-    variable_ = variable;
+void PointerCells::follow(CUdeviceptr new_variable, const SideStream& stream) {
+    const CUdeviceptr address = new_variable + offset;
+    for (const auto& [unit, cell] : cells) stream.write(cell, std::as_bytes(std::span{&address, 1}));
+    variable = new_variable;
+}
+
+Imports::~Imports() {
+    if (bound_.empty()) return;
+    const std::lock_guard lock{PointerCells::mutex()};
+    for (const auto& [symbol, each] : bound_) each.cells->importer = nullptr;
 }
 
 void Imports::bind(Instance& importer) {
     if (externs_.empty()) return;
-    std::vector<Bound> bound;
-    bound.reserve(externs_.size());
-    for (const Extern& each : externs_) bound.push_back(bind_one(each, importer));
-    for (const Bound& each : bound) {
-        const DataBinding& binding = each.region.binding();
-        if (binding.slot || !binding.instance) continue;
-        const auto& theirs = binding.instance->lifelines;
-        importer.lifelines.insert(importer.lifelines.end(), theirs.begin(), theirs.end());
+    Symbols names;
+    for (const Variable& own : importer.image().variables())
+        names.variables.emplace_back(Variable{static_cast<const Symbol&>(own)}).internal = own.internal;
+    std::map<std::string, Bound> bound;
+    std::set lifelines(importer.lifelines.begin(), importer.lifelines.end());
+    for (const Extern& each : externs_) {
+        const auto [added, is_new] = bound.emplace(each.declared.symbol, bind_one(each, importer));
+        if (is_new) names.variables.push_back(each.declared);
+        if (const DataBinding& binding = added->second.region.binding(); !binding.slot && binding.instance)
+            lifelines.insert(binding.instance->lifelines.begin(), binding.instance->lifelines.end());
     }
+    importer.lifelines.assign(lifelines.begin(), lifelines.end());
+    variables_ = image_with(importer.image().name(), std::move(names));
     bound_ = std::move(bound);
     externs_.clear();
+    const std::lock_guard lock{PointerCells::mutex()};
+    for (const auto& [symbol, each] : bound_) each.cells->importer = &importer;
 }
 
 void Imports::fill(const PointerTable& table, const Handle<Unit>& unit,
-                   const Callback<CUdeviceptr(const std::string&)>& own) const {
+                   const std::function<CUdeviceptr(const std::string&)>& own) const {
     if (table.symbols.empty()) return;
-    const auto import_of = [&](const std::string& symbol) {
-        return std::ranges::find(bound_, symbol, [](const Bound& each) { return each.declared.symbol; });
-    };
     std::vector<CUdeviceptr> addresses;
     addresses.reserve(table.symbols.size());
-    for (const std::string& symbol : table.symbols)
-        addresses.push_back(import_of(symbol) == bound_.end() ? own(symbol) : 0);
+    for (const std::string& symbol : table.symbols) addresses.push_back(supplies(symbol) ? 0 : own(symbol));
     const CUdeviceptr start = address_in(unit->module(), table.name);
-    const SideStream stream{pointing};
+    const SideStream stream{"point code at its variables"};
+
+    const std::lock_guard lock{PointerCells::mutex()};
+    for (std::size_t i = 0; i < table.symbols.size(); ++i) {
+        if (!supplies(table.symbols[i])) continue;
+        PointerCells& import = *bound_.at(table.symbols[i]).cells;
+        addresses[i] = import.variable + import.offset;
+        import.cells.emplace_back(unit, start + i * sizeof(CUdeviceptr));
+    }
     stream.write(start, std::as_bytes(std::span{addresses}));
     stream.finish();
-    for (std::size_t i = 0; i < table.symbols.size(); ++i) {
-        if (const auto import = import_of(table.symbols[i]); import != bound_.end())
-            import->cells->add(unit, start + i * sizeof(CUdeviceptr));
-    }
 }
 
 const Imports::Bound* Imports::find(std::string_view name) const {
-    const auto found = std::ranges::find_if(
-        bound_, [&](const Bound& each) { return each.declared.name == name || each.declared.symbol == name; });
-    return found == bound_.end() ? nullptr : &*found;
+    const Variable* const meant = variables_ ? Lookup{*variables_}.find_variable(name) : nullptr;
+    return meant != nullptr && supplies(meant->symbol) ? &bound_.at(meant->symbol) : nullptr;
 }
 
 }  // namespace cuload::detail

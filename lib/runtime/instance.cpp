@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "image/ptx/uses.hpp"
 #include "runtime/unit.hpp"
 #include "support/error.hpp"
 
@@ -21,9 +20,11 @@ bool Instance::is_understood() const {
 bool Instance::lists_every_variable() const {
     if (!is_understood()) return false;
     if (image_.format() != Format::ptx || image_.data().producer != Producer::person) return true;
-    const ptx::Outline& outline = image_.data().outline();
-    return std::ranges::none_of(
-        outline.statements, [&](const ptx::Statement& each) { return ptx::uses_of(outline, each).declares_static; });
+    const ptx::Graph& graph = image_.data().graph();
+    for (std::size_t i = 0; i < graph.size(); ++i) {
+        if (graph.uses(i).declares_static) return false;
+    }
+    return true;
 }
 
 Found<Variable> Instance::find_variable(std::string_view name, Miss miss) {
@@ -52,7 +53,7 @@ Found<KernelInfo> Instance::find_kernel(std::string_view name, Miss miss,
         if (miss == Miss::throws) lookup.fail_to_find(name, Sought::kernel);
         return {};
     }
-    if (std::optional<std::vector<Parameter>> told = parameters_of(function)) {
+    if (std::optional<std::vector<Parameter>> told = parameters_by_driver(function)) {
         kernel.params = *std::move(told);
     } else if (assumed) {
         for (const TypeInfo& type : *assumed) kernel.params.push_back({type.size});
@@ -61,7 +62,12 @@ Found<KernelInfo> Instance::find_kernel(std::string_view name, Miss miss,
              "give its signature, with kernel<>()");
     }
     const std::lock_guard lock{mutex_};
-    return {Handle{this}, &unlisted_kernels_.emplace_back(std::move(kernel))};
+    const auto known = std::ranges::find_if(unlisted_kernels_, [&](const KernelInfo& each) {
+        return each.symbol == name &&
+               std::ranges::equal(each.params, kernel.params, {}, &Parameter::size, &Parameter::size);
+    });
+    return {Handle{this},
+            known != unlisted_kernels_.end() ? &*known : &unlisted_kernels_.emplace_back(std::move(kernel))};
 }
 
 Storage Instance::storage_of(const Variable& variable) {
@@ -79,13 +85,13 @@ CUfunction Instance::function_of(const KernelInfo& kernel) {
 std::vector<AddressRange> Instance::memory() {
     std::vector<AddressRange> ranges;
     for (const Variable& variable : image_.variables()) {
-        if (const std::optional<CUdeviceptr> address = find_address(module_of(variable.symbol), variable.symbol))
+        if (const std::optional<CUdeviceptr> address = find_address(native(), variable.symbol))
             ranges.push_back({*address, variable.size});
     }
     return ranges;
 }
 
-std::optional<std::vector<Parameter>> parameters_of(CUfunction function) {
+std::optional<std::vector<Parameter>> parameters_by_driver(CUfunction function) {
     const Driver& cuda = driver();
     if (cuda.func_get_param_info == nullptr) return std::nullopt;
     std::vector<Parameter> parameters;

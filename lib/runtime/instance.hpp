@@ -41,8 +41,8 @@ public:
 
     /// Makes what has been compiled usable. It waits for the GPU, and may be called again after it has thrown.
     virtual void load() {}
-    /// Compiles these kernels if that is still needed, and returns when it is done or at once.
-    virtual void compile(std::span<const KernelInfo* const> /*kernels*/, Wait /*wait*/) {}
+    /// Compiles the units of these symbols if that is still needed, and returns when it is done or at once.
+    virtual void compile(std::span<const Symbol* const> /*symbols*/, Wait /*wait*/) {}
 
     virtual const Image& image() const { return image_; }
     virtual std::string log() const { return {}; }
@@ -57,6 +57,10 @@ public:
     /// These compile and load the unit that has it, if that is still needed.
     virtual Storage storage_of(const Variable& variable);
     virtual CUfunction function_of(const KernelInfo& kernel);
+    virtual CUmodule module_of(const std::string& /*symbol*/) { return native(); }
+
+    /// These two compile and load nothing. A variable that is not loaded has never been used.
+    virtual bool is_loaded(const Symbol& /*symbol*/) const { return true; }
     /// All the memory that dies with it.
     virtual std::vector<AddressRange> memory();
 
@@ -74,9 +78,6 @@ public:
     std::vector<std::shared_ptr<const std::atomic<bool>>> lifelines;
 
 protected:
-    /// The loaded module that defines a symbol.
-    virtual CUmodule module_of(const std::string& /*symbol*/) { return native(); }
-
     Image image_;
 
 private:
@@ -88,6 +89,6 @@ private:
 };
 
 /// What the driver says of a kernel's parameters; empty before CUDA 12.4.
-std::optional<std::vector<Parameter>> parameters_of(CUfunction function);
+std::optional<std::vector<Parameter>> parameters_by_driver(CUfunction function);
 
 }  // namespace cuload::detail

@@ -55,7 +55,7 @@ Resource::~Resource() {
         const std::lock_guard lock{queue.mutex};
         queue.waiting.push_back(std::move(object));
     } catch (const std::exception&) {
-        write_log(LogLevel::error, "out of memory: a module or a buffer stays on the device");
+        if (swap_locks_held == 0) write_log(LogLevel::error, "out of memory: a module or a buffer stays on the device");
     }
 }
 

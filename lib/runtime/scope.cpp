@@ -15,7 +15,7 @@ namespace {
 template <class Names>
 void prefetch_named(const Slot& slot, const Names& names) {
     const Handle<Instance> instance = slot.instance();
-    std::vector<const KernelInfo*> kernels;
+    std::vector<const Symbol*> kernels;
     kernels.reserve(names.size());
     for (const std::string_view name : names) kernels.push_back(&instance->image().kernel(name));
     instance->compile(kernels, Wait::no);
@@ -108,7 +108,7 @@ void Scope::read_async(std::string_view name, void* target, std::size_t bytes, s
 
 void Scope::prefetch() const {
     const Handle<Instance> instance = slot()->instance();
-    std::vector<const KernelInfo*> kernels;
+    std::vector<const Symbol*> kernels;
     for (const KernelInfo& kernel : instance->image().kernels()) kernels.push_back(&kernel);
     instance->compile(kernels, Wait::no);
 }

@@ -29,8 +29,8 @@ const Target& target_in(const Context& context) {
     return targets.at(static_cast<std::size_t>(context.device));
 }
 
-Unit::Unit(const Prepared& prepared, const Context& context)
-    : Resource{context}, image_{prepared.code}, log_{image_.log()} {
+Unit::Unit(const Loadable& loadable, const Context& context)
+    : Resource{context}, image_{loadable.code}, log_{image_.log()} {
     if (image_.format() != Format::ptx) return;
     // cuModuleLoadDataEx would stall every other thread's launches for the whole compile. A library makes the
     // same machine code and does not. It compiles here, but reports bad PTX only when asked for its module.
@@ -38,7 +38,7 @@ Unit::Unit(const Prepared& prepared, const Context& context)
     const RelaxedCapture relaxed{driver()};
     for (LogSizes sizes{.info = expected_info_bytes(image_)};; sizes.errors *= LogSizes::growth) {
         Resource attempt{context};
-        attempt.object.settings = std::make_unique<JitSettings>(sizes, prepared.flags);
+        attempt.object.settings = std::make_unique<JitSettings>(sizes, loadable.flags);
         JitSettings& settings = *attempt.object.settings;
         settings.set_verbose();
         CUlibrary library = nullptr;

@@ -13,7 +13,7 @@ const Target& target_in(const Context& context);
 class Unit : public Resource {
 public:
     /// Runs the driver's JIT, if that is still needed.
-    Unit(const Prepared& prepared, const Context& context);
+    Unit(const Loadable& loadable, const Context& context);
 
     /// Does nothing the second time.
     void load();

@@ -1,5 +1,6 @@
 #include "support/log.hpp"
 
+#include <cassert>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -58,7 +59,10 @@ void set_log_sink(LogSink sink, LogLevel level) {
 
 bool detail::in_log_sink() noexcept { return inside_sink; }
 
-bool detail::log_enabled(LogLevel level) noexcept { return level >= immortal<Settings>().level && !inside_sink; }
+bool detail::log_enabled(LogLevel level) noexcept {
+    assert(swap_locks_held == 0);
+    return level >= immortal<Settings>().level && !inside_sink;
+}
 
 void detail::write_log(LogLevel level, std::string_view message) noexcept try {
     if (!log_enabled(level)) return;

@@ -142,7 +142,7 @@ EntryPoints context_calls() {
         {"cuStreamCreate", fallible([](CUstream* stream, unsigned) { *stream = CU_STREAM_LEGACY; })},
         {"cuStreamGetGreenCtx", sure([](CUstream, void** green) { *green = nullptr; })},
         {"cuStreamDestroy", sure([](CUstream) {})},
-        {"cuStreamWaitEvent", fallible([](CUstream, CUevent, unsigned) {})},
+        {"cuStreamWaitEvent", fallible([](CUstream, CUevent, unsigned) { ++shared.event_waits; })},
         {"cuEventCreate", fallible([](CUevent* event, unsigned) {
              *event = reinterpret_cast<CUevent>(&shared);
              ++shared.allocations;

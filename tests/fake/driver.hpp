@@ -27,6 +27,7 @@ struct State {
     /// Libraries that were ever made.
     long compiles = 0;
     long copies = 0;
+    long event_waits = 0;
     int input_seen = 0;
 
     unsigned long long context_id = 1;

@@ -153,3 +153,30 @@ FAKE_TEST("an import refuses its owner's reload, or with detach_handles waits fo
     run({}, nullptr);
     CHECK(count() == 1);
 }
+
+FAKE_TEST("an import has the names of any variable, and a name that fits two is ambiguous") {
+    const Module owner = Module::load(image_of(ptx_module(".global .u32 owned;")));
+    const auto importer = [&](const std::string& own) {
+        return Module::load(
+            image_of(ptx_module(".extern .global .u32 _ZN3cfg4hitsE;" + own, "ld.global.u32 %v, [_ZN3cfg4hitsE];")),
+            {.imports = {{"cfg::hits", owner.global<int>("owned")}}});
+    };
+    CHECK(importer("").global<int>("hits").address() == owner.global<int>("owned").address());
+    CHECK_REFUSED(importer(".global .u32 _ZN3own4hitsE;").global<int>("hits"), ambiguous, "cfg::hits", "own::hits");
+}
+
+FAKE_TEST("a reload names the pointers that it leaves dangling on the other side of an import") {
+    const Folder folder;
+    Plugin owner{folder.write("owner.ptx", ptx_module(".global .u64 cell;")), {.watch = false}};
+    const auto cell = owner.global<void*>("cell");
+    Plugin importer{folder.write("importer.ptx", ptx_module(".extern .global .u64 cell; .global .u64 cursor;",
+                                                            "ld.global.u32 %v, [cell];")),
+                    {.load = {.imports = {{"cell", cell}}}, .watch = false}};
+    const auto cursor = importer.global<void*>("cursor");
+    CHECK(owner.reload().warnings.empty());
+    CHECK(importer.reload().warnings.empty());
+    cursor.write(cell.address());
+    CHECK(any_has(owner.reload().warnings, "must be set again: cursor in"));
+    cell.write(cursor.address());
+    CHECK(any_has(importer.reload().warnings, "must be set again: cell in"));
+}

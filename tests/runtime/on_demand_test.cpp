@@ -168,3 +168,55 @@ FAKE_TEST("a plugin on demand builds the kernels that are in use, and carries it
     CHECK(seen_by(plugin, "k20") == 4);
     CHECK(plugin.global<int>("counter").read() == 3);
 }
+
+FAKE_TEST("a reload compiles neither the old code nor anything under the swap lock") {
+    const auto with_table = [](std::string_view statement) {
+        return many(
+            1,
+            fmt::format(
+                ".func step() {{ ret; }} .global .align 8 .u64 table = step; .global .u64 link = table;"
+                ".entry dispatch() {{ .reg .u64 f; ld.global.u64 f, [table]; p: .callprototype _ (); call f, p; {} }}",
+                statement));
+    };
+    const Folder folder;
+    Plugin plugin{folder.write("a.ptx", with_table("oops;")),
+                  {.load = {.jit = {.backend = Backend::toolkit}, .on_demand = true}, .watch = false}};
+    plugin.any_kernel("k0");
+    folder.write("a.ptx", with_table(""));
+    REQUIRE(plugin.reload().ok());
+    // Now the joint piece is in use through a variable alone. Compiling it under the lock would fail an assertion.
+    const auto table = plugin.global<void*>("table");
+    REQUIRE(plugin.reload().ok());
+    CHECK(table.valid());
+}
+
+FAKE_TEST("a write to a constant waits for another stream's, so that all copies end alike") {
+    const Module module = Module::load(image_of(many(1)), on_demand);
+    const auto input = module.global<int>("input");
+    module.any_kernel("k0");
+    const long before = fake::state().event_waits;
+    input.write_async(1, fake::stream());
+    input.write_async(2, fake::stream());
+    CHECK(fake::state().event_waits == before);
+    input.write_async(3, CU_STREAM_LEGACY);
+    CHECK(fake::state().event_waits == before + 1);
+}
+
+FAKE_TEST("the entry that stands in for a refused cubin is compiled whole, and says so") {
+    fake::fail_call(1, CUDA_ERROR_NO_BINARY_FOR_GPU);
+    const Module module = Module::load(built("basic.fatbin"), on_demand);
+    CHECK(any_has(module.warnings(), "whole and not on demand"));
+    CHECK(module.native() != nullptr);
+}
+
+FAKE_TEST("a sink may use a plugin when a launch warns") {
+    const Folder folder;
+    Plugin plugin{folder.write("a.ptx", ptx_module(".global .u32 hits = 3;", "mov.b32 %v, %envreg1;")),
+                  {.watch = false}};
+    int seen = 0;
+    set_log_sink([&](LogLevel, std::string_view) { seen = plugin.global<int>("hits").read(); });
+    plugin.kernel<void(float*)>("run")({}, nullptr);
+    set_log_sink(static_cast<void (*)(LogLevel, std::string_view)>(nullptr));
+    CHECK(seen == 3);
+    CHECK(!LogSink{std::function<void(LogLevel, std::string_view)>{}});
+}

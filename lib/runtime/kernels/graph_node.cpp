@@ -48,10 +48,9 @@ private:
 };
 
 /// The driver checks little of a node until its graph is instantiated, and then does not say which node is wrong.
-CUDA_KERNEL_NODE_PARAMS checked_parameters(KernelBinding& kernel, Launch launch, Arguments arguments) {
+CUDA_KERNEL_NODE_PARAMS checked_parameters(KernelBinding& kernel, Launch launch, Arguments arguments, Doubts& doubts) {
     launch.stream = nullptr;
-    check_arguments(kernel, arguments);
-    check_needs(kernel, launch);
+    check_needs(kernel, launch, arguments, doubts);
     admit(kernel, launch);
     check_launch(kernel.name, launch, read_limits(kernel, launch));
     const Configuration configuration{launch};
@@ -75,9 +74,10 @@ CUDA_KERNEL_NODE_PARAMS checked_parameters(KernelBinding& kernel, Launch launch,
 CUgraphNode AnyKernel::add_node(CUgraph graph, Dependencies dependencies, const Launch& config,
                                 Arguments arguments) const {
     KernelBinding& kernel = binding();
+    Doubts doubts;
     const Access access{kernel};
     const Driver& cuda = access.cuda;
-    const CUDA_KERNEL_NODE_PARAMS parameters = checked_parameters(kernel, config, arguments);
+    const CUDA_KERNEL_NODE_PARAMS parameters = checked_parameters(kernel, config, arguments, doubts);
     const std::span<const CUgraphNode> before = dependencies.nodes;
     CUgraphNode node = nullptr;
     expect_success(cuda.graph_add_kernel(&node, graph, before.data(), before.size(), &parameters), "add a node for",
@@ -100,8 +100,9 @@ CUgraphNode AnyKernel::add_node(CUgraph graph, Dependencies dependencies, const 
 void AnyKernel::update_node(CUgraphExec executable, CUgraphNode node, const Launch& config, Arguments arguments) const {
     KernelBinding& kernel = binding();
     Holdings replaced;  // let go of last, since that may unload code
+    Doubts doubts;
     const Access access{kernel};
-    const CUDA_KERNEL_NODE_PARAMS parameters = checked_parameters(kernel, config, arguments);
+    const CUDA_KERNEL_NODE_PARAMS parameters = checked_parameters(kernel, config, arguments, doubts);
     replaced = holdings_of(kernel, arguments);
 
     auto& nodes = immortal<Nodes>();

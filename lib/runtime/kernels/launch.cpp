@@ -16,12 +16,12 @@ bool fits(const Dim& size) noexcept {
     return in_range(size.x) && in_range(size.y) && in_range(size.z);
 }
 
-/// For what goes wrong only if the kernel comes to it: a warning, given once, or a refusal under `strict`.
-void doubt_launch(const KernelBinding& kernel, std::atomic<bool>& warned, const Error& doubt) {
+/// For what goes wrong only if the kernel comes to it, and so cannot be refused outright.
+void doubt_launch(const KernelBinding& kernel, std::atomic<bool>& warned, const Error& doubt, Doubts& doubts) {
     if (kernel.instance->strict) throw Error{doubt};
     if (warned.exchange(true)) return;
     suspect_of_faults(doubt.message() + "; " + doubt.hint());
-    log(LogLevel::warning, "{}", doubt.message());
+    doubts.all.push_back(doubt);
 }
 
 /// Whether kernels of the current context can use this memory.
@@ -32,7 +32,7 @@ bool is_reachable(CUdeviceptr address) {
     return driver().pointer_get_attributes(1, &which, &answer, address) == CUDA_SUCCESS && from_here != 0;
 }
 
-void check_buffers(KernelBinding& kernel, Arguments arguments) {
+void check_buffers(KernelBinding& kernel, Arguments arguments, Doubts& doubts) {
     const CUdevice here = kernel.context.device;
     for (std::size_t i = 0; i < arguments.size(); ++i) {
         const Bytes value{static_cast<const std::byte*>(arguments[i]), kernel.kernel->params[i].size};
@@ -43,25 +43,26 @@ void check_buffers(KernelBinding& kernel, Arguments arguments) {
                          {Cause::invalid_launch,
                           fmt::format("{} runs on device {}, which cannot reach argument {}, a Buffer on device {}",
                                       kernel.name, here, i + 1, there),
-                          {.hint = "make the Buffer on the kernel's device, or enable peer access between the two"}});
+                          {.hint = "make the Buffer on the kernel's device, or enable peer access between the two"}},
+                         doubts);
         });
     }
 }
 
 }  // namespace
 
-void check_arguments(KernelBinding& kernel, Arguments arguments) {
-    if (arguments.size() == kernel.kernel->params.size()) {
-        if (has_buffers_beyond(kernel.context.device)) check_buffers(kernel, arguments);
-        return;
-    }
-    fail(Cause::type_mismatch,
-         fmt::format("{} takes {}, but was given {}", kernel.name, counted(kernel.kernel->params.size(), "argument"),
-                     arguments.size()),
-         hint_for_hidden_parameters(*kernel.kernel, arguments.size()).value_or("info() lists its parameters"));
+Doubts::~Doubts() {
+    for (const Error& doubt : all) write_log(LogLevel::warning, doubt.message());
 }
 
-void check_needs(KernelBinding& kernel, const Launch& launch) {
+void check_needs(KernelBinding& kernel, const Launch& launch, Arguments arguments, Doubts& doubts) {
+    if (arguments.size() != kernel.kernel->params.size()) {
+        fail(Cause::type_mismatch,
+             fmt::format("{} takes {}, but was given {}", kernel.name,
+                         counted(kernel.kernel->params.size(), "argument"), arguments.size()),
+             hint_for_hidden_parameters(*kernel.kernel, arguments.size()).value_or("info() lists its parameters"));
+    }
+    if (has_buffers_beyond(kernel.context.device)) check_buffers(kernel, arguments, doubts);
     if (kernel.kernel->dynamic_shared && launch.shared_bytes.value == 0 && !kernel.lacked_shared.exchange(true))
         suspect_of_faults(fmt::format("{} may use dynamic shared memory, and was launched with none", kernel.name));
     if (!kernel.kernel->grid_sync || launch.cooperative) return;
@@ -69,7 +70,8 @@ void check_needs(KernelBinding& kernel, const Launch& launch) {
         return each.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && each.value.cooperative != 0;
     };
     if (std::ranges::any_of(std::span{launch.attributes.data, launch.attributes.size}, asks)) return;
-    if (!kernel.warned_of_grid_sync) doubt_launch(kernel, kernel.warned_of_grid_sync, explain_grid_sync(kernel.name));
+    if (!kernel.warned_of_grid_sync)
+        doubt_launch(kernel, kernel.warned_of_grid_sync, explain_grid_sync(kernel.name), doubts);
 }
 
 void admit(KernelBinding& kernel, const Launch& launch) {

@@ -30,13 +30,15 @@ public:
         if (sets_.empty()) return;
         {
             const ContextScope scope{context(), "a batch"};
+            CUgraph graph = capturing_graph(scope.cuda, stream);
+            for (std::size_t i = 0; graph != nullptr && i < sets_.size(); ++i) sets_[i].binding->complete_copies();
             Hold hold;
             for (const Set& set : sets_) {
                 hold.add(*set.binding);
                 check_range(*set.binding, set.offset, set.bytes);
             }
             merge();
-            send(scope.cuda, stream);
+            send(scope.cuda, stream, graph);
             hold = {};
             if (wait == Wait::yes) expect_success(scope.cuda.stream_synchronize(stream), "write a batch");
         }
@@ -107,9 +109,8 @@ private:
 
     /// The source is pageable, so each copy is done with it on return. cuMemcpyBatchAsync would be quicker, but may
     /// read its sources later, whatever it is told.
-    void send(const Driver& cuda, CUstream stream) {
+    void send(const Driver& cuda, CUstream stream, CUgraph graph) {
         const std::byte* source = packed_.data();
-        CUgraph graph = capturing_graph(cuda, stream);
         if (graph != nullptr) {
             Holdings holdings{.snapshot = Blob::copy_of(packed_)};
             for (const Set& set : sets_) {

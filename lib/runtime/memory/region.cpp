@@ -37,6 +37,7 @@ template <class Queue>
 void transfer(const Region& region, const Order& order, Queue queue) {
     const DataBinding& binding = region.binding();
     const Transfer job{binding, order.doing, order.stream, order.wait};
+    if (order.direction == Direction::to && job.is_captured()) binding.complete_copies();
     {
         const Hold hold{binding};
         const std::size_t bytes = order.count ? region.expect_count(*order.count) : region.bytes();
@@ -174,6 +175,7 @@ void Region::copy_from(const Region& source, Stream stream, Wait wait) const {
     const DataBinding& to = binding();
     const Transfer job{to, "copy to", stream, wait};
     if (!is_alive(job.cuda(), from.context)) fail_in_driver(CUDA_ERROR_CONTEXT_IS_DESTROYED, "copy from", from.name);
+    if (job.is_captured()) to.complete_copies();
     {
         Hold hold{from.context.device < to.context.device ? from : to};
         hold.add(from.context.device < to.context.device ? to : from);

@@ -13,9 +13,9 @@ using namespace detail;
 namespace {
 
 /// The image is only the application's word, so what the driver can tell is compared with it.
-class Theirs final : public Instance {
+class BorrowedInstance final : public Instance {
 public:
-    Theirs(CUmodule module, const Image& image, const Context& its_context)
+    BorrowedInstance(CUmodule module, const Image& image, const Context& its_context)
         : Instance{its_context, image}, module_{module} {}
 
     Storage storage_of(const Variable& variable) override {
@@ -32,7 +32,7 @@ public:
         const CUresult result = driver().module_get_function(&function, module_, kernel.symbol.c_str());
         if (result == CUDA_ERROR_NOT_FOUND) refuse(kernel);
         expect_success(result, "find", kernel.name);
-        const std::optional<std::vector<Parameter>> told = parameters_of(function);
+        const std::optional<std::vector<Parameter>> told = parameters_by_driver(function);
         if (told && !std::ranges::equal(*told, kernel.params, {}, &Parameter::size, &Parameter::size)) refuse(kernel);
         return function;
     }
@@ -51,7 +51,7 @@ private:
 
 Borrowed borrowed(CUmodule module, const Image& image, const Context& context) {
     if (module == nullptr) fail(Cause::invalid_argument, "a null CUmodule cannot be borrowed", "load the module first");
-    return Borrowed{make<Slot>(make<Theirs>(module, image, context), Swappable::no)};
+    return Borrowed{make<Slot>(make<BorrowedInstance>(module, image, context), Swappable::no)};
 }
 
 }  // namespace

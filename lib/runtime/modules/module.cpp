@@ -13,8 +13,8 @@ using namespace detail;
 
 namespace {
 
-Source source_of(const Image& image) { return image; }
-Source source_of(const Path& file) { return std::vector{file}; }
+Given given(const Image& image) { return {.images = {image}}; }
+Given given(const Path& file) { return {.files = {file}}; }
 
 Module finish(const Handle<Instance>& instance) {
     const Stopwatch loading;
@@ -23,7 +23,7 @@ Module finish(const Handle<Instance>& instance) {
     return Module{make<Slot>(instance, Swappable::no)};
 }
 
-Module load_one(const Source& source, const LoadOptions& options) {
+Module load_one(const Given& source, const LoadOptions& options) {
     const Context context = resolve_context({options.device, options.context});
     const ContextScope scope{context, "the context"};
     collect();
@@ -44,7 +44,7 @@ std::vector<Module> load_many(const std::vector<Input>& inputs, const LoadOption
     std::vector<Handle<Instance>> instances(inputs.size());
     parallel_for(inputs.size(), threads, [&](std::size_t i) {
         const ContextScope scope{context, "the context"};
-        instances[i] = compile_instance(source_of(inputs[i]), context, each);
+        instances[i] = compile_instance(given(inputs[i]), context, each);
     });
 
     const ContextScope scope{context, "the context"};
@@ -59,11 +59,13 @@ std::vector<Module> load_many(const std::vector<Input>& inputs, const LoadOption
 
 Module::Module(Handle<Slot> slot) noexcept : Scope{std::move(slot)} {}
 
-Module Module::load(const Image& image, const LoadOptions& options) { return load_one(image, options); }
+Module Module::load(const Image& image, const LoadOptions& options) { return load_one(given(image), options); }
 
-Module Module::load(const Path& file, const LoadOptions& options) { return load_one(source_of(file), options); }
+Module Module::load(const Path& file, const LoadOptions& options) { return load_one(given(file), options); }
 
-Module Module::load(const std::vector<Path>& files, const LoadOptions& options) { return load_one(files, options); }
+Module Module::load(const std::vector<Path>& files, const LoadOptions& options) {
+    return load_one({.files = files}, options);
+}
 
 std::vector<Module> Module::load_all(const std::vector<Image>& images, const LoadOptions& options) {
     return load_many(images, options);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "image/symbols/symbols.hpp"
 #include "runtime/copies.hpp"
 #include "runtime/imports.hpp"
 #include "runtime/modules/piece_compiler.hpp"
@@ -16,11 +15,11 @@ using Id = Partition::Id;
 
 class OnDemand final : public Instance {
 public:
-    OnDemand(Prepared prepared, const Context& its_context, const LoadOptions& options, bool background)
-        : Instance{its_context, prepared.code},
-          partition_{prepared.partition},
+    OnDemand(Parted parted, const Context& its_context, const LoadOptions& options, bool background)
+        : Instance{its_context, parted.code},
+          partition_{parted.partition},
           compiler_{std::make_shared<PieceCompiler>(partition_, context, options)},
-          imports_{std::move(prepared.externs)} {
+          imports_{std::move(parted.externs)} {
         image_ = with_warnings(image_, compiler_->get(Partition::storage, background).unit->image().warnings());
     }
 
@@ -31,13 +30,13 @@ public:
         unit(Partition::storage);
     }
 
-    void compile(std::span<const KernelInfo* const> kernels, Wait wait) override {
+    void compile(std::span<const Symbol* const> kernels, Wait wait) override {
         if (wait == Wait::yes) {
             return in_parallel(kernels.size(),
                                [&](std::size_t i) { compiler_->get(partition_->home_of(kernels[i]->symbol), true); });
         }
         std::vector<std::string> symbols;
-        for (const KernelInfo* const kernel : kernels) symbols.push_back(kernel->symbol);
+        for (const Symbol* const kernel : kernels) symbols.push_back(kernel->symbol);
         compiler_->prefetch(std::move(symbols));
     }
 
@@ -54,13 +53,23 @@ public:
     }
 
     Storage storage_of(const Variable& variable) override {
-        return {Instance::storage_of(variable).address,
+        return {address_of(variable.symbol),
                 partition_->is_copied(variable.symbol) ? &copies_of(variable.symbol) : nullptr};
     }
 
+    CUmodule module_of(const std::string& symbol) override { return unit(partition_->home_of(symbol))->module(); }
+
+    bool is_loaded(const Symbol& symbol) const override {
+        return static_cast<bool>(loaded(partition_->home_of(symbol.symbol)));
+    }
+
     std::vector<AddressRange> memory() override {
-        std::vector<AddressRange> ranges = Instance::memory();
+        std::vector<AddressRange> ranges;
         for (const Variable& variable : image_.variables()) {
+            const Handle<Unit> home = loaded(partition_->home_of(variable.symbol));
+            if (const auto address =
+                    home ? find_address(home->module(), partition_->name_at_home(variable.symbol)) : std::nullopt)
+                ranges.push_back({*address, variable.size});
             if (!partition_->is_copied(variable.symbol)) continue;
             const Copies& copies = copies_of(variable.symbol);
             const std::lock_guard lock{writes_.mutex};
@@ -69,19 +78,21 @@ public:
         return ranges;
     }
 
-    const Imports* imports() const override { return imports_.empty() ? nullptr : &imports_; }
+    const Imports* imports() const override { return imports_.all().empty() ? nullptr : &imports_; }
 
 private:
-    CUmodule module_of(const std::string& symbol) override { return unit(partition_->home_of(symbol))->module(); }
+    CUdeviceptr address_of(const std::string& symbol) {
+        return address_in(module_of(symbol), partition_->name_at_home(symbol));
+    }
 
-    void in_parallel(std::size_t count, const Callback<void(std::size_t)>& job) const {
+    void in_parallel(std::size_t count, const std::function<void(std::size_t)>& job) const {
         parallel_for(count, compiler_->threads(), [&](std::size_t i) {
             const ContextScope scope{context, image_.name()};
             job(i);
         });
     }
 
-    Handle<Unit> loaded(Id id) {
+    Handle<Unit> loaded(Id id) const {
         const std::lock_guard lock{units_mutex_};
         const auto found = units_.find(id);
         return found == units_.end() ? Handle<Unit>{} : found->second;
@@ -93,7 +104,7 @@ private:
         const auto [piece, fresh] = compiler_->get(id, false);
         // The units that own its variables come first, so that nothing is compiled under the lock.
         for (const std::string& symbol : piece.pointers.symbols) {
-            if (imports_.find(symbol) == nullptr) module_of(symbol);
+            if (!imports_.supplies(symbol)) module_of(symbol);
         }
         for (const Piece::Copy& copy : piece.copies) module_of(copy.symbol);
 
@@ -104,8 +115,7 @@ private:
         } catch (const Error& error) {
             compiler_->rethrow(id, error);
         }
-        imports_.fill(piece.pointers, fresh,
-                      [&](const std::string& symbol) { return address_in(module_of(symbol), symbol); });
+        imports_.fill(piece.pointers, fresh, [&](const std::string& symbol) { return address_of(symbol); });
         fill_copies(piece, *fresh);
         const std::lock_guard lock{units_mutex_};
         log_ += fresh->log();
@@ -121,13 +131,10 @@ private:
             std::size_t bytes;
         };
         std::vector<Pair> pairs;
-        for (const Piece::Copy& each : piece.copies) {
-            const std::optional<CUdeviceptr> original = find_address(module_of(each.symbol), each.symbol);
-            const std::optional<CUdeviceptr> copy = find_address(unit.module(), each.local_symbol);
-            // A literal that the driver hides has its value already, and nobody can write to it.
-            if (!is_literal(each.symbol) || (original && copy))
-                pairs.push_back({copies_of(each.symbol), original.value(), copy.value(), each.bytes});
-        }
+        pairs.reserve(piece.copies.size());
+        for (const Piece::Copy& each : piece.copies)
+            pairs.push_back({copies_of(each.symbol), address_of(each.symbol),
+                             address_in(unit.module(), each.local_symbol), each.bytes});
         const SideStream stream{"give a kernel its constants"};
         const std::lock_guard lock{writes_.mutex};
         writes_.come_before(stream);
@@ -142,7 +149,7 @@ private:
     }
 
     void load_readers(const std::string& symbol) {
-        const std::set<Id> readers = partition_->readers_of(symbol, compiler_->threads());
+        const std::set<Id> readers = partition_->readers_of(symbol);
         const std::vector<Id> listed{readers.begin(), readers.end()};
         in_parallel(listed.size(), [&](std::size_t i) {
             try {
@@ -169,8 +176,8 @@ private:
 
 }  // namespace
 
-Handle<Instance> on_demand(Prepared prepared, const Context& context, const LoadOptions& options, bool background) {
-    return make<OnDemand>(std::move(prepared), context, options, background);
+Handle<Instance> on_demand(Parted parted, const Context& context, const LoadOptions& options, bool background) {
+    return make<OnDemand>(std::move(parted), context, options, background);
 }
 
 }  // namespace cuload::detail

@@ -45,14 +45,15 @@ PieceCompiler::Compiled PieceCompiler::compile(Partition::Id id, bool background
     const Image ptx = with_record(with_text(partition_->image(), std::exchange(piece.text, {})), {});
     LoadOptions options = options_;
     if (id != Partition::joint) options.jit.threads = 1;
-    // The storage is compiled first, and says what holds for every piece.
+    // Every piece would give the same warnings, so only the storage logs them.
     const Task task{.goal = Goal::load,
                     .target = target_in(context_),
                     .options = options,
                     .background = background,
-                    .piece = id != Partition::storage};
+                    .quiet = id != Partition::storage};
     try {
-        return {std::move(piece), make<Unit>(Preparation{Inputs::of({&ptx, 1}, task), task}.first(), context_)};
+        return {std::move(piece),
+                make<Unit>(std::get<Loadable>(Preparation{{.images = {ptx}}, task}.first()), context_)};
     } catch (const Error& error) {
         rethrow(id, error);
     }
@@ -64,7 +65,7 @@ void PieceCompiler::rethrow(Partition::Id id, const Error& error) const {
     const PtxFailure failure{partition_->with_original_lines(id, error.log()), error.result(),
                              newest_ptx(target.driver.value())};
     const Error placed = explain_ptx_failure(partition_->image(), target, failure);
-    // What a relabelled piece says of its version is not to be had from the module.
+    // Only the piece knows that its .version was lowered, so keep its error if the causes differ.
     throw Error{placed.cause() == error.cause() ? placed : error};
 }
 

@@ -123,18 +123,18 @@ public:
 
     CUmodule native() const override { return nullptr; }
 
-private:
-    UnitInUse use(const Symbol& symbol) const {
-        if (UnitInUse in_use{unit_, caller_}) return in_use;
-        fail(Cause::context_lost, fmt::format("{} cannot be used: its library has been unloaded", symbol.name),
-             "look it up before dlclose");
-    }
-
     CUmodule module_of(const std::string& symbol) override {
         CUmodule module = nullptr;
         expect_success(driver().func_get_module(&module, function_of(image_.kernels().front())), "find the module of",
                        symbol);
         return module;
+    }
+
+private:
+    UnitInUse use(const Symbol& symbol) const {
+        if (UnitInUse in_use{unit_, caller_}) return in_use;
+        fail(Cause::context_lost, fmt::format("{} cannot be used: its library has been unloaded", symbol.name),
+             "look it up before dlclose");
     }
 
     /// Where the two have a result in common, the runtime's numbers are the driver's.

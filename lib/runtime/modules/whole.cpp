@@ -1,6 +1,8 @@
 #include "runtime/modules/whole.hpp"
 
+#include "image/formats/cubin.hpp"
 #include "image/symbols/symbols.hpp"
+#include "platform/memory.hpp"
 #include "runtime/imports.hpp"
 #include "runtime/modules/on_demand.hpp"
 #include "support/error.hpp"
@@ -8,47 +10,33 @@
 namespace cuload::detail {
 namespace {
 
-/// A preparation, with what it refers to.
-struct Recipe {
-    Recipe(const Source& source, const Context& context, LoadOptions given, const Reloading& reloading)
-        : options{std::move(given)},
-          task{.goal = Goal::load,
-               .target = target_in(context),
-               .options = options,
-               .prefer_lto = options.compile.output == Format::lto,
-               .background = reloading.background,
-               .read = reloading.read,
-               .precompiled = reloading.precompiled},
-          preparation{std::holds_alternative<Image>(source)
-                          ? Preparation{Inputs::of({&std::get<Image>(source), 1}, task), task}
-                          : Preparation{std::get<std::vector<Path>>(source), task}} {}
-
-    LoadOptions options;
-    Task task;
-    Preparation preparation;
-};
+bool has_pointer_table(const Image& code) {
+    const std::string name = std::string{pointer_table_prefix} + '0';
+    const std::string_view names = code.format() == Format::cubin ? symbol_names(code.data()) : code.data().blob.text();
+    return find_bytes(names, name) != std::string_view::npos && Lookup{code}.find_variable(name) != nullptr;
+}
 
 /// A plain module: one unit, which is the storage of its own variables.
 class Whole final : public Instance {
 public:
-    Whole(std::unique_ptr<Recipe> recipe, Prepared prepared, const Context& its_context)
-        : Instance{its_context, prepared.code},
-          recipe_{std::move(recipe)},
-          unit_{make<Unit>(prepared, context)},
-          imports_{std::move(prepared.externs)},
-          tables_{std::move(prepared.tables)} {}
+    Whole(std::unique_ptr<Preparation> preparation, Loadable loadable, const Context& its_context)
+        : Instance{its_context, loadable.code},
+          preparation_{std::move(preparation)},
+          unit_{make<Unit>(loadable, context)},
+          imports_{std::move(loadable.externs)},
+          tables_{std::move(loadable.tables)} {}
 
     void load() override {
-        if (!recipe_) return;
+        if (!preparation_) return;
         imports_.bind(*this);
         load_any_entry();
         for (const PointerTable& table : tables_) imports_.fill(table, unit_, {});
-        if (tables_.empty() && find_address(native(), std::string{pointer_table_prefix} + '0')) {
+        if (tables_.empty() && has_pointer_table(image_)) {
             fail(Cause::invalid_argument,
                  fmt::format("{} was rewritten for the imports of another load, and has none here", image_.name()),
                  "load the original PTX or source");
         }
-        recipe_.reset();
+        preparation_.reset();
     }
 
     std::string log() const override { return unit_->log(); }
@@ -61,7 +49,7 @@ private:
             try {
                 return unit_->load();
             } catch (const Error& refusal) {
-                const std::optional<Prepared> next = recipe_->preparation.instead_of(refusal);
+                const std::optional<Loadable> next = preparation_->instead_of(refusal);
                 if (!next) throw;
                 unit_ = make<Unit>(*next, context);
                 image_ = next->code;
@@ -70,7 +58,7 @@ private:
     }
 
     /// Until it has loaded.
-    std::unique_ptr<Recipe> recipe_;
+    std::unique_ptr<Preparation> preparation_;
     Handle<Unit> unit_;
     Imports imports_;
     std::vector<PointerTable> tables_;
@@ -78,15 +66,22 @@ private:
 
 }  // namespace
 
-Handle<Instance> compile_instance(const Source& source, const Context& context, const LoadOptions& options,
+Handle<Instance> compile_instance(Given given, const Context& context, const LoadOptions& options,
                                   const Reloading& reloading) {
-    auto recipe = std::make_unique<Recipe>(source, context, options, reloading);
-    Prepared prepared = recipe->preparation.first();
+    auto preparation =
+        std::make_unique<Preparation>(std::move(given), Task{.goal = Goal::load,
+                                                             .target = target_in(context),
+                                                             .options = options,
+                                                             .prefer_lto = options.compile.output == Format::lto,
+                                                             .background = reloading.background,
+                                                             .dependencies = reloading.dependencies,
+                                                             .precompiled = reloading.precompiled});
+    Prepared prepared = preparation->first();
     Handle<Instance> instance;
-    if (prepared.partition) {
-        instance = on_demand(std::move(prepared), context, options, reloading.background);
+    if (auto* const parted = std::get_if<Parted>(&prepared)) {
+        instance = on_demand(std::move(*parted), context, options, reloading.background);
     } else {
-        instance = make<Whole>(std::move(recipe), std::move(prepared), context);
+        instance = make<Whole>(std::move(preparation), std::get<Loadable>(std::move(prepared)), context);
     }
     instance->strict = options.strict;
     return instance;

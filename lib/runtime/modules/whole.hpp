@@ -1,23 +1,19 @@
 #pragma once
 
-#include <variant>
-
 #include "jit/prepare.hpp"
 #include "runtime/instance.hpp"
 
 namespace cuload::detail {
 
-using Source = std::variant<Image, std::vector<Path>>;
-
 /// What a plugin's builds add to a load.
 struct Reloading {
     bool background = false;
-    DependencyList* read = nullptr;
+    DependencyList* dependencies = nullptr;
     PrecompiledHeaders* precompiled = nullptr;
 };
 
 /// All of a load but `Instance::load`: the slow part, which stalls nobody. The context must be current.
-Handle<Instance> compile_instance(const Source& source, const Context& context, const LoadOptions& options,
+Handle<Instance> compile_instance(Given given, const Context& context, const LoadOptions& options,
                                   const Reloading& reloading = {});
 
 }  // namespace cuload::detail
