@@ -8,8 +8,8 @@
 #include "diagnose/types.hpp"
 #include "jit/machine.hpp"
 #include "jit/run/assemble.hpp"
+#include "platform/library.hpp"
 #include "rewrite/per_kernel.hpp"
-#include "support/loaded_binary.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
 

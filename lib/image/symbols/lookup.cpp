@@ -26,11 +26,10 @@ std::string built_for(const ImageData& image) {
 }
 
 std::string listing(std::span<const Symbol* const> symbols) {
-    std::string text;
-    for (const Symbol* symbol : symbols.first(std::min(symbols.size(), most_listed))) {
-        text += "\n  " + excerpt(symbol->file.empty() ? symbol->name : symbol->file + ':' + symbol->name);
-        if (symbol->symbol != symbol->name) text += fmt::format("  [{}]", excerpt(symbol->symbol));
-    }
+    std::string text = listed(symbols, most_listed, [](const Symbol* symbol) {
+        const std::string name = excerpt(symbol->file.empty() ? symbol->name : symbol->file + ':' + symbol->name);
+        return symbol->symbol == symbol->name ? name : fmt::format("{}  [{}]", name, excerpt(symbol->symbol));
+    });
     if (symbols.size() > most_listed) text += fmt::format("\n  and {} more", symbols.size() - most_listed);
     return text;
 }

@@ -3,8 +3,8 @@
 #include <cuload/detail/registration.hpp>
 #include <unordered_map>
 
+#include "platform/library.hpp"
 #include "runtime/instance.hpp"
-#include "support/loaded_binary.hpp"
 
 namespace cuload::detail {
 
