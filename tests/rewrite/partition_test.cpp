@@ -99,6 +99,11 @@ TEST_CASE("a kernel is parted only if it keeps the addresses of constants to its
     CHECK(!is_parted("mov.u64 a, bank; @p ld.global.u64 a, [kept]; ld.const.u32 v, [a];"));
     CHECK(!is_parted("mov.u64 a, bank; ld.global.u64 b, [kept]; selp.b64 a, a, b, p; ld.const.u32 v, [a];"));
     CHECK(!is_parted("mov.u64 a, bank; ld.global.u64 b, [kept]; setp.eq.u64 p, a, b;"));
+    CHECK(
+        !is_parted("mov.u64 a, bank; ld.global.u64 b, [kept]; sub.s64 b, b, a; add.s64 a, a, b; ld.const.u32 v, [a];"));
+    CHECK(!is_parted("mov.u64 a, bank; ld.global.u64 b, [kept]; mov.u64 a, 0; add.s64 a, a, b; ld.const.u32 v, [a];"));
+    CHECK(!is_parted("mov.u64 a, bank; ld.global.u64 b, [kept]; mad.lo.s64 a, a, 0, b; ld.const.u32 v, [a];"));
+    CHECK(!is_parted(".reg .b64 d<3>; mov.u64 d2, bank; st.global.u64 [kept], d02;"));
     CHECK(!is_parted("mov.u64 a, bank; cvta.const.u64 b, a;"));
     CHECK(!is_parted(".novel 1 2 ld.global.u64 a, [kept];"));
 }

@@ -1,5 +1,7 @@
 #include "image/ptx/constants.hpp"
 
+#include <span>
+#include <string>
 #include <unordered_set>
 
 #include "image/ptx/instruction.hpp"
@@ -22,17 +24,25 @@ bool passes_address_on(const Instruction& each) {
 }
 
 bool is_safe(const Instruction& each, const Addresses& addresses) {
-    const std::span operands{each.operands};
-    const std::size_t count = count_in(addresses, operands);
+    // To the compiler, %r02 is %r2.
+    const auto is_respelt = [&](std::string_view name) {
+        const std::size_t digits = name.find_last_not_of("0123456789") + 1;
+        const std::size_t first = std::min(name.find_first_not_of('0', digits), name.size() - 1);
+        return digits < name.size() && first > digits &&
+               (addresses.contains(name) || addresses.contains(std::string{name}.erase(digits, first - digits)));
+    };
+    if (std::ranges::any_of(each.operands, is_respelt) || is_respelt(each.address)) return false;
     if (count_in(addresses, each.arguments) != 0) return false;
-    if (each.opcode == "ld" && each.has(".const")) return addresses.contains(each.address) && count == 0;
+    if (each.opcode == "ld" && each.has(".const"))
+        return addresses.contains(each.address) && count_in(addresses, each.operands) == 0;
     if (each.has(".const") || addresses.contains(each.address)) return false;
-    if (count == 0) return true;
-    if (each.opcode == "setp") return count == 2;  // as a loop compares its pointer with the end
-    if (!passes_address_on(each)) return false;
-    // A choice or a copy must not bring in a value from elsewhere. The predicate of a choice comes last.
-    if (each.opcode == "selp") return count == operands.size() - 1;
-    return each.opcode == "mov" ? count == operands.size() : count >= 2;
+
+    // The opcode, and for each operand in turn: `a` for an address, and `n` for any other number.
+    std::string form = std::string{each.opcode} + ' ';
+    for (const std::string_view value : each.values) form += addresses.contains(value) ? 'a' : 'n';
+    constexpr std::string_view safe[] = {"mov aa",  "cvt aa",   "add aan",   "add ana", "or aan",
+                                         "sub aan", "mad anna", "selp aaan", "setp naa"};
+    return count_in(addresses, each.values) == 0 || std::ranges::count(safe, form) != 0;
 }
 
 }  // namespace

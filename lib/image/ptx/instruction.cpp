@@ -14,7 +14,10 @@ Instruction read_rest(Lexer& lexer, std::string_view opcode) {
         if (token == "(" || token == ")") in_parentheses = token == "(";
         if (token == "[" || token == "]") bracketed = token == "[";
         if (token.type == Token::Type::directive) instruction.modifiers.push_back(token.text);
-        if (token.type != Token::Type::name) continue;
+        const bool is_name = token.type == Token::Type::name;
+        if ((is_name || token.type == Token::Type::number) && !bracketed && !in_parentheses)
+            instruction.values.push_back(token.text);
+        if (!is_name) continue;
         if (bracketed) {
             instruction.address = token.text;
         } else {

@@ -12,6 +12,8 @@ struct Instruction {
     /// The names outside parentheses, in order, and the one in square brackets.
     std::vector<std::string_view> operands{};
     std::string_view address{};
+    /// The operands with the numbers among them, so that each has its place.
+    std::vector<std::string_view> values{};
     /// The names in a call's parentheses.
     std::vector<std::string_view> arguments{};
 
