@@ -41,9 +41,13 @@ std::vector<const Symbol*> symbols_in_use(const Slot& slot, const Image& next) {
             symbols.push_back(&kernel);
     }
     const Handle<Instance> now = slot.instance();
-    for (const Variable& old : now->image().variables()) {
-        const Variable* const variable = successor(old, now->image().variables(), next.variables());
-        if (variable != nullptr && now->is_loaded(old)) symbols.push_back(variable);
+    std::vector<Found<Variable>> used = slot.orphans();
+    for (const Variable& each : now->image().variables()) {
+        if (now->is_loaded(each)) used.push_back({now, &each});
+    }
+    for (const auto& [instance, old] : used) {
+        if (const Variable* const variable = successor(*old, instance->image().variables(), next.variables()))
+            symbols.push_back(variable);
     }
     return symbols;
 }

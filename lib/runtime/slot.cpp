@@ -22,6 +22,16 @@ std::vector<std::string> Slot::used_kernels() const {
     return names;
 }
 
+std::vector<Found<Variable>> Slot::orphans() const {
+    std::vector<Found<Variable>> found;
+    const auto lock = peek();
+    for (const DataBinding* const each : variables_) {
+        if (each->instance && each->instance.get() != instance_.get())
+            found.push_back({each->instance, each->variable});
+    }
+    return found;
+}
+
 Hold Slot::hold() {
     Hold held;
     held.enter(swap_lock_of(context), Handle{this});

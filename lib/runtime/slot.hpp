@@ -38,6 +38,9 @@ public:
     /// By their source names: every kernel that was ever looked up in a plugin.
     std::vector<std::string> used_kernels() const;
 
+    /// The variables that are imported from earlier instances, having been left behind by a reload.
+    std::vector<Found<Variable>> orphans() const;
+
     /// Gives the binding, or none, that `make` makes from the instance. That may compile, so no lock is held
     /// meanwhile, and it is done again if a swap came between.
     template <class Make>

@@ -180,3 +180,18 @@ FAKE_TEST("a reload names the pointers that it leaves dangling on the other side
     cell.write(cursor.address());
     CHECK(any_has(importer.reload().warnings, "must be set again: cell in"));
 }
+
+FAKE_TEST("an import follows a variable that returns in a piece which nothing else has loaded") {
+    const Folder folder;
+    const std::string with_it = ptx_module(".func f() { ret; } .global .u64 cell = f;");
+    Plugin owner{folder.write("owner.ptx", with_it),
+                 {.load = {.on_demand = true}, .watch = false, .detach_handles = true}};
+    const Module importer =
+        Module::load(image_of(ptx_module(".extern .global .u64 cell;", "ld.global.u32 %v, [cell];")),
+                     {.imports = {{"cell", owner.global<void*>("cell")}}});
+    folder.write("owner.ptx", ptx_module(""));
+    REQUIRE(owner.reload().ok());
+    folder.write("owner.ptx", with_it);
+    REQUIRE(owner.reload().ok());
+    CHECK(importer.global<void*>("cell").address() == owner.global<void*>("cell").address());
+}
