@@ -93,8 +93,7 @@ Artifact Compilation::run() {
     if (!nvrtc && step_.output == Format::ptx) resolve_marks(artifact, options_.instantiate, name_);
     if (precompiled && output.opened) precompiled.complete(*output.opened);
     note_headers(artifact, output, started);
-    if (precompiled && artifact.doubt.empty())
-        precompiled.keep(output.opened.value_or(std::vector<std::string>{}), artifact.dependencies);
+    if (precompiled && artifact.doubt.empty()) precompiled.keep(output.opened, artifact.dependencies);
     note_symbols(artifact.record, step_.output == Format::ptx ? artifact.code : output.ptx);
     return artifact;
 }

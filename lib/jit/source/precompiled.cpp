@@ -70,14 +70,16 @@ void PrecompiledHeaders::Use::complete(std::vector<std::string>& opened) const {
     opened.insert(opened.end(), set_->opened.begin(), set_->opened.end());
 }
 
-void PrecompiledHeaders::Use::keep(const std::vector<std::string>& opened, std::span<const Dependency> unforeseen) {
+void PrecompiledHeaders::Use::keep(const std::optional<std::vector<std::string>>& opened,
+                                   std::span<const Dependency> unforeseen) {
     if (*slot_ == set_) return;
     set_->inputs.insert(set_->inputs.end(), unforeseen.begin(), unforeseen.end());
     std::set<std::string> covered;
     for (const Dependency& input : set_->inputs) {
         if (input.content) covered.insert(real_path(input.path));
     }
-    std::ranges::copy_if(opened, std::back_inserter(set_->opened),
+    // Without the compiler's list, any of them may have been opened.
+    std::ranges::copy_if(opened.value_or(std::vector(covered.begin(), covered.end())), std::back_inserter(set_->opened),
                          [&](const std::string& path) { return covered.contains(real_path(path)); });
     *slot_ = set_;
 }

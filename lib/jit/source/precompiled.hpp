@@ -25,7 +25,7 @@ public:
         /// Adds the headers that NVRTC took from the set, and so does not list.
         void complete(std::vector<std::string>& opened) const;
         /// `unforeseen` are the inputs that only the compiler's list showed.
-        void keep(const std::vector<std::string>& opened, std::span<const Dependency> unforeseen);
+        void keep(const std::optional<std::vector<std::string>>& opened, std::span<const Dependency> unforeseen);
 
     private:
         friend PrecompiledHeaders;
