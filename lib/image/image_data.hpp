@@ -38,6 +38,8 @@ struct ImageContent {
     bool relocatable = false;
     /// A cubin with `constructors_kernel`.
     bool has_constructors = false;
+    /// A cubin that was made for the imports of some load.
+    bool has_pointer_table = false;
     /// From an object, a library or an executable.
     bool in_host_file = false;
     /// Among a file's images, by a symbol that it has.

@@ -85,6 +85,7 @@ ImageContent read_cubin(const Blob& blob, std::string_view name, const Limits& l
     }
     const Elf elf{file};
     check_references(elf, file);
+    const std::string_view names = as_text(elf.symbols().names.bytes());
     return {.name = std::string{name},
             .format = Format::cubin,
             .blob = blob.share(blob.bytes().first(elf.extent())).aligned(),
@@ -92,7 +93,8 @@ ImageContent read_cubin(const Blob& blob, std::string_view name, const Limits& l
             .limits = limits,
             .toolkit = read_toolkit(elf),
             .relocatable = elf.header().e_type == ET_REL,
-            .has_constructors = contains(as_text(elf.symbols().names.bytes()), constructors_kernel)};
+            .has_constructors = contains(names, constructors_kernel),
+            .has_pointer_table = contains(names, pointer_table_prefix)};
 }
 
 }  // namespace cuload::detail

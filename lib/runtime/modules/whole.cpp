@@ -1,8 +1,6 @@
 #include "runtime/modules/whole.hpp"
 
-#include "image/formats/cubin.hpp"
 #include "image/symbols/symbols.hpp"
-#include "platform/memory.hpp"
 #include "runtime/imports.hpp"
 #include "runtime/modules/on_demand.hpp"
 #include "support/error.hpp"
@@ -11,9 +9,8 @@ namespace cuload::detail {
 namespace {
 
 bool has_pointer_table(const Image& code) {
-    const std::string name = std::string{pointer_table_prefix} + '0';
-    const std::string_view names = code.format() == Format::cubin ? symbol_names(code.data()) : code.data().blob.text();
-    return find_bytes(names, name) != std::string_view::npos && Lookup{code}.find_variable(name) != nullptr;
+    if (code.format() != Format::ptx) return code.data().has_pointer_table;
+    return code.data().outline().by_name.contains(std::string{pointer_table_prefix} + '0');
 }
 
 /// A plain module: one unit, which is the storage of its own variables.
