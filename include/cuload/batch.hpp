@@ -30,7 +30,7 @@ public:
 
     /// Queues the writes on `stream` and empties the batch, which keeps its storage. Can be captured.
     void submit(Stream stream);
-    /// The same on the legacy default stream, but returns when the values are on the device.
+    /// Sends the writes on the legacy default stream, and returns when the values are on the device.
     void submit();
 
     void clear() noexcept;

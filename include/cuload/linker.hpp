@@ -38,7 +38,7 @@ public:
     /// Throws `undefined_symbol`, `duplicate_symbol`, `type_mismatch`, `not_relocatable`, `link_failed`, or what
     /// `Module::load` would for one input.
     Image link() const;
-    /// The same under other options than the constructor's.
+    /// Links under other options than the constructor's.
     Image link(const LinkOptions& options) const;
 
 private:

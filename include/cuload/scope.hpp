@@ -101,7 +101,7 @@ public:
                      Stream stream) const;
     void read_async(std::string_view name, void* target, std::size_t bytes, std::size_t offset, Stream stream) const;
 
-    /// The same with a `cudaMemcpyKind` in its usual place. The pointer itself tells the direction.
+    /// Those four with a `cudaMemcpyKind` in its usual place. The pointer itself tells the direction.
     void write(std::string_view name, const void* source, std::size_t bytes, std::size_t offset,
                detail::CopyKind auto /*kind*/) const {
         write(name, source, bytes, offset);

@@ -52,7 +52,7 @@ struct Layout {
     Kind kind = Kind::compound;
     /// The members that were listed.
     std::vector<Field> fields{};
-    /// The same, down to scalars and arrays of scalars, in the order of their offsets: `gain`, `colour.x`,
+    /// All members, down to scalars and arrays of scalars, in the order of their offsets: `gain`, `colour.x`,
     /// `lights[2].power`. A member whose name was not recorded has a number, as in `inner.0`. What cannot be looked
     /// into stays as one `Kind::compound`, and an array of structs is followed for its first 1,024 elements.
     std::vector<Field> scalars{};

@@ -77,7 +77,7 @@ std::optional<Artifact> find_cached(const Digest& key) {
     return folder.enabled ? load(folder, key) : std::nullopt;
 }
 
-Artifact cached(const Digest& key, bool enabled, const Callback<Artifact()>& make) {
+Artifact cached(const Digest& key, bool enabled, const std::function<Artifact()>& make) {
     const CacheFolder folder = CacheFolder::from_environment();
     if (!enabled || !folder.enabled) return make();
     if (auto hit = load(folder, key)) return *std::move(hit);

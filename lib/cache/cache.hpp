@@ -1,7 +1,7 @@
 #pragma once
 
-#include <cuload/callback.hpp>
 #include <cuload/jit_options.hpp>
+#include <functional>
 
 #include "cache/entry.hpp"
 
@@ -22,6 +22,6 @@ std::optional<Artifact> find_cached(const Digest& key);
 
 /// The cached artifact, or else `make`'s, which is then stored. Of processes that miss together, one builds
 /// while the others wait. With `enabled` false it is just `make()`.
-Artifact cached(const Digest& key, bool enabled, const Callback<Artifact()>& make);
+Artifact cached(const Digest& key, bool enabled, const std::function<Artifact()>& make);
 
 }  // namespace cuload::detail

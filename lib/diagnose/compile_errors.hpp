@@ -17,7 +17,7 @@ std::string missing_header(std::string_view log);
 /// Whether NVRTC failed for want of something that only nvcc has: host headers, or host code.
 bool needs_host_compiler(const Error& error);
 
-/// The same failure, placed at the `#include` of `header` in the user's own file and not in the toolkit's header.
+/// A failure in one of the toolkit's headers, placed at the `#include` of `header` in the user's own file.
 Error blame_include(std::string_view file, std::string_view text, std::string_view header, const std::string& log);
 
 /// Which to report of a source that both compilers refuse.

@@ -17,7 +17,7 @@ unsigned thread_count(unsigned requested) {
     return requested != 0 ? requested : usable_cpus();
 }
 
-void parallel_for(std::size_t count, unsigned threads, const Callback<void(std::size_t)>& job) {
+void parallel_for(std::size_t count, unsigned threads, const std::function<void(std::size_t)>& job) {
     std::atomic<std::size_t> next = 0;
     std::vector<std::exception_ptr> failures(count);
     const auto work = [&] {

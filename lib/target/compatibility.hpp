@@ -22,7 +22,7 @@ bool runs_on(Format kind, Arch built, Arch gpu) noexcept;
 /// Whether NVIDIA promises that. It does not for a cubin of another architecture where either is a Tegra's.
 bool is_promised(Format kind, Arch built, Arch gpu) noexcept;
 
-/// The same rule in words: "runs only on sm_80 to sm_89".
+/// What `runs_on` allows, in words: "runs only on sm_80 to sm_89".
 std::string describe_reach(Format kind, Arch built);
 
 /// What to compile code that was built for `built` for, to run on `gpu`: its SM with the code's `a` or `f`.

@@ -24,7 +24,7 @@ public:
     std::size_t size() const noexcept { return bytes() / unit_; }
     void* address() const;
     Variable variable() const;
-    /// The same, with the size of this region.
+    /// The variable, with the size of this region.
     Variable described() const;
     Region slice(std::size_t first, std::size_t count) const;
 
@@ -44,7 +44,7 @@ public:
     std::size_t offset() const noexcept { return offset_; }
     std::size_t bytes() const noexcept;
     bool is_whole() const noexcept { return bytes_ == whole; }
-    /// The same bytes, counted in other elements.
+    /// This region, counted in other elements.
     Region in_units(std::size_t unit) const noexcept { return {binding_, offset_, bytes_, unit}; }
     /// Throws unless `count` elements fill the region exactly, and returns their bytes.
     std::size_t expect_count(std::size_t count) const;

@@ -72,7 +72,7 @@ std::optional<std::size_t> sample_of(const Image& image, std::optional<Arch> gpu
 
 }  // namespace
 
-void for_each_image(std::size_t count, const ProgressCallback& progress, const Callback<void(std::size_t)>& job) {
+void for_each_image(std::size_t count, const ProgressCallback& progress, const std::function<void(std::size_t)>& job) {
     std::mutex mutex;
     std::size_t done = 0;
     parallel_for(count, extracting_threads(), [&](std::size_t i) {

@@ -8,7 +8,7 @@ namespace cuload::detail {
 
 inline constexpr std::string_view pre_include = "--pre-include=";
 
-/// The same options in the one spelling that the rest of cuload reads. Raw include folders join `include_paths`, and
+/// The options in the one spelling that the rest of cuload reads. Raw include folders join `include_paths`, and
 /// all are absolute. Of the other raw options, macros read `-DNAME` and `-UNAME`, and headers `--pre-include=FILE`.
 CompileOptions normalised(CompileOptions options);
 

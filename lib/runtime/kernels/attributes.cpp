@@ -30,7 +30,7 @@ struct SharedLimitMutex : std::mutex {};
 
 }  // namespace
 
-KernelAttributes read_attributes(CUfunction function) {
+KernelAttributes attributes_of(CUfunction function) {
     const auto bytes = [&](CUfunction_attribute which) { return static_cast<std::size_t>(attribute(function, which)); };
     return {.registers = attribute(function, CU_FUNC_ATTRIBUTE_NUM_REGS),
             .max_threads_per_block = attribute(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
@@ -76,7 +76,7 @@ LaunchLimits read_limits(const KernelBinding& kernel, const Launch& launch) {
                       device(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)},
         .max_threads = device(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
         .max_shared_bytes = static_cast<std::size_t>(device(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)),
-        .kernel = read_attributes(function),
+        .kernel = attributes_of(function),
         .supports_clusters = device(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0,
         .max_cluster_blocks = large_clusters ? 2 * portable_cluster_blocks : portable_cluster_blocks,
         .required_block = kernel.kernel->required_block,

@@ -7,7 +7,7 @@
 
 namespace cuload::detail {
 
-KernelAttributes read_attributes(CUfunction function);
+KernelAttributes attributes_of(CUfunction function);
 
 /// Raises the limit on dynamic shared memory to `bytes`, and never lowers it. Returns the limit now,
 /// which is less than `bytes` if the device does not have that much.

@@ -59,7 +59,7 @@ CUfunc_st* AnyKernel::native() const {
 
 KernelAttributes AnyKernel::attributes() const {
     const Access access{binding()};
-    return read_attributes(binding_->function);
+    return attributes_of(binding_->function);
 }
 
 void AnyKernel::reserve_shared_bytes(Size bytes) const {

@@ -1,6 +1,7 @@
 #include "runtime/modules/program.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "image/formats/image_file.hpp"
 #include "names/demangle.hpp"
