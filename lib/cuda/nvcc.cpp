@@ -51,6 +51,25 @@ std::vector<std::string> prerequisites(std::string_view rule) {
     return paths;
 }
 
+constexpr const char* flag_variables[] = {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"};
+
+/// The flags in a variable, without those that choose an architecture, which is cuload's to choose.
+std::string without_architectures(std::string_view flags) {
+    constexpr std::string_view choosers[] = {"-arch",      "--gpu-architecture", "-code",
+                                             "--gpu-code", "-gencode",           "--generate-code"};
+    std::vector<std::string> kept;
+    bool is_value = false;
+    for (const std::string_view word : split(flags, ' ')) {
+        if (word.empty() || std::exchange(is_value, false)) continue;
+        if (std::ranges::count(choosers, word.substr(0, word.find('='))) == 0) {
+            kept.emplace_back(word);
+        } else {
+            is_value = !contains(word, "=");
+        }
+    }
+    return join(kept, " ");
+}
+
 }  // namespace
 
 NvccResult run_nvcc(const NvccJob& job) {
@@ -85,10 +104,15 @@ NvccResult run_nvcc(const NvccJob& job) {
                                      "-o",
                                      root + "/output"};
     command.insert(command.end(), job.flags.begin(), job.flags.end());
-    const FilterResult ran = run_filter(command, {}, "TMPDIR=" + root);
+    std::vector<std::string> settings{"TMPDIR=" + root};
+    std::string all_flags = join(job.flags, " ");
+    for (const char* const name : flag_variables)
+        all_flags += settings.emplace_back(fmt::format("{}={}", name, without_architectures(environment(name))));
+    const FilterResult ran = run_filter(command, {}, settings);
     if (const std::string trouble = ran.trouble(); !trouble.empty()) fail_in_nvcc(trouble);
 
     NvccResult result{.log = replace_all(ran.messages, root + "/source/" + file, job.name)};
+    result.read_options_file = contains(all_flags, "-optf") || contains(all_flags, "--options-file");
     if (ran.exit_status.value_or(0) == 0) result.code = try_read_file(root + "/output");
     result.opened = prerequisites(try_read_file(root + "/opened").value_or(Blob{}).text());
     std::erase_if(result.opened, [&](const std::string& path) { return path.starts_with(root + '/'); });

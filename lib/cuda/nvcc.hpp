@@ -27,6 +27,8 @@ struct NvccResult {
     std::string log{};
     /// The files that were included.
     std::vector<std::string> opened{};
+    /// It took flags from a file, which is not among those.
+    bool read_options_file = false;
 };
 
 /// Throws `no_toolkit` if nvcc itself does not work.

@@ -51,7 +51,7 @@ bool is_host_code(std::string_view complaint) {
 
 /// The header that declares a name which is often used without it.
 std::optional<std::string_view> header_of(std::string_view name) {
-    if (starts_with_any(name, {"__half", "half"})) return "cuda_fp16.h";
+    if (name.starts_with("__half") || name == "half" || name == "half2") return "cuda_fp16.h";
     if (starts_with_any(name, {"__nv_bfloat16", "nv_bfloat16"})) return "cuda_bf16.h";
     if (name.ends_with("_t") && starts_with_any(name, {"int", "uint"})) return "cstdint";
     if (name == "INFINITY" || name == "NAN" || name.starts_with("M_")) return "cmath";
@@ -61,6 +61,16 @@ std::optional<std::string_view> header_of(std::string_view name) {
 
 Advice advice_for(std::string_view complaint) {
     if (const std::string header = missing_header(complaint); !header.empty()) return advice_for_header(header);
+    if (contains(complaint, "unrecognized option") || contains(complaint, "Unknown option"))
+        return {
+            "correct or remove that option in CompileOptions::options (the tool's --nvrtc); it takes NVRTC's and "
+            "nvcc's, and not gcc's"};
+    if (contains(complaint, "unsupported GNU version") || contains(complaint, "unsupported clang version"))
+        return {"the host compiler is too new for this nvcc: name an older one in NVCC_CCBIN, or use a later toolkit"};
+    if (contains(complaint, "calling a constexpr __host__ function"))
+        return {"add the option --expt-relaxed-constexpr, or mark the function __device__"};
+    if (contains(complaint, "calling a __host__ function"))
+        return {"mark the function __device__, or __host__ __device__"};
     if (contains(complaint, "without memory space annotations"))
         return advice_with_nvcc("mark the variable __device__ or __constant__, or make it constexpr, or");
     if (is_host_code(complaint)) {
@@ -110,7 +120,7 @@ std::optional<PlacedComplaint> first_placed_complaint(std::string_view log) {
         if (first && (each->file != first->file || each->line != first->line)) break;
         const std::string_view next = i + 1 < lines.size() ? lines[i + 1] : "";
         each->quotation = trim(next).starts_with(fmt::format("{} |", each->line)) ? after(next, "|") : next;
-        if (contains(each->text, "is undefined")) return each;
+        if (contains(each->text, "is undefined") && !contains(each->text, "in device code")) return each;
         if (!first) first = each;
     }
     return first;

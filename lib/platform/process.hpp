@@ -35,7 +35,9 @@ struct ProgramRun {
 };
 
 /// Runs a program over files that exist only in memory, so that neither a full nor a read-only disk matters.
-/// `setting` is NAME=VALUE for its environment, or empty.
-ProgramRun run_program(const std::vector<std::string>& command, std::string_view input, const std::string& setting);
+/// It speaks English, and depends on neither the application's signals nor its standard input. Each of `settings` is
+/// NAME=VALUE for its environment.
+ProgramRun run_program(const std::vector<std::string>& command, std::string_view input,
+                       std::vector<std::string> settings);
 
 }  // namespace cuload::detail

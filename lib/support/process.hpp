@@ -18,6 +18,7 @@ struct FilterResult {
 };
 
 /// `run_program`, with what the program wrote read into memory.
-FilterResult run_filter(const std::vector<std::string>& command, Bytes input, const std::string& setting = {});
+FilterResult run_filter(const std::vector<std::string>& command, Bytes input,
+                        const std::vector<std::string>& settings = {});
 
 }  // namespace cuload::detail

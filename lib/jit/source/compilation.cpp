@@ -148,7 +148,10 @@ Compilation::Output Compilation::by_nvcc(const std::vector<std::string>& flags) 
         job.flags.emplace_back("-std=c++20");
         result = run_nvcc(job);
     }
-    return {.code = result.code, .log = std::move(result.log), .opened = std::move(result.opened)};
+    return {.code = result.code,
+            .log = std::move(result.log),
+            .opened = std::move(result.opened),
+            .read_options_file = result.read_options_file};
 }
 
 void Compilation::refuse(const std::string& log) {
@@ -192,6 +195,7 @@ void Compilation::note_symbols(BuildRecord& record, const Blob& ptx) const {
 
 void Compilation::note_headers(Artifact& artifact, const Output& output, std::int64_t started) {
     std::set<std::string> headers;
+    if (output.read_options_file) artifact.doubt = "nvcc read an options file";
     if (!output.opened && scan_.needs_compilers_list()) artifact.doubt = "this compiler does not list its headers";
     for (const std::string& path : output.opened.value_or(std::vector<std::string>{})) {
         scan_.add_opened(path, step_.action == Step::Action::nvcc);

@@ -37,6 +37,7 @@ private:
         std::vector<std::string> symbols{};
         /// Empty if the compiler does not list them.
         std::optional<std::vector<std::string>> opened{};
+        bool read_options_file = false;
     };
 
     Digest headers_digest() const;

@@ -11,7 +11,9 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
+#include <cstring>
 #include <thread>
 
 namespace cuload::detail {
@@ -29,16 +31,15 @@ Descriptor memory_file(std::error_code& error) {
     return moved;
 }
 
-/// This process's, and a larger heap in huge pages, which spares a compiler most of its page faults.
-std::vector<char*> child_environment(const std::string& setting) {
-    static char tunables[] = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216";
+/// The settings, which must outlive the result, and this process's other variables.
+std::vector<char*> child_environment(std::vector<std::string>& settings) {
     std::vector<char*> variables;
-    const std::string_view replaced = std::string_view{setting}.substr(0, setting.find('=') + 1);
     for (char** each = environ; each != nullptr && *each != nullptr; ++each) {
-        if (setting.empty() || !std::string_view{*each}.starts_with(replaced)) variables.push_back(*each);
+        const std::string_view name{*each, std::strcspn(*each, "=") + 1};
+        if (std::ranges::none_of(settings, [&](const std::string& setting) { return setting.starts_with(name); }))
+            variables.push_back(*each);
     }
-    if (!setting.empty()) variables.push_back(const_cast<char*>(setting.c_str()));
-    if (environment("GLIBC_TUNABLES").empty()) variables.push_back(tunables);
+    for (std::string& setting : settings) variables.push_back(setting.data());
     variables.push_back(nullptr);
     return variables;
 }
@@ -78,7 +79,8 @@ std::chrono::nanoseconds time_worked() noexcept {
     return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
 }
 
-ProgramRun run_program(const std::vector<std::string>& command, std::string_view input, const std::string& setting) {
+ProgramRun run_program(const std::vector<std::string>& command, std::string_view input,
+                       std::vector<std::string> settings) {
     std::error_code error;
     const Descriptor source = memory_file(error);
     Descriptor output = memory_file(error);
@@ -88,17 +90,33 @@ ProgramRun run_program(const std::vector<std::string>& command, std::string_view
 
     std::vector<char*> arguments(command.size() + 1);
     for (std::size_t i = 0; i < command.size(); ++i) arguments[i] = const_cast<char*>(command[i].c_str());
-    const std::vector<char*> variables = child_environment(setting);
+    settings.emplace_back("LC_ALL=C");
+    // A larger heap in huge pages spares a compiler most of its page faults.
+    if (environment("GLIBC_TUNABLES").empty())
+        settings.emplace_back("GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216");
+    const std::vector<char*> variables = child_environment(settings);
+
+    // An ignored signal stays ignored in the child, and nvcc must be able to wait for its own children.
+    posix_spawnattr_t attributes;
+    sigset_t signals;
+    ::posix_spawnattr_init(&attributes);
+    ::sigemptyset(&signals);
+    ::sigaddset(&signals, SIGCHLD);
+    ::posix_spawnattr_setsigdefault(&attributes, &signals);
+    ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
 
     posix_spawn_file_actions_t actions;
     ::posix_spawn_file_actions_init(&actions);
+    ::posix_spawn_file_actions_adddup2(&actions, source.get(), STDIN_FILENO);
     ::posix_spawn_file_actions_adddup2(&actions, messages.get(), STDOUT_FILENO);
     ::posix_spawn_file_actions_adddup2(&actions, messages.get(), STDERR_FILENO);
     ::posix_spawn_file_actions_adddup2(&actions, source.get(), input_descriptor);
     ::posix_spawn_file_actions_adddup2(&actions, output.get(), output_descriptor);
     pid_t child = 0;
-    const int refused = ::posix_spawn(&child, arguments.front(), &actions, nullptr, arguments.data(), variables.data());
+    const int refused =
+        ::posix_spawn(&child, arguments.front(), &actions, &attributes, arguments.data(), variables.data());
     ::posix_spawn_file_actions_destroy(&actions);
+    ::posix_spawnattr_destroy(&attributes);
     if (refused != 0) return {.error = {refused, std::generic_category()}};
 
     int status = 0;

@@ -1,0 +1,56 @@
+"""nvcc as a child in someone else's process, and the hints for what it refuses."""
+
+import shutil
+
+from harness import TARGET, TOOL, Case
+
+SOURCE = "#include <vector>\n__device__ int taps = TAPS;\n__global__ void use(int* out) { *out = taps; }\n"
+BUILD = ["build", "app.cu", "--arch", "sm_90", "-o", "app.ptx"]
+
+
+class Child(Case):
+    def setUp(self) -> None:
+        super().setUp()
+        self.write("app.cu", SOURCE)
+
+    def ptx(self) -> str:
+        return (self.folder / "app.ptx").read_text()
+
+    def fake_gcc(self, script: str) -> str:
+        """A PATH on which gcc and g++ first run the script."""
+        for name in ("gcc", "g++"):
+            self.write(f"bin/{name}", f'#!/bin/sh\n{script}\nexec {shutil.which(name)} "$@"\n').chmod(0o755)
+        return f"{self.folder / 'bin'}:{self.environment['PATH']}"
+
+    def test_with_sigchld_ignored_and_standard_input_closed(self) -> None:
+        start = "import os, signal, sys; signal.signal(signal.SIGCHLD, signal.SIG_IGN); os.close(0); os.execv(sys.argv[1], sys.argv[1:])"
+        self.call("python3", "-c", start, TOOL, *BUILD, "-DTAPS=3")
+        self.assertIn("taps = 3", self.ptx())
+
+    def test_the_host_compiler_is_asked_to_speak_english(self) -> None:
+        self.report(*BUILD, "-DTAPS=3", LC_ALL="C.UTF-8", LANGUAGE="de", PATH=self.fake_gcc('[ "$LC_ALL" = C ] || exit 1'))
+        self.assertIn("taps = 3", self.ptx())
+
+    def test_the_environment_keeps_its_flags_but_not_its_architecture(self) -> None:
+        for flags in ("-arch=sm_80 -DTAPS=4", "-gencode arch=compute_80,code=sm_80 -DTAPS=4", "-DTAPS=4 --gpu-architecture sm_80"):
+            self.report(*BUILD, NVCC_APPEND_FLAGS=flags)
+            self.assertRegex(self.ptx(), r"(?s)\.target sm_90.*taps = 4")
+
+    def test_an_edit_to_an_options_file_is_seen(self) -> None:
+        for taps in (1, 2):
+            self.write("flags.txt", f"-DTAPS={taps}")
+            for flags, variables in ((["--nvrtc=--options-file=flags.txt"], {}), ([], {"NVCC_PREPEND_FLAGS": "-optf flags.txt"})):
+                self.report(*BUILD, *flags, **variables)
+                self.assertIn(f"taps = {taps}", self.ptx())
+
+    def test_each_hint_fits_its_cause(self) -> None:
+        def hint(source: str, *flags: str, **variables: str) -> str:
+            return self.assert_refused(["check", self.write("a.cu", source), *TARGET, *flags], "compile_failed", **variables)["hint"]
+
+        self.assertIn("option", hint("__global__ void k() {}", "--nvrtc=-ffast-math"))
+        self.assertIn("NVCC_CCBIN", hint(SOURCE, "-DTAPS=1", PATH=self.fake_gcc('set -- -U__GNUC__ -D__GNUC__=99 "$@"')))
+        host_call = hint("int half_width(int n) { return n / 2; }\n__global__ void crop(int* n) { *n = half_width(*n); }")
+        self.assertEqual(host_call, "mark the function __device__, or __host__ __device__")
+        constexpr_call = hint("#include <algorithm>\n__global__ void k(float* x) { *x = std::min(*x, 1.0f); }")
+        self.assertIn("--expt-relaxed-constexpr", constexpr_call)
+        self.assertNotIn("toolkit", constexpr_call)
