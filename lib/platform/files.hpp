@@ -68,8 +68,16 @@ std::int64_t file_clock_now() noexcept;
 std::error_code remove_file(const std::string& path) noexcept;
 /// Creates it and its parents, closed to other users. False if it cannot be had, or is somebody else's.
 bool make_private_folder(const std::string& path);
+
+/// A folder that is in use for as long as `lock` is open.
+struct HeldFolder {
+    std::string path{};
+    Descriptor lock{};
+};
+
 /// A new private folder, in the first place for such that `suits` and has `room` bytes free; or else empty.
-std::string make_temporary_folder(std::uint64_t room, bool (*suits)(std::string_view place));
+/// A process's first call also removes the folders that killed processes left there.
+HeldFolder make_temporary_folder(std::uint64_t room, bool (*suits)(std::string_view place));
 
 bool is_file(const std::string& path) noexcept;
 /// Without resolving links, so that a link which is pointed elsewhere is noticed.

@@ -96,11 +96,11 @@ std::optional<Digest> hash_file(const std::string& path, std::size_t min_bytes, 
     return std::accumulate(blocks.begin() + 1, blocks.end(), blocks.front(), chain);
 }
 
-TemporaryFolder::TemporaryFolder(std::uint64_t room) : path_{make_temporary_folder(room, is_inert)} {}
+TemporaryFolder::TemporaryFolder(std::uint64_t room) : folder_{make_temporary_folder(room, is_inert)} {}
 
 TemporaryFolder::~TemporaryFolder() {
     std::error_code ignored;
-    if (!path_.empty() && owner_ == process_id()) std::filesystem::remove_all(path_, ignored);
+    if (!path().empty() && owner_ == process_id()) std::filesystem::remove_all(path(), ignored);
 }
 
 }  // namespace cuload::detail

@@ -34,10 +34,10 @@ public:
     TemporaryFolder& operator=(const TemporaryFolder&) = delete;
     ~TemporaryFolder();
 
-    const std::string& path() const noexcept { return path_; }
+    const std::string& path() const noexcept { return folder_.path; }
 
 private:
-    std::string path_;
+    HeldFolder folder_;
     int owner_ = process_id();
 };
 

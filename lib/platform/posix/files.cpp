@@ -1,12 +1,14 @@
 #include "platform/files.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <filesystem>
 #include <thread>
@@ -25,6 +27,27 @@ std::error_code error_unless(bool succeeded) { return {succeeded ? 0 : errno, st
 bool may_write(std::uint64_t bytes) noexcept {
     rlimit limit{};
     return ::getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur;
+}
+
+/// Only a folder that has this file was ever locked, and so is known to be abandoned if it is not locked now.
+constexpr const char* held_mark = "/held-by-cuload";
+
+/// Not `try_lock`, whose locks do not tell two holders in one process apart.
+Descriptor lock_folder(const std::string& path) {
+    Descriptor folder = Descriptor::open_own(path);
+    return folder && ::flock(folder.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(folder) : Descriptor{};
+}
+
+void remove_abandoned_folders(const std::string& parent) {
+    namespace fs = std::filesystem;
+    std::error_code error;
+    for (fs::directory_iterator each{parent, error}; !error && each != fs::directory_iterator{};
+         each.increment(error)) {
+        const std::string path = each->path();
+        if (!file_name(path).starts_with("cuload-") || !is_file(path + held_mark)) continue;
+        std::error_code ignored;
+        if (const Descriptor lock = lock_folder(path)) fs::remove_all(path, ignored);
+    }
 }
 
 }  // namespace
@@ -129,13 +152,18 @@ bool make_private_folder(const std::string& path) {
     return ours && ((status.st_mode & (S_IRWXG | S_IRWXO)) == 0 || ::chmod(path.c_str(), S_IRWXU) == 0);
 }
 
-std::string make_temporary_folder(std::uint64_t room, bool (*suits)(std::string_view place)) {
+HeldFolder make_temporary_folder(std::uint64_t room, bool (*suits)(std::string_view place)) {
+    static std::atomic<bool> swept = false;
     for (const std::string& parent : {environment("TMPDIR"), std::string{"/tmp"}, std::string{"/dev/shm"}}) {
         std::string pattern = parent + "/cuload-XXXXXX";
         struct statvfs status{};
         const bool usable = parent.starts_with('/') && suits(parent) && may_write(room) &&
                             ::statvfs(parent.c_str(), &status) == 0 && status.f_bavail * status.f_frsize >= room;
-        if (usable && ::mkdtemp(pattern.data()) != nullptr) return pattern;
+        if (!usable || ::mkdtemp(pattern.data()) == nullptr) continue;
+        if (!swept.exchange(true)) remove_abandoned_folders(parent);
+        HeldFolder folder{pattern, lock_folder(pattern)};
+        if (folder.lock) Descriptor::open_to_lock(pattern + held_mark);
+        return folder;
     }
     return {};
 }
