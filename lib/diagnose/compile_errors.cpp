@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "diagnose/logs.hpp"
+#include "diagnose/ptx_errors.hpp"
 #include "image/symbols/symbols.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -81,6 +82,9 @@ Advice advice_for(std::string_view complaint) {
     const std::string_view undefined = between(complaint, "identifier \"", "\" is undefined");
     if (const auto header = header_of(undefined)) return {fmt::format("include <{}>", *header)};
     if (starts_with_any(undefined, {"cuda", "CU"})) return advice_with_nvcc("correct the name; if NVRTC lacks it,");
+    if (const std::optional<Arch> needed = needed_target(complaint))
+        return {
+            fmt::format("the instruction needs {}: build for that, or guard it with #if __CUDA_ARCH__", needed->str())};
     if (contains(complaint, "gpu-architecture"))
         return {"this toolkit cannot build for that GPU; point CULOAD_TOOLKIT at one that can"};
     return {"correct the source at that line; the compiler's log has every error"};

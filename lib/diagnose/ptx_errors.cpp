@@ -13,17 +13,6 @@
 namespace cuload::detail {
 namespace {
 
-/// ptxas names the target that an instruction needs, unless it is an `a` or `f` one.
-std::optional<Arch> needed_target(std::string_view complaint) {
-    if (const auto arch = Arch::parse(between(complaint, "requires .target ", " "))) return arch;
-    if (!contains(complaint, "not supported on .target")) return std::nullopt;
-    if (contains(complaint, "wgmma")) return Arch{90, Arch::Variant::specific};
-    if (contains(complaint, "tcgen05")) return Arch{100, Arch::Variant::specific};
-    const auto current = Arch::parse(between(complaint, ".target '", "'"));
-    if (!current || current->sm() < 90 || current->variant() == Arch::Variant::specific) return std::nullopt;
-    return Arch{current->sm(), Arch::Variant::specific};
-}
-
 std::string hint_for_version(Version needed, Producer producer) {
     const Release* const release = first_release_with_ptx(needed);
     if (producer == Producer::clang) {
@@ -99,17 +88,29 @@ Verdict judge(std::string_view complaint, const Image& ptx, const Target& target
 
 }  // namespace
 
+std::optional<Arch> needed_target(std::string_view complaint) {
+    if (const auto arch = Arch::parse(between(complaint, "requires .target ", " "))) return arch;
+    if (!contains(complaint, "not supported on .target")) return std::nullopt;
+    if (contains(complaint, "wgmma")) return Arch{90, Arch::Variant::specific};
+    if (contains(complaint, "tcgen05")) return Arch{100, Arch::Variant::specific};
+    const auto current = Arch::parse(between(complaint, ".target '", "'"));
+    if (!current || current->sm() < 90 || current->variant() == Arch::Variant::specific) return std::nullopt;
+    return Arch{current->sm(), Arch::Variant::specific};
+}
+
 Error explain_ptx_failure(const Image& ptx, const Target& target, const PtxFailure& failure) {
     const Complaint first = first_complaint(failure.log);
     const std::string complaint = in_plain_terms(first.text);
-    ErrorDetails details{.log = failure.log, .result = failure.result, .file = ptx.name(), .line = first.line};
+    const bool from_source = ptx.data().record.from_source;
+    ErrorDetails details{
+        .log = failure.log, .result = failure.result, .file = ptx.name(), .line = from_source ? 0 : first.line};
 
     std::string where = ptx.name();
     std::string quotation;
     if (first.line > 0) {
-        where += fmt::format(":{}", first.line);
-        const std::string_view text = line_at(ptx.data().blob.text(), static_cast<std::size_t>(first.line));
-        quotation = fmt::format("\n  {} | {}", first.line, excerpt(text));
+        const std::string text = excerpt(line_at(ptx.data().blob.text(), static_cast<std::size_t>(first.line)));
+        if (!from_source) where += fmt::format(":{}", first.line);
+        quotation = from_source ? "\n  in its PTX: " + text : fmt::format("\n  {} | {}", first.line, text);
     }
 
     if (const std::optional<Version> original = ptx.data().written_as) {

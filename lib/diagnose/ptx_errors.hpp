@@ -30,4 +30,7 @@ struct PtxFailure {
 /// Turns the log of ptxas, the driver's JIT or a linker into a cause, the offending line and a fix.
 Error explain_ptx_failure(const Image& ptx, const Target& target, const PtxFailure& failure);
 
+/// The target that an instruction needs, if that is the complaint. ptxas names it, unless it is an `a` or `f` one.
+std::optional<Arch> needed_target(std::string_view complaint);
+
 }  // namespace cuload::detail

@@ -40,6 +40,8 @@ struct BuildRecord {
     TypeNotes types{};
     IndirectCalls indirect_calls = IndirectCalls::unknown;
     bool from_cache = false;
+    /// The image has the name of a source, whose lines are not those of its PTX. This is not cached.
+    bool from_source = false;
     /// A step left part of a check undone. This comes from the plan, and is not cached.
     bool unverified = false;
 

@@ -42,6 +42,7 @@ Image as_it_is(const Step& step, std::span<const Image> codes) {
 
 Image compiled(Artifact artifact, const Step& step, const Job& job) {
     const Producer producer = step.action == Action::nvcc ? Producer::nvcc : Producer::nvrtc;
+    artifact.record.from_source = true;
     return to_image(std::move(artifact), job.source->name, producer, job.task.options.limits);
 }
 
