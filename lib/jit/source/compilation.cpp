@@ -90,7 +90,7 @@ Artifact Compilation::run() {
     artifact.record.log = printable(output.log);
     for (std::size_t i = 0; i < output.symbols.size(); ++i)
         artifact.record.aliases[options_.instantiate[i]] = output.symbols[i];
-    if (!nvrtc && step_.output == Format::ptx) resolve_marks(artifact, options_.instantiate, name_);
+    if (!nvrtc && step_.output == Format::ptx && !options_.instantiate.empty()) resolve_instances(artifact);
     if (precompiled && output.opened) precompiled.complete(*output.opened);
     note_headers(artifact, output, started);
     if (precompiled && artifact.doubt.empty()) precompiled.keep(output.opened, artifact.dependencies);
@@ -125,7 +125,8 @@ Compilation::Output Compilation::by_nvrtc(const std::string& source, const std::
 }
 
 Compilation::Output Compilation::by_nvcc(const std::vector<std::string>& flags) const {
-    const std::string source = source_ + instances_for_nvcc(options_.instantiate, step_.output == Format::ptx);
+    const bool marked = step_.output == Format::ptx && std::ranges::count(flags, "-G") == 0;
+    const std::string source = source_ + instances_for_nvcc(options_.instantiate, marked);
     // nvcc gets a copy of the source, so it must be told where "..." is looked for first.
     NvccJob job{source, name_, headers_, {}, {"-iquote", absolute_path(parent_of(name_))}};
     for (const std::string& flag : flags) {
@@ -152,6 +153,22 @@ Compilation::Output Compilation::by_nvcc(const std::vector<std::string>& flags) 
             .log = std::move(result.log),
             .opened = std::move(result.opened),
             .read_options_file = result.read_options_file};
+}
+
+void Compilation::resolve_instances(Artifact& artifact) {
+    const Image ptx = to_image({.code = artifact.code}, name_, Producer::nvcc, options_.limits);
+    std::vector<std::string> flags = step_.flags;
+    if (std::erase(flags, "-G") == 0) {
+        artifact.record.aliases = read_marks(ptx, ptx, options_.instantiate);
+        artifact.code = without_marks(ptx).data().blob;
+        return;
+    }
+    // Marks cannot be taken out of debug code, so they come from a second compile, whose code is not used.
+    flags.insert(flags.end(), {"-D__CUDACC_DEBUG__", "-rdc=true"});
+    const Output marked = by_nvcc(flags);
+    if (!marked.code) refuse(marked.log);
+    artifact.record.aliases =
+        read_marks(to_image({.code = *marked.code}, name_, Producer::nvcc, options_.limits), ptx, options_.instantiate);
 }
 
 void Compilation::refuse(const std::string& log) {

@@ -45,6 +45,7 @@ private:
     Output by_nvrtc(const std::string& source, const std::string& precompiled_folder,
                     std::vector<std::string> flags) const;
     Output by_nvcc(const std::vector<std::string>& flags) const;
+    void resolve_instances(Artifact& artifact);
     [[noreturn]] void refuse(const std::string& log);
     void note_symbols(BuildRecord& record, const Blob& ptx) const;
     void note_headers(Artifact& artifact, const Output& output, std::int64_t started);

@@ -46,19 +46,23 @@ std::string instances_for_nvcc(std::span<const std::string> expressions, bool ma
     return text;
 }
 
-void resolve_marks(Artifact& artifact, std::span<const std::string> expressions, std::string_view name) {
-    if (expressions.empty()) return;
-    const Image ptx = to_image({.code = artifact.code}, name, Producer::nvcc, {});
-    std::vector<std::string> kept;
-    for (const KernelInfo& kernel : ptx.kernels()) {
-        if (!kernel.name.starts_with(mark)) {
-            kept.push_back(kernel.symbol);
-        } else if (const Symbol* const meant = quoted_in(after(kernel.name, "&"), ptx)) {
-            artifact.record.aliases[expressions[leading_number<std::size_t>(after(kernel.name, mark)).value()]] =
-                meant->symbol;
-        }
+std::map<std::string, std::string> read_marks(const Image& marked, const Image& ptx,
+                                              std::span<const std::string> expressions) {
+    std::map<std::string, std::string> aliases;
+    for (const KernelInfo& kernel : marked.kernels()) {
+        const Symbol* const meant = kernel.name.starts_with(mark) ? quoted_in(after(kernel.name, "&"), ptx) : nullptr;
+        if (meant != nullptr)
+            aliases[expressions[leading_number<std::size_t>(after(kernel.name, mark)).value()]] = meant->symbol;
     }
-    artifact.code = keep_kernels(ptx, kept).data().blob;
+    return aliases;
+}
+
+Image without_marks(const Image& marked) {
+    std::vector<std::string> kept;
+    for (const KernelInfo& kernel : marked.kernels()) {
+        if (!kernel.name.starts_with(mark)) kept.push_back(kernel.symbol);
+    }
+    return keep_kernels(marked, kept);
 }
 
 }  // namespace cuload::detail

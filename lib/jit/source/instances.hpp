@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cache/entry.hpp"
+#include "image/image_data.hpp"
 
 // Templates that are instantiated by an expression, as `CompileOptions::instantiate` gives them.
 
@@ -16,7 +16,11 @@ std::string_view template_name(std::string_view expression);
 /// own name tells which symbol the expression means.
 std::string instances_for_nvcc(std::span<const std::string> expressions, bool marked);
 
-/// Turns those kernels into the record's aliases, and takes them out of the artifact's PTX.
-void resolve_marks(Artifact& artifact, std::span<const std::string> expressions, std::string_view name);
+/// The symbol in `ptx` of each expression, by the kernels in `marked`, which is PTX from the same source.
+std::map<std::string, std::string> read_marks(const Image& marked, const Image& ptx,
+                                              std::span<const std::string> expressions);
+
+/// It must have no debug information, from which a kernel cannot be taken out.
+Image without_marks(const Image& marked);
 
 }  // namespace cuload::detail
