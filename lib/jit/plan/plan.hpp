@@ -28,6 +28,8 @@ struct InputFacts {
     bool has_ptx_beside = false;
     /// NVRTC has failed on this source before, and nvcc has not, so nvcc is tried first.
     bool needs_nvcc = false;
+    /// A source that may use what only a target such as sm_90a has.
+    bool may_need_specific_target = false;
     /// Linking would change what this PTX does.
     bool harmed_by_link = false;
     bool chosen_by_name = false;

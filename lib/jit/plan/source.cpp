@@ -23,9 +23,17 @@ std::string_view reason_for_ptx(Version release, bool alone, const Task& task) {
     return options.jit.backend == Backend::driver && task.goal != Goal::build ? "the driver is to finish it" : "";
 }
 
+/// Code that is loaded runs on this GPU alone, and so may use all that it has.
+Arch arch_for(Version release, const InputFacts& source, const Task& task) {
+    const Arch gpu = task.target.arch;
+    const bool loads = task.goal == Goal::load || task.goal == Goal::check;
+    const bool specific = loads && source.may_need_specific_target && gpu.sm() >= 90 && knows_gpu(release, gpu);
+    return task.options.compile.arch.value_or(specific ? Arch{gpu.sm(), Arch::Variant::specific} : gpu);
+}
+
 Step step_for(Action action, Version release, const InputFacts& source, const Task& task, std::string why) {
     const CompileOptions& options = task.options.compile;
-    Arch arch = options.arch.value_or(task.target.arch);
+    Arch arch = arch_for(release, source, task);
     Format output = task.prefer_lto ? Format::lto : options.output;
     const auto go_through_ptx = [&](std::string_view reason) {
         if (output != Format::cubin || reason.empty()) return;

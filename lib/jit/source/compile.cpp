@@ -86,14 +86,15 @@ Image compile_source(std::string_view raw, const std::string& name, Task task, b
     options.limits = load.limits;
 
     enforce_limit(raw.size(), load.limits.file_bytes, name, "the size in bytes", "file_bytes");
-    const InputFacts facts{.name = name,
-                           .kind = InputFacts::Kind::source,
-                           .needs_link = !alone,
-                           .needs_nvcc = per_process<NvccFiles>().contains(name)};
-    const Route route = plan({&facts, 1}, task, local_tools());
     SourceFile source{clean_source(raw, name), name, options};
     IncludeScan& scan = source.scan;
     if (!alone) drop_foreign_instances(options, source.text, scan);
+    const InputFacts facts{.name = name,
+                           .kind = InputFacts::Kind::source,
+                           .needs_link = !alone,
+                           .needs_nvcc = per_process<NvccFiles>().contains(name),
+                           .may_need_specific_target = scan.may_need_specific_target()};
+    const Route route = plan({&facts, 1}, task, local_tools());
 
     try {
         const auto [code, step] = follow(route, {.task = task, .source = &source});

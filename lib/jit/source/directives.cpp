@@ -71,6 +71,14 @@ void read_includes(std::string_view text, std::string_view keyword, Directives& 
     }
 }
 
+bool has_word(std::string_view text, std::string_view word) {
+    for (std::size_t at = text.find(word); at != npos; at = text.find(word, at + 1)) {
+        const std::size_t end = at + word.size();
+        if ((at == 0 || !is_word_char(text[at - 1])) && (end == text.size() || !is_word_char(text[end]))) return true;
+    }
+    return false;
+}
+
 }  // namespace
 
 Directives read_directives(std::string_view source) {
@@ -83,6 +91,9 @@ Directives read_directives(std::string_view source) {
         if (auto name = name_at(past_word(past_word(all.substr(at))))) found.macro_values.push_back(*std::move(name));
     }
     found.reads_clock = contains(all, "__TIME__") || contains(all, "__DATE__") || contains(all, "__TIMESTAMP__");
+    found.may_need_specific_target = has_word(all, "asm") || contains(all, "__asm") || contains(all, "cuda/ptx") ||
+                                     contains(all, "cuda::ptx") || contains(all, "__CUDA_ARCH_FEAT") ||
+                                     contains(all, "_HAS_FEATURE__") || contains(all, "_SPECIFIC");
     return found;
 }
 

@@ -24,6 +24,8 @@ struct Directives {
     bool tests_by_macro = false;
     /// `__TIME__` and the like.
     bool reads_clock = false;
+    /// Inline PTX, or a test for what only a target such as sm_90a has.
+    bool may_need_specific_target = false;
 };
 
 Directives read_directives(std::string_view source);

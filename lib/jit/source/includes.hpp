@@ -31,6 +31,8 @@ public:
     const std::string& doubt() const noexcept { return doubt_; }
     /// Whether any header, the toolkit's too, includes a file that only a compiler's own list can show.
     bool needs_compilers_list() const noexcept { return needs_compilers_list_; }
+    /// As in `Directives`, for any of the user's own files.
+    bool may_need_specific_target() const noexcept { return may_need_specific_target_; }
     bool is_in_toolkit(std::string_view path) const noexcept;
     /// The names that a header in memory must not have, since it would hide a file: those of the user's own headers,
     /// and those by which the toolkit's include their neighbours.
@@ -75,6 +77,7 @@ private:
 
     std::string doubt_;
     bool needs_compilers_list_ = false;
+    bool may_need_specific_target_ = false;
 };
 
 }  // namespace cuload::detail
