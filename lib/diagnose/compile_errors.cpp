@@ -178,16 +178,6 @@ Error truer_failure(const Error& by_nvrtc, const Error& by_nvcc) {
     return !same && by_nvcc.line() != 0 && (shared || cut_short || by_nvrtc.line() == 0) ? by_nvcc : by_nvrtc;
 }
 
-std::vector<std::string> externs_made_static(std::string_view log) {
-    std::vector<std::string> names;
-    for (const std::string_view line : split(log, '\n')) {
-        const std::string_view name =
-            between(line, "extern declaration of the entity ", " is treated as a static definition");
-        if (!name.empty() && std::ranges::count(names, name) == 0) names.emplace_back(name);
-    }
-    return names;
-}
-
 Error explain_compile_failure(std::string_view name, const std::string& log) {
     if (const std::optional<PlacedComplaint> first = first_placed_complaint(log)) {
         const bool in_expression = first->file == "__nv_name_map";

@@ -23,7 +23,4 @@ Error blame_include(std::string_view file, std::string_view text, std::string_vi
 /// Which to report of a source that both compilers refuse.
 Error truer_failure(const Error& by_nvrtc, const Error& by_nvcc);
 
-/// The `extern` variables that a whole-program compile defined on its own, by their source names.
-std::vector<std::string> externs_made_static(std::string_view log);
-
 }  // namespace cuload::detail

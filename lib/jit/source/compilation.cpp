@@ -7,6 +7,7 @@
 #include "cuda/nvrtc.hpp"
 #include "cuda/toolkit.hpp"
 #include "diagnose/compile_errors.hpp"
+#include "diagnose/compile_warnings.hpp"
 #include "image/formats/ptx.hpp"
 #include "jit/run/run.hpp"
 #include "jit/source/header_trace.hpp"
@@ -94,6 +95,7 @@ Artifact Compilation::run() {
     if (precompiled && output.opened) precompiled.complete(*output.opened);
     note_headers(artifact, output, started);
     if (precompiled && artifact.doubt.empty()) precompiled.keep(output.opened, artifact.dependencies);
+    note_remarks(artifact.record, code_left_out(artifact.record.log));
     note_symbols(artifact.record, step_.output == Format::ptx ? artifact.code : output.ptx);
     return artifact;
 }
@@ -178,6 +180,19 @@ void Compilation::refuse(const std::string& log) {
     if (origin == nullptr || !needs_host_compiler(error)) throw Error{error};
     const Blob text = origin->file == name_ ? Blob::copy_of(source_) : try_read_file(origin->file).value_or(Blob{});
     throw blame_include(origin->file, text.text(), origin->header, log);
+}
+
+void Compilation::note_remarks(BuildRecord& record, std::span<const Remark> remarks) const {
+    constexpr std::size_t most = 8;
+    if (task_.options.strict && !remarks.empty()) {
+        const Remark& first = remarks.front();
+        throw Error{Cause::compile_failed,
+                    first.str(),
+                    {.hint = "put that right, or turn strict off", .file = first.file, .line = first.line}};
+    }
+    for (const Remark& remark : remarks.first(std::min(remarks.size(), most))) record.warnings.push_back(remark.str());
+    if (remarks.size() > most)
+        record.warnings.push_back(fmt::format("{} has {} more such lines", name_, remarks.size() - most));
 }
 
 void Compilation::note_symbols(BuildRecord& record, const Blob& ptx) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cache/entry.hpp"
+#include "diagnose/compile_warnings.hpp"
 #include "jit/plan/plan.hpp"
 #include "jit/source/includes.hpp"
 
@@ -47,6 +48,8 @@ private:
     Output by_nvcc(const std::vector<std::string>& flags) const;
     void resolve_instances(Artifact& artifact);
     [[noreturn]] void refuse(const std::string& log);
+    /// As warnings, or as a refusal under `strict`.
+    void note_remarks(BuildRecord& record, std::span<const Remark> remarks) const;
     void note_symbols(BuildRecord& record, const Blob& ptx) const;
     void note_headers(Artifact& artifact, const Output& output, std::int64_t started);
 

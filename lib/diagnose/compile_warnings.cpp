@@ -1,0 +1,110 @@
+#include "diagnose/compile_warnings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "support/text.hpp"
+
+namespace cuload::detail {
+namespace {
+
+/// The front end's numbers, which stay the same from one release to the next.
+enum Number {
+    unknown_pragma = 161,
+    unknown_attribute = 1097,
+    attribute_out_of_place = 1835,
+    attribute_ignored = 1866,
+    host_call = 20011,
+    constexpr_host_call = 20013,
+    shared_initialiser = 20054,
+};
+
+struct Warning {
+    Remark remark;
+    int number;
+    /// The line of source, where the log quotes it.
+    std::string_view quotation;
+};
+
+/// Each is "FILE(LINE): warning #NUMBER-D: TEXT".
+std::vector<Warning> warnings_in(std::string_view log) {
+    std::vector<Warning> warnings;
+    const std::vector<std::string_view> lines = split(log, '\n');
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+        const std::size_t end = lines[i].find("): warning #");
+        const std::size_t start = lines[i].substr(0, end).rfind('(');
+        if (end == std::string_view::npos || start == std::string_view::npos) continue;
+        const std::string_view rest = after(lines[i].substr(end), "#");
+        warnings.push_back(
+            {{std::string{lines[i].substr(0, start)}, leading_number<int>(lines[i].substr(start + 1)).value_or(0),
+              std::string{after(rest, ": ")}},
+             leading_number<int>(rest).value_or(0),
+             i + 1 < lines.size() ? trim(lines[i + 1]) : ""});
+    }
+    return warnings;
+}
+
+/// nvcc warns of a host call once as it parses, even in a template that no device code uses. It warns again when it
+/// makes the device code, and only then quotes the callee with its parameters.
+bool is_in_device_code(std::string_view callee) { return contains(replace_all(callee, "operator()", ""), "("); }
+
+bool is_about_messages(std::string_view pragma) {
+    const std::string words = replace_all(after(pragma, "pragma"), " ", "");
+    return starts_with_any(words, {"GCCdiagnostic", "clangdiagnostic", "warning", "region", "endregion", "mark"});
+}
+
+}  // namespace
+
+std::string Remark::str() const { return fmt::format("{}:{}: {}", file, line, text); }
+
+std::vector<Remark> code_left_out(std::string_view log) {
+    std::vector<Remark> remarks;
+    for (auto& [remark, number, quotation] : warnings_in(log)) {
+        const std::string_view callee = between(remark.text, "function(\"", "\") from");
+        if (number == shared_initialiser) {
+            remark.text =
+                "the constructor of a __shared__ variable is not run; give its type an empty constructor, and set its "
+                "value in the kernel";
+        } else if ((number == host_call || number == constexpr_host_call) && is_in_device_code(callee)) {
+            remark.text = fmt::format(
+                "{} calls the host function {}, which the compiler leaves out, so a kernel that gets there computes "
+                "wrong values; {}",
+                excerpt(between(after(remark.text, "\") from"), "function(\"", "\")")), excerpt(callee),
+                number == host_call ? "mark it __host__ __device__, or guard the call with #ifndef __CUDA_ARCH__"
+                                    : "add the option --expt-relaxed-constexpr");
+        } else {
+            continue;
+        }
+        const auto same_line = [&each = remark](const Remark& other) {
+            return other.file == each.file && other.line == each.line;
+        };
+        if (std::ranges::none_of(remarks, same_line)) remarks.push_back(std::move(remark));
+    }
+    return remarks;
+}
+
+std::vector<Remark> ignored_by_nvrtc(std::string_view log) {
+    std::vector<Remark> remarks;
+    for (auto& [remark, number, quotation] : warnings_in(log)) {
+        const bool pragma = number == unknown_pragma && !is_about_messages(quotation);
+        if (!pragma && number != unknown_attribute && number != attribute_out_of_place && number != attribute_ignored)
+            continue;
+        remark.text =
+            fmt::format("NVRTC ignores {} in '{}'", pragma ? "the pragma" : "an attribute", excerpt(quotation));
+        remarks.push_back(std::move(remark));
+    }
+    return remarks;
+}
+
+std::vector<std::string> externs_made_static(std::string_view log) {
+    std::vector<std::string> names;
+    for (const std::string_view line : split(log, '\n')) {
+        const std::string_view name =
+            between(line, "extern declaration of the entity ", " is treated as a static definition");
+        if (!name.empty() && std::ranges::count(names, name) == 0) names.emplace_back(name);
+    }
+    return names;
+}
+
+}  // namespace cuload::detail

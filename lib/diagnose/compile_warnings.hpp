@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+// The few warnings in a compiler's log which mean that the code does not do what its source says.
+
+namespace cuload::detail {
+
+/// Something that is said of one line of source.
+struct Remark {
+    std::string file;
+    int line;
+    std::string text;
+
+    /// "FILE:LINE: TEXT".
+    std::string str() const;
+    friend bool operator==(const Remark&, const Remark&) = default;
+};
+
+/// Where the compiler left out a call or a constructor that device code asks for.
+std::vector<Remark> code_left_out(std::string_view log);
+
+/// The attributes and pragmas that NVRTC ignored, but for those that only steer a compiler's messages.
+std::vector<Remark> ignored_by_nvrtc(std::string_view log);
+
+/// The `extern` variables that a whole-program compile defined on its own, by their source names.
+std::vector<std::string> externs_made_static(std::string_view log);
+
+}  // namespace cuload::detail
