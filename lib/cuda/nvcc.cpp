@@ -121,6 +121,29 @@ NvccResult run_nvcc(const NvccJob& job) {
     return result;
 }
 
+std::vector<std::string> nvcc_implicit_folders() {
+    std::vector<std::string> folders;
+    for (const char* const name : {"CPATH", "CPLUS_INCLUDE_PATH"}) {
+        const std::string list = environment(name);
+        if (list.empty()) continue;
+        for (const std::string_view folder : split(list, ':')) folders.push_back(absolute_path(folder));
+    }
+    for (const char* const name : flag_variables) {
+        std::string flags = ' ' + replace_all(replace_all(environment(name), "=", " "), "\"", "");
+        for (const std::string_view spelling : {" -isystem", " --system-include", " --include-path"})
+            flags = replace_all(flags, spelling, " -I");
+        for (std::string_view rest = after(flags, " -I"); !rest.empty(); rest = after(rest, " -I")) {
+            for (const std::string_view folder : split(trim(rest).substr(0, trim(rest).find(' ')), ','))
+                folders.push_back(absolute_path(folder));
+        }
+    }
+    // The toolkit's own are searched first in any case.
+    std::erase_if(folders, [](const std::string& folder) {
+        return std::ranges::count(toolkit().include_paths, real_path(folder), real_path) != 0;
+    });
+    return folders;
+}
+
 Digest nvcc_identity() {
     Hasher identity;
     identity.add(identity_of(toolkit().nvcc));

@@ -37,4 +37,7 @@ NvccResult run_nvcc(const NvccJob& job);
 /// Covers nvcc, the host compiler and the variables that they read.
 Digest nvcc_identity();
 
+/// The folders of headers that the environment has nvcc search, as `CPATH` does.
+std::vector<std::string> nvcc_implicit_folders();
+
 }  // namespace cuload::detail

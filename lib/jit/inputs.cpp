@@ -55,8 +55,11 @@ std::vector<Input> read_inputs(const Given& given, const Task& task) {
 std::vector<Input> compile_sources(std::vector<Input> inputs, const Task& task) {
     const bool alone = inputs.size() == 1 && !task.always_link;
     parallel_for(inputs.size(), task.threads, [&](std::size_t i) {
-        if (const auto& source = inputs[i].source)
-            inputs[i].image = compile_source(source->second.text(), source->first, task, alone);
+        const auto& source = inputs[i].source;
+        if (!source) return;
+        CompiledSource compiled = compile_source(source->second.text(), source->first, task, alone);
+        inputs[i].image = std::move(compiled.code);
+        inputs[i].task = std::move(compiled.task);
     });
     return inputs;
 }

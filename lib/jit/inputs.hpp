@@ -16,6 +16,8 @@ struct Input {
     std::optional<Image> image{};
     /// The name and the text of a source.
     std::optional<std::pair<std::string, Blob>> source{};
+    /// Of a compiled source: as in `CompiledSource`.
+    std::optional<Task> task{};
 };
 
 /// One for each image, each image in a file, and each source file.

@@ -59,6 +59,7 @@ Prepared Preparation::first() {
     // These belong to the caller's build, which this may outlive.
     task_.dependencies = nullptr;
     task_.precompiled = nullptr;
+    adopt_options_of_sources();
     choose_entries();
     note_doubts();
     return prepare_entries();
@@ -89,6 +90,25 @@ std::optional<Loadable> Preparation::instead_of(const Error& refusal) {
                                     was_on_demand ? ", whole and not on demand" : "", refusal.message()));
     codes_ = {*next};
     return std::get<Loadable>(prepare_entries());
+}
+
+void Preparation::adopt_options_of_sources() {
+    const auto for_assembler = [](const Task& task) {
+        const JitOptions& jit = task.options.jit;
+        return std::tie(jit.optimization, jit.max_registers, jit.line_info, jit.debug, task.ptxas_flags);
+    };
+    const Input* first = nullptr;
+    for (const Input& input : inputs_) {
+        if (!input.task || input.image->format() == Format::cubin) continue;
+        if (first == nullptr) {
+            first = &input;
+            task_.options.jit = input.task->options.jit;
+            task_.ptxas_flags = input.task->ptxas_flags;
+        } else if (for_assembler(*input.task) != for_assembler(task_)) {
+            warnings_.push_back(fmt::format("{} is assembled with the options of {}, since one link takes one set",
+                                            input.image->name(), first->image->name()));
+        }
+    }
 }
 
 void Preparation::choose_entries() {
@@ -153,7 +173,8 @@ std::optional<Parted> Preparation::part(const Externs& externs) {
     }
     if (task_.goal == Goal::check) return std::nullopt;  // it goes on to compile it all, which covers every lookup
     check_ptx_limits(ptx, task_.target);
-    return Parted{finish(*follow({{*step}}, {task_, {&ptx, 1}}).code, false), std::move(partition), externs.supplied};
+    return Parted{finish(*follow({{*step}}, {task_, {&ptx, 1}}).code, false), std::move(partition), externs.supplied,
+                  task_};
 }
 
 Outcome Preparation::make_code(std::vector<Image> codes) {

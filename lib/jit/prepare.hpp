@@ -24,6 +24,8 @@ struct Parted {
     Image code;
     std::shared_ptr<const Partition> partition;
     std::vector<Extern> externs;
+    /// How the whole would have been compiled.
+    Task task;
 };
 
 using Prepared = std::variant<Loadable, Parted>;
@@ -42,6 +44,8 @@ public:
     const std::vector<Image>& codes() const noexcept { return codes_; }
 
 private:
+    /// What a source's raw options ask of the assembler must hold where its compiler stopped short of machine code.
+    void adopt_options_of_sources();
     void choose_entries();
     void note_doubts();
     Prepared prepare_entries();

@@ -6,6 +6,7 @@
 #include "image/formats/read.hpp"
 #include "jit/machine.hpp"
 #include "jit/prepare.hpp"
+#include "jit/source/compile.hpp"
 #include "support/error.hpp"
 
 namespace cuload {
@@ -40,11 +41,8 @@ Image build_portable(const Path& source, std::optional<Arch> arch, const LoadOpt
              "give a .cu file and set CompileOptions::output, or build a cubin");
     }
     const Task task{Goal::compile, target_for(arch), options};
-    const Input input = compile_sources(read_inputs({.files = {source}}, task), task).front();
-    std::vector<std::string> warnings;
-    for (std::string& warning : idle_options({{{.name = source.str(), .kind = InputFacts::Kind::source}}}, task))
-        warn_or_refuse(warnings, std::move(warning), Cause::invalid_argument, options);
-    return with_warnings(input.image.value(), warnings);
+    const Blob text = read_file(source.str(), options.limits.file_bytes);
+    return with_idle_options(compile_source(text.text(), source.str(), task, true));
 }
 
 Image bundle(const std::vector<Image>& images) {

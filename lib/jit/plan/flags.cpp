@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "jit/plan/rules.hpp"
+#include "jit/source/option_reader.hpp"
 #include "jit/source/options.hpp"
 #include "support/text.hpp"
 #include "target/abilities.hpp"
@@ -14,9 +15,6 @@ namespace {
 
 using Action = Step::Action;
 
-/// Below this, starting threads costs more than splitting the work saves.
-constexpr std::size_t worth_splitting = std::size_t{64} << 10;
-
 /// Debug information includes line information, and is made only at level 0.
 DriverFlags reconciled(const JitOptions& options) {
     return {.optimization = options.debug ? 0 : options.optimization,
@@ -26,7 +24,7 @@ DriverFlags reconciled(const JitOptions& options) {
 }
 
 /// What ptxas and nvJitLink spell alike, but for the prefix of what nvJitLink hands on.
-void add_toolkit_flags(Step& step, std::string_view prefix, unsigned threads) {
+void add_toolkit_flags(Step& step, std::string_view prefix, const Task& task, unsigned threads) {
     const DriverFlags& wanted = step.driver_flags;
     step.flags = {"-arch=" + step.arch.str(), fmt::format("{}-v", prefix)};
     // Like the driver, ptxas stops at level 3.
@@ -35,15 +33,32 @@ void add_toolkit_flags(Step& step, std::string_view prefix, unsigned threads) {
     if (wanted.max_registers) step.flags.push_back(fmt::format("-maxrregcount={}", *wanted.max_registers));
     if (wanted.debug) step.flags.emplace_back("-g");
     if (wanted.line_info) step.flags.emplace_back("-lineinfo");
+    for (const std::string& flag : task.ptxas_flags) step.flags.push_back(fmt::format("{}{}", prefix, flag));
     if (threads > 1 && abilities_of(step.release).split_compile)
         step.threads_flag = fmt::format("{}--split-compile={}", prefix, threads);
 }
 
 /// What nvcc does unasked, or does not need.
 bool is_only_for_nvrtc(std::string_view option) {
-    option.remove_prefix(std::min(option.find_first_not_of('-'), option.size()));
-    return starts_with_any(option, {"device-int128", "device-float128", "builtin-", "minimal", "no-cache",
-                                    "no-source-include", "default-device", "device-as-default"});
+    return starts_with_any(option_name(option), {"device-int128", "device-float128", "builtin-", "minimal", "no-cache",
+                                                 "no-source-include", "default-device", "device-as-default"});
+}
+
+/// What only lets nvcc accept more, or only defines macros of the host's. A source that needs it goes to nvcc anyway.
+bool is_only_for_nvcc(std::string_view option) {
+    return starts_with_any(option_name(option),
+                           {"expt-relaxed-constexpr", "expt-extended-lambda", "extended-lambda"}) ||
+           (option.starts_with("-Xcompiler=") && only_defines_macros(after(option, "=")));
+}
+
+/// What NVRTC hands on to the assembler in it, or keeps in LTO-IR.
+void add_assembly_flags(std::vector<std::string>& flags, const DriverFlags& wanted, const Task& task) {
+    if (wanted.max_registers) flags.push_back(fmt::format("--maxrregcount={}", *wanted.max_registers));
+    if (wanted.optimization && !wanted.debug)
+        flags.push_back(fmt::format("-Xptxas=-O{}", std::min(*wanted.optimization, 3)));
+    for (const std::string& flag : task.ptxas_flags) {
+        if (flag != no_fusing) flags.push_back("-Xptxas=" + flag);
+    }
 }
 
 }  // namespace
@@ -56,15 +71,20 @@ Step make_step(Action action, Version release, Arch arch, const Task& task, std:
               .why = std::move(why)};
     const unsigned threads = bytes < worth_splitting ? 0 : task.threads;
     if (action == Action::ptxas || action == Action::ptxas_per_kernel) {
-        add_toolkit_flags(step, "", threads);
+        add_toolkit_flags(step, "", task, threads);
         const bool for_linker = task.goal == Goal::compile && task.options.compile.relocatable;
         if (action == Action::ptxas_per_kernel || for_linker) step.flags.emplace_back("-c");
     } else if (action == Action::nvjitlink) {
-        add_toolkit_flags(step, "-Xptxas=", threads);
+        add_toolkit_flags(step, "-Xptxas=", task, threads);
         if (abilities_of(release).linker_has_cache) step.flags.emplace_back("-no-cache");  // a hit would lose the log
         step.flags.insert(step.flags.end(), task.link_flags.begin(), task.link_flags.end());
-    } else if (abilities_of(release).driver_split_compile) {
-        step.driver_flags.threads = threads;
+    } else {
+        if (abilities_of(release).driver_split_compile) step.driver_flags.threads = threads;
+        if (!task.ptxas_flags.empty()) {
+            step.warnings.push_back(
+                fmt::format("{} has no effect on the driver's compiler; it takes the toolkit's ptxas",
+                            join(task.ptxas_flags, " ")));
+        }
     }
     return step;
 }
@@ -85,8 +105,8 @@ Step make_source_step(Action action, Version release, Arch arch, Format output, 
     if (output == Format::lto || relocatable) flags.emplace_back("-rdc=true");
     if (wanted.debug) flags.emplace_back("-G");
     if (wanted.line_info) flags.emplace_back("-lineinfo");
-    if (wanted.max_registers && output == Format::cubin)
-        flags.push_back(fmt::format("--maxrregcount={}", *wanted.max_registers));
+    if (output == Format::cubin || (output == Format::lto && task.goal == Goal::compile))
+        add_assembly_flags(flags, wanted, task);
     if (action == Action::nvcc)
         flags.insert(flags.end(), {output == Format::lto ? "-ltoir" : "-ptx", "-Wno-deprecated-gpu-targets"});
     if (action == Action::nvrtc && abilities_of(release).nvrtc_has_cache) flags.emplace_back("--no-cache");
@@ -94,8 +114,8 @@ Step make_source_step(Action action, Version release, Arch arch, Format output, 
     for (const std::string& define : options.defines) flags.push_back("-D" + define);
     for (const Path& folder : options.include_paths) flags.push_back("-I" + folder.str());
     for (const std::string& option : options.options) {
-        if (!is_about_precompiling(option) && (action == Action::nvrtc || !is_only_for_nvrtc(option)))
-            flags.push_back(option);
+        const bool foreign = action == Action::nvcc ? is_only_for_nvrtc(option) : is_only_for_nvcc(option);
+        if (!foreign && !is_about_precompiling(option)) flags.push_back(option);
     }
     if (std::ranges::any_of(options.options, is_about_precompiling)) {
         step.warnings.emplace_back(

@@ -71,7 +71,10 @@ public:
                  "leave the backend automatic");
         }
         std::string why = lto_ ? "only it takes LTO-IR" : "it was asked for";
-        if (!needs_nvjitlink && backend != Backend::toolkit) why = add_driver_link();
+        const bool for_flags =
+            !task_.ptxas_flags.empty() && backend == Backend::automatic && can_serve(tools_.nvjitlink(), task_.target);
+        if (for_flags) why = "only it takes the source's options for ptxas";
+        if (!needs_nvjitlink && !for_flags && backend != Backend::toolkit) why = add_driver_link();
         if (!why.empty()) add_nvjitlink(why);
         return route_;
     }

@@ -76,9 +76,12 @@ std::vector<std::string> idle_options(std::span<const InputFacts> inputs, const 
     const std::string_view no_assembly =
         stops_early ? "the output is not machine code yet" : "it is machine code already";
     const std::string_view no_cut = assembled ? "it is linked whole" : no_assembly;
-    idle(jit.optimization && !assembled, "optimization (-O)", no_assembly);
+    // LTO-IR keeps what the assembler is to be told.
+    const bool tuned = assembled || (stops_early && compile.output != Format::ptx);
+    for (const std::string& flag : task.ptxas_flags) idle(!tuned && flag != no_fusing, "-Xptxas " + flag, no_assembly);
+    idle(jit.optimization && !tuned, "optimization (-O)", no_assembly);
     idle(jit.optimization > 0 && jit.debug && assembled, "optimization (-O)", "debug information needs level 0");
-    idle(jit.max_registers && !assembled, "max_registers (--max-registers)", no_assembly);
+    idle(jit.max_registers && !tuned, "max_registers (--max-registers, --maxrregcount)", no_assembly);
     idle(jit.debug && !assembled && !stops_early, "debug (-G)", no_assembly);
     idle(jit.line_info && !assembled && !stops_early, "line_info (--line-info)", no_assembly);
     idle(!options.kernels.empty() && !cut_up && !inputs.front().chosen_by_name, "kernels (--kernel)", no_cut);

@@ -11,6 +11,9 @@
 
 namespace cuload::detail {
 
+/// Below this many bytes of input, starting threads costs more than splitting the work saves.
+inline constexpr std::size_t worth_splitting = std::size_t{64} << 10;
+
 /// What matters of one input: a source file, or one entry of an image.
 struct InputFacts {
     enum class Kind { source, ptx, cubin, lto, unknown };

@@ -26,6 +26,7 @@ Arch assembly_arch(const InputFacts& ptx, const Task& task, Version toolkit) {
 std::string_view reason_for_ptxas(const InputFacts& ptx, const Task& task, Version release, bool would_stall) {
     if (release == task.target.driver) return "it is of the driver's own release, and its result can be cached";
     if (!reads(task.target.driver, ptx) && reads(release, ptx)) return "the PTX is too new for the driver";
+    if (!task.ptxas_flags.empty()) return "only it takes the source's options for ptxas";
     if (task.options.per_kernel) return "only it can compile a kernel at a time";
     return would_stall ? "under eager loading the driver's compiler would hold up every launch" : "";
 }
@@ -99,6 +100,7 @@ private:
             Step& pieces = add(Action::ptxas_per_kernel, *release_, arch, 0, "it was asked for");
             pieces.then.push_back(
                 make_step(by_driver ? Action::driver_link : Action::nvjitlink, linker, arch, task_, 0, {}));
+            pieces.then.back().warnings.clear();  // that link compiles nothing
             pieces.excused = {Cause::link_failed, Cause::invalid_ptx, Cause::no_toolkit};
         }
         add(Action::ptxas, *release_, arch, ptx_.bytes, why).excused.push_back(Cause::no_toolkit);

@@ -10,6 +10,8 @@ namespace cuload::detail {
 
 class PrecompiledHeaders;
 
+inline constexpr std::string_view no_fusing = "--fmad=false";
+
 enum class Goal {
     /// What to hand this machine's driver: a cubin, or PTX for its JIT.
     load,
@@ -42,6 +44,8 @@ struct Task {
 
     /// Symbols that must be there. Like `LoadOptions::kernels`, they choose among a file's images.
     std::span<const std::string> required{};
+    /// What a source's raw options give ptxas, beyond what `JitOptions` can say.
+    std::vector<std::string> ptxas_flags{};
     /// Settled where the task is made, so that a plan need not ask the system.
     unsigned threads = thread_count(options.jit.threads);
 };

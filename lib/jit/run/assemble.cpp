@@ -80,6 +80,7 @@ std::optional<Digest> request_key(const Digest& text, std::string_view name, con
     add_to_key(key, options.jit);
     add_to_key(key, limits);
     add_to_key(key, options.kernels);
+    add_to_key(key, task.ptxas_flags);
     return key.digest();
 }
 

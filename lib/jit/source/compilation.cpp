@@ -3,14 +3,11 @@
 #include <algorithm>
 
 #include "cache/cache.hpp"
-#include "cuda/nvcc.hpp"
-#include "cuda/nvrtc.hpp"
 #include "cuda/toolkit.hpp"
 #include "diagnose/compile_errors.hpp"
 #include "diagnose/compile_warnings.hpp"
 #include "image/formats/ptx.hpp"
 #include "jit/run/run.hpp"
-#include "jit/source/header_trace.hpp"
 #include "jit/source/instances.hpp"
 #include "jit/source/options.hpp"
 #include "jit/source/precompiled.hpp"
@@ -75,12 +72,12 @@ Artifact Compilation::run() {
         scan_.doubt().empty())
         precompiled = task_.precompiled->use(source_, name_, options_, key_of(step_, headers_digest()));
 
-    Output output =
-        precompiled ? invoke(precompiled.source(), precompiled.folder(), false) : invoke(source_, {}, false);
-    if (!output.code && std::ranges::count(step_.flags, "-rdc=true") == 0 && wants_relocatable_code(output.log)) {
-        precompiled = {};
-        output = invoke(source_, {}, true);
+    Invocation call = invocation();
+    if (precompiled) {
+        call.source = precompiled.source();
+        call.precompiled_folder = precompiled.folder();
     }
+    CompilerOutput output = invoke(std::move(call));
     if (!output.code) refuse(output.log);
     if (output.code->size() == 0) {
         fail(Cause::invalid_argument, fmt::format("{}: the compiler made no {}", name_, to_string(step_.output)),
@@ -100,74 +97,31 @@ Artifact Compilation::run() {
     return artifact;
 }
 
-Compilation::Output Compilation::invoke(const std::string& source, const std::string& precompiled_folder,
-                                        bool relocatable) const {
-    std::vector<std::string> flags = step_.flags;
-    if (relocatable) flags.emplace_back("-rdc=true");
-    return step_.action == Step::Action::nvcc ? by_nvcc(flags) : by_nvrtc(source, precompiled_folder, std::move(flags));
+Invocation Compilation::invocation() const {
+    return {source_, name_, headers_, step_.flags, options_.instantiate, step_.output, step_.release};
 }
 
-Compilation::Output Compilation::by_nvrtc(const std::string& source, const std::string& precompiled_folder,
-                                          std::vector<std::string> flags) const {
-    const HeaderTrace trace{abilities_of(step_.release).lists_headers};
-    flags.insert(flags.begin(), "-I" + absolute_path(parent_of(name_)));
-    for (const std::string& folder : toolkit().include_paths) flags.push_back("-I" + folder);
-    if (const auto option = trace.option()) flags.push_back(*option);
-    NvrtcJob job{source, name_, headers_, std::move(flags), {}, step_.output, precompiled_folder};
-    for (const std::string& given : options_.instantiate) job.expressions.push_back(address_expression(given));
-
-    NvrtcResult result = run_nvrtc(job);
-    Output output{result.code, result.ptx, std::move(result.log), std::move(result.symbols), trace.opened_headers()};
-    if (output.opened) {
-        std::erase_if(*output.opened, [&](const std::string& path) {
-            return path.starts_with("__nv_") || std::ranges::count(headers_, path, &Header::name) != 0;
-        });
-    }
-    return output;
-}
-
-Compilation::Output Compilation::by_nvcc(const std::vector<std::string>& flags) const {
-    const bool marked = step_.output == Format::ptx && std::ranges::count(flags, "-G") == 0;
-    const std::string source = source_ + instances_for_nvcc(options_.instantiate, marked);
-    // nvcc gets a copy of the source, so it must be told where "..." is looked for first.
-    NvccJob job{source, name_, headers_, {}, {"-iquote", absolute_path(parent_of(name_))}};
-    for (const std::string& flag : flags) {
-        if (flag.starts_with(pre_include)) {
-            job.preprocessor_flags.insert(job.preprocessor_flags.end(), {"-include", flag.substr(pre_include.size())});
-        } else if (starts_with_any(flag, {"-D", "-U", "-I"})) {
-            job.preprocessor_flags.push_back(flag);
-        } else if (is_inert(replace_all(flag, ",", ""))) {
-            job.flags.push_back(flag);
-        } else {
-            fail(Cause::invalid_argument,
-                 fmt::format("the option {} cannot be given to nvcc, which would hand it to a shell", excerpt(flag)),
-                 "give one word for each option, of letters, digits and _-+=.,/:");
-        }
-    }
-    NvccResult result = run_nvcc(job);
-    // A file that includes cuload's C++ headers cannot have been written for an older standard.
-    if (!result.code && missing_header(result.log).starts_with("cuload needs C++20")) {
-        std::erase_if(job.flags, [](std::string_view flag) { return starts_with_any(flag, {"-std=", "--std="}); });
-        job.flags.emplace_back("-std=c++20");
-        result = run_nvcc(job);
-    }
-    return {.code = result.code,
-            .log = std::move(result.log),
-            .opened = std::move(result.opened),
-            .read_options_file = result.read_options_file};
+CompilerOutput Compilation::invoke(Invocation call) const {
+    const auto compiler = step_.action == Step::Action::nvcc ? invoke_nvcc : invoke_nvrtc;
+    CompilerOutput output = compiler(call);
+    if (output.code || std::ranges::count(call.flags, "-rdc=true") != 0 || !wants_relocatable_code(output.log))
+        return output;
+    call.precompiled_folder.clear();
+    call.flags.emplace_back("-rdc=true");
+    return compiler(call);
 }
 
 void Compilation::resolve_instances(Artifact& artifact) {
     const Image ptx = to_image({.code = artifact.code}, name_, Producer::nvcc, options_.limits);
-    std::vector<std::string> flags = step_.flags;
-    if (std::erase(flags, "-G") == 0) {
+    Invocation call = invocation();
+    if (std::erase(call.flags, "-G") == 0) {
         artifact.record.aliases = read_marks(ptx, ptx, options_.instantiate);
         artifact.code = without_marks(ptx).data().blob;
         return;
     }
     // Marks cannot be taken out of debug code, so they come from a second compile, whose code is not used.
-    flags.insert(flags.end(), {"-D__CUDACC_DEBUG__", "-rdc=true"});
-    const Output marked = by_nvcc(flags);
+    call.flags.emplace_back("-D__CUDACC_DEBUG__");
+    const CompilerOutput marked = invoke(std::move(call));
     if (!marked.code) refuse(marked.log);
     artifact.record.aliases =
         read_marks(to_image({.code = *marked.code}, name_, Producer::nvcc, options_.limits), ptx, options_.instantiate);
@@ -225,7 +179,7 @@ void Compilation::note_symbols(BuildRecord& record, const Blob& ptx) const {
     }
 }
 
-void Compilation::note_headers(Artifact& artifact, const Output& output, std::int64_t started) {
+void Compilation::note_headers(Artifact& artifact, const CompilerOutput& output, std::int64_t started) {
     std::set<std::string> headers;
     if (output.read_options_file) artifact.doubt = "nvcc read an options file";
     if (!output.opened && scan_.needs_compilers_list()) artifact.doubt = "this compiler does not list its headers";

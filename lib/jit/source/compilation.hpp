@@ -4,6 +4,7 @@
 #include "diagnose/compile_warnings.hpp"
 #include "jit/plan/plan.hpp"
 #include "jit/source/includes.hpp"
+#include "jit/source/invoke.hpp"
 
 namespace cuload::detail {
 
@@ -30,28 +31,16 @@ public:
     Artifact run();
 
 private:
-    struct Output {
-        /// Empty on failure.
-        std::optional<Blob> code{};
-        Blob ptx{};
-        std::string log{};
-        std::vector<std::string> symbols{};
-        /// Empty if the compiler does not list them.
-        std::optional<std::vector<std::string>> opened{};
-        bool read_options_file = false;
-    };
-
     Digest headers_digest() const;
-    Output invoke(const std::string& source, const std::string& precompiled_folder, bool relocatable) const;
-    Output by_nvrtc(const std::string& source, const std::string& precompiled_folder,
-                    std::vector<std::string> flags) const;
-    Output by_nvcc(const std::vector<std::string>& flags) const;
+    Invocation invocation() const;
+    /// Tries again as relocatable code, if the source turns out to need that.
+    CompilerOutput invoke(Invocation call) const;
     void resolve_instances(Artifact& artifact);
     [[noreturn]] void refuse(const std::string& log);
     /// As warnings, or as a refusal under `strict`.
     void note_remarks(BuildRecord& record, std::span<const Remark> remarks) const;
     void note_symbols(BuildRecord& record, const Blob& ptx) const;
-    void note_headers(Artifact& artifact, const Output& output, std::int64_t started);
+    void note_headers(Artifact& artifact, const CompilerOutput& output, std::int64_t started);
 
     const std::string& source_;
     const std::string& name_;

@@ -68,20 +68,21 @@ void tell_watcher(const Task& task, const IncludeScan& scan) {
 }
 
 /// nvcc's PTX as the cubin that `compile` was asked for.
-Image assembled(const Image& ptx, LoadOptions options, const Target& target) {
+Image assembled(const Image& ptx, Task task) {
+    LoadOptions& options = task.options;
     const auto from_runtime = [](const Symbol& symbol) { return is_device_runtime(symbol.symbol); };
     options.compile.relocatable |= std::ranges::any_of(ptx.undefined(), from_runtime);
     options.jit.cache = options.compile.cache;
-    const Task task{Goal::compile, target, options};
     const InputFacts facts = facts_of(ptx);
     return follow(plan({&facts, 1}, task, local_tools()), {task, {&ptx, 1}}).code.value();
 }
 
 }  // namespace
 
-Image compile_source(std::string_view raw, const std::string& name, Task task, bool alone) {
+CompiledSource compile_source(std::string_view raw, const std::string& name, Task task, bool alone) {
     const LoadOptions& load = task.options;
     CompileOptions& options = task.options.compile = normalised(load.compile);
+    lift_raw_options(task);
     options.cache &= load.jit.cache;
     options.limits = load.limits;
 
@@ -104,11 +105,19 @@ Image compile_source(std::string_view raw, const std::string& name, Task task, b
             for (const std::string& header : code->headers()) scan.add_opened(header, by_nvcc);
         }
         tell_watcher(task, scan);
-        return *code;
+        return {*code, task};
     } catch (const Error&) {
         tell_watcher(task, scan);
         throw;
     }
+}
+
+Image with_idle_options(const CompiledSource& source) {
+    std::vector<std::string> warnings;
+    for (std::string& warning :
+         idle_options({{{.name = source.code.name(), .kind = InputFacts::Kind::source}}}, source.task))
+        warn_or_refuse(warnings, std::move(warning), Cause::invalid_argument, source.task.options);
+    return with_warnings(source.code, warnings);
 }
 
 }  // namespace detail
@@ -118,10 +127,11 @@ using namespace detail;
 Image compile(std::string_view source, std::string_view name, const CompileOptions& options) {
     const LoadOptions load{.compile = options, .limits = options.limits};
     const Task task{Goal::compile, options.arch ? Target{*options.arch} : local_target(), load};
-    Image image = compile_source(source, std::string{name}, task, true);
+    const CompiledSource compiled = compile_source(source, std::string{name}, task, true);
+    Image image = with_idle_options(compiled);
     const bool unfinished = options.output == Format::cubin && image.format() == Format::ptx;
     if (unfinished && image.entries().front().arch.sm() == task.target.arch.sm())
-        image = assembled(image, load, task.target);
+        image = assembled(image, compiled.task);
     for (const std::string& warning : image.warnings()) log(LogLevel::warning, "{}", warning);
     return image;
 }

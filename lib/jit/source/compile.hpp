@@ -6,7 +6,16 @@
 
 namespace cuload::detail {
 
+struct CompiledSource {
+    Image code;
+    /// The task as the source's own options have changed it, which is how the code must be finished.
+    Task task;
+};
+
 /// Compiles a source that is to be loaded alone, or else linked with others, as far as `plan` has its compiler go.
-Image compile_source(std::string_view raw, const std::string& name, Task task, bool alone);
+CompiledSource compile_source(std::string_view raw, const std::string& name, Task task, bool alone);
+
+/// The code of `Goal::compile`, with a warning for each option that had no effect.
+Image with_idle_options(const CompiledSource& source);
 
 }  // namespace cuload::detail

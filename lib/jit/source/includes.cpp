@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cuda/nvcc.hpp"
 #include "jit/source/options.hpp"
 #include "support/encoding.hpp"
 #include "support/lazy.hpp"
@@ -51,8 +52,10 @@ std::string identity(const std::string& real_folder, std::string_view path) {
 
 IncludeScan::IncludeScan(std::string_view source, std::string_view name, const CompileOptions& options,
                          std::span<const std::string> toolkit_folders)
-    : max_bytes_{options.limits.file_bytes}, folders_{absolute_path(parent_of(name))} {
-    for (const Path& folder : options.include_paths) folders_.push_back(folder.str());
+    : max_bytes_{options.limits.file_bytes},
+      folders_{absolute_path(parent_of(name))},
+      implicit_folders_{nvcc_implicit_folders()} {
+    std::ranges::copy(user_folders(options), std::back_inserter(folders_));
     user_folders_ = folders_.size();
     for (const std::string& folder : toolkit_folders) folders_.push_back(real_path(folder));
 
@@ -119,6 +122,7 @@ void IncludeScan::look_for(const Directives::Name& name, const std::string& incl
     if (name.text.starts_with('/')) return visit(name.text);
     if (name.quoted) visit(including_folder + '/' + name.text);
     for (const std::string& folder : folders_) visit(folder + '/' + name.text);
+    for (const std::string& folder : implicit_folders_) visit(folder + '/' + name.text, false);
 }
 
 void IncludeScan::visit(const std::string& path, bool follow) {
@@ -155,6 +159,7 @@ void IncludeScan::add_opened(const std::string& path, bool may_be_system_header)
     for (int parts = 0; parts < most_parts && slash != 0; ++parts) {
         slash = real.rfind('/', slash - 1);
         for (const std::string& own : std::span{folders_}.first(user_folders_)) visit(own + real.substr(slash));
+        for (const std::string& folder : implicit_folders_) visit(folder + real.substr(slash), false);
     }
     drain();
 }

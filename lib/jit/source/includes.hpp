@@ -64,6 +64,8 @@ private:
     std::size_t max_bytes_;
     std::set<std::string> toolkit_neighbours_;
     std::vector<std::string> folders_;
+    /// Only nvcc searches these. They may hold the host's headers, so what is found there is not read further.
+    std::vector<std::string> implicit_folders_;
     std::size_t user_folders_;
     std::deque<Dependency> dependencies_;
     std::unordered_set<std::string> tried_;

@@ -2,50 +2,124 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "jit/source/option_reader.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
 namespace {
 
-/// The value of an option given as `-Ivalue`, `--long=value`, or with the value as the next option, which it takes.
-std::optional<std::string> take_value(const std::vector<std::string>& options, std::size_t& at, std::string_view brief,
-                                      std::string_view full) {
-    const std::string_view option = trim(options[at]);
-    for (const std::string_view flag : {full, brief}) {
-        if (!option.starts_with(flag)) continue;
-        std::string_view value = option.substr(flag.size());
-        if (value.starts_with('=')) value.remove_prefix(1);
-        return value.empty() && at + 1 < options.size() ? options[++at] : std::string{trim(value)};
+/// What the raw options ask of the steps after the compiler. Of two that disagree, the later counts.
+struct Lifted {
+    std::optional<int> max_registers;
+    std::optional<int> optimization;
+    bool relocatable = false;
+    bool debug = false;
+    bool line_info = false;
+    std::vector<std::string> ptxas_flags;
+
+    /// Takes the next option if the compiler and ptxas spell it alike.
+    bool take_shared(OptionReader& reader) {
+        constexpr int most_registers = 255;
+        if (const auto count = reader.take_value({"--maxrregcount", "-maxrregcount"})) {
+            const std::optional<int> number = whole_number<int>(*count);
+            // What is no number becomes one that the plan refuses.
+            max_registers = number == 0 ? std::nullopt : std::optional{std::min(number.value_or(0), most_registers)};
+        } else if (reader.take_flag({"-lineinfo", "--generate-line-info"})) {
+            line_info = true;
+        } else {
+            return false;
+        }
+        return true;
     }
-    return std::nullopt;
-}
+
+    void read_for_ptxas(std::string_view value) {
+        for (OptionReader reader{handed_on(value)}; !reader.done();) {
+            if (take_shared(reader) || reader.take_flag({"-v", "--verbose"})) continue;
+            if (const auto level = reader.take_value({"-O", "--opt-level"})) {
+                optimization = whole_number<int>(*level).value_or(-1);
+            } else {
+                ptxas_flags.push_back(reader.take());
+            }
+        }
+    }
+};
 
 }  // namespace
 
 CompileOptions normalised(CompileOptions options) {
-    const std::vector<std::string> raw = std::exchange(options.options, {});
-    for (std::size_t i = 0; i < raw.size(); ++i) {
-        if (const auto folder = take_value(raw, i, "-I", "--include-path")) {
+    std::vector<std::string>& kept = options.options;
+    for (OptionReader reader{std::exchange(kept, {})}; !reader.done();) {
+        if (const auto folder = reader.take_value({"-I", "--include-path"})) {
             options.include_paths.emplace_back(*folder);
-        } else if (const auto header = take_value(raw, i, "-include", "--pre-include")) {
-            options.options.push_back(std::string{pre_include} + (is_file(*header) ? absolute_path(*header) : *header));
-        } else if (const auto macro = take_value(raw, i, "-D", "--define-macro")) {
-            options.options.push_back("-D" + *macro);
-        } else if (const auto name = take_value(raw, i, "-U", "--undefine-macro")) {
-            options.options.push_back("-U" + *name);
+        } else if (const auto system = reader.take_value({"-isystem", "--system-include"})) {
+            kept.push_back(std::string{system_folder} + absolute_path(*system));
+        } else if (const auto header = reader.take_value({"-include", "--pre-include"})) {
+            kept.push_back(std::string{pre_include} + (is_file(*header) ? absolute_path(*header) : *header));
+        } else if (const auto macro = reader.take_value({"-D", "--define-macro"})) {
+            kept.push_back("-D" + *macro);
+        } else if (const auto name = reader.take_value({"-U", "--undefine-macro"})) {
+            kept.push_back("-U" + *name);
         } else {
-            options.options.push_back(raw[i]);
+            kept.push_back(reader.take());
         }
     }
     for (Path& folder : options.include_paths) folder = absolute_path(folder.str());
     return options;
 }
 
+void lift_raw_options(Task& task) {
+    CompileOptions& compile = task.options.compile;
+    Lifted lifted;
+    bool fuses = true;
+    for (OptionReader reader{std::exchange(compile.options, {})}; !reader.done();) {
+        if (lifted.take_shared(reader)) continue;
+        if (const auto flags = reader.take_value({"-Xptxas", "--ptxas-options"})) {
+            lifted.read_for_ptxas(*flags);
+        } else if (const auto relocatable = reader.take_value({"-rdc", "--relocatable-device-code"})) {
+            lifted.relocatable = *relocatable != "false";
+        } else if (reader.take_flag({"-dc", "--device-c"})) {
+            lifted.relocatable = true;
+        } else if (reader.take_flag({"-G", "--device-debug"})) {
+            lifted.debug = true;
+        } else if (const auto fmad = reader.take_value({"--fmad", "-fmad"})) {
+            fuses = *fmad != "false";
+            compile.options.push_back("--fmad=" + *fmad);
+        } else {
+            compile.options.push_back(reader.take());
+        }
+    }
+    JitOptions& jit = task.options.jit;
+    if (!jit.max_registers) jit.max_registers = lifted.max_registers;
+    if (!jit.optimization) jit.optimization = lifted.optimization;
+    jit.debug |= lifted.debug;
+    jit.line_info |= lifted.line_info;
+    compile.relocatable |= lifted.relocatable;
+    task.ptxas_flags = std::move(lifted.ptxas_flags);
+    // ptxas would still fuse what inline PTX multiplies and adds, as the arithmetic of __half does.
+    if (!fuses) task.ptxas_flags.emplace_back(no_fusing);
+}
+
+std::vector<std::string> user_folders(const CompileOptions& options) {
+    std::vector<std::string> folders;
+    folders.reserve(options.include_paths.size());
+    for (const Path& folder : options.include_paths) folders.push_back(folder.str());
+    for (const std::string& option : options.options) {
+        if (option.starts_with(system_folder)) folders.push_back(option.substr(system_folder.size()));
+    }
+    return folders;
+}
+
 bool is_about_precompiling(std::string_view option) noexcept {
-    option = trim(option);
-    option.remove_prefix(std::min(option.find_first_not_of('-'), option.size()));
-    return starts_with_any(option, {"pch", "create-pch", "use-pch", "instantiate-templates-in-pch"});
+    return starts_with_any(option_name(option), {"pch", "create-pch", "use-pch", "instantiate-templates-in-pch"});
+}
+
+bool only_defines_macros(std::string_view host_option) noexcept {
+    return !contains(host_option, ",") &&
+           starts_with_any(host_option, {"-O", "-march=", "-mcpu=", "-msse", "-mavx", "-mfma", "-mf16c", "-fopenmp",
+                                         "-ffast-math", "-pthread"});
 }
 
 std::string as_directive(std::string_view define) {

@@ -15,10 +15,10 @@ using Id = Partition::Id;
 
 class OnDemand final : public Instance {
 public:
-    OnDemand(Parted parted, const Context& its_context, const LoadOptions& options, bool background)
+    OnDemand(Parted parted, const Context& its_context, bool background)
         : Instance{its_context, parted.code},
           partition_{parted.partition},
-          compiler_{std::make_shared<PieceCompiler>(partition_, context, options)},
+          compiler_{std::make_shared<PieceCompiler>(partition_, context, parted.task)},
           imports_{std::move(parted.externs)} {
         image_ = with_warnings(image_, compiler_->get(Partition::storage, background).unit->image().warnings());
     }
@@ -176,8 +176,8 @@ private:
 
 }  // namespace
 
-Handle<Instance> on_demand(Parted parted, const Context& context, const LoadOptions& options, bool background) {
-    return make<OnDemand>(std::move(parted), context, options, background);
+Handle<Instance> on_demand(Parted parted, const Context& context, bool background) {
+    return make<OnDemand>(std::move(parted), context, background);
 }
 
 }  // namespace cuload::detail

@@ -6,6 +6,6 @@
 namespace cuload::detail {
 
 /// An instance with a unit for each piece of the partition. Only the storage is compiled now.
-Handle<Instance> on_demand(Parted parted, const Context& context, const LoadOptions& options, bool background);
+Handle<Instance> on_demand(Parted parted, const Context& context, bool background);
 
 }  // namespace cuload::detail

@@ -17,12 +17,12 @@ struct Prefetchers : Workers {};
 
 }  // namespace
 
-PieceCompiler::PieceCompiler(std::shared_ptr<const Partition> partition, const Context& context,
-                             const LoadOptions& options)
+PieceCompiler::PieceCompiler(std::shared_ptr<const Partition> partition, const Context& context, const Task& whole)
     : partition_{std::move(partition)},
       context_{context},
-      options_{.jit = options.jit, .strict = options.strict, .limits = options.limits},
-      threads_{thread_count(options.jit.threads)} {}
+      options_{.jit = whole.options.jit, .strict = whole.options.strict, .limits = whole.options.limits},
+      ptxas_flags_{whole.ptxas_flags},
+      threads_{whole.threads} {}
 
 PieceCompiler::Compiled PieceCompiler::get(Partition::Id id, bool background) {
     std::shared_ptr<Entry> entry;
@@ -42,7 +42,8 @@ PieceCompiler::Compiled PieceCompiler::get(Partition::Id id, bool background) {
 
 PieceCompiler::Compiled PieceCompiler::compile(Partition::Id id, bool background) const {
     Piece piece = partition_->piece(id);
-    const Image ptx = with_record(with_text(partition_->image(), std::exchange(piece.text, {})), {});
+    const Image ptx = with_record(with_text(partition_->image(), std::exchange(piece.text, {})),
+                                  {.from_source = partition_->image().data().record.from_source});
     LoadOptions options = options_;
     if (id != Partition::joint) options.jit.threads = 1;
     // Every piece would give the same warnings, so only the storage logs them.
@@ -50,7 +51,8 @@ PieceCompiler::Compiled PieceCompiler::compile(Partition::Id id, bool background
                     .target = target_in(context_),
                     .options = options,
                     .background = background,
-                    .quiet = id != Partition::storage};
+                    .quiet = id != Partition::storage,
+                    .ptxas_flags = ptxas_flags_};
     try {
         return {std::move(piece),
                 make<Unit>(std::get<Loadable>(Preparation{{.images = {ptx}}, task}.first()), context_)};

@@ -17,7 +17,7 @@ public:
         Handle<Unit> unit;
     };
 
-    PieceCompiler(std::shared_ptr<const Partition> partition, const Context& context, const LoadOptions& options);
+    PieceCompiler(std::shared_ptr<const Partition> partition, const Context& context, const Task& whole);
 
     /// Waits for a thread that is compiling it already. The context must be current.
     Compiled get(Partition::Id id, bool background);
@@ -42,6 +42,7 @@ private:
     std::shared_ptr<const Partition> partition_;
     Context context_;
     LoadOptions options_;
+    std::vector<std::string> ptxas_flags_;
     unsigned threads_;
 
     std::mutex mutex_;

@@ -76,7 +76,7 @@ Handle<Instance> compile_instance(Given given, const Context& context, const Loa
     Prepared prepared = preparation->first();
     Handle<Instance> instance;
     if (auto* const parted = std::get_if<Parted>(&prepared)) {
-        instance = on_demand(std::move(*parted), context, options, reloading.background);
+        instance = on_demand(std::move(*parted), context, reloading.background);
     } else {
         instance = make<Whole>(std::move(preparation), std::get<Loadable>(std::move(prepared)), context);
     }
