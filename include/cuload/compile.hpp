@@ -13,7 +13,7 @@ struct Header {
 };
 
 enum class Compiler {
-    /// NVRTC, or else nvcc for a file that needs more than NVRTC has, such as host code or host headers.
+    /// NVRTC, or else nvcc for a file that NVRTC cannot compile, or to which it may give another meaning.
     automatic,
     nvrtc,
     nvcc,
@@ -41,6 +41,9 @@ struct CompileOptions {
     /// For the source and its own headers. A load, check or link uses its own instead.
     Limits limits{};
     Compiler compiler = Compiler::automatic;
+    /// A `compile_commands.json`, or its folder. The source gets the macros, include folders, standard and device
+    /// options that its entry there has. The options above win; to insist on C++17, put `-std=c++17` in `options`.
+    Path compile_commands{""};
 
     friend bool operator==(const CompileOptions&, const CompileOptions&) = default;
 };

@@ -27,6 +27,8 @@ struct cuload_options {
     std::optional<cuload::Version> driver{};
     std::vector<std::string> require{};
     bool all = false;
+    /// Only where it was given.
+    std::optional<int> standard{};
 };
 
 namespace cuload::c {

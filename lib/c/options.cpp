@@ -66,6 +66,16 @@ void set_output(CompileOptions& compile, Format output, const Value& value) {
     }
 }
 
+/// The library cannot tell the default standard from one that was given, and only that one wins over a database.
+void settle_standard(cuload_options& options) {
+    CompileOptions& compile = options.plugin.load.compile;
+    if (!options.standard) return;
+    compile.standard = *options.standard;
+    if (compile.compile_commands.str().empty()) return;
+    std::erase_if(compile.options, [](const std::string& option) { return option.starts_with("-std="); });
+    compile.options.push_back("-std=c++" + std::to_string(compile.standard));
+}
+
 struct Key {
     std::string_view name;
     void (*set)(cuload_options& options, LoadOptions& load, const Value& value);
@@ -95,12 +105,14 @@ constexpr Key keys[] = {
     {"threads",        [](auto&, auto& load, auto& value) { load.jit.threads = static_cast<unsigned>(value.number()); }},
     {"include",        [](auto&, auto& load, auto& value) { load.compile.include_paths.emplace_back(value.text()); }},
     {"define",         [](auto&, auto& load, auto& value) { load.compile.defines.push_back(value.text()); }},
-    {"std",            [](auto&, auto& load, auto& value) { load.compile.standard = value.number(); }},
+    {"std",            [](auto& all, auto&, auto& value) { all.standard = value.number(); settle_standard(all); }},
     {"instantiate",    [](auto&, auto& load, auto& value) { load.compile.instantiate.push_back(value.text()); }},
     {"nvrtc",          [](auto&, auto& load, auto& value) { load.compile.options.push_back(value.text()); }},
     {"relocatable",    [](auto&, auto& load, auto& value) { load.compile.relocatable = value.flag(); }},
     {"lto",            [](auto&, auto& load, auto& value) { set_output(load.compile, Format::lto, value); }},
     {"ptx",            [](auto&, auto& load, auto& value) { set_output(load.compile, Format::ptx, value); }},
+    {"compile-commands", [](auto& all, auto& load, auto& value) {
+         load.compile.compile_commands = value.text(); settle_standard(all); }},
     {"compiler",       [](auto&, auto& load, auto& value) {
          load.compile.compiler = static_cast<Compiler>(value.choice({"automatic", "nvrtc", "nvcc"})); }},
 };

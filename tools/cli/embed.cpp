@@ -219,7 +219,10 @@ void embed(const EmbedFlags& flags, Style style) {
     const Image image = as_it_is ? Image::from_file(file, {inputs.load.image, inputs.load.limits}) : compiled(flags);
 
     std::vector<std::string> warnings = as_it_is ? unused_flags(inputs, image) : std::vector<std::string>{};
-    const std::string rule = flags.depfile.empty() ? "" : make_rule(flags.output, file, image.headers(), warnings);
+    std::vector<std::string> read = image.headers();
+    if (const std::filesystem::path database = inputs.load.compile.compile_commands.str(); !database.empty())
+        read.push_back(absolute(is_directory(database) ? database / "compile_commands.json" : database));
+    const std::string rule = flags.depfile.empty() ? "" : make_rule(flags.output, file, read, warnings);
     if (inputs.load.strict && !warnings.empty())
         throw cuload::Error{
             cuload::Cause::invalid_argument, warnings.front(), {.hint = "without --strict this is a warning"}};

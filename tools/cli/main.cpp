@@ -74,6 +74,17 @@ void add_compiling(CLI::App& command, Inputs& inputs) {
         ->type_name("EXPR");
     add_list(command, "--nvrtc", compile.options, "An option for the compiler, as in --nvrtc=--use_fast_math")
         ->type_name("OPTION");
+    command
+        .add_option_function<std::string>(
+            "--compile-commands",
+            [&](const std::string& path) {
+                compile.compile_commands = path;
+                // The library cannot tell the default standard from one that was given.
+                if (command.count("--std") != 0)
+                    compile.options.insert(compile.options.begin(), "-std=c++" + std::to_string(compile.standard));
+            },
+            "Take the flags of each source from this compile_commands.json, or from the one in this folder")
+        ->type_name("PATH");
     const std::map<std::string, cuload::Compiler> compilers{{"automatic", cuload::Compiler::automatic},
                                                             {"nvrtc", cuload::Compiler::nvrtc},
                                                             {"nvcc", cuload::Compiler::nvcc}};

@@ -100,7 +100,7 @@ std::vector<std::string> idle_options(std::span<const InputFacts> inputs, const 
          "it chooses within one compiled file");
     const bool for_source = !compile.include_paths.empty() || !compile.headers.empty() || !compile.defines.empty() ||
                             !compile.instantiate.empty() || !compile.options.empty() ||
-                            compile.compiler != Compiler::automatic;
+                            compile.compiler != Compiler::automatic || !compile.compile_commands.str().empty();
     idle(for_source && !any(Kind::source), "compile (-I, -D and the like)", "it is not source");
     return warnings;
 }

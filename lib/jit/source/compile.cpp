@@ -6,6 +6,7 @@
 #include "jit/machine.hpp"
 #include "jit/run/run.hpp"
 #include "jit/source/compilation.hpp"
+#include "jit/source/compile_commands.hpp"
 #include "jit/source/instances.hpp"
 #include "jit/source/options.hpp"
 #include "support/encoding.hpp"
@@ -82,6 +83,7 @@ Image assembled(const Image& ptx, Task task) {
 CompiledSource compile_source(std::string_view raw, const std::string& name, Task task, bool alone) {
     const LoadOptions& load = task.options;
     CompileOptions& options = task.options.compile = normalised(load.compile);
+    const std::vector<std::string> warnings = apply_compile_commands(name, task);
     lift_raw_options(task);
     options.cache &= load.jit.cache;
     options.limits = load.limits;
@@ -105,7 +107,7 @@ CompiledSource compile_source(std::string_view raw, const std::string& name, Tas
             for (const std::string& header : code->headers()) scan.add_opened(header, by_nvcc);
         }
         tell_watcher(task, scan);
-        return {*code, task};
+        return {with_warnings(*code, warnings), task};
     } catch (const Error&) {
         tell_watcher(task, scan);
         throw;

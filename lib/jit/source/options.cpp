@@ -67,6 +67,7 @@ CompileOptions normalised(CompileOptions options) {
         }
     }
     for (Path& folder : options.include_paths) folder = absolute_path(folder.str());
+    if (Path& database = options.compile_commands; !database.str().empty()) database = absolute_path(database.str());
     return options;
 }
 

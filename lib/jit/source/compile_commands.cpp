@@ -1,0 +1,133 @@
+#include "jit/source/compile_commands.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "jit/source/build_flags.hpp"
+#include "jit/source/option_reader.hpp"
+#include "jit/source/options.hpp"
+#include "support/encoding.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace cuload::detail {
+namespace {
+
+constexpr std::string_view how_to_make_one =
+    "CMake writes one with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, meson always does, and bear does for any other build";
+
+struct Command {
+    std::string folder;
+    std::string file;
+    std::vector<std::string> words;
+};
+
+std::string resolved(const std::string& folder, const std::string& path) {
+    return absolute_path(path.starts_with('/') ? path : folder + '/' + path);
+}
+
+/// A plugin is rebuilt when the file changes, or appears.
+std::string read_watched(const std::string& path, const Task& task, std::string_view what, std::string_view hint) {
+    Blob text;
+    const Dependency file = Dependency::of(path, task.options.limits.file_bytes, &text);
+    if (task.dependencies != nullptr) task.dependencies->add({&file, 1});
+    if (!file.content) fail(Cause::io, fmt::format("cannot read the {} {}", what, path), std::string{hint});
+    return std::string{decode_text(text).text.text()};
+}
+
+/// The commands for files of this name, in whichever folder.
+std::vector<Command> commands_for_namesakes(const std::string& database, const std::string& source, const Task& task) {
+    const std::string real = real_path(source);
+    std::vector<Command> commands;
+    try {
+        const auto entries =
+            nlohmann::json::parse(read_watched(database, task, "compilation database", how_to_make_one));
+        for (const nlohmann::json& entry : entries.get_ref<const nlohmann::json::array_t&>()) {
+            const auto file = entry.at("file").get<std::string>();
+            if (file_name(file) != file_name(source) && file_name(file) != file_name(real)) continue;
+            const std::string folder = resolved(parent_of(database), entry.value("directory", "."));
+            commands.push_back({folder, resolved(folder, file),
+                                entry.contains("arguments") ? entry.at("arguments").get<std::vector<std::string>>()
+                                                            : shell_words(entry.at("command").get<std::string>())});
+        }
+    } catch (const nlohmann::json::exception& error) {
+        fail(Cause::invalid_argument,
+             fmt::format("{} is not a compilation database: {}", database, excerpt(after(error.what(), "] "))),
+             std::string{how_to_make_one});
+    }
+    return commands;
+}
+
+std::string difference(const BuildFlags& a, const BuildFlags& b) {
+    std::vector<std::string> options;
+    std::ranges::set_symmetric_difference(std::set(a.options.begin(), a.options.end()),
+                                          std::set(b.options.begin(), b.options.end()), std::back_inserter(options));
+    return options.empty() ? "the order of their options, or their targets" : excerpt(join(options, " "));
+}
+
+BuildFlags flags_of(const std::string& database, const std::string& source, const Task& task) {
+    const auto read_options_file = [&](const std::string& path) {
+        return read_watched(path, task, "options file", fmt::format("{} names it; run the build again", database));
+    };
+    std::optional<BuildFlags> found;
+    std::string remark;
+    for (const Command& command : commands_for_namesakes(database, source, task)) {
+        if (real_path(command.file) != real_path(absolute_path(source))) {
+            if (remark.empty()) remark = "; it has one for " + command.file;
+            continue;
+        }
+        const std::optional<BuildFlags> flags = read_build_flags(command.words, command.folder, read_options_file);
+        if (!flags) {
+            remark = " that is nvcc's or clang's";
+        } else if (found && *found != *flags) {
+            fail(Cause::ambiguous,
+                 fmt::format("{} has several entries for {}, which differ in {}", database, source,
+                             difference(*found, *flags)),
+                 "give a database that has only the one that you mean, or give the options yourself");
+        } else {
+            found = flags;
+        }
+    }
+    if (!found) {
+        fail(Cause::not_found, fmt::format("{} has no entry for {}{}", database, source, remark),
+             "add the file to the build and configure it again, or give the options yourself");
+    }
+    return *found;
+}
+
+}  // namespace
+
+std::vector<std::string> apply_compile_commands(const std::string& source, Task& task) {
+    CompileOptions& given = task.options.compile;
+    std::string database = given.compile_commands.str();
+    if (database.empty()) return {};
+    std::error_code ignored;
+    if (std::filesystem::is_directory(database, ignored)) database += "/compile_commands.json";
+    BuildFlags build = flags_of(database, source, task);
+
+    std::set<std::string> overridden;
+    for (const std::string& define : given.defines) overridden.insert(subject_of("-D" + define));
+    for (const std::string& option : given.options) overridden.insert(subject_of(option));
+    if (given.standard != CompileOptions{}.standard) overridden.insert("std");
+    for (const std::string_view adds_up : {"isystem", "pre-include", "Xptxas", "Xcompiler"})
+        overridden.erase(std::string{adds_up});
+    std::erase_if(build.options, [&](const std::string& option) { return overridden.contains(subject_of(option)); });
+
+    // Of folders the first wins, and of other options the last.
+    const auto folders = std::ranges::stable_partition(
+        build.options, [](const std::string& option) { return !option.starts_with(system_folder); });
+    given.options.insert(given.options.begin(), build.options.begin(), folders.begin());
+    given.options.insert(given.options.end(), folders.begin(), folders.end());
+    given = normalised(given);
+
+    const auto own = std::ranges::find(build.specific_targets, task.target.arch.sm(), &Arch::sm);
+    const bool loads = task.goal == Goal::load || task.goal == Goal::check;
+    if (loads && !given.arch && own != build.specific_targets.end()) given.arch = *own;
+    if (build.unknown.empty()) return {};
+    return {fmt::format("{} is compiled without these options of its entry in {}, which cuload does not know: {}",
+                        source, database, printable_line(join(build.unknown, " ")))};
+}
+
+}  // namespace cuload::detail
