@@ -12,6 +12,11 @@ public_headers = custom_target(
   command: [find_program('quote-headers.sh'), meson.project_source_root() / 'include', '@OUTPUT@', '@DEPFILE@'],
 )
 
+host_macros = custom_target(
+  output: 'host_macros.inc',
+  command: [find_program('host-macros.sh'), '@OUTPUT@', cpp.cmd_array(), '-idirafter', cuda_include],
+)
+
 private_includes = include_directories('.')
 compiling = {
   'include_directories': [public_includes, private_includes],
@@ -52,7 +57,7 @@ endif
 system_libraries = [dependency('threads'), dependency('dl')]
 
 cpp_objects = static_library(
-  'cuload-objects', sources, public_headers, demangler,
+  'cuload-objects', sources, public_headers, host_macros, demangler,
   link_whole: [fmt_objects, spdlog_objects],
   cpp_pch: 'pch/precompiled.hpp',
   dependencies: [private_headers, system_libraries],

@@ -166,9 +166,21 @@ Error blame_include(std::string_view file, std::string_view text, std::string_vi
                       fmt::format("keep that #include out with #ifndef __CUDACC_RTC__, or {}", use_nvcc), log);
 }
 
-Error truer_failure(const Error& by_nvrtc, const Error& by_nvcc) {
-    if (by_nvrtc.cause() != Cause::compile_failed || needs_host_compiler(by_nvrtc) ||
-        by_nvcc.cause() != Cause::compile_failed)
+void CompileFailures::add(const Error& error, bool by_nvcc) {
+    if (by_nvcc) {
+        by_nvcc_ = error;
+    } else if (!by_nvrtc_ || (by_nvcc_ && by_nvcc_->cause() == Cause::no_toolkit)) {
+        by_nvrtc_ = error;
+    }
+}
+
+std::optional<Error> CompileFailures::truest() const {
+    if (!by_nvrtc_ || !by_nvcc_) return std::nullopt;
+    const Error& by_nvrtc = *by_nvrtc_;
+    const Error& by_nvcc = *by_nvcc_;
+    // A failure with no log is cuload's own doubt about a compiler's result.
+    if (by_nvrtc.cause() != Cause::compile_failed || by_nvrtc.log().empty() || by_nvcc.log().empty() ||
+        needs_host_compiler(by_nvrtc) || by_nvcc.cause() != Cause::compile_failed)
         return by_nvcc.cause() == Cause::no_toolkit && !needs_host_compiler(by_nvrtc) ? by_nvrtc : by_nvcc;
     // What nvcc objects to is the real fault if NVRTC objects to it too, or never got so far.
     const bool same = by_nvcc.file() == by_nvrtc.file() && by_nvcc.line() == by_nvrtc.line();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cuload/error.hpp>
-#include <vector>
+#include <optional>
 
 namespace cuload::detail {
 
@@ -20,7 +20,16 @@ bool needs_host_compiler(const Error& error);
 /// A failure in one of the toolkit's headers, placed at the `#include` of `header` in the user's own file.
 Error blame_include(std::string_view file, std::string_view text, std::string_view header, const std::string& log);
 
-/// Which to report of a source that both compilers refuse.
-Error truer_failure(const Error& by_nvrtc, const Error& by_nvcc);
+/// What the compilers have said of one source, of which only one failure is reported.
+class CompileFailures {
+public:
+    void add(const Error& error, bool by_nvcc);
+    /// Empty unless both have failed.
+    std::optional<Error> truest() const;
+
+private:
+    std::optional<Error> by_nvrtc_;
+    std::optional<Error> by_nvcc_;
+};
 
 }  // namespace cuload::detail

@@ -2,8 +2,9 @@ sources += files(
   'inputs.cpp', 'machine.cpp', 'prepare.cpp',
   'plan/flags.cpp', 'plan/link.cpp', 'plan/plan.cpp', 'plan/ptx.cpp', 'plan/source.cpp',
   'run/assemble.cpp', 'run/device_runtime.cpp', 'run/link.cpp', 'run/lto_symbols.cpp', 'run/run.cpp',
-  'source/build_flags.cpp', 'source/compile_commands.cpp',
-  'source/compilation.cpp', 'source/compile.cpp', 'source/directives.cpp', 'source/header_trace.cpp',
-  'source/includes.cpp', 'source/instances.cpp', 'source/invoke.cpp', 'source/option_reader.cpp', 'source/options.cpp',
-  'source/precompiled.cpp', 'source/public_headers.cpp', 'source/stand_ins.cpp',
+  'source/build_flags.cpp', 'source/compilation.cpp', 'source/compile.cpp', 'source/compile_commands.cpp',
+  'source/directives.cpp', 'source/doubts.cpp', 'source/header_trace.cpp', 'source/host_constants.cpp',
+  'source/host_macros.cpp', 'source/includes.cpp', 'source/instances.cpp', 'source/invoke.cpp',
+  'source/option_reader.cpp', 'source/options.cpp', 'source/own_code.cpp', 'source/precompiled.cpp',
+  'source/public_headers.cpp', 'source/stand_ins.cpp', 'source/tokens.cpp',
 )

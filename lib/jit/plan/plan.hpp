@@ -90,6 +90,8 @@ struct Step {
     /// The failures after which the next step is tried. Any other is the input's fault, and ends the route.
     std::vector<Cause> excused{};
 
+    /// NVRTC is to fail wherever it may give the source another meaning than nvcc, which is then tried.
+    bool wary = false;
     /// It leaves part of a check undone, as one of its warnings says.
     bool unverified = false;
 

@@ -74,18 +74,18 @@ Route plan_source(const InputFacts& source, const Task& task, const Tools& tools
     const std::optional<Version> nvrtc = skips_nvrtc ? std::nullopt : tools.nvrtc();
 
     Route route;
-    if (nvrtc) {
-        route.steps.push_back(
-            step_for(Action::nvrtc, *nvrtc, source, task, automatic ? "it is the quickest" : "it was asked for"));
-        route.steps.back().excused = {Cause::compile_failed, Cause::no_toolkit};
-    }
-    if (nvcc)
-        route.steps.push_back(
-            step_for(Action::nvcc, *nvcc, source, task, automatic ? "NVRTC cannot compile it" : "it was asked for"));
-    if (nvrtc && nvcc && source.needs_nvcc) {
-        std::swap(route.steps[0], route.steps[1]);
-        std::swap(route.steps[0].excused, route.steps[1].excused);
-    }
+    const auto add = [&](Action action, Version release, std::string_view why) -> Step& {
+        Step& step = route.steps.emplace_back(
+            step_for(action, release, source, task, std::string{automatic ? why : "it was asked for"}));
+        step.excused = {Cause::compile_failed, Cause::no_toolkit};
+        if (step.output == Format::cubin && tools.ptxas_is_installed && !task.options.jit.debug)
+            step.then.push_back(make_step(Action::ptxas, release, step.arch, task, SIZE_MAX, {}));
+        return step;
+    };
+    if (nvrtc && nvcc) add(Action::nvrtc, *nvrtc, "it is the quickest").wary = true;
+    if (nvcc) add(Action::nvcc, *nvcc, "NVRTC cannot compile it, or may give it another meaning");
+    if (nvrtc && nvcc && source.needs_nvcc) std::swap(route.steps[0], route.steps[1]);
+    if (nvrtc) add(Action::nvrtc, *nvrtc, nvcc ? "nvcc cannot compile it" : "it is the quickest");
     if (route.steps.empty()) refuse_without(tools, skips_nvrtc ? "nvcc" : "NVRTC", "compiling " + source.name);
     return route;
 }

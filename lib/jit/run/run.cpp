@@ -89,26 +89,23 @@ Outcome follow(const Route& route, const Job& job) {
     }
     Job rest = job;
     std::vector<std::string> excuses;
-    std::optional<Error> by_other_compiler;
+    CompileFailures failures;
     for (std::size_t i = 0;; ++i) {
         Step step = route.steps.at(i);
         log(LogLevel::debug, "route: {}", step.describe());
-        step.warnings.insert(step.warnings.begin(), excuses.begin(), excuses.end());
+        if (!step.wary) step.warnings.insert(step.warnings.begin(), excuses.begin(), excuses.end());
         if (step.unverified) rest.request.reset();
         try {
             return {run(step, rest, route.links), step};
         } catch (const Error& error) {
-            if (i + 1 == route.steps.size() || std::ranges::count(step.excused, error.cause()) == 0) {
-                if (!by_other_compiler) throw;
-                throw step.action == Action::nvcc ? truer_failure(*by_other_compiler, error)
-                                                  : truer_failure(error, *by_other_compiler);
-            }
+            if (job.source != nullptr) failures.add(error, step.action == Action::nvcc);
+            if (i + 1 == route.steps.size() || std::ranges::count(step.excused, error.cause()) == 0)
+                throw failures.truest().value_or(error);
             // A tool that did not run may run next time, so the fallback's result is not the answer to the request.
             if (error.cause() == Cause::no_toolkit) rest.request.reset();
             const bool whole = step.action == Action::ptxas_per_kernel;
-            if (job.source != nullptr) {
-                by_other_compiler = error;
-            } else if (route.steps[i + 1].action != Action::take_ptx) {  // that step has a warning of its own
+            // These two steps have warnings of their own.
+            if (!step.wary && route.steps[i + 1].action != Action::take_ptx) {
                 excuses.push_back(
                     fmt::format("{}: {}", whole ? "compiled whole and not per kernel" : "a compiler was passed over",
                                 error.message()));
@@ -123,6 +120,7 @@ Digest key_of(const Step& step, const Digest& input) {
     const DriverFlags& flags = step.driver_flags;
     add_to_key(key, JitOptions{flags.optimization, flags.max_registers, flags.line_info, flags.debug});
     add_to_key(key, step.flags);
+    key.add(step.wary ? 1 : 0);
     add_to_key(key, step.warnings);
     for (const Step& then : step.then) key.add(key_of(then, {}));
     return key.digest();

@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "cache/cache.hpp"
+#include "cuda/ptxas.hpp"
 #include "cuda/toolkit.hpp"
 #include "diagnose/compile_errors.hpp"
 #include "diagnose/compile_warnings.hpp"
 #include "image/formats/ptx.hpp"
 #include "jit/run/run.hpp"
+#include "jit/source/doubts.hpp"
 #include "jit/source/instances.hpp"
 #include "jit/source/options.hpp"
 #include "jit/source/precompiled.hpp"
@@ -33,6 +35,7 @@ Compilation::Compilation(SourceFile& source, const Task& task, const Step& step)
       step_{step},
       scan_{source.scan},
       foreseen_{source.foreseen},
+      beyond_nvrtc_{source.beyond_nvrtc},
       headers_{options_.headers} {
     std::set<std::string_view> taken;
     for (const Header& header : options_.headers) taken.insert(header.name);
@@ -41,6 +44,8 @@ Compilation::Compilation(SourceFile& source, const Task& task, const Step& step)
         return !taken.contains(header.name) && (!for_host || step.action == Step::Action::nvcc);
     });
     if (step.action == Step::Action::nvcc) return;
+    std::ranges::copy_if(mended_headers(scan_), std::back_inserter(headers_),
+                         [&](const Header& header) { return !taken.contains(header.name); });
     taken.merge(scan_.names_in_use());
     std::ranges::copy_if(stand_in_headers(), std::back_inserter(headers_),
                          [&](const Header& header) { return !taken.contains(header.name); });
@@ -65,6 +70,7 @@ Digest Compilation::input() const {
 
 Artifact Compilation::run() {
     const bool nvrtc = step_.action == Step::Action::nvrtc;
+    if (nvrtc && beyond_nvrtc_) throw Error{*beyond_nvrtc_};
     log(LogLevel::info, "compiling {}{}", name_, nvrtc ? "" : " with nvcc");
     const std::int64_t started = file_clock_now();
     PrecompiledHeaders::Use precompiled;
@@ -77,8 +83,9 @@ Artifact Compilation::run() {
         call.source = precompiled.source();
         call.precompiled_folder = precompiled.folder();
     }
-    CompilerOutput output = invoke(std::move(call));
-    if (!output.code) refuse(output.log);
+    std::vector<Remark> remarks;
+    CompilerOutput output = nvrtc ? by_nvrtc(call, remarks) : invoke(call);
+    if (!output.code) throw failure(output.log);
     if (output.code->size() == 0) {
         fail(Cause::invalid_argument, fmt::format("{}: the compiler made no {}", name_, to_string(step_.output)),
              "choose the output and architecture with CompileOptions::output and arch, not with raw options");
@@ -92,8 +99,10 @@ Artifact Compilation::run() {
     if (precompiled && output.opened) precompiled.complete(*output.opened);
     note_headers(artifact, output, started);
     if (precompiled && artifact.doubt.empty()) precompiled.keep(output.opened, artifact.dependencies);
-    note_remarks(artifact.record, code_left_out(artifact.record.log));
+    std::ranges::move(code_left_out(artifact.record.log), std::back_inserter(remarks));
+    note_remarks(artifact.record, remarks);
     note_symbols(artifact.record, step_.output == Format::ptx ? artifact.code : output.ptx);
+    if (std::ranges::any_of(step_.flags, silences_warnings)) artifact.record.log.clear();
     return artifact;
 }
 
@@ -104,11 +113,83 @@ Invocation Compilation::invocation() const {
 CompilerOutput Compilation::invoke(Invocation call) const {
     const auto compiler = step_.action == Step::Action::nvcc ? invoke_nvcc : invoke_nvrtc;
     CompilerOutput output = compiler(call);
-    if (output.code || std::ranges::count(call.flags, "-rdc=true") != 0 || !wants_relocatable_code(output.log))
-        return output;
+    output.relocatable = std::ranges::count(call.flags, "-rdc=true") != 0;
+    if (output.code || output.relocatable || !wants_relocatable_code(output.log)) return output;
     call.precompiled_folder.clear();
     call.flags.emplace_back("-rdc=true");
-    return compiler(call);
+    return invoke(std::move(call));
+}
+
+void Compilation::give_way_to_nvcc(std::span<const Remark> doubts) const {
+    if (!step_.wary || doubts.empty()) return;
+    log(LogLevel::info, "{}, so nvcc takes it", doubts.front().str());
+    fail(Cause::compile_failed, doubts.front().str(), "use a toolkit whose nvcc works");
+}
+
+CompilerOutput Compilation::by_nvrtc(const Invocation& call, std::vector<Remark>& doubts) {
+    const OwnCode own = read_own_code(source_, name_, options_, scan_);
+    doubts = doubts_about(own);
+    give_way_to_nvcc(doubts);
+    const ConstantNames constants = host_constants_in(own);
+    CompilerOutput output = without_constants(call, constants);
+
+    if (!output.code) {
+        const Error error = failure(output.log);
+        const bool has_int64 = std::ranges::any_of(own.texts, [](std::string_view text) {
+            return contains(text, "int64_t") || contains(text, "intptr_t") || contains(text, "intmax_t");
+        });
+        const bool has_pow = contains(output.log, "cuload_rivals::pow");
+        if (!has_pow && (!has_int64 || needs_host_compiler(error))) throw Error{beyond_nvrtc_.emplace(error)};
+        if (step_.wary) throw Error{error};
+        Invocation lenient = invocation();
+        lenient.flags.emplace_back(with_own_pow);
+        if (has_pow) output = without_constants(lenient, constants);
+        const bool long_long = !output.code && has_int64;
+        lenient.flags.emplace_back(with_long_long);
+        if (long_long) output = without_constants(lenient, constants);
+        if (!output.code) throw has_pow ? failure(output.log) : error;
+        doubts.push_back({error.file(), error.line(),
+                          long_long
+                              ? "this compiles only if int64_t is long long, so it is taken to be, although it is "
+                                "long on the host"
+                              : "NVRTC computes pow with an int exponent less exactly than nvcc does"});
+    }
+    for (Remark& ignored : ignored_by_nvrtc(output.log)) {
+        const bool in_memory = std::ranges::count(headers_, ignored.file, &Header::name) != 0;
+        const bool is_users = in_memory ? std::ranges::count(options_.headers, ignored.file, &Header::name) != 0
+                                        : !scan_.is_in_toolkit(real_path(ignored.file));
+        if (is_users) doubts.push_back(std::move(ignored));
+    }
+    give_way_to_nvcc(doubts);
+    for (Remark& doubt : doubts) doubt.text += "; nvcc would compile it as the host compiler does";
+    return output;
+}
+
+CompilerOutput Compilation::without_constants(const Invocation& call, const ConstantNames& constants) const {
+    const bool assembles = call.output == Format::cubin;
+    if (constants.empty() || call.output == Format::lto || (assembles && step_.then.empty())) return invoke(call);
+    Invocation to_ptx = call;
+    to_ptx.output = Format::ptx;
+    to_ptx.flags.front() = replace_all(to_ptx.flags.front(), "=sm_", "=compute_");
+    CompilerOutput output = invoke(to_ptx);
+    if (!output.code || output.code->size() == 0) return output;
+    const Image ptx =
+        without_host_constants(to_image({.code = *output.code}, name_, Producer::nvrtc, options_.limits), constants);
+    output.code = output.ptx = ptx.data().blob;
+    if (!assembles) return output;
+
+    const Step& ptxas = step_.then.front();
+    std::vector<std::string> flags = output.ptx.size() < worth_splitting ? ptxas.flags : all_flags(ptxas);
+    if (output.relocatable) flags.emplace_back("-c");
+    try {
+        const Assembled assembled = run_ptxas(output.ptx.text(), flags);
+        output.code = assembled.cubin;
+        output.log += assembled.log;
+    } catch (const Error&) {
+        output.code.reset();
+    }
+    // The assembler in NVRTC then does it, or says what is wrong.
+    return output.code ? output : invoke(call);
 }
 
 void Compilation::resolve_instances(Artifact& artifact) {
@@ -122,18 +203,18 @@ void Compilation::resolve_instances(Artifact& artifact) {
     // Marks cannot be taken out of debug code, so they come from a second compile, whose code is not used.
     call.flags.emplace_back("-D__CUDACC_DEBUG__");
     const CompilerOutput marked = invoke(std::move(call));
-    if (!marked.code) refuse(marked.log);
+    if (!marked.code) throw failure(marked.log);
     artifact.record.aliases =
         read_marks(to_image({.code = *marked.code}, name_, Producer::nvcc, options_.limits), ptx, options_.instantiate);
 }
 
-void Compilation::refuse(const std::string& log) {
+Error Compilation::failure(const std::string& log) {
     scan_.add_missing(missing_header(log));
-    const Error error = explain_compile_failure(name_, log);
+    Error error = explain_compile_failure(name_, log);
     const IncludeScan::Origin* const origin = scan_.origin_of(error.file());
-    if (origin == nullptr || !needs_host_compiler(error)) throw Error{error};
+    if (origin == nullptr || !needs_host_compiler(error)) return error;
     const Blob text = origin->file == name_ ? Blob::copy_of(source_) : try_read_file(origin->file).value_or(Blob{});
-    throw blame_include(origin->file, text.text(), origin->header, log);
+    return blame_include(origin->file, text.text(), origin->header, log);
 }
 
 void Compilation::note_remarks(BuildRecord& record, std::span<const Remark> remarks) const {

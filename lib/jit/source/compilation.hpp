@@ -3,6 +3,7 @@
 #include "cache/entry.hpp"
 #include "diagnose/compile_warnings.hpp"
 #include "jit/plan/plan.hpp"
+#include "jit/source/host_constants.hpp"
 #include "jit/source/includes.hpp"
 #include "jit/source/invoke.hpp"
 
@@ -18,6 +19,8 @@ struct SourceFile {
     IncludeScan scan;
     /// How many of the scan's dependencies the text tells of, before any compiler has added its own.
     std::size_t foreseen = scan.dependencies().size();
+    /// How NVRTC failed, if it would fail again even where it need not mean what nvcc means.
+    std::optional<Error> beyond_nvrtc{};
 };
 
 /// One step of compiling one source, by NVRTC or by nvcc.
@@ -35,8 +38,12 @@ private:
     Invocation invocation() const;
     /// Tries again as relocatable code, if the source turns out to need that.
     CompilerOutput invoke(Invocation call) const;
+    /// Adds to `doubts` each place where the result may not be nvcc's.
+    CompilerOutput by_nvrtc(const Invocation& call, std::vector<Remark>& doubts);
+    CompilerOutput without_constants(const Invocation& call, const ConstantNames& constants) const;
+    void give_way_to_nvcc(std::span<const Remark> doubts) const;
     void resolve_instances(Artifact& artifact);
-    [[noreturn]] void refuse(const std::string& log);
+    Error failure(const std::string& log);
     /// As warnings, or as a refusal under `strict`.
     void note_remarks(BuildRecord& record, std::span<const Remark> remarks) const;
     void note_symbols(BuildRecord& record, const Blob& ptx) const;
@@ -49,6 +56,7 @@ private:
     const Step& step_;
     IncludeScan& scan_;
     std::size_t foreseen_;
+    std::optional<Error>& beyond_nvrtc_;
     std::vector<Header> headers_;
 };
 

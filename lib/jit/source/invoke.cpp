@@ -9,6 +9,7 @@
 #include "jit/source/header_trace.hpp"
 #include "jit/source/instances.hpp"
 #include "jit/source/options.hpp"
+#include "jit/source/stand_ins.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "target/abilities.hpp"
@@ -16,16 +17,18 @@
 namespace cuload::detail {
 namespace {
 
-/// cuload needs the warnings to judge the code by, so it is cuload that keeps them out of the log.
-bool silences_warnings(std::string_view flag) { return flag == "-w" || flag == "--disable-warnings"; }
+constexpr std::string_view arch_list = "-D__CUDA_ARCH_LIST__=";
 
 /// NVRTC knows only -I, so the folders go in the order in which nvcc would search them.
 std::vector<std::string> flags_for_nvrtc(const Invocation& call) {
-    std::vector<std::string> flags{"-I" + absolute_path(parent_of(call.name))};
+    std::vector<std::string> flags{"-I" + absolute_path(parent_of(call.name)),
+                                   fmt::format("{}{}", pre_include, prelude)};
     std::vector<std::string> system;
     for (const std::string& flag : call.flags) {
         if (flag.starts_with(system_folder)) {
             system.push_back(flag.substr(system_folder.size()));
+        } else if (flag.starts_with(arch_list)) {
+            flags.push_back(std::string{arch_list_for_nvrtc} + flag.substr(arch_list.size()));
         } else if (!silences_warnings(flag)) {
             flags.push_back(flag);
         }
@@ -37,6 +40,8 @@ std::vector<std::string> flags_for_nvrtc(const Invocation& call) {
 }
 
 }  // namespace
+
+bool silences_warnings(std::string_view flag) { return flag == "-w" || flag == "--disable-warnings"; }
 
 CompilerOutput invoke_nvrtc(const Invocation& call) {
     const HeaderTrace trace{abilities_of(call.release).lists_headers};
@@ -70,6 +75,7 @@ CompilerOutput invoke_nvcc(const Invocation& call) {
         } else if (flag.starts_with(system_folder)) {
             preprocessor.insert(preprocessor.end(), {"-isystem", flag.substr(system_folder.size())});
         } else if (starts_with_any(flag, {"-D", "-U", "-I"})) {
+            if (flag.starts_with(arch_list)) preprocessor.emplace_back("-U__CUDA_ARCH_LIST__");
             preprocessor.push_back(flag);
         } else if (is_inert(replace_all(flag, ",", ""))) {
             job.flags.push_back(flag);

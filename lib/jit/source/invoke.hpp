@@ -31,7 +31,11 @@ struct CompilerOutput {
     /// Empty if the compiler does not list them.
     std::optional<std::vector<std::string>> opened{};
     bool read_options_file = false;
+    bool relocatable = false;
 };
+
+/// Such a flag is not passed on, since cuload judges the code by the warnings.
+bool silences_warnings(std::string_view flag);
 
 CompilerOutput invoke_nvrtc(const Invocation& call);
 /// PTX without debug information has the marks that `read_marks` reads.

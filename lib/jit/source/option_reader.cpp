@@ -1,6 +1,7 @@
 #include "jit/source/option_reader.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "support/text.hpp"
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "support/lazy.hpp"
 #include "support/text.hpp"
 
@@ -22,30 +24,84 @@ std::string in_std(std::string_view names) {
     return text + "}\n";
 }
 
-/// The 64-bit ones are `long long`, as libcu++ and cooperative groups declare them under NVRTC.
-std::string integer_types() {
+/// As glibc has them on a 64-bit machine, if `longest` is "long" and `suffix` is "L".
+std::string integer_types(std::string_view longest, std::string_view suffix) {
     struct Width {
-        int bits;
-        std::string_view type, signed_max, unsigned_max, suffix;
+        std::string_view type;
+        std::string signed_max, unsigned_max, signed_constant, unsigned_constant;
     };
-    constexpr Width widths[] = {{8, "char", "127", "255", ""},
-                                {16, "short", "32767", "65535", ""},
-                                {32, "int", "2147483647", "4294967295U", ""},
-                                {64, "long long", "9223372036854775807LL", "18446744073709551615ULL", "LL"}};
+    const Width w8{"char", "127", "255", "n", "n"};
+    const Width w16{"short", "32767", "65535", "n", "n"};
+    const Width w32{"int", "2147483647", "4294967295U", "n", "n##U"};
+    const Width w64{longest, fmt::format("9223372036854775807{}", suffix),
+                    fmt::format("18446744073709551615U{}", suffix), fmt::format("n##{}", suffix),
+                    fmt::format("n##U{}", suffix)};
+    const std::pair<std::string_view, const Width&> kinds[] = {
+        {"8", w8},         {"16", w16},       {"32", w32},       {"64", w64},    {"_least8", w8},
+        {"_least16", w16}, {"_least32", w32}, {"_least64", w64}, {"_fast8", w8}, {"_fast16", w64},
+        {"_fast32", w64},  {"_fast64", w64},  {"ptr", w64},      {"max", w64}};
     std::string text;
-    for (const auto& [bits, type, signed_max, unsigned_max, suffix] : widths) {
-        // The fast types are left out: they differ in size between libcu++ and the host.
-        for (const std::string_view kind : {"int", "int_least"}) {
-            text += fmt::format("typedef signed {0} {1}{2}_t;\ntypedef unsigned {0} u{1}{2}_t;\n", type, kind, bits);
-            text += in_std(fmt::format("{0}{1}_t u{0}{1}_t", kind, bits));
-        }
-        text += macros(fmt::format(
-            "INT{0}_MAX {1};INT{0}_MIN (-{1} - 1);UINT{0}_MAX {2};INT{0}_C(n) n{3};UINT{0}_C(n) n{4}", bits, signed_max,
-            unsigned_max, bits == 64 ? "##LL" : "", bits < 32 ? "" : fmt::format("##U{}", suffix)));
+    for (const auto& [kind, width] : kinds) {
+        std::string upper{kind};
+        for (char& c : upper) c = is_letter(c) ? static_cast<char>(c & ~0x20) : c;
+        text += fmt::format("typedef signed {0} int{1}_t;\ntypedef unsigned {0} uint{1}_t;\n", width.type, kind);
+        text += in_std(fmt::format("int{0}_t uint{0}_t", kind));
+        text += macros(fmt::format("INT{0}_MAX {1};INT{0}_MIN (-{1} - 1);UINT{0}_MAX {2}", upper, width.signed_max,
+                                   width.unsigned_max));
+        if (is_digit(kind[0]) || kind == "max")
+            text += macros(
+                fmt::format("INT{0}_C(n) {1};UINT{0}_C(n) {2}", upper, width.signed_constant, width.unsigned_constant));
     }
-    return text + "typedef int64_t intptr_t, intmax_t;\ntypedef uint64_t uintptr_t, uintmax_t;\n" +
-           in_std("intptr_t uintptr_t intmax_t uintmax_t size_t") +
-           macros("SIZE_MAX UINT64_MAX;UINTPTR_MAX UINT64_MAX;PTRDIFF_MAX INT64_MAX");
+    return text + in_std("size_t") + macros("SIZE_MAX UINT64_MAX;PTRDIFF_MAX INT64_MAX;PTRDIFF_MIN INT64_MIN");
+}
+
+/// The C++ library works in double where an argument is an integer, and NVRTC would convert that argument to float.
+std::string promotions() {
+    std::string text = R"(template <class T> struct cuload_number { enum { is = 0, whole = 0 }; };
+template <bool> struct cuload_promoted {};
+template <> struct cuload_promoted<true> { typedef double type; };
+)";
+    for (const std::string_view type :
+         split("bool,char,signed char,unsigned char,short,unsigned short,int,unsigned,long,"
+               "unsigned long,long long,unsigned long long,float,double",
+               ',')) {
+        text += fmt::format("template <> struct cuload_number<{}> {{ enum {{ is = 1, whole = {} }}; }};\n", type,
+                            type != "float" && type != "double" ? 1 : 0);
+    }
+    text += R"(template <class A, class B, class C = float> using cuload_mixed = typename cuload_promoted<
+    cuload_number<A>::is && cuload_number<B>::is && cuload_number<C>::is &&
+    (cuload_number<A>::whole || cuload_number<B>::whole || cuload_number<C>::whole)>::type;
+template <class A, class B, class C>
+inline __device__ cuload_mixed<A, B, C> fma(A a, B b, C c) { return fma(double(a), double(b), double(c)); }
+template <class A, class B>
+inline __device__ cuload_mixed<A, B> remquo(A a, B b, int* c) { return remquo(double(a), double(b), c); }
+)";
+    for (const std::string_view name : split("atan2 copysign fdim fmax fmin fmod hypot nextafter pow remainder", ' ')) {
+        text += fmt::format(
+            "template <class A, class B>\ninline __device__ cuload_mixed<A, B> {0}(A a, B b) "
+            "{{ return {0}(double(a), double(b)); }}\n",
+            name);
+    }
+    // NVRTC's own pow with an int cannot be hidden. Rivals make a call to it ambiguous, and so send the source to nvcc.
+    return text + R"(#ifndef CULOAD_OWN_POW
+inline namespace cuload_rivals {
+__device__ double pow(float, int);
+__device__ double pow(double, int);
+}
+#endif
+)";
+}
+
+std::string make_prelude() {
+    return R"(#undef NULL
+#define NULL 0L
+#ifdef CULOAD_ARCH_LIST
+#undef __CUDA_ARCH_LIST__
+#define __CUDA_ARCH_LIST__ CULOAD_ARCH_LIST
+#endif
+#if __cplusplus >= 201103L
+)" + promotions() +
+           "#endif\n";
 }
 
 std::string maths() {
@@ -85,13 +141,16 @@ std::vector<Header> make_stand_ins() {
         {"stdbool", ""},
         {"stddef",
          in_std("size_t ptrdiff_t") + macros("offsetof(type, member) ((size_t)__INTADDR__(&((type*)0)->member))")},
-        {"stdint", integer_types()},
+        {"stdint", "#include <cuload_stdint.h>\n"},
         {"stdio", in_std("printf size_t")},
         {"stdlib", in_std("malloc free abs labs llabs size_t")},
         {"string", in_std("memcpy memset size_t")},
     };
     std::vector<Header> headers{
-        {"limits", "#pragma once\n#include <cuda/std/limits>\nnamespace std { using ::cuda::std::numeric_limits; }\n"}};
+        {"limits", "#pragma once\n#include <cuda/std/limits>\nnamespace std { using ::cuda::std::numeric_limits; }\n"},
+        {std::string{prelude}, make_prelude()},
+        {"cuload_stdint.h", fmt::format("#pragma once\n#ifdef CULOAD_LONG_LONG\n{}#else\n{}#endif\n",
+                                        integer_types("long long", "LL"), integer_types("long", "L"))}};
     for (const auto& [name, text] : c_headers) {
         const std::string guarded =
             fmt::format("#ifndef CULOAD_STAND_IN_{0}\n#define CULOAD_STAND_IN_{0}\n{1}#endif\n", name, text);
@@ -101,7 +160,38 @@ std::vector<Header> make_stand_ins() {
     return headers;
 }
 
+/// libcu++ takes its integers from <cstdint> for every compiler but NVRTC. This has it do the like for NVRTC.
+std::string with_stand_in_integers(std::string_view header) {
+    const std::size_t include = header.find("include <cstdint>");
+    const std::size_t condition = header.substr(0, include).rfind("#if");
+    if (include == std::string_view::npos || condition == std::string_view::npos) return std::string{header};
+    return fmt::format("{}#if 1\n#include <cuda/std/climits>\n#include <cuload_stdint.h>{}",
+                       header.substr(0, condition), after(header.substr(include), ">"));
+}
+
 }  // namespace
+
+bool defines(const Header& stand_in, std::string_view macro) {
+    const Header& header = contains(stand_in.name, "stdint")
+                               ? *std::ranges::find(stand_in_headers(), "cuload_stdint.h", &Header::name)
+                               : stand_in;
+    return contains(header.text, fmt::format("#ifndef {}\n", macro));
+}
+
+std::vector<Header> mended_headers(const IncludeScan& scan) {
+    std::vector<Header> headers;
+    for (const std::string name : {"cuda/std/cstdint", "cuda/std/__cuda/cstdint_prelude.h", "cuda_pipeline_helpers.h",
+                                   "cuda_awbarrier_helpers.h"}) {
+        const auto file = std::ranges::find_if(
+            scan.dependencies(), [&](const Dependency& each) { return each.content && each.path.ends_with(name); });
+        if (file == scan.dependencies().end()) continue;
+        const Blob original = try_read_file(file->path).value_or(Blob{});
+        const std::string text = replace_all(with_stand_in_integers(original.text()),
+                                             "typedef unsigned long long uint64_t;", "#include <cuload_stdint.h>");
+        if (text != original.text()) headers.push_back({name, text});
+    }
+    return headers;
+}
 
 const std::vector<Header>& stand_in_headers() { return immortal<Lazy<std::vector<Header>>>().get(make_stand_ins); }
 

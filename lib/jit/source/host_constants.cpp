@@ -1,0 +1,104 @@
+#include "jit/source/host_constants.hpp"
+
+#include <algorithm>
+
+#include "names/name_index.hpp"
+#include "rewrite/edits.hpp"
+#include "support/text.hpp"
+
+namespace cuload::detail {
+namespace {
+
+using Tokens = std::span<const Token>;
+
+/// The tokens of a declaration that are outside its brackets and its initialisers, and the mark that ends it.
+std::vector<Token> outline_of(Tokens statement) {
+    std::vector<Token> outline;
+    int depth = 0;
+    bool in_value = false;
+    for (const Token& token : statement) {
+        depth -= token.is_any({")", "]"}) ? 1 : 0;
+        in_value &= depth != 0 || token != ",";
+        if (depth == 0 && !in_value) outline.push_back(token);
+        in_value |= depth == 0 && token == "=";
+        depth += token.is_any({"(", "["}) ? 1 : 0;
+    }
+    return outline;
+}
+
+Tokens without_template_head(Tokens statement) {
+    if (statement.front() != "template") return statement;
+    int depth = 0;
+    for (std::size_t i = 0; i + 1 < statement.size(); ++i) {
+        depth += (statement[i] == "<" ? 1 : 0) - (statement[i] == ">" ? 1 : 0);
+        if (depth == 0 && statement[i] == ">") return statement.subspan(i + 1);
+    }
+    return statement;
+}
+
+bool has_any(Tokens tokens, std::initializer_list<std::string_view> texts) {
+    return std::ranges::any_of(tokens, [&](const Token& each) { return each.is_any(texts); });
+}
+
+/// Whether the brace that ends this statement opens a namespace or a class.
+bool opens_scope(Tokens outline) {
+    if (outline.size() < 2 || has_any(outline, {"=", "enum"}) || outline[outline.size() - 2].is_any({")", "const"}))
+        return false;
+    return has_any(outline, {"namespace", "struct", "class", "union"}) || outline[outline.size() - 2] == "\"C\"";
+}
+
+bool names_a_space(const Token& token) {
+    return token.is_any({"__device__", "__constant__", "__managed__"}) || token.text.starts_with("_CCCL_");
+}
+
+}  // namespace
+
+ConstantNames host_constants_in(const OwnCode& own) {
+    ConstantNames constants;
+    ConstantNames on_device;
+    std::vector<bool> is_scope{true};
+    for (Tokens rest = own.code; !rest.empty();) {
+        const auto end = std::ranges::find_if(rest, [](const Token& each) { return each.is_any({";", "{", "}"}); });
+        if (end == rest.end()) break;
+        const Tokens statement = without_template_head({rest.begin(), end + 1});
+        rest = {end + 1, rest.end()};
+
+        const std::vector<Token> outline = is_scope.back() ? outline_of(statement) : std::vector<Token>{};
+        const bool is_device = own.find_through_macros(outline, names_a_space) != nullptr;
+        const bool is_constant = has_any(outline, {"const", "constexpr"});
+        for (std::size_t i = 0; i + 1 < outline.size(); ++i) {
+            const bool has_value = outline[i + 1].is_any({"=", "[", "{"}) && !has_any(Tokens{outline}.first(i), {"("});
+            if (is_device) on_device.insert(outline[i].text);
+            if (!is_device && is_constant && has_value && outline[i].is_name()) constants.insert(outline[i].text);
+        }
+        if (*end == "{") is_scope.push_back(opens_scope(outline));
+        if (*end == "}" && is_scope.size() > 1) is_scope.pop_back();
+    }
+    std::erase_if(constants, [&](std::string_view name) { return on_device.contains(name); });
+    return constants;
+}
+
+Image without_host_constants(const Image& ptx, const ConstantNames& names) {
+    const ptx::Graph& graph = ptx.data().graph();
+    if (!graph.outline().understood || graph.is_for_debugger()) return ptx;
+    ptx::Indices constants;
+    for (const Variable& variable : ptx.variables()) {
+        const std::string name = bare_name(variable.name);
+        const bool in_function = variable.symbol.starts_with("_ZZ");
+        if (variable.space == Space::global && variable.linkage != Linkage::external && !in_function &&
+            names.contains(std::string_view{name}.substr(name.rfind(':') + 1)))
+            constants.insert(graph.outline().by_name.at(variable.symbol));
+    }
+    for (std::size_t i = 0; i < graph.size() && !constants.empty(); ++i) {
+        for (const ptx::Use& use : graph.uses(i).names) constants.erase(use.statement);
+    }
+    if (constants.empty()) return ptx;
+    ptx::Edits edits{ptx};
+    for (const ptx::Statement& each : graph.outline().statements) {
+        if (each.role == ptx::Statement::Role::variable && constants.contains(graph.outline().by_name.at(each.name)))
+            edits.replace(each.text, {});
+    }
+    return make_image(edits.apply());
+}
+
+}  // namespace cuload::detail

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "diagnose/compile_warnings.hpp"
+
+namespace cuload::detail {
+
+/// A word, a number, a literal or a mark of C++. Of the longer marks, only `::`, `&&` and `||` are one token.
+struct Token {
+    std::string_view text;
+    std::string_view file;
+    int line;
+    /// A line that a backslash continues counts as one.
+    bool starts_line;
+
+    bool is_name() const noexcept;
+    bool is_any(std::initializer_list<std::string_view> texts) const noexcept;
+    Remark remark(std::string what) const { return {std::string{file}, line, std::move(what)}; }
+    bool operator==(std::string_view other) const noexcept { return text == other; }
+};
+
+/// The tokens point into both arguments. Any text will do, since it is for the compiler to find fault with it.
+std::vector<Token> tokens_of(std::string_view text, std::string_view file);
+
+}  // namespace cuload::detail
