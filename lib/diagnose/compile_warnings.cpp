@@ -90,8 +90,7 @@ std::vector<Remark> ignored_by_nvrtc(std::string_view log) {
         const bool pragma = number == unknown_pragma && !is_about_messages(quotation);
         if (!pragma && number != unknown_attribute && number != attribute_out_of_place && number != attribute_ignored)
             continue;
-        remark.text =
-            fmt::format("NVRTC ignores {} in '{}'", pragma ? "the pragma" : "an attribute", excerpt(quotation));
+        remark.text = fmt::format("NVRTC ignores {} on this line", pragma ? "the pragma" : "an attribute");
         remarks.push_back(std::move(remark));
     }
     return remarks;

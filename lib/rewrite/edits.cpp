@@ -29,7 +29,8 @@ void Edits::rename(const std::map<std::string, std::string, std::less<>>& symbol
 }
 
 ImageContent Edits::apply() {
-    std::ranges::stable_sort(edits_, {}, [](const auto& edit) { return edit.first.data(); });
+    // An insertion comes before a replacement that starts at its place.
+    std::ranges::sort(edits_, {}, [](const auto& edit) { return std::pair{edit.first.data(), edit.first.size()}; });
     ImageContent content = static_cast<const ImageContent&>(ptx_.data());
     const std::string_view whole = content.blob.text();
     std::string text;

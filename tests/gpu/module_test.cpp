@@ -86,6 +86,41 @@ GPU_TEST("JIT options reach both compilers") {
     }
 }
 
+GPU_TEST("a source's raw limit on registers holds under both compilers, on demand and with imports") {
+    std::string loads;
+    std::string stores;
+    for (int i = 0; i < 60; ++i) {
+        const std::string n = std::to_string(i);
+        loads += replaced("float v# = p[#];", "#", n);
+        stores += replaced("p[#] = v# * v" + std::to_string(59 - i) + ';', "#", n);
+    }
+    const Folder folder;
+    const std::string file =
+        folder.write("a.cu", "__global__ void run(float* p) {" + loads + "__syncthreads();" + stores + '}');
+    const Buffer<float> spare(1);
+    CHECK(Module::load(file).any_kernel("run").attributes().registers > 32);
+    for (const Compiler compiler : {Compiler::nvrtc, Compiler::nvcc}) {
+        const CompileOptions limited{.options = {"--maxrregcount=32"}, .compiler = compiler};
+        for (const LoadOptions& options :
+             {LoadOptions{.compile = limited}, LoadOptions{.compile = limited, .on_demand = true},
+              LoadOptions{.compile = limited, .imports = {{"spare", spare}}}})
+            CHECK(Module::load(file, options).any_kernel("run").attributes().registers <= 32);
+    }
+}
+
+SM_90_TEST("source that needs sm_90a runs, and a host constant is no variable") {
+    const Folder folder;
+    const std::string file = folder.write("a.cu", R"(constexpr float step = 2;
+        extern "C" __global__ void run(float* x) { if (*x < 0) asm volatile("wgmma.fence.sync.aligned;"); *x += step; })");
+    for (const Compiler compiler : {Compiler::nvrtc, Compiler::nvcc}) {
+        for (const bool on_demand : {false, true}) {
+            const Module code = Module::load(file, {.compile = {.compiler = compiler}, .on_demand = on_demand});
+            CHECK(run_once(code, 1) == 3);
+            CHECK(code.image().variables().empty());
+        }
+    }
+}
+
 GPU_TEST("a load reaches the verdict of a check") {
     const std::string cubin = contents(built("basic.cubin"));
     const Folder folder;

@@ -347,3 +347,39 @@ FAKE_TEST("references into a plugin's image outlast its reloads") {
     CHECK(&plugin.image().variable("second") == &plugin.image().variables().at(0));
     CHECK(first.name == "first");
 }
+
+FAKE_TEST("a plugin keeps its handles and its state when a save changes the compiler") {
+    const Folder folder;
+    const std::string source =
+        "#include <cstdint>\ntemplate <class T> __device__ T tally = 1;\nnamespace { __device__ uint64_t hidden; }\n"
+        "static __global__ void tick(uint64_t* out) { *out = ++tally<int64_t> + ++hidden; }\n";
+    Plugin plugin{folder.write("a.cu", source), {.watch = false}};
+    const auto tally = plugin.global<std::int64_t>("tally<long long>");
+    const auto hidden = plugin.global<std::uint64_t>("hidden");
+    const auto tick = plugin.kernel<void(std::uint64_t*)>("tick");
+    tally.write(5);
+    hidden.write(6);
+    REQUIRE(!any_has(plugin.image().headers(), "vector"));
+
+    folder.write("a.cu", "#include <vector>\n" + source);
+    const ReloadEvent event = plugin.reload();
+    REQUIRE_MESSAGE(event.ok(), event.message());
+    CHECK(any_has(plugin.image().headers(), "vector"));
+    CHECK(tally.read() == 5);
+    CHECK(hidden.read() == 6);
+    CHECK(tick.info().name == "tick(unsigned long*)");
+}
+
+FAKE_TEST("a plugin follows its entry in compile_commands.json") {
+    const Folder folder;
+    const auto configure = [&](const std::string& size) {
+        folder.write("compile_commands.json", R"([{"file": "a.cu", "command": "nvcc -c a.cu -DSIZE=)" + size + "\"}]");
+    };
+    configure("3");
+    Plugin plugin{folder.write("a.cu", "__device__ char room[SIZE];"),
+                  {.load = {.compile = {.compile_commands = folder.path()}}}};
+    CHECK(plugin.image().variable("room").size == 3);
+    configure("5");
+    REQUIRE(next_event(plugin).ok());
+    CHECK(plugin.image().variable("room").size == 5);
+}

@@ -54,3 +54,54 @@ class Child(Case):
         constexpr_call = hint("#include <algorithm>\n__global__ void k(float* x) { *x = std::min(*x, 1.0f); }")
         self.assertIn("--expt-relaxed-constexpr", constexpr_call)
         self.assertNotIn("toolkit", constexpr_call)
+
+    def test_a_header_that_appears_in_an_earlier_folder_is_seen(self) -> None:
+        self.write("app.cu", "#include <taps.h>\n" + SOURCE)
+        self.write("late/taps.h", "#define TAPS 1\n")
+        ways = [([], {"CPATH": "early0:late"}), (["--nvrtc=-isystem=early1", "--nvrtc=-isystem=late"], {}),
+                ([], {"NVCC_APPEND_FLAGS": "-Iearly2 -isystem late"})]
+        for i, (flags, variables) in enumerate(ways):
+            for taps in (1, 2):
+                self.report(*BUILD, *flags, **variables)
+                self.assertIn(f"taps = {taps}", self.ptx())
+                self.write(f"early{i}/taps.h", "#define TAPS 2\n")
+
+    def test_options_for_the_assembler_hold_on_every_route(self) -> None:
+        body = "".join(f"float v{i} = p[{i}];" for i in range(60)) + "__syncthreads();" + "".join(f"p[{i}] = v{i} * v{59 - i};" for i in range(60))
+        self.write("big.cu", f"__global__ void k(float* p) {{ {body} }}")
+
+        def registers(*flags: str) -> int:
+            self.report("build", "big.cu", "--arch", "sm_90", "-o", "big.cubin", *flags)
+            cubin = (self.folder / "big.cubin").read_bytes()
+            return cubin[cubin.index(b"\x04\x2f\x08\x00") + 8]  # the attribute that holds the count
+
+        self.assertGreater(registers(), 32)
+        for route in (["--compiler", "nvcc"], ["--kernel", "k"], ["--lto"]):
+            self.assertLessEqual(registers("--nvrtc=--maxrregcount=32", *route), 32)
+        self.assertLessEqual(registers("--nvrtc=-Xptxas", "--nvrtc=-v,-maxrregcount=32", "--compiler", "nvcc"), 32)
+        cubins = set()
+        for flags in (["--compiler", "nvcc"], ["--compiler", "nvcc", "--nvrtc=-Xptxas=-dlcm=cg"]):
+            registers(*flags)
+            cubins.add((self.folder / "big.cubin").read_bytes())
+        self.assertEqual(len(cubins), 2)
+        (warning,) = self.report("build", "big.cu", "--arch", "sm_90", "-o", "big.ptx", "--nvrtc=--maxrregcount=32")["warnings"]
+        self.assertIn("maxrregcount", warning)
+
+    def test_debug_code_has_only_the_kernels_that_were_asked_for(self) -> None:
+        self.write("fill.cu", "template <int N> __global__ void fill(int* p) { *p = N; }")
+        flags = ["-G", "--compiler", "nvcc", "--instantiate", "fill<2 + 2>"]
+        self.report("build", "fill.cu", "--arch", "sm_90", "-o", "fill.cubin", *flags)
+        self.assertEqual([each["name"] for each in self.report("inspect", "fill.cubin")["images"][0]["kernels"]], ["fill<4>(int*)"])
+        self.report("check", "fill.cu", *TARGET, "--require", "fill<2 + 2>", *flags)
+
+    def test_the_folder_of_a_killed_process_is_removed_by_the_next(self) -> None:
+        scratch = self.folder / "scratch"
+        self.write("scratch/cuload-of-a-user/file", "")
+        slow = self.start(TOOL, *BUILD, "-DTAPS=1", TMPDIR=str(scratch), PATH=self.fake_gcc(f"touch {self.folder}/began; exec sleep 5"))
+        self.wait_for((self.folder / "began").exists)
+        self.report(*BUILD, "-DTAPS=2", TMPDIR=str(scratch))
+        self.assertEqual(len(list(scratch.iterdir())), 2)
+        slow.kill()
+        slow.wait()
+        self.report(*BUILD, "-DTAPS=3", TMPDIR=str(scratch))
+        self.assertEqual([each.name for each in scratch.iterdir()], ["cuload-of-a-user"])

@@ -116,10 +116,10 @@ std::vector<std::string> apply_compile_commands(const std::string& source, Task&
     std::erase_if(build.options, [&](const std::string& option) { return overridden.contains(subject_of(option)); });
 
     // Of folders the first wins, and of other options the last.
-    const auto folders = std::ranges::stable_partition(
-        build.options, [](const std::string& option) { return !option.starts_with(system_folder); });
-    given.options.insert(given.options.begin(), build.options.begin(), folders.begin());
-    given.options.insert(given.options.end(), folders.begin(), folders.end());
+    std::vector<std::string> before;
+    for (const std::string& option : build.options)
+        (option.starts_with(system_folder) ? given.options : before).push_back(option);
+    given.options.insert(given.options.begin(), before.begin(), before.end());
     given = normalised(given);
 
     const auto own = std::ranges::find(build.specific_targets, task.target.arch.sm(), &Arch::sm);

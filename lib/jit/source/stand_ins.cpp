@@ -180,14 +180,16 @@ bool defines(const Header& stand_in, std::string_view macro) {
 
 std::vector<Header> mended_headers(const IncludeScan& scan) {
     std::vector<Header> headers;
-    for (const std::string name : {"cuda/std/cstdint", "cuda/std/__cuda/cstdint_prelude.h", "cuda_pipeline_helpers.h",
-                                   "cuda_awbarrier_helpers.h"}) {
+    for (const std::string name :
+         {"cuda/std/cstdint", "cuda/std/__cuda/cstdint_prelude.h", "cuda/std/climits",
+          "cuda/std/__cuda/climits_prelude.h", "cuda_pipeline_helpers.h", "cuda_awbarrier_helpers.h"}) {
         const auto file = std::ranges::find_if(
             scan.dependencies(), [&](const Dependency& each) { return each.content && each.path.ends_with(name); });
         if (file == scan.dependencies().end()) continue;
         const Blob original = try_read_file(file->path).value_or(Blob{});
-        const std::string text = replace_all(with_stand_in_integers(original.text()),
-                                             "typedef unsigned long long uint64_t;", "#include <cuload_stdint.h>");
+        std::string text = with_stand_in_integers(original.text());
+        text = replace_all(text, "typedef unsigned long long uint64_t;", "#include <cuload_stdint.h>");
+        text = replace_all(text, "ULLONG_MAX 0xffffffffffffffffUL\n", "ULLONG_MAX 0xffffffffffffffffULL\n");
         if (text != original.text()) headers.push_back({name, text});
     }
     return headers;

@@ -22,7 +22,8 @@ inline constexpr std::string_view with_own_pow = "-DCULOAD_OWN_POW";
 /// NVRTC would override a macro of the real name.
 inline constexpr std::string_view arch_list_for_nvrtc = "-DCULOAD_ARCH_LIST=";
 
-/// Copies of NVIDIA's headers that the source reaches and that would make `int64_t` a `long long`, changed not to.
+/// Copies of NVIDIA's headers that the source reaches and that give NVRTC other integer types than the host's, changed
+/// not to.
 std::vector<Header> mended_headers(const IncludeScan& scan);
 
 }  // namespace cuload::detail
