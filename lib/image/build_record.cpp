@@ -59,6 +59,7 @@ void BuildRecord::apply_types(Symbols& symbols) const {
 void BuildRecord::inherit(const BuildRecord& input) {
     log.insert(0, input.log);
     from_source |= input.from_source;
+    from_cache &= input.from_cache || !input.from_source;
     warnings.insert(warnings.begin(), input.warnings.begin(), input.warnings.end());
     route.insert(route.begin(), input.route.begin(), input.route.end());
     headers.insert(headers.end(), input.headers.begin(), input.headers.end());

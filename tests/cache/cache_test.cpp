@@ -218,8 +218,10 @@ TEST_CASE_FIXTURE(OwnCache, "however a tree of headers is edited, a cached resul
                pick({"#include ", " #  include /* c */ ", "#inc\\\nlude ", "%:include "}) + used + "\n#endif\n";
     };
     sources.write("src/k.cu", "__device__ int value = 1\n#if __has_include(\"h0.h\")\n#include \"h0.h\"\n#endif\n;");
-    CompileOptions options{
-        .include_paths = {sources / "first", sources / "second"}, .arch = "sm_90", .output = Format::ptx};
+    CompileOptions options{.include_paths = {sources / "first", sources / "second"},
+                           .arch = "sm_90",
+                           .output = Format::ptx,
+                           .compiler = Compiler::nvrtc};
     int hits = 0;
     std::set<std::vector<std::byte>> values;
     for (int edit = 0; edit < 160; ++edit) {
