@@ -167,6 +167,15 @@ TEST_CASE_FIXTURE(OwnCache, "what depends on a macro's choice of header, or on t
     CHECK(value_of({.arch = "sm_90", .options = {"-DMETHOD=pchip"}}) == -1);
 }
 
+TEST_CASE_FIXTURE(OwnCache, "every header is listed after an #include has failed in the process") {
+    const CompileOptions options{.arch = "sm_90", .compiler = Compiler::nvrtc};
+    sources.write("broken.h", "#include \"absent.h\"");
+    CHECK_THROWS_AS(compile_file(sources.write("k.cu", "#include \"broken.h\""), options), Error);
+    for (const std::string name : {"a.h", "b.h", "c.h"}) sources.write(name, "");
+    sources.write("k.cu", "#include \"a.h\"\n#include \"b.h\"\n#include \"c.h\"\n__device__ char value;");
+    CHECK(compile_file(sources / "k.cu", options).headers().size() == 3);
+}
+
 TEST_CASE_FIXTURE(OwnCache, "asking NVRTC to precompile headers does not hide an edit") {
     sources.write("k.cu", "#include \"value.h\"\n__device__ char value = VALUE;");
     for (const int value : {1, 2, 3}) {

@@ -271,7 +271,8 @@ void Compilation::note_headers(Artifact& artifact, const CompilerOutput& output,
     }
     const auto& files = scan_.dependencies();
     for (std::size_t i = 0; i < files.size(); ++i) {
-        if (!output.opened && files[i].content) headers.insert(absolute_path(files[i].path));
+        const bool unlisted = !output.opened || (output.may_omit_headers && !scan_.is_in_toolkit(files[i].path));
+        if (unlisted && files[i].content) headers.insert(absolute_path(files[i].path));
         if (i >= foreseen_) artifact.dependencies.push_back(files[i]);
         if (files[i].was_touched() || (i >= foreseen_ && files[i].stamp.changed >= started))
             artifact.doubt = files[i].path + " changed during the compile";

@@ -106,6 +106,8 @@ void IncludeScan::scan(const Unscanned& file) {
             toolkit_neighbours_.insert(header.text);
     }
     needs_compilers_list_ |= says.includes_by_macro;
+    // The user's macros may tell a header of the toolkit what to include.
+    if (says.includes_by_macro && !own) computing_folders_.insert(folders_.front());
     if (!own) return;
     macro_values_.insert(macro_values_.end(), says.macro_values.begin(), says.macro_values.end());
     may_need_specific_target_ |= says.may_need_specific_target;

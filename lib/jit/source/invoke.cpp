@@ -53,6 +53,9 @@ CompilerOutput invoke_nvrtc(const Invocation& call) {
     CompilerOutput output{result.code, result.ptx, std::move(result.log), std::move(result.symbols),
                           trace.opened_headers()};
     if (output.opened) {
+        // Once an #include has failed, NVRTC's traces leave headers out for as long as the process lives. Its own
+        // header is then among them, as it is where headers are precompiled.
+        output.may_omit_headers = std::ranges::count(*output.opened, "__nv_nvrtc_builtin_header.h") == 0;
         std::erase_if(*output.opened, [&](const std::string& path) {
             return path.starts_with("__nv_") || std::ranges::count(call.headers, path, &Header::name) != 0;
         });

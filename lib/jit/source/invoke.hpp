@@ -30,6 +30,7 @@ struct CompilerOutput {
     std::vector<std::string> symbols{};
     /// Empty if the compiler does not list them.
     std::optional<std::vector<std::string>> opened{};
+    bool may_omit_headers = false;
     bool read_options_file = false;
     bool relocatable = false;
 };
