@@ -46,8 +46,15 @@ std::vector<Warning> warnings_in(std::string_view log) {
 }
 
 /// nvcc warns of a host call once as it parses, even in a template that no device code uses. It warns again when it
-/// makes the device code, and only then quotes the callee with its parameters.
-bool is_in_device_code(std::string_view callee) { return contains(replace_all(callee, "operator()", ""), "("); }
+/// makes the device code, and then quotes no line of source, but the callee's parameters unless that is C.
+bool is_in_device_code(std::string_view callee, std::string_view quotation) {
+    return contains(replace_all(callee, "operator()", ""), "(") || (quotation.empty() && !callee.empty());
+}
+
+/// libcu++ has functions that must be called to set these up in any case.
+bool is_set_up_by_hand(std::string_view quotation) {
+    return contains(quotation, "barrier") || contains(quotation, "pipeline_shared_state");
+}
 
 bool is_about_messages(std::string_view pragma) {
     const std::string words = replace_all(after(pragma, "pragma"), " ", "");
@@ -62,11 +69,11 @@ std::vector<Remark> code_left_out(std::string_view log) {
     std::vector<Remark> remarks;
     for (auto& [remark, number, quotation] : warnings_in(log)) {
         const std::string_view callee = between(remark.text, "function(\"", "\") from");
-        if (number == shared_initialiser) {
+        if (number == shared_initialiser && !is_set_up_by_hand(quotation)) {
             remark.text =
                 "the constructor of a __shared__ variable is not run; give its type an empty constructor, and set its "
                 "value in the kernel";
-        } else if ((number == host_call || number == constexpr_host_call) && is_in_device_code(callee)) {
+        } else if ((number == host_call || number == constexpr_host_call) && is_in_device_code(callee, quotation)) {
             remark.text = fmt::format(
                 "{} calls the host function {}, which the compiler leaves out, so a kernel that gets there computes "
                 "wrong values; {}",
