@@ -40,6 +40,10 @@ HAZARDS = [
     "#ifdef __NVCC__\n__device__ int N;\n#endif",
     "enum N { N_a }; __device__ int N_v = same<__underlying_type(N), int>::value;",
     '__device__ int N = sizeof(L"\u00e9");',
+    r'__device__ char N[] = "\u20ac";',
+    "__device__ int N = sizeof(isnan(1.0f));",
+    "#define NDEBUG\n#include <cassert>\ntemplate <class T> __device__ T N; __global__ void N_k() { assert(N<int>); }",
+    "#include <cuda_fp16.h>\n#include <limits>\n__device__ int N = std::numeric_limits<__half>::digits;",
     "__device__ int N = sizeof(pow(1.0f, 2));",
     "#pragma nv_diag_suppress 1866\nstruct N { char a; int b; } __attribute__((packed)); __device__ N N_v{1, 2};",
 ]
@@ -193,6 +197,19 @@ __global__ void k(float* p) { *p = top(*p); }""")
             self.assertRegex(warning, r"a\.cu:3: top calls the host function .*max.*--expt-relaxed-constexpr")
         self.assert_refused(["check", "a.cu", *TARGET, "--strict"], "compile_failed", "a.cu:3")
         self.assertEqual(self.report("check", "a.cu", *TARGET, "--strict", "--nvrtc=--expt-relaxed-constexpr")["warnings"], [])
+
+    def test_a_call_of_the_c_library_is_reported_and_a_shared_barrier_is_not(self) -> None:
+        self.write("a.cu", """#include <cstring>
+#include <cuda/barrier>
+__host__ __device__ int length(const char* text) { return strlen(text); }
+__global__ void k(char* p) { __shared__ cuda::barrier<cuda::thread_scope_block> meet; init(&meet, 1); *p = length(p); }""")
+        (warning,) = self.report("check", "a.cu", *TARGET)["warnings"]
+        self.assertIn("a.cu:3: length calls the host function strlen", warning)
+
+    def test_a_kernel_stores_the_hosts_nan(self) -> None:
+        self.write("a.cu", "#include <cmath>\n__global__ void k(float* p) { *p = NAN; }")
+        self.report("build", "a.cu", "--arch", "sm_90", "--compiler", "nvrtc", "-o", "a.ptx")
+        self.assertRegex((self.folder / "a.ptx").read_text(), f"{0x7FC00000}|7FC00000")
 
     def test_a_constant_that_a_kernel_reads_from_memory_stays(self) -> None:
         self.write("a.cu", "#define ON_GPU __device__\nconstexpr int gone = 1;\nON_GPU const int kept = 2;\n"

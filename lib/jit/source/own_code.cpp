@@ -15,6 +15,8 @@ namespace {
 
 using Tokens = std::span<const Token>;
 
+constexpr std::string_view command_line_name = "<command line>";
+
 /// What is known of a condition.
 struct Truth {
     std::optional<bool> value{};
@@ -37,7 +39,7 @@ bool is_enclosed(Tokens tokens) {
 }
 
 /// NVIDIA's libraries are written for both compilers, wherever a project keeps its copy of them.
-bool is_nvidias(std::string_view header) { return starts_with_any(header, {"cuda/", "cub/", "thrust/", "nv/"}); }
+bool is_nvidias_header(std::string_view header) { return starts_with_any(header, {"cuda/", "cub/", "thrust/", "nv/"}); }
 
 class Reader {
 public:
@@ -159,7 +161,10 @@ private:
     }
 
     bool differs(const Token& token) const {
-        return token.is_name() && is_host_macro(token.text) &&
+        // There is no list of all that an option such as -march defines.
+        const bool by_option = has_host_options_ && token.text.starts_with("__") && token.text.ends_with("__") &&
+                               !token.text.starts_with("__CUDA");
+        return token.is_name() && (by_option || is_host_macro(token.text)) &&
                std::ranges::none_of(stand_ins_, [&](const Header* header) { return defines(*header, token.text); });
     }
 
@@ -167,6 +172,8 @@ private:
         const Tokens rest = line.subspan(1);
         if (rest.empty()) return;
         if (line[0] == "define") own_.macros.emplace(rest[0].text, std::vector(rest.begin() + 1, rest.end()));
+        if (rest[0] == "NDEBUG" && line[0].is_any({"define", "undef"}) && rest[0].file != command_line_name)
+            doubt(rest[0], "NVRTC settles what assert does before it reads the source");
         if (line[0] == "pragma") own_.pragmas.emplace_back(rest.begin(), rest.end());
         if (line[0].is_any({"include", "include_next"})) include(rest);
     }
@@ -190,7 +197,7 @@ private:
     void include(Tokens operand) {
         const std::string header = header_named(operand);
         includes_by_macro_ |= header.empty();
-        if (header.empty() || is_nvidias(header)) return;
+        if (header.empty() || is_nvidias_header(header)) return;
         const auto in_memory = std::ranges::find(options_.headers, header, &Header::name);
         if (in_memory != options_.headers.end() && seen_.insert(header).second) read(in_memory->text, header);
 
@@ -217,6 +224,8 @@ private:
 
     const CompileOptions& options_;
     const IncludeScan& scan_;
+    bool has_host_options_ = std::ranges::any_of(
+        options_.options, [](const std::string& each) { return each.starts_with("-Xcompiler=-m"); });
     std::string source_folder_;
     std::vector<std::string> folders_;
     OwnCode own_;
@@ -256,7 +265,7 @@ OwnCode read_own_code(std::string_view source, const std::string& name, const Co
             command_line += fmt::format("#include \"{}\"\n", option.substr(pre_include.size()));
     }
     Reader reader{name, options, scan};
-    reader.read(std::move(command_line), "<command line>");
+    reader.read(std::move(command_line), std::string{command_line_name});
     reader.read(std::string{source}, name);
     return std::move(reader).finish();
 }

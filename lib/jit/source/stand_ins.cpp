@@ -112,6 +112,10 @@ std::string maths() {
         "nearbyint nextafter pow remainder remquo rint round scalbn sin sinh sqrt tan tanh tgamma trunc";
     return in_std(functions) + in_std(replace_all(functions, " ", "f ") + 'f') +
            in_std("abs isfinite isinf isnan signbit") +
+           // In a kernel, the division would be left to the GPU, whose NaN has other bits.
+           "#if __cplusplus >= 201402L\n"
+           "__device__ constexpr float cuload_nan() { constexpr float nan = -(0.0F / 0.0F); return nan; }\n" +
+           macros("NAN (::cuload_nan())") + "#endif\n" +
            macros(
                "INFINITY (1.0F / 0.0F);HUGE_VALF (1.0F / 0.0F);HUGE_VAL (1.0 / 0.0);"
                "NAN (-(0.0F / 0.0F));M_E 2.7182818284590452354;M_LOG2E 1.4426950408889634074;"
