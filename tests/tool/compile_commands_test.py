@@ -52,6 +52,17 @@ class Database(Case):
             self.assertTrue(self.is_fast())
         self.assertIn("NVRTC", self.report("check", "src/a.cu", "--compile-commands", "build", *TARGET)["route"][0])
 
+    def test_options_for_the_host_compiler_count_as_they_do_for_nvcc(self) -> None:
+        self.write("build/i/which.h", "#define WHICH 1\n")
+        self.write("build/q/which.h", "#define WHICH 2\n")
+        self.write("src/a.cu", '#include "which.h"\n#ifdef __POPCNT__\n#undef X\n#define X 9\n#endif\n__device__ int values[] = {X, WHICH};')
+        for flags in ("-Xcompiler=-Wp\\,-DX=3 -Ii", "-DX=2 -Xcompiler -DX=1 -Ii", "-DX=1 -Iq -Ii -isystem q", "-DX=1 -Ii -Xcompiler -iquote,q",
+                      "-DX=1 -Ii -Xcompiler -march=haswell"):
+            command = [str(NVCC), *flags.split(), "-arch=sm_90", "-ptx", "../src/a.cu", "-o", "../theirs.ptx"]
+            self.entries(command)
+            self.call("sh", "-c", "cd build && " + shlex.join(command))
+            self.assertEqual((self.build(), self.variables()), ([], self.variables("theirs.ptx")), flags)
+
     def test_given_options_win(self) -> None:
         self.entries(["nvcc", *FLAGS])
         self.write("mine/config.h", "#define CONFIG 6\n")

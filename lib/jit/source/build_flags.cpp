@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "jit/source/option_reader.hpp"
 #include "jit/source/options.hpp"
@@ -44,25 +45,33 @@ constexpr std::pair<std::string_view, std::string_view> clangs_words[] = {
     {"-Ofast", "--use_fast_math"},
     {"-fgpu-flush-denormals-to-zero", "--ftz=true"},
     {"-fcuda-flush-denormals-to-zero", "--ftz=true"},
+    {"-fno-gpu-flush-denormals-to-zero", "--ftz=false"},
     {"-ffp-contract=off", "--fmad=false"},
+    {"-ffp-contract=on", "--fmad=true"},
+    {"-ffp-contract=fast", "--fmad=true"},
     {"-gline-tables-only", "--generate-line-info"},
     {"-fgpu-default-stream=per-thread", "-DCUDA_API_PER_THREAD_DEFAULT_STREAM=1"},
 };
 
+enum class Program { nvcc, clang, host_compiler };
+
 class CommandReader {
 public:
-    CommandReader(const std::vector<std::string>& words, bool is_nvcc, const std::string& folder,
+    CommandReader(const std::vector<std::string>& words, Program program, const std::string& folder,
                   const ReadOptionsFile& read_options_file)
-        : reader_{words}, is_nvcc_{is_nvcc}, folder_{folder}, read_options_file_{read_options_file} {}
+        : reader_{words}, program_{program}, folder_{folder}, read_options_file_{read_options_file} {}
 
     BuildFlags read() {
         // clang needs no flag for these.
-        if (!is_nvcc_) flags_.options = {"--expt-relaxed-constexpr", "--extended-lambda"};
+        if (program_ == Program::clang) flags_.options = {"--expt-relaxed-constexpr", "--extended-lambda"};
         while (!reader_.done()) {
             if (!take_indirect() && !take_for_preprocessor() && !take_architecture() && !take_for_device())
                 take_other();
         }
-        if (is_nvcc_ && !architectures_.empty()) {
+        if (!for_host_.empty())
+            put_first(CommandReader{for_host_, Program::host_compiler, folder_, read_options_file_}.read());
+        settle_folders();
+        if (program_ == Program::nvcc && !architectures_.empty()) {
             std::vector<std::string> list;
             list.reserve(architectures_.size());
             for (const int sm : architectures_) list.push_back(std::to_string(sm * 10));
@@ -78,13 +87,34 @@ private:
     }
 
     std::vector<std::string> items_of(const std::string& value) const {
-        return is_nvcc_ ? comma_list(value) : std::vector{value};
+        return program_ == Program::nvcc ? comma_list(value) : std::vector{value};
     }
 
     /// In place of an earlier one on the same subject.
     void set(std::string option) {
         std::erase_if(flags_.options, [&](const std::string& old) { return subject_of(old) == subject_of(option); });
         flags_.options.push_back(std::move(option));
+    }
+
+    /// nvcc hands the host compiler's options on before its own.
+    void put_first(const BuildFlags& host) {
+        for (std::string& option : std::exchange(flags_.options, host.options)) {
+            if (starts_with_any(option, {"-D", "-U"})) {
+                set(std::move(option));
+            } else {
+                flags_.options.push_back(std::move(option));
+            }
+        }
+        flags_.unknown.insert(flags_.unknown.end(), host.unknown.begin(), host.unknown.end());
+    }
+
+    /// A folder that is also a system folder is searched only as one, and those for quoted names come first.
+    void settle_folders() {
+        const std::set all(flags_.options.begin(), flags_.options.end());
+        std::erase_if(flags_.options, [&](const std::string& option) {
+            return option.starts_with("-I") && all.contains(std::string{system_folder} + option.substr(2));
+        });
+        flags_.options.insert(flags_.options.begin(), quoted_folders_.begin(), quoted_folders_.end());
     }
 
     void open_options_file(const std::string& path) {
@@ -102,10 +132,8 @@ private:
             const std::vector<std::string> paths = comma_list(*files);
             std::for_each(paths.rbegin(), paths.rend(), [&](const std::string& path) { open_options_file(path); });
         } else if (const auto for_host = reader_.take_value({"-Xcompiler", "--compiler-options"})) {
-            // Escaped again, since nvcc has parted them already.
-            std::vector<std::string> words = handed_on(*for_host);
-            for (std::string& word : words) word = replace_all(word, ",", "\\,");
-            reader_.put_back(words);
+            const std::vector<std::string> words = handed_on(*for_host);
+            if (program_ == Program::nvcc) for_host_.insert(for_host_.end(), words.begin(), words.end());
         } else if (!reader_.take_flag({"-Xclang", "-Xarch_device", "-Xpreprocessor"})) {
             return false;
         }
@@ -118,8 +146,10 @@ private:
             for (const std::string& macro : items_of(*macros)) set("-D" + macro);
         } else if (const auto names = reader_.take_value({"-U", "--undefine-macro"})) {
             for (const std::string& name : items_of(*names)) set("-U" + name);
-        } else if (const auto folders = reader_.take_value({"-I", "--include-path", "-iquote"})) {
+        } else if (const auto folders = reader_.take_value({"-I", "--include-path"})) {
             for (const std::string& folder : items_of(*folders)) options.push_back("-I" + path_of(folder));
+        } else if (const auto quoted = reader_.take_value({"-iquote"})) {
+            quoted_folders_.push_back("-I" + path_of(*quoted));
         } else if (const auto system = reader_.take_value({"-isystem", "--system-include", "-idirafter"})) {
             for (const std::string& folder : items_of(*system))
                 options.push_back(std::string{system_folder} + path_of(folder));
@@ -198,7 +228,11 @@ private:
             open_options_file(word.substr(1));
         } else if (!word.starts_with('-')) {
             return;  // the source, or the value of an option that was dropped
-        } else if (!is_nvcc_ && clangs != std::end(clangs_words)) {
+        } else if (word.starts_with("-Wp,")) {
+            reader_.put_back(comma_list(after(word, ",")));
+        } else if (word == "-fno-fast-math") {
+            if (program_ == Program::clang) std::erase(flags_.options, "--use_fast_math");
+        } else if (program_ == Program::clang && clangs != std::end(clangs_words)) {
             set(std::string{clangs->second});
         } else if (is_listed(device_flags, name)) {
             set(fmt::format("--{}", name));
@@ -219,10 +253,12 @@ private:
     }
 
     OptionReader reader_;
-    bool is_nvcc_;
+    Program program_;
     const std::string& folder_;
     const ReadOptionsFile& read_options_file_;
     BuildFlags flags_;
+    std::vector<std::string> for_host_;
+    std::vector<std::string> quoted_folders_;
     std::set<int> architectures_;
     int options_files_ = 0;
 };
@@ -245,7 +281,7 @@ std::optional<BuildFlags> read_build_flags(const std::vector<std::string>& comma
     if (!is_nvcc && !runs("clang") && !any_word({"--cuda-gpu-arch", "--offload-arch"})) return std::nullopt;
     // A tool that watches a build also sees the programs that the compiler starts.
     if (std::ranges::count(command, "-E") != 0 || any_word({"-cc1"})) return std::nullopt;
-    return CommandReader{command, is_nvcc, folder, read_options_file}.read();
+    return CommandReader{command, is_nvcc ? Program::nvcc : Program::clang, folder, read_options_file}.read();
 }
 
 std::string subject_of(std::string_view option) {

@@ -119,8 +119,9 @@ bool is_about_precompiling(std::string_view option) noexcept {
 
 bool only_defines_macros(std::string_view host_option) noexcept {
     return !contains(host_option, ",") &&
-           starts_with_any(host_option, {"-O", "-march=", "-mcpu=", "-msse", "-mavx", "-mfma", "-mf16c", "-fopenmp",
-                                         "-ffast-math", "-pthread"});
+           starts_with_any(host_option,
+                           {"-O", "-march=", "-mcpu=", "-msse", "-mavx", "-mfma", "-mf16c", "-fopenmp", "-ffast-math",
+                            "-pthread", "-mssse", "-mbmi", "-mpopcnt", "-mlzcnt", "-fno-exceptions", "-fno-rtti"});
 }
 
 std::string as_directive(std::string_view define) {
