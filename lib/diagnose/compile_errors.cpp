@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::string_view use_nvcc = "use a toolkit that has nvcc, which cuload then runs by itself";
 
+constexpr std::string_view correct_the_line = "correct the source at that line; the compiler's log has every error";
+
 /// The standard headers that libcu++ has a counterpart of, and that cuload has no stand-in for.
 constexpr std::string_view device_headers =
     " array atomic barrier bit bitset chrono complex concepts ctime functional initializer_list iterator mdspan numbers"
@@ -62,7 +64,8 @@ std::optional<std::string_view> header_of(std::string_view name) {
 
 Advice advice_for(std::string_view complaint) {
     if (const std::string header = missing_header(complaint); !header.empty()) return advice_for_header(header);
-    if (contains(complaint, "unrecognized option") || contains(complaint, "Unknown option"))
+    if (contains(complaint, "unrecognized option") || contains(complaint, "Unknown option") ||
+        contains(complaint, "invalid value for -") || contains(complaint, "is not defined for option"))
         return {
             "correct or remove that option in CompileOptions::options (the tool's --nvrtc); it takes NVRTC's and "
             "nvcc's, and not gcc's"};
@@ -87,7 +90,7 @@ Advice advice_for(std::string_view complaint) {
             fmt::format("the instruction needs {}: build for that, or guard it with #if __CUDA_ARCH__", needed->str())};
     if (contains(complaint, "gpu-architecture"))
         return {"this toolkit cannot build for that GPU; point CULOAD_TOOLKIT at one that can"};
-    return {"correct the source at that line; the compiler's log has every error"};
+    return {std::string{correct_the_line}};
 }
 
 struct PlacedComplaint {
@@ -122,7 +125,12 @@ std::optional<PlacedComplaint> first_placed_complaint(std::string_view log) {
         std::optional<PlacedComplaint> each = placed_complaint(lines[i]);
         if (!each) continue;
         if (first && (each->file != first->file || each->line != first->line)) break;
-        const std::string_view next = i + 1 < lines.size() ? lines[i + 1] : "";
+        // The front end indents the rest of a long message further than the source that follows it.
+        std::size_t below = i + 1;
+        while (below + 1 < lines.size() && lines[below].starts_with("          ") && !contains(lines[below], " | ") &&
+               trim(lines[below + 1]) != "^")
+            ++below;
+        const std::string_view next = below < lines.size() ? lines[below] : "";
         each->quotation = trim(next).starts_with(fmt::format("{} |", each->line)) ? after(next, "|") : next;
         if (contains(each->text, "is undefined") && !contains(each->text, "in device code")) return each;
         if (!first) first = each;
@@ -210,7 +218,13 @@ Error explain_compile_failure(std::string_view name, const std::string& log) {
                  .log = log}};
     }
     if (is_limit(complaint)) return {Cause::resource_limit, message, {.hint = hint_for_limit(complaint), .log = log}};
-    return {Cause::compile_failed, message, {.hint = advice_for(complaint).hint, .log = log}};
+    std::string hint = advice_for(complaint).hint;
+    if (hint == correct_the_line) {
+        hint = contains(log, "ptx input, line")
+                   ? "look at the source's asm statements; the log's lines are those of the PTX"
+                   : "the compiler names no line; its log has every error";
+    }
+    return {Cause::compile_failed, message, {.hint = std::move(hint), .log = log}};
 }
 
 }  // namespace cuload::detail
