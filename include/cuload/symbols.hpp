@@ -2,7 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cuload/detail/api.hpp>
+#include <cuload/detail/handle.hpp>
 #include <cuload/launch.hpp>
 #include <optional>
 #include <string>
@@ -10,6 +10,10 @@
 #include <vector>
 
 namespace cuload {
+
+namespace detail {
+struct Type;
+}
 
 enum class Space { global, constant, managed };
 
@@ -45,12 +49,13 @@ struct Field {
     friend bool operator==(const Field&, const Field&) = default;
 };
 
-/// What <cuload/layout.cuh> recorded of a type: a parameter's or a variable's, or one element's where that is an array.
+/// A parameter's or a variable's type, or one element's where that is an array. It comes from the compiler (see
+/// `CompileOptions::types`), or from an annotation of <cuload/layout.cuh>.
 struct Layout {
     std::size_t size = 0;
     std::size_t alignment = 0;
     Kind kind = Kind::compound;
-    /// The members that were listed.
+    /// Its own members; from an annotation, those that were listed.
     std::vector<Field> fields{};
     /// All members, down to scalars and arrays of scalars, in the order of their offsets: `gain`, `colour.x`,
     /// `lights[2].power`. A member whose name was not recorded has a number, as in `inner.0`. What cannot be looked
@@ -88,6 +93,10 @@ struct CULOAD_API Variable : Symbol {
     std::size_t alignment = 0;
     /// The compiler or NVIDIA's headers made it, as with a string literal. Events and hints leave it out.
     bool internal = false;
+    /// `layout` comes from the compiler, and not from an annotation.
+    bool layout_inferred = false;
+    /// For the library's own use.
+    detail::Handle<const detail::Type> type{};
 
     /// `initial`, padded to `size`.
     std::vector<std::byte> initial_value() const;
@@ -117,6 +126,8 @@ struct KernelInfo : Symbol {
     bool dynamic_shared = false;
     /// It may synchronise the whole grid, which takes `Launch::cooperative`.
     bool grid_sync = false;
+    /// For each of `param_layouts`: whether it comes from the compiler, and not from an annotation.
+    std::vector<bool> param_layouts_inferred{};
 };
 
 struct Symbols {

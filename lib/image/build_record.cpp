@@ -37,6 +37,7 @@ void BuildRecord::note_link_input(const Image& input, bool one_of_several) {
 }
 
 void BuildRecord::apply_types(Symbols& symbols) const {
+    symbols.variables.insert(symbols.variables.end(), type_records.begin(), type_records.end());
     for (Variable& variable : symbols.variables) {
         const auto note = types.find(variable.symbol);
         if (note == types.end() || note->second.scalars.size() != 1) continue;
@@ -66,6 +67,7 @@ void BuildRecord::inherit(const BuildRecord& input) {
     std::ranges::sort(headers);
     headers.erase(std::ranges::unique(headers).begin(), headers.end());
     aliases.insert(input.aliases.begin(), input.aliases.end());
+    type_records.insert(type_records.end(), input.type_records.begin(), input.type_records.end());
     types.insert(input.types.begin(), input.types.end());
 }
 

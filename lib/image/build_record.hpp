@@ -42,6 +42,8 @@ struct BuildRecord {
     bool from_cache = false;
     /// The image has the name of a source, whose lines are not those of its PTX. This is not cached.
     bool from_source = false;
+    /// The compiler's types for each source, where the code does not store them. These are cached by themselves.
+    std::vector<Variable> type_records{};
     /// A step left part of a check undone. This comes from the plan, and is not cached.
     bool unverified = false;
 

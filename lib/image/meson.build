@@ -7,4 +7,6 @@ sources += files(
   'ptx/constants.cpp', 'ptx/graph.cpp', 'ptx/instruction.cpp', 'ptx/lexer.cpp', 'ptx/outline.cpp', 'ptx/uses.cpp',
   'symbols/interfaces.cpp', 'symbols/layout_decoder.cpp', 'symbols/layout_record.cpp', 'symbols/lookup.cpp',
   'symbols/search.cpp', 'symbols/symbol_index.cpp', 'symbols/symbols.cpp',
+  'types/debug_types.cpp', 'types/dwarf.cpp', 'types/members.cpp', 'types/module_types.cpp', 'types/type.cpp',
+  'types/types_record.cpp',
 )

@@ -37,6 +37,7 @@ std::vector<Variable> used_externs(std::span<const Image> codes) {
         const ptx::Outline& outline = code.data().outline();
         Symbols all{.variables = outline.symbols.variables};  // the records of layouts are among these
         all.variables.insert(all.variables.end(), outline.externs.begin(), outline.externs.end());
+        code.data().record.apply_types(all);
         finish_symbols(all);
         std::unordered_set<std::string_view> undefined;
         for (const Symbol& symbol : outline.symbols.undefined) undefined.insert(symbol.symbol);

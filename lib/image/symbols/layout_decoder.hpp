@@ -1,17 +1,17 @@
 #pragma once
 
-#include <cuload/symbols.hpp>
+#include "image/types/type.hpp"
 
 namespace cuload::detail {
 
 struct LayoutRecord {
     /// One, unless they are a kernel's parameters.
-    std::vector<Layout> layouts{};
+    std::vector<TypeRef> types{};
     bool of_kernel = false;
 };
 
-/// Whether a path among `Layout::scalars` ends in a number, for want of the member's name.
-bool is_unnamed(std::string_view path) noexcept;
+/// An annotation records only the size of an array and the type of its elements, so its rows are run together.
+TypeRef filling(std::size_t size, const TypeRef& element);
 
 /// Empty if the variable is not a record in a format that this release knows.
 std::optional<LayoutRecord> decode_record(const Variable& record);

@@ -77,9 +77,10 @@ void type_parameters(KernelInfo& kernel) {
     }
 }
 
-/// What NVIDIA's headers and libraries define. A program may well have a namespace `cuda` of its own, but hardly
-/// another inside that.
+}  // namespace
+
 bool is_nvidias(std::string_view name) {
+    // A program may well have a namespace `cuda` of its own, but hardly another inside that.
     return contains(after(name.starts_with("cuda::") ? name : "", "::"), "::") ||
            starts_with_any(name, {"cub::",
                                   "thrust::",
@@ -90,6 +91,7 @@ bool is_nvidias(std::string_view name) {
                                   "cutlass::",
                                   "std::",
                                   "__cudaCDP",
+                                  "__nv_atomic_",
                                   "__cr_",
                                   "__CNPRT_",
                                   "cudartError",
@@ -104,8 +106,6 @@ bool is_nvidias(std::string_view name) {
                                   "__init_array_",
                                   "__fini_array_"});
 }
-
-}  // namespace
 
 void finish_symbols(Symbols& symbols) {
     name_and_sort(symbols.kernels);

@@ -24,6 +24,9 @@ bool is_literal(std::string_view symbol) noexcept;
 /// Literals, virtual tables and the like, which the source does not name.
 bool is_compiler_made(const Symbol& variable) noexcept;
 
+/// Whether NVIDIA's headers or libraries define what has this source name.
+bool is_nvidias(std::string_view name);
+
 /// Sets `initial`, without the trailing zeros.
 void set_initial(Variable& variable, std::vector<std::byte> bytes);
 

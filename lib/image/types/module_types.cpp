@@ -1,0 +1,60 @@
+#include "image/types/module_types.hpp"
+
+#include <algorithm>
+
+#include "names/name_index.hpp"
+
+namespace cuload::detail {
+namespace {
+
+/// A few bytes of a record can describe a great many scalars. Past this many in all, no more layouts are made.
+constexpr std::size_t most_scalars = std::size_t{1} << 21;
+
+void give_to_variable(Variable& variable, const ModuleTypes::OfVariable& told) {
+    variable.type = told.type;
+    if (variable.layout && !variable.layout_inferred) return;
+    variable.layout_inferred = true;
+    Layout& layout = variable.layout.emplace(layout_of(*told.type));
+    // A variable may be aligned more than its type is, but a type's size is a multiple of its alignment.
+    if (layout.kind == Kind::compound && told.alignment != 0)
+        layout.alignment = std::min(told.alignment, layout.size & -layout.size);
+    variable.holds_function_pointer |= std::ranges::count(layout.scalars, Kind::function_pointer, &Field::kind) != 0;
+}
+
+}  // namespace
+
+bool fits(const ModuleTypes::OfVariable& told, const Variable& variable) noexcept {
+    return told.type->size == variable.size;
+}
+
+bool fits(const std::vector<TypeRef>& told, const KernelInfo& kernel) noexcept {
+    return std::ranges::equal(
+        told, kernel.params, {}, [](const TypeRef& type) { return type->size; }, &Parameter::size);
+}
+
+void give_types(Symbols& symbols, const ModuleTypes& types, std::string_view file) {
+    std::size_t scalars = 0;
+    const auto is_meant = [&](const Symbol& symbol) {
+        return scalars < most_scalars && (file.empty() || symbol.file.empty() || is_same_file(symbol.file, file));
+    };
+    for (Variable& variable : symbols.variables) {
+        const auto told = types.variables.find(variable.name);
+        if (told == types.variables.end() || !is_meant(variable) || !fits(told->second, variable)) continue;
+        if (told->second.is_extern && variable.type && variable.type->from_compiler) continue;
+        give_to_variable(variable, told->second);
+        scalars += variable.layout.value().scalars.size();
+    }
+    for (KernelInfo& kernel : symbols.kernels) {
+        const auto told = types.kernels.find(kernel.name);
+        if (told == types.kernels.end() || !is_meant(kernel) || !fits(told->second, kernel)) continue;
+        kernel.param_layouts.resize(kernel.params.size());
+        kernel.param_layouts_inferred.resize(kernel.params.size());
+        for (std::size_t i = 0; i < kernel.params.size() && scalars < most_scalars; ++i) {
+            if (kernel.param_layouts[i]) continue;
+            kernel.param_layouts_inferred[i] = true;
+            scalars += kernel.param_layouts[i].emplace(layout_of(*told->second[i])).scalars.size();
+        }
+    }
+}
+
+}  // namespace cuload::detail

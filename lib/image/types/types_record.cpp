@@ -1,0 +1,157 @@
+#include "image/types/types_record.hpp"
+
+#include <fmt/core.h>
+
+#include <cuload/error.hpp>
+
+#include "image/symbols/layout_record.hpp"
+#include "image/symbols/symbols.hpp"
+#include "support/reader.hpp"
+#include "support/text.hpp"
+
+// Layout record 3. After the magic, every number is LEB128. A text is its length and its bytes, and a list is its
+// length and its items. There are three lists:
+//   types      form, size, alignment, kind, meaning, enumerators (name, value), members (name, offset, type, bits,
+//              first bit), and for an array its element's type
+//   variables  name, type, alignment, whether it is extern
+//   kernels    name, the types of its parameters
+// A type is named by its place in the first list, and comes before all that name it.
+
+namespace cuload::detail {
+namespace {
+
+constexpr std::string_view magic = "CLAYOUT3";
+
+struct Writer {
+    std::string bytes;
+
+    void put(std::uint64_t number) {
+        for (; number >= 0x80; number >>= 7) bytes += static_cast<char>(number | 0x80);
+        bytes += static_cast<char>(number);
+    }
+    void put(std::string_view text) {
+        put(text.size());
+        bytes += text;
+    }
+    void put_all(const auto&... values) { (put(values), ...); }
+};
+
+class TypeTable {
+public:
+    std::size_t place_of(const TypeRef& type) {
+        if (const auto known = places_.find(type.get()); known != places_.end()) return known->second;
+        Writer out;
+        out.put_all(static_cast<std::size_t>(type->form), type->size, type->alignment,
+                    static_cast<std::size_t>(type->kind), type->meaning, type->enumerators.size());
+        for (const auto& [name, value] : type->enumerators) out.put_all(name, value);
+        out.put(type->members.size());
+        for (const TypeMember& each : type->members)
+            out.put_all(each.name, each.offset, place_of(each.type), each.bits, each.first_bit);
+        if (type->element) out.put(place_of(type->element));
+        bytes_ += out.bytes;
+        return places_.emplace(type.get(), places_.size()).first->second;
+    }
+
+    void write(Writer& out) const {
+        out.put(places_.size());
+        out.bytes += bytes_;
+    }
+
+private:
+    std::map<const Type*, std::size_t> places_;
+    std::string bytes_;
+};
+
+class Decoder {
+public:
+    explicit Decoder(Bytes bytes) : reader_{bytes, "a layout record"} {}
+
+    ModuleTypes read() {
+        reader_.take(magic.size());
+        for (std::size_t count = number(); count > 0; --count) types_.push_back(definition());
+        ModuleTypes all;
+        for (std::size_t count = number(); count > 0; --count) {
+            ModuleTypes::OfVariable& variable = all.variables[text()];
+            variable = {type(), number(), number() != 0};
+        }
+        for (std::size_t count = number(); count > 0; --count) {
+            std::vector<TypeRef>& parameters = all.kernels[text()];
+            for (std::size_t left = number(); left > 0; --left) parameters.push_back(type());
+        }
+        return all;
+    }
+
+private:
+    std::size_t number() { return reader_.next_leb128(); }
+    std::string text() { return printable_line(as_text(reader_.take(number()))); }
+
+    template <class Enum>
+    Enum up_to(Enum last) {
+        const std::size_t value = number();
+        if (value > static_cast<std::size_t>(last)) reader_.damaged("a type is of no known kind");
+        return static_cast<Enum>(value);
+    }
+
+    TypeRef type() {
+        const std::size_t place = number();
+        if (place >= types_.size()) reader_.damaged("a type is used before it is defined");
+        return types_[place];
+    }
+
+    TypeRef definition() {
+        TypeFacts read{up_to(Type::Form::array), number(), number(), up_to(Kind::function_pointer), text()};
+        for (std::size_t count = number(); count > 0; --count) {
+            std::uint64_t& value = read.enumerators[text()];
+            value = number();
+        }
+        for (std::size_t count = number(); count > 0; --count)
+            read.members.push_back({text(), number(), type(), number(), number()});
+        if (read.form == Type::Form::array) read.element = type();
+        read.from_compiler = true;
+        return make_type(std::move(read));
+    }
+
+    Reader reader_;
+    std::vector<TypeRef> types_;
+};
+
+}  // namespace
+
+std::string declare_record(const Variable& record) {
+    std::string text = fmt::format("\n.global .align 1 .b8 {}[{}] = {{", record.symbol, record.size);
+    for (const std::byte each : record.initial) text += std::to_string(std::to_integer<int>(each)) + ',';
+    text.back() = '}';
+    return text + ";\n";
+}
+
+Variable encode_types(const ModuleTypes& types) {
+    TypeTable table;
+    Writer symbols;
+    symbols.put(types.variables.size());
+    for (const auto& [name, variable] : types.variables)
+        symbols.put_all(name, table.place_of(variable.type), variable.alignment, variable.is_extern ? 1U : 0U);
+    symbols.put(types.kernels.size());
+    for (const auto& [name, parameters] : types.kernels) {
+        symbols.put_all(name, parameters.size());
+        for (const TypeRef& parameter : parameters) symbols.put(table.place_of(parameter));
+    }
+    Writer out{std::string{magic}};
+    table.write(out);
+    out.bytes += symbols.bytes;
+
+    Variable record{{.symbol = fmt::format("cuload_types{}", layout_suffix), .linkage = Linkage::local}};
+    record.size = out.bytes.size();
+    const Bytes bytes = to_bytes(out.bytes);
+    set_initial(record, {bytes.begin(), bytes.end()});
+    return record;
+}
+
+std::optional<ModuleTypes> decode_types(const Variable& record) try {
+    constexpr std::size_t largest_record = std::size_t{16} << 20;
+    if (record.size > largest_record || !as_text(record.initial).starts_with(magic)) return std::nullopt;
+    return Decoder{record.initial_value()}.read();
+} catch (const Error&) {
+    return std::nullopt;
+}
+
+}  // namespace cuload::detail
