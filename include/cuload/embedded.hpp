@@ -26,6 +26,11 @@ struct VariableName {
 template <std::size_t Bytes, Scalar Type>
 struct Param {};
 
+/// A `VariableName` or a `Param` of a struct whose members are known. `Offsets::expect<T, 0>()` does not compile if
+/// `T` has a member of the same name at another offset.
+template <class Name, class Offsets>
+struct WithOffsets : Name {};
+
 /// A kernel's name with a `Param` for each of its parameters.
 template <class... Params>
 struct KernelName {
@@ -59,6 +64,12 @@ constexpr void expect_parameter(Param<DeviceBytes, DeviceType> /*device*/) noexc
     static_assert(type_info<Host>.size == DeviceBytes, "cuload: a parameter's size differs from the kernel's");
     static_assert(type_info<Host>.size != DeviceBytes || agrees(kind_of<Host>(), DeviceBytes, DeviceType),
                   "cuload: a parameter and the kernel disagree on float against integer");
+}
+
+template <class Host, class Device, class Offsets>
+constexpr void expect_parameter(WithOffsets<Device, Offsets> /*device*/) noexcept {
+    expect_parameter<Host>(Device{});
+    Offsets::template expect<Host, 0>();
 }
 
 template <class... Host, class... Device>

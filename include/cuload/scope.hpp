@@ -45,8 +45,10 @@ concept CopyKind = std::is_enum_v<T>;
 }  // namespace detail
 
 /// The lookups that `Module`, `Plugin`, `Program` and `Borrowed` share. A name is the source's (`cfg::gain`,
-/// `fill<float, 4>`, `twice(int*)`, or any unambiguous tail of one) or the mangled one. Types are checked here, once.
-/// A lookup throws `not_found`, `ambiguous` or `type_mismatch`, and with `on_demand` whatever compiling does.
+/// `fill<float, 4>`, `twice(int*)`, or any unambiguous tail of one) or the mangled one. Where a variable's layout is
+/// known, the name may go on to a member or an element: `scene.lamps[2].power`. Types are checked here, once. A lookup
+/// throws `not_found`, `ambiguous`, `type_mismatch` or, for an index, `out_of_range`; and with `on_demand`, whatever
+/// compiling does.
 class CULOAD_API Scope {
 public:
     template <class T>
@@ -82,6 +84,12 @@ public:
     Global<T> global(VariableName<Bytes, Type> name) const {
         detail::expect_variable<T, Bytes, Type>();
         return global<T>(name.symbol);
+    }
+
+    template <class T, std::size_t Bytes, Scalar Type, class Offsets>
+    Global<T> global(WithOffsets<VariableName<Bytes, Type>, Offsets> name) const {
+        Offsets::template expect<std::remove_all_extents_t<T>, 0>();
+        return global<T>(VariableName<Bytes, Type>{name});
     }
 
     template <class Signature, class... Params>

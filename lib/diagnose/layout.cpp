@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "diagnose/types.hpp"
-#include "image/symbols/layout_decoder.hpp"
+#include "image/types/type.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -75,6 +75,21 @@ std::string describe(const Field& field) {
 /// Finds the host's scalar at any offset. How long a member array is cannot be told, so it is taken to reach the next.
 class HostScalars {
 public:
+    /// How the host's scalar at this offset differs from the field's, or from one of its elements.
+    std::optional<std::string> difference(const Field& field, const TypeInfo& host, std::size_t offset) {
+        const auto [type, within] = at(host, offset);
+        // An array of bytes is the usual stand-in for a struct that the host does not care about.
+        if (type == nullptr || (type->size == 1 && field.element_size != 1)) return std::nullopt;
+        // Of what cannot be looked into, such as a half, it is only sure that it is no larger a float.
+        const bool agrees =
+            field.kind == Kind::compound
+                ? type->kind != Kind::floating || type->size <= field.element_size
+                : within == 0 && type->size == field.element_size && kinds_agree(field.kind, type->kind);
+        if (agrees) return std::nullopt;
+        return fmt::format("{}, where the host type has a {}", describe(field), describe(type->kind, type->size));
+    }
+
+private:
     /// Its type, and how far into it the offset is. Null where the host type cannot be looked into.
     std::pair<const TypeInfo*, std::size_t> at(const TypeInfo& type, std::size_t offset) {
         if (type.kind != Kind::compound) return {&type, offset};
@@ -89,12 +104,17 @@ public:
         return at(*element, (offset - start) % element->size);
     }
 
-private:
     std::map<const TypeInfo*, std::vector<HostMember>> members_;
 };
 
-std::optional<std::string> first_change(const std::vector<Field>& a, const std::vector<Field>& b, bool with_structs) {
-    const auto counts = [&](const Field& field) { return with_structs || field.kind != Kind::compound; };
+struct Strictness {
+    bool with_structs = false;
+    bool with_renames = true;
+};
+
+std::optional<std::string> first_change(const std::vector<Field>& a, const std::vector<Field>& b,
+                                        Strictness strictness) {
+    const auto counts = [&](const Field& field) { return strictness.with_structs || field.kind != Kind::compound; };
     std::map<std::string_view, const Field*> named;
     std::multimap<std::size_t, const Field*> by_end;
     for (const Field& now : b) {
@@ -112,7 +132,8 @@ std::optional<std::string> first_change(const std::vector<Field>& a, const std::
              each != by_end.end() && each->second->offset < old.offset + old.size; ++each) {
             const Field& now = *each->second;
             const bool alike = now.kind == old.kind && now.element_size == old.element_size;
-            if (!alike || (!is_unnamed(old.name) && !is_unnamed(now.name))) return changed(now);
+            const bool renamed = !is_unnamed(old.name) && !is_unnamed(now.name);
+            if (!alike || (renamed && strictness.with_renames)) return changed(now);
         }
     }
     return std::nullopt;
@@ -141,11 +162,24 @@ std::optional<std::string> scalar_difference(const Layout& device, const TypeInf
     HostScalars scalars;
     for (const Field& field : device.scalars) {
         if (device.kind != Kind::compound || field.kind == Kind::compound || field.offset >= host.size) continue;
-        const auto [type, within] = scalars.at(host, field.offset);
-        // An array of bytes is the usual stand-in for a struct that the host does not care about.
-        if (type == nullptr || (type->size == 1 && field.element_size != 1)) continue;
-        if (within != 0 || type->size != field.element_size || !kinds_agree(field.kind, type->kind))
-            return fmt::format("{}, where the host type has a {}", describe(field), describe(type->kind, type->size));
+        if (auto difference = scalars.difference(field, host, field.offset)) return difference;
+    }
+    return std::nullopt;
+}
+
+std::optional<std::string> shape_difference(const Layout& device, const TypeInfo& element) {
+    constexpr std::size_t most_looks = std::size_t{1} << 16;
+    HostScalars scalars;
+    std::size_t looks = 0;
+    for (std::size_t start = 0; device.size != 0 && start < element.size && looks < most_looks; start += device.size) {
+        for (const Field& field : device.scalars) {
+            // An array need be followed only until the host type has come round once.
+            const std::size_t end = field.element_size == 0 ? 0 : std::min(field.size, element.size);
+            for (std::size_t at = 0; at < end && (at == 0 || looks < most_looks); at += field.element_size, ++looks) {
+                if (auto difference = scalars.difference(field, element, (start + field.offset + at) % element.size))
+                    return difference;
+            }
+        }
     }
     return std::nullopt;
 }
@@ -157,14 +191,18 @@ std::optional<std::string> type_difference(const Layout& a, const Layout& b) {
     }
     const auto is_path = [](const Field& field) { return contains(field.name, "."); };
     if (std::ranges::none_of(a.fields, is_path) && std::ranges::none_of(b.fields, is_path)) {
-        if (auto change = first_change(a.fields, b.fields, true)) return change;
+        if (auto change = first_change(a.fields, b.fields, {.with_structs = true})) return change;
     }
-    return first_change(a.scalars, b.scalars, false);
+    return first_change(a.scalars, b.scalars, {});
+}
+
+std::optional<std::string> placement_difference(const Layout& a, const Layout& b) {
+    return first_change(a.scalars, b.scalars, {.with_renames = false});
 }
 
 std::optional<std::string> type_difference(const Variable& a, const Variable& b) {
-    if (auto difference = a.layout && b.layout ? type_difference(*a.layout, *b.layout) : std::nullopt)
-        return difference;
+    const bool annotated = a.layout && b.layout && !a.layout_inferred && !b.layout_inferred;
+    if (auto difference = annotated ? type_difference(*a.layout, *b.layout) : std::nullopt) return difference;
     if (a.scalar == b.scalar || a.scalar == Scalar::unknown || b.scalar == Scalar::unknown) return std::nullopt;
     return fmt::format(".{} against .{}", to_string(a.scalar), to_string(b.scalar));
 }

@@ -4,6 +4,7 @@
 
 #include "diagnose/types.hpp"
 #include "image/symbols/lookup.hpp"
+#include "image/types/members.hpp"
 #include "names/demangle.hpp"
 #include "support/error.hpp"
 
@@ -21,20 +22,40 @@ bool same_parameter(const Parameter& a, const Parameter& b) {
     return a.size == b.size && (a.scalar == Scalar::unknown || agrees(kind, a.size, b.scalar));
 }
 
+/// Throws unless what fitted the first also fits the second. Both are the handle's own part of a variable.
+void check_move(const Variable& old, const Variable& now, const Image& image, const VariableUse& use) {
+    const auto refuse = [&](std::string_view why) {
+        throw Error{Cause::type_mismatch, fmt::format("{}: {} {}", image.name(), old.name, why)};
+    };
+    if (now.size != old.size && !use.stretches) refuse(fmt::format("went from {} to {} bytes", old.size, now.size));
+    if (const Doubt doubt = use.imported ? check_import(old, now, image.name()) : Doubt{}) throw Error{*doubt};
+
+    const bool is_member = !use.path.empty();
+    if (is_member) check_member_type(now, use.type, image.name());
+    const Doubt doubt = is_member ? Doubt{} : check_variable_type(now, use.type, image.name());
+    const bool inferred = old.layout_inferred || now.layout_inferred;
+    if (!old.layout || !now.layout || (!is_member && (use.type.raw || !inferred))) return;
+    // A handle that was warned of at its lookup is no worse off now.
+    if (!is_member && check_variable_type(old, use.type, image.name())) return;
+    if (doubt) throw Error{*doubt};
+    if (const auto difference = placement_difference(*old.layout, *now.layout)) refuse("changed: " + *difference);
+    if (is_member && old.type->innermost().form == Type::Form::scalar &&
+        !is_same_type(old.type->innermost(), now.type->innermost()))
+        refuse("changed its type");
+}
+
 }  // namespace
 
 std::optional<Error> variable_misfit(const Variable& old, const Variable* now, const Image& image,
                                      const VariableUse& use) try {
     if (now == nullptr) return gone(old, Sought::variable, image);
-    if (now->size != old.size && !use.stretches) {
-        return Error{Cause::type_mismatch,
-                     fmt::format("{}: {} went from {} to {} bytes", image.name(), old.name, old.size, now->size)};
-    }
-    if (use.imported) check_import(old, *now, image.name());
-    check_variable_type(*now, use.type, image.name());
+    check_move(part_of(old, use.path, image.name()).variable, part_of(*now, use.path, image.name()).variable, image,
+               use);
     return std::nullopt;
 } catch (const Error& error) {
-    return error;
+    // These two are the causes by which a refused reload is tried again.
+    return error.cause() == Cause::not_found ? error
+                                             : Error{Cause::type_mismatch, error.message(), {.hint = error.hint()}};
 }
 
 std::optional<Error> kernel_misfit(const KernelInfo& old, const KernelInfo* now, const Image& image,
@@ -50,14 +71,19 @@ std::optional<Error> kernel_misfit(const KernelInfo& old, const KernelInfo* now,
         return namesake == image.kernels().end() ? gone(old, Sought::kernel, image) : changed(*namesake, "");
     }
     if (!std::ranges::equal(old.params, now->params, same_parameter)) return changed(*now, "");
+    const bool was_doubted = !types.empty() && check_signature(old, types, image.name());
     for (std::size_t i = 0; i < std::min(old.param_layouts.size(), now->param_layouts.size()); ++i) {
         const std::optional<Layout>& was = old.param_layouts[i];
         const std::optional<Layout>& is = now->param_layouts[i];
-        if (const std::optional<std::string> difference = was && is ? type_difference(*was, *is) : std::nullopt)
+        const bool inferred = is_inferred(old, i) || is_inferred(*now, i);
+        // Code has always been free to change the sign of a scalar parameter.
+        if (!was || !is || (inferred && (was_doubted || (was->kind != Kind::compound && is->kind != Kind::compound))))
+            continue;
+        if (const auto difference = inferred ? placement_difference(*was, *is) : type_difference(*was, *is))
             return changed(*now, fmt::format(": in parameter {}, {}", i + 1, *difference));
     }
-    if (!types.empty()) check_signature(*now, types, image.name());
-    return std::nullopt;
+    const Doubt doubt = types.empty() ? Doubt{} : check_signature(*now, types, image.name());
+    return was_doubted || old.param_layouts.empty() ? std::nullopt : doubt;
 } catch (const Error& error) {
     return error;
 }

@@ -14,6 +14,8 @@ struct VariableUse {
     bool stretches;
     /// Other code is compiled for the variable as it was.
     bool imported;
+    /// To a member of it, or empty.
+    std::string_view path{};
 };
 
 std::optional<Error> variable_misfit(const Variable& old, const Variable* now, const Image& image,

@@ -20,7 +20,43 @@ std::string describe(const Parameter& parameter) {
                                                : std::string{to_string(parameter.scalar)};
 }
 
-std::optional<std::string> signature_difference(const KernelInfo& kernel, std::span<const TypeInfo> host) {
+constexpr std::string_view share_header = "declare the type once, in a header that host and device code both include";
+
+Error type_refusal(const Variable& variable, const VariableType& host, std::string_view image_name,
+                   std::string_view why, std::string_view hint = share_header) {
+    return {Cause::type_mismatch,
+            fmt::format("{}: {} cannot be used as {}: {}", image_name, excerpt(variable.name), type_name(host.spelling),
+                        why),
+            {.hint = std::string{hint}}};
+}
+
+/// `difference` is how the layouts differ, which helps to explain a wrong size.
+void check_size_and_scalar(const Variable& variable, const VariableType& host, std::string_view image_name,
+                           const std::optional<std::string>& difference) {
+    const std::string detail = difference ? "; " + *difference : "";
+    if (host.unbounded && variable.size % host.size != 0) {
+        throw type_refusal(
+            variable, host, image_name,
+            fmt::format("its {} bytes are not a whole number of {}-byte elements{}", variable.size, host.size, detail));
+    }
+    if (!host.unbounded && variable.size != host.size) {
+        throw type_refusal(
+            variable, host, image_name,
+            fmt::format("it is {} on the device, and the host type is {}{}", counted(variable.size, "byte"), host.size,
+                        detail),
+            std::string{share_header} +
+                " (float4 and the like are aligned, which adds padding); for part of an array, use T[] and slice()");
+    }
+    if (!host.raw && !agrees(host.element.kind, host.element.size, variable.scalar)) {
+        throw type_refusal(variable, host, image_name,
+                           fmt::format("it is .{} on the device", to_string(variable.scalar)),
+                           "use the type that the source declares, or std::byte[] for its raw bytes");
+    }
+}
+
+/// Of the layouts, it goes by those that are inferred, or else by those that are not.
+std::optional<std::string> signature_difference(const KernelInfo& kernel, std::span<const TypeInfo> host,
+                                                bool inferred) {
     if (host.size() != kernel.params.size()) {
         return fmt::format("it takes {}, not {}", counted(kernel.params.size(), "parameter"), host.size());
     }
@@ -35,7 +71,7 @@ std::optional<std::string> signature_difference(const KernelInfo& kernel, std::s
             return fmt::format("parameter {} is .{} on the device, but {} on the host", i + 1, to_string(device.scalar),
                                name);
         }
-        if (kernel.param_layouts.empty() || !kernel.param_layouts[i]) continue;
+        if (kernel.param_layouts.empty() || !kernel.param_layouts[i] || is_inferred(kernel, i) != inferred) continue;
         if (const std::optional<std::string> difference = scalar_difference(kernel.param_layouts[i].value(), host[i]))
             return fmt::format("parameter {} is not laid out as {}: {}", i + 1, name, *difference);
     }
@@ -44,55 +80,53 @@ std::optional<std::string> signature_difference(const KernelInfo& kernel, std::s
 
 }  // namespace
 
-void check_variable_type(const Variable& variable, const VariableType& host, std::string_view image_name) {
-    const auto refuse = [&](std::string_view why, const std::string& hint) {
-        fail(Cause::type_mismatch,
-             fmt::format("{}: {} cannot be used as {}: {}", image_name, excerpt(variable.name),
-                         type_name(host.spelling), why),
-             hint);
-    };
-    const std::string share_header = "declare the type once, in a header that host and device code both include";
-    const std::optional<std::string> difference =
-        variable.layout && !host.raw ? layout_difference(*variable.layout, host.element) : std::nullopt;
-    const std::string detail = difference ? "; " + *difference : "";
-
-    if (host.unbounded && variable.size % host.size != 0) {
-        refuse(
-            fmt::format("its {} bytes are not a whole number of {}-byte elements{}", variable.size, host.size, detail),
-            share_header);
-    }
-    if (!host.unbounded && variable.size != host.size) {
-        refuse(fmt::format("it is {} on the device, and the host type is {}{}", counted(variable.size, "byte"),
-                           host.size, detail),
-               share_header +
-                   " (float4 and the like are aligned, which adds padding); for part of an array, use T[] and slice()");
-    }
-    if (!host.raw && !agrees(host.element.kind, host.element.size, variable.scalar)) {
-        refuse(fmt::format("it is .{} on the device", to_string(variable.scalar)),
-               "use the type that the source declares, or std::byte[] for its raw bytes");
-    }
-    if (difference) refuse(*difference, share_header);
+bool is_inferred(const KernelInfo& kernel, std::size_t parameter) noexcept {
+    return parameter < kernel.param_layouts_inferred.size() && kernel.param_layouts_inferred[parameter];
 }
 
-void check_import(const Variable& declared, const Variable& owned, std::string_view image_name) {
-    const auto refuse = [&](Cause cause, std::string_view why, const std::string& hint) {
-        fail(cause, fmt::format("{}: {} cannot be imported: {}", image_name, excerpt(declared.name), why), hint);
+Doubt check_variable_type(const Variable& variable, const VariableType& host, std::string_view image_name) {
+    const auto compare = variable.layout_inferred ? shape_difference : layout_difference;
+    const std::optional<std::string> difference =
+        variable.layout && !host.raw ? compare(*variable.layout, host.element) : std::nullopt;
+    check_size_and_scalar(variable, host, image_name, difference);
+    if (!difference) return std::nullopt;
+    if (variable.layout_inferred) return type_refusal(variable, host, image_name, *difference);
+    throw type_refusal(variable, host, image_name, *difference);
+}
+
+void check_member_type(const Variable& member, const VariableType& host, std::string_view image_name) {
+    const std::optional<std::string> difference =
+        host.raw ? std::nullopt : shape_difference(member.layout.value(), host.element);
+    check_size_and_scalar(member, host, image_name, difference);
+    if (difference) throw type_refusal(member, host, image_name, *difference, "use the type that the source declares");
+}
+
+Doubt check_import(const Variable& declared, const Variable& owned, std::string_view image_name) {
+    const auto refusal = [&](Cause cause, std::string_view why,
+                             std::string hint =
+                                 "declare it once, in a header that the owner and the importer both include") {
+        return Error{cause,
+                     fmt::format("{}: {} cannot be imported: {}", image_name, excerpt(declared.name), why),
+                     {.hint = std::move(hint)}};
     };
     if (declared.space == Space::constant || owned.space == Space::constant) {
-        refuse(Cause::invalid_argument,
-               "a __constant__ variable lies in its own module's bank, which no other can read",
-               "make it __device__ on both sides");
+        throw refusal(Cause::invalid_argument,
+                      "a __constant__ variable lies in its own module's bank, which no other can read",
+                      "make it __device__ on both sides");
     }
-    const std::string share_header = "declare it once, in a header that the owner and the importer both include";
     // An array that is declared without a length takes any.
     if (declared.size != 0 && declared.size != owned.size) {
-        refuse(Cause::type_mismatch,
-               fmt::format("it is declared with {}, and the owner's {} has {}", counted(declared.size, "byte"),
-                           excerpt(owned.name), owned.size),
-               share_header);
+        throw refusal(Cause::type_mismatch,
+                      fmt::format("it is declared with {}, and the owner's {} has {}", counted(declared.size, "byte"),
+                                  excerpt(owned.name), owned.size));
     }
+    const std::string differ = "the declaration and the owner's differ: ";
     if (const std::optional<std::string> difference = type_difference(declared, owned))
-        refuse(Cause::type_mismatch, "the declaration and the owner's differ: " + *difference, share_header);
+        throw refusal(Cause::type_mismatch, differ + *difference);
+    if (const auto difference =
+            declared.layout && owned.layout ? placement_difference(*declared.layout, *owned.layout) : std::nullopt)
+        return refusal(Cause::type_mismatch, differ + *difference);
+    return std::nullopt;
 }
 
 std::string describe_signature(const KernelInfo& kernel) {
@@ -117,16 +151,20 @@ std::optional<std::string> hint_for_hidden_parameters(const KernelInfo& kernel, 
         counted(kernel.params.size() - given, "parameter"));
 }
 
-void check_signature(const KernelInfo& kernel, std::span<const TypeInfo> host, std::string_view image_name) {
-    const std::optional<std::string> difference = signature_difference(kernel, host);
-    if (!difference) return;
-    std::vector<std::string> types;
-    for (const TypeInfo& type : host) types.push_back(type_name(type.spelling));
-    const std::string name = excerpt(without_parameters(kernel.name));
-    fail(Cause::type_mismatch,
-         fmt::format("{}: the signature given for {} is wrong: {}\n  device: {}\n  host:   {}({})", image_name, name,
-                     *difference, describe_signature(kernel), name, join(types, ", ")),
-         hint_for_hidden_parameters(kernel, host.size()).value_or("copy the parameter types from the kernel's source"));
+Doubt check_signature(const KernelInfo& kernel, std::span<const TypeInfo> host, std::string_view image_name) {
+    const auto refusal = [&](const std::string& difference) {
+        std::vector<std::string> types;
+        for (const TypeInfo& type : host) types.push_back(type_name(type.spelling));
+        const std::string name = excerpt(without_parameters(kernel.name));
+        return Error{Cause::type_mismatch,
+                     fmt::format("{}: the signature given for {} is wrong: {}\n  device: {}\n  host:   {}({})",
+                                 image_name, name, difference, describe_signature(kernel), name, join(types, ", ")),
+                     {.hint = hint_for_hidden_parameters(kernel, host.size())
+                                  .value_or("copy the parameter types from the kernel's source")}};
+    };
+    if (const auto difference = signature_difference(kernel, host, false)) throw refusal(*difference);
+    if (const auto difference = signature_difference(kernel, host, true)) return refusal(*difference);
+    return std::nullopt;
 }
 
 }  // namespace cuload::detail

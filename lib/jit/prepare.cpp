@@ -156,7 +156,10 @@ Externs Preparation::bind_imports() {
     Externs externs = match_imports(codes_, task_.options.imports);
     for (std::string& warning : externs.warnings) warn(std::move(warning), Cause::not_found);
     if (task_.goal != Goal::check) return externs;  // a load compares them with the owners as they are by then
-    for (const Extern& each : externs.supplied) check_import(each.declared, each.import.owned, codes_.front().name());
+    for (const Extern& each : externs.supplied) {
+        if (const Doubt doubt = check_import(each.declared, each.import.owned, codes_.front().name()))
+            warn(doubt->message(), doubt->cause());
+    }
     return externs;
 }
 

@@ -7,11 +7,19 @@
 #include "diagnose/types.hpp"
 #include "image/symbols/lookup.hpp"
 #include "image/symbols/symbols.hpp"
+#include "image/types/type.hpp"
 
 namespace cuload::detail {
 namespace {
 
 using Action = CarryStep::Action;
+
+bool has_changed_type(const Variable& from, const Variable& to) {
+    if (type_difference(from, to)) return true;
+    if (!from.type || !to.type) return false;
+    if (from.type->from_compiler && to.type->from_compiler) return !is_same_type(*from.type, *to.type);
+    return from.layout && to.layout && placement_difference(*from.layout, *to.layout);
+}
 
 CarryStep decide(const Variable& from, const Variable& to, bool listed) {
     const auto step = [&](Action action, std::string_view reason) { return CarryStep{action, &from, &to, reason}; };
@@ -21,7 +29,7 @@ CarryStep decide(const Variable& from, const Variable& to, bool listed) {
     if (from.holds_function_pointer || to.holds_function_pointer)
         return step(Action::reset, "it points into the old code");
     if (from.size != to.size) return step(Action::migrate, "its size changed");
-    if (type_difference(from, to)) return step(Action::migrate, "its layout changed");
+    if (has_changed_type(from, to)) return step(Action::migrate, "its layout changed");
     if (from.initial != to.initial) return step(Action::reset, "its initialiser was edited");
     return step(Action::carry, {});
 }
@@ -51,7 +59,9 @@ bool may_hold_address(const Variable& variable) noexcept {
     constexpr std::size_t word = sizeof(std::uint64_t);
     // An array of bytes may be storage for anything.
     if (variable.size < word || (variable.alignment > 1 && variable.alignment < word)) return false;
-    if (const std::optional<Layout>& layout = variable.layout) {
+    if (variable.layout && variable.layout->kind == Kind::floating) return false;
+    // An integer may well hold an address, unless the author has described it as no more than an integer.
+    if (const std::optional<Layout>& layout = variable.layout; layout && !variable.layout_inferred) {
         if (layout->alignment < word || (layout->kind != Kind::compound && layout->kind != Kind::pointer)) return false;
     }
     return variable.scalar != Scalar::f64;

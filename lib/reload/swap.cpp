@@ -103,18 +103,19 @@ void Swap::leave_behind(const Binding& binding, const Error& misfit, bool may_ve
 
 void Swap::rebind(const std::function<bool(const Variable&)>& migrated) {
     const Image& image = next_->image();
-    for (auto& [binding, variable, storage, misfit] : variables_) {
+    for (auto& [binding, variable, place, misfit] : variables_) {
         const Variable& old = *binding->variable;
         variable = successor(old, binding->instance->image().variables(), image.variables());
         const bool imported = static_cast<bool>(binding->cells);
         const bool stretches = variable != nullptr && binding->type.unbounded && !imported && migrated(*variable);
-        misfit = variable_misfit(old, variable, image, {binding->type, stretches, imported});
+        misfit = variable_misfit(old, variable, image, {binding->type, stretches, imported, binding->path});
         if (misfit) {
             variable = nullptr;
             // An import that an earlier reload left behind only waits for its variable to come back.
             leave_behind(*binding, *misfit, !old.internal && binding->instance.get() == previous_.get());
         } else {
-            storage = next_->storage_of(*variable);
+            const VariablePart part = part_of(*variable, binding->path, image.name());
+            place = {next_->storage_of(*variable).at(part.offset), part.variable.size};
         }
     }
     for (auto& [binding, kernel, function, misfit] : kernels_) {
@@ -135,9 +136,9 @@ void Swap::repoint_importers() const {
     const SideStream stream{"point importers at their variables"};
     const std::lock_guard lock{PointerCells::mutex()};
     const auto follow = [&](bool forward) {
-        for (const auto& [binding, variable, storage, misfit] : variables_) {
+        for (const auto& [binding, variable, place, misfit] : variables_) {
             if (binding->cells && variable != nullptr)
-                binding->cells->follow((forward ? storage : binding->storage).address, stream);
+                binding->cells->follow((forward ? place.storage : binding->storage).address, stream);
         }
         stream.finish();
     };
@@ -174,12 +175,12 @@ void Swap::commit(ReloadEvent& event) {
         retired_.push_back(std::exchange(binding.instance, misfit ? Handle<Instance>{} : next_));
         binding.detached = misfit;
     };
-    for (auto& [binding, variable, storage, misfit] : variables_) {
+    for (auto& [binding, variable, place, misfit] : variables_) {
         if (misfit && binding->cells) continue;
         move(*binding, misfit);
         binding->variable = variable;
-        binding->storage = storage;
-        if (variable != nullptr) binding->bytes = variable->size;
+        binding->storage = place.storage;
+        if (variable != nullptr) binding->bytes = place.bytes;
     }
     for (auto& [binding, kernel, function, misfit] : kernels_) {
         move(*binding, misfit);

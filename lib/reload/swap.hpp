@@ -29,6 +29,11 @@ public:
     void commit(ReloadEvent& event);
 
 private:
+    struct Extent {
+        Storage storage{};
+        std::size_t bytes = 0;
+    };
+
     template <class B, class Info, class Place>
     struct Move {
         Handle<B> binding;
@@ -51,7 +56,7 @@ private:
     Handle<Instance> previous_;
     std::vector<Handle<Instance>> retired_;
     std::vector<Handle<Instance>> importers_;
-    std::vector<Move<DataBinding, Variable, Storage>> variables_;
+    std::vector<Move<DataBinding, Variable, Extent>> variables_;
     std::vector<Move<KernelBinding, KernelInfo, CUfunction>> kernels_;
     std::map<std::string, CUfunction> used_kernels_;
 

@@ -27,12 +27,19 @@ void Binding::check() const {
          "drop its handles before dlclose; the CUDA runtime also unloads it when the program exits");
 }
 
-DataBinding::DataBinding(Slot& owner, const Found<Variable>& found, const VariableType& host_type)
-    : Binding{owner, found.instance, distinct_name(*found.symbol, found.instance->image().variables())},
+DataBinding::DataBinding(Slot& owner, const Found<Variable>& found, const VariableType& host_type,
+                         std::string_view member)
+    : Binding{owner, found.instance, distinct_name(*found.symbol, found.instance->image().variables()).append(member)},
       type{host_type},
+      path{member},
       variable{found.symbol},
       storage{instance->storage_of(*variable)},
-      bytes{variable->size} {}
+      bytes{variable->size} {
+    if (path.empty()) return;
+    const VariablePart own = part();
+    storage = storage.at(own.offset);
+    bytes = own.variable.size;
+}
 
 DataBinding::DataBinding(const Handle<Resource>& memory, std::size_t size, std::string description)
     : Binding{memory->object.context, std::move(description)},

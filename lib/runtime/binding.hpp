@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "image/types/members.hpp"
 #include "runtime/instance.hpp"
 #include "runtime/resource.hpp"
 #include "runtime/swap_lock.hpp"
@@ -44,10 +45,11 @@ protected:
 /// The type that fits any variable.
 inline constexpr VariableType raw_bytes = variable_type<std::byte[]>;
 
-/// A variable or a buffer.
+/// A variable, a member of one, or a buffer.
 class DataBinding : public Binding {
 public:
-    DataBinding(Slot& owner, const Found<Variable>& found, const VariableType& host_type);
+    /// `member` is a path such as `.lamps[2]`, or empty.
+    DataBinding(Slot& owner, const Found<Variable>& found, const VariableType& host_type, std::string_view member);
     ~DataBinding() override;
 
     /// What a graph that uses it must keep.
@@ -56,8 +58,12 @@ public:
     /// Before a write that is captured, and with no swap lock held; see `Copies::complete`.
     void complete_copies() const;
 
+    /// Its own part of the variable, which must be there.
+    VariablePart part() const { return part_of(*variable, path, instance->image().name()); }
+
     const VariableType type{};
-    /// Null for a buffer.
+    const std::string path;
+    /// The whole of it, of which `storage` and `bytes` cover only the part at `path`. Null for a buffer.
     const Variable* variable = nullptr;
     Storage storage;
     /// May be read at any time.

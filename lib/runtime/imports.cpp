@@ -10,7 +10,7 @@ namespace cuload::detail {
 namespace {
 
 /// A plugin's variable is found afresh, since the handle that named it may have been detached from an older one.
-Imports::Bound bind_one(const Extern& wanted, const Instance& importer) {
+Imports::Bound bind_one(const Extern& wanted, Instance& importer) {
     const Region& given = wanted.import.region;
     const DataBinding& source = given.binding();
     const std::string& name = importer.image().name();
@@ -20,18 +20,20 @@ Imports::Bound bind_one(const Extern& wanted, const Instance& importer) {
              "load both on one device, in one context");
     }
     if (!source.slot) {
-        check_import(wanted.declared, given.described(), name);
+        importer.note(check_import(wanted.declared, given.described(), name));
         return {wanted.declared, given, make<PointerCells>(source.storage.address, given.offset())};
     }
     const Handle<DataBinding> own = source.slot->bind([&](Instance& owner) {
-        auto binding = make<DataBinding>(*source.slot, owner.find_variable(source.name, Miss::throws), raw_bytes);
-        if (binding->name != source.name) Lookup{owner.image()}.fail_to_find(source.name, Sought::variable);
+        const std::string whole = source.name.substr(0, source.name.size() - source.path.size());
+        auto binding =
+            make<DataBinding>(*source.slot, owner.find_variable(whole, Miss::throws), raw_bytes, source.path);
+        if (binding->name != source.name) Lookup{owner.image()}.fail_to_find(whole, Sought::variable);
         binding->cells = make<PointerCells>(binding->storage.address, given.offset());
         return binding;
     });
     Region region{own, 0, Region::whole, 1};
     if (!given.is_whole()) region = region.slice(given.offset(), given.bytes());
-    check_import(wanted.declared, region.described(), name);
+    importer.note(check_import(wanted.declared, region.described(), name));
     return {wanted.declared, region, own->cells};
 }
 

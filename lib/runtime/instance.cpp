@@ -4,11 +4,28 @@
 
 #include "runtime/unit.hpp"
 #include "support/error.hpp"
+#include "support/log.hpp"
 
 namespace cuload::detail {
 
 bool Instance::is_dead() const noexcept {
     return std::ranges::any_of(lifelines, [](const auto& alive) { return !alive->load(std::memory_order_relaxed); });
+}
+
+void Instance::note(const std::optional<Error>& doubt) {
+    if (!doubt) return;
+    if (strict) throw Error{*doubt};
+    std::unique_lock lock{mutex_};
+    const bool is_new = lookup_warnings_.insert(doubt->message()).second;
+    lock.unlock();
+    if (is_new) detail::log(LogLevel::warning, "{}", doubt->message());
+}
+
+std::vector<std::string> Instance::warnings() {
+    std::vector<std::string> all = image().warnings();
+    const std::lock_guard lock{mutex_};
+    all.insert(all.end(), lookup_warnings_.begin(), lookup_warnings_.end());
+    return all;
 }
 
 bool Instance::is_understood() const {

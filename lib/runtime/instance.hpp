@@ -4,6 +4,7 @@
 #include <cuload/scope.hpp>
 #include <deque>
 #include <mutex>
+#include <set>
 
 #include "cuda/context.hpp"
 #include "image/symbols/lookup.hpp"
@@ -19,6 +20,10 @@ struct Storage {
     CUdeviceptr address = 0;
     /// Null unless units of code have copies of it, which every write must reach too.
     Copies* copies = nullptr;
+    /// How far into its variable `address` is.
+    std::size_t within = 0;
+
+    Storage at(std::size_t offset) const noexcept { return {address + offset, copies, within + offset}; }
 };
 
 struct AddressRange {
@@ -68,6 +73,11 @@ public:
     virtual const Imports* imports() const { return nullptr; }
     bool lists_every_variable() const;
 
+    /// Warns of what a lookup has shown, or under `strict` throws it.
+    void note(const std::optional<Error>& doubt);
+    /// The image's, and those of lookups.
+    std::vector<std::string> warnings();
+
     /// Whether something that it needs, and cannot keep alive, has gone.
     bool is_dead() const noexcept;
 
@@ -84,6 +94,7 @@ private:
     bool is_understood() const;
 
     std::mutex mutex_;
+    std::set<std::string> lookup_warnings_;
     std::deque<Variable> unlisted_variables_;
     std::deque<KernelInfo> unlisted_kernels_;
 };

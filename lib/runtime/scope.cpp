@@ -21,6 +21,35 @@ void prefetch_named(const Slot& slot, const Names& names) {
     instance->compile(kernels, Wait::no);
 }
 
+/// What has a name of its own comes first, since some compilers put dots in symbols.
+MemberName meaning_of(std::string_view name, Instance& instance) {
+    const MemberName split = split_member_name(name);
+    const bool is_whole = split.path.empty() || instance.find_variable(name, Miss::empty).symbol != nullptr;
+    return is_whole ? MemberName{name, {}} : split;
+}
+
+/// Where the member lies, once its type has been checked. Empty after a miss that is not to throw.
+std::optional<VariablePart> checked_member(const Variable& whole, std::string_view path, const VariableType& type,
+                                           const Image& image, Miss miss) try {
+    VariablePart part = part_of(whole, path, image.name());
+    check_member_type(part.variable, type, image.name());
+    return part;
+} catch (const Error& error) {
+    if (miss == Miss::throws || error.cause() != Cause::not_found) throw;
+    return std::nullopt;
+}
+
+std::optional<Region> bind_import(const Imports::Bound& import, std::string_view path, const VariableType& type,
+                                  Instance& importer, Miss miss) {
+    if (path.empty()) {
+        importer.note(check_variable_type(import.region.described(), type, importer.image().name()));
+        return import.region.in_units(type.element.size);
+    }
+    const auto part = checked_member(import.declared, path, type, importer.image(), miss);
+    if (!part) return std::nullopt;
+    return import.region.in_units(1).slice(part->offset, part->variable.size).in_units(type.element.size);
+}
+
 }  // namespace
 
 Scope::Scope(Handle<Slot> slot) noexcept : slot_{std::move(slot)} {}
@@ -38,15 +67,17 @@ std::optional<Region> Scope::bind_variable(std::string_view name, const Variable
     const Handle<Slot> owner = slot();
     const ContextScope scope{owner->context, name};
     const Handle<Instance> now = owner->instance();
-    if (const Imports::Bound* const import = now->imports() != nullptr ? now->imports()->find(name) : nullptr) {
-        check_variable_type(import->region.described(), type, now->image().name());
-        return import->region.in_units(type.element.size);
-    }
+    const MemberName meant = meaning_of(name, *now);
+    if (const Imports::Bound* const import = now->imports() != nullptr ? now->imports()->find(meant.variable) : nullptr)
+        return bind_import(*import, meant.path, type, *now, miss);
     const Handle<DataBinding> binding = owner->bind([&](Instance& instance) {
-        const Found<Variable> found = instance.find_variable(name, miss);
+        const std::string_view path = meant.path;
+        const Found<Variable> found = instance.find_variable(meant.variable, miss);
         if (found.symbol == nullptr) return Handle<DataBinding>{};
-        check_variable_type(*found.symbol, type, found.instance->image().name());
-        return make<DataBinding>(*owner, found, type);
+        const Image& image = found.instance->image();
+        if (path.empty()) instance.note(check_variable_type(*found.symbol, type, image.name()));
+        if (!path.empty() && !checked_member(*found.symbol, path, type, image, miss)) return Handle<DataBinding>{};
+        return make<DataBinding>(*owner, found, type, path);
     });
     return binding ? std::optional{Region{binding, 0, Region::whole, type.element.size}} : std::nullopt;
 }
@@ -58,7 +89,7 @@ Handle<KernelBinding> Scope::bind_kernel(std::string_view name, std::optional<st
     return owner->bind([&](Instance& instance) {
         const Found<KernelInfo> found = instance.find_kernel(name, miss, types);
         if (found.symbol == nullptr) return Handle<KernelBinding>{};
-        if (types) check_signature(*found.symbol, *types, found.instance->image().name());
+        if (types) instance.note(check_signature(*found.symbol, *types, found.instance->image().name()));
         return make<KernelBinding>(*owner, found, types.value_or(std::span<const TypeInfo>{}));
     });
 }
@@ -127,7 +158,7 @@ Image Scope::image() const&& { return slot()->instance()->image(); }
 
 std::string Scope::log() const { return slot()->instance()->log(); }
 
-std::vector<std::string> Scope::warnings() const { return slot()->instance()->image().warnings(); }
+std::vector<std::string> Scope::warnings() const { return slot()->instance()->warnings(); }
 
 CUctx_st* Scope::context() const { return slot()->context.handle; }
 

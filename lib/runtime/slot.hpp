@@ -65,7 +65,8 @@ public:
         lock.unlock();
         Region region = look_up();
         lock.lock();
-        if (!swappable_) by_name_.emplace(name, region);
+        constexpr std::size_t most = 4096;  // there is no end to the names of elements
+        if (!swappable_ && by_name_.size() < most) by_name_.emplace(name, region);
         return region;
     }
 

@@ -103,7 +103,7 @@ void* Region::address() const {
 Variable Region::variable() const {
     const auto held = binding().peek();
     binding_->check();
-    return binding_->variable != nullptr ? *binding_->variable
+    return binding_->variable != nullptr ? binding_->part().variable
                                          : Variable{{.name = binding_->name}, Space::global, bytes()};
 }
 

@@ -13,7 +13,8 @@ void check_range(const DataBinding& binding, std::size_t offset, std::size_t byt
 template <class Queue>
 void write_everywhere(const Storage& storage, std::size_t offset, CUstream stream, bool captured, Queue queue) {
     if (storage.copies == nullptr) return queue(storage.address + offset);
-    storage.copies->write(storage.address, stream, captured, [&](CUdeviceptr start) { queue(start + offset); });
+    storage.copies->write(storage.address - storage.within, stream, captured,
+                          [&](CUdeviceptr start) { queue(start + storage.within + offset); });
 }
 
 /// One operation on one stream: it ties memory to a graph that captures it, and waits at the end if asked to.
