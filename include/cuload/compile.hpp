@@ -44,6 +44,9 @@ struct CompileOptions {
     /// A `compile_commands.json`, or its folder. The source gets the macros, include folders, standard and device
     /// options that its entry there has. The options above win; to insist on C++17, put `-std=c++17` in `options`.
     Path compile_commands{""};
+    /// Asks the compiler for the `Layout` of each variable and kernel parameter, in a second compile that changes no
+    /// code. `compile` and `build` store them in the image. Unless it is set, it is on for a `Plugin` only.
+    std::optional<bool> types{};
 
     friend bool operator==(const CompileOptions&, const CompileOptions&) = default;
 };

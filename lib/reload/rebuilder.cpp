@@ -43,8 +43,8 @@ Build Rebuilder::build(bool background) {
     const Stopwatch stopwatch;
     try {
         const ContextScope scope{context_, files_.empty() ? "the context" : files_.front().str()};
-        const Handle<Instance> instance = compile_instance({.files = files_}, context_, options_,
-                                                           {background, watch_ ? &inputs : nullptr, &precompiled_});
+        const Handle<Instance> instance = compile_instance(
+            {.files = files_}, context_, options_, {background, watch_ ? &inputs : nullptr, &precompiled_, true});
         instance->image().symbols();  // read here, so that the swap need not
         if (slot_) instance->compile(symbols_in_use(*slot_, instance->image()), Wait::yes);
         result.instance = instance;

@@ -102,6 +102,7 @@ std::vector<std::string> idle_options(std::span<const InputFacts> inputs, const 
                             !compile.instantiate.empty() || !compile.options.empty() ||
                             compile.compiler != Compiler::automatic || !compile.compile_commands.str().empty();
     idle(for_source && !any(Kind::source), "compile (-I, -D and the like)", "it is not source");
+    idle(compile.types == true && !any(Kind::source), "types (--types)", "it is not source");
     return warnings;
 }
 

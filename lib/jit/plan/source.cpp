@@ -13,6 +13,8 @@ using Action = Step::Action;
 /// Source goes straight to a cubin, unless something is to be done to its PTX. Empty if nothing is.
 std::string_view reason_for_ptx(Version release, bool alone, const Task& task) {
     const LoadOptions& options = task.options;
+    const bool is_kept = task.goal == Goal::build || task.goal == Goal::compile;
+    if (is_kept && task.wants_types) return "the types are stored in PTX";
     if (task.goal == Goal::compile) return {};
     if (task.target.driver && release.major > task.target.driver->major)
         return "the driver is older than its cubins need";

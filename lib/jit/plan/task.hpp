@@ -46,6 +46,10 @@ struct Task {
     std::span<const std::string> required{};
     /// What a source's raw options give ptxas, beyond what `JitOptions` can say.
     std::vector<std::string> ptxas_flags{};
+    /// `CompileOptions::types`, or its default for this kind of task.
+    bool wants_types = options.compile.types.value_or(false);
+    /// This is the compile that tells them.
+    bool types_only = false;
     /// Settled where the task is made, so that a plan need not ask the system.
     unsigned threads = thread_count(options.jit.threads);
 };

@@ -15,6 +15,7 @@
 #include "jit/source/precompiled.hpp"
 #include "jit/source/public_headers.hpp"
 #include "jit/source/stand_ins.hpp"
+#include "jit/source/types.hpp"
 #include "platform/files.hpp"
 #include "rewrite/per_kernel.hpp"
 #include "support/error.hpp"
@@ -61,6 +62,7 @@ Digest Compilation::headers_digest() const {
 Digest Compilation::input() const {
     Hasher key;
     key.add(headers_digest()).add(name_).add(source_).add(scan_.doubt()).add(task_.options.strict ? 1 : 0);
+    key.add(task_.types_only ? 1 : 0);
     add_to_key(key, options_.instantiate);
     add_to_key(key, options_.limits);
     for (std::size_t i = 0; i < foreseen_; ++i)
@@ -71,12 +73,14 @@ Digest Compilation::input() const {
 Artifact Compilation::run() {
     const bool nvrtc = step_.action == Step::Action::nvrtc;
     if (nvrtc && beyond_nvrtc_) throw Error{*beyond_nvrtc_};
-    log(LogLevel::info, "compiling {}{}", name_, nvrtc ? "" : " with nvcc");
+    log(LogLevel::info, "{} {}{}", task_.types_only ? "reading the types in" : "compiling", name_,
+        nvrtc ? "" : " with nvcc");
     const std::int64_t started = file_clock_now();
     PrecompiledHeaders::Use precompiled;
     if (nvrtc && task_.precompiled != nullptr && abilities_of(step_.release).precompiled_headers &&
         scan_.doubt().empty())
-        precompiled = task_.precompiled->use(source_, name_, options_, key_of(step_, headers_digest()));
+        precompiled =
+            task_.precompiled->use(source_, {name_, task_.types_only}, options_, key_of(step_, headers_digest()));
 
     Invocation call = invocation();
     if (precompiled) {
@@ -95,10 +99,15 @@ Artifact Compilation::run() {
     artifact.record.log = printable(output.log);
     for (std::size_t i = 0; i < output.symbols.size(); ++i)
         artifact.record.aliases[options_.instantiate[i]] = output.symbols[i];
-    if (!nvrtc && step_.output == Format::ptx && !options_.instantiate.empty()) resolve_instances(artifact);
     if (precompiled && output.opened) precompiled.complete(*output.opened);
     note_headers(artifact, output, started);
     if (precompiled && artifact.doubt.empty()) precompiled.keep(output.opened, artifact.dependencies);
+    if (task_.types_only) {
+        artifact.code = reduced_to_types(to_image({.code = artifact.code}, name_, Producer::nvcc, options_.limits));
+        artifact.record = {};
+        return artifact;
+    }
+    if (!nvrtc && step_.output == Format::ptx && !options_.instantiate.empty()) resolve_instances(artifact);
     std::ranges::move(code_left_out(artifact.record.log), std::back_inserter(remarks));
     note_remarks(artifact.record, remarks);
     note_symbols(artifact.record, step_.output == Format::ptx ? artifact.code : output.ptx);
@@ -130,7 +139,7 @@ CompilerOutput Compilation::by_nvrtc(const Invocation& call, std::vector<Remark>
     const OwnCode own = read_own_code(source_, name_, options_, scan_);
     doubts = doubts_about(own);
     give_way_to_nvcc(doubts);
-    const ConstantNames constants = host_constants_in(own);
+    const ConstantNames constants = task_.types_only ? ConstantNames{} : host_constants_in(own);
     CompilerOutput output = without_constants(call, constants);
 
     if (!output.code) {

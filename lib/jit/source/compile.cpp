@@ -9,6 +9,9 @@
 #include "jit/source/compile_commands.hpp"
 #include "jit/source/instances.hpp"
 #include "jit/source/options.hpp"
+#include "jit/source/precompiled.hpp"
+#include "jit/source/remembered_files.hpp"
+#include "jit/source/types.hpp"
 #include "support/encoding.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
@@ -31,22 +34,8 @@ std::string clean_source(std::string_view raw, std::string_view name) {
     return text;
 }
 
-/// The files that have needed nvcc, so that their later saves need not wait for NVRTC to fail.
-class NvccFiles {
-public:
-    bool contains(const std::string& name) {
-        const std::lock_guard lock{mutex_};
-        return paths_.contains(absolute_path(name));
-    }
-    void add(const std::string& name) {
-        const std::lock_guard lock{mutex_};
-        if (is_file(name)) paths_.insert(absolute_path(name));
-    }
-
-private:
-    std::mutex mutex_;
-    std::set<std::string> paths_;
-};
+/// Those that have needed nvcc.
+struct NvccFiles : RememberedFiles {};
 
 /// Of several sources, each instantiates the templates that it or a header of its own names.
 void drop_foreign_instances(CompileOptions& options, std::string_view source, const IncludeScan& scan) {
@@ -68,7 +57,20 @@ void tell_watcher(const Task& task, const IncludeScan& scan) {
     }
 }
 
-/// nvcc's PTX as the cubin that `compile` was asked for.
+Outcome follow_with_types(const Route& route, const Task& task, SourceFile& source, const InputFacts& facts) {
+    TypesCompile types{source, facts, task};
+    // Only one compile at a time can use precompiled headers, which save more than a second thread would.
+    const bool takes_turns = task.precompiled != nullptr && route.steps.front().action == Step::Action::nvrtc &&
+                             PrecompiledHeaders::would_pay(source.scan);
+    Outcome real;
+    parallel_for(2, takes_turns ? 1 : task.threads, [&](std::size_t job) {
+        if (job == 0) real = follow(route, {.task = task, .source = &source});
+        if (job == 1) types.start();
+    });
+    return {types.finish(real.code.value()), real.step};
+}
+
+/// PTX as the cubin that `compile` was asked for.
 Image assembled(const Image& ptx, Task task) {
     LoadOptions& options = task.options;
     const auto from_runtime = [](const Symbol& symbol) { return is_device_runtime(symbol.symbol); };
@@ -100,7 +102,8 @@ CompiledSource compile_source(std::string_view raw, const std::string& name, Tas
     const Route route = plan({&facts, 1}, task, local_tools());
 
     try {
-        const auto [code, step] = follow(route, {.task = task, .source = &source});
+        const auto [code, step] = task.wants_types ? follow_with_types(route, task, source, facts)
+                                                   : follow(route, {.task = task, .source = &source});
         const bool by_nvcc = step.action == Step::Action::nvcc;
         if (by_nvcc && options.compiler == Compiler::automatic) per_process<NvccFiles>().add(name);
         if (code->from_cache() && task.dependencies != nullptr) {

@@ -15,7 +15,7 @@ namespace {
 /// With fewer headers than this, writing and reading a set costs as much as it saves.
 constexpr std::ptrdiff_t fewest_headers = 50;
 /// A set takes up to a few hundred MB of the temporary folder.
-constexpr int most_sets = 8;
+constexpr int most_sets = 12;
 constexpr std::uint64_t room = std::uint64_t{1} << 30;
 
 std::atomic<int> live_sets = 0;
@@ -84,13 +84,18 @@ void PrecompiledHeaders::Use::keep(const std::optional<std::vector<std::string>>
     *slot_ = set_;
 }
 
-PrecompiledHeaders::Use PrecompiledHeaders::use(std::string_view source, const std::string& name,
+bool PrecompiledHeaders::would_pay(const IncludeScan& scan) {
+    const auto exists = [](const Dependency& file) { return file.content.has_value(); };
+    return std::ranges::count_if(scan.dependencies(), exists) >= fewest_headers;
+}
+
+PrecompiledHeaders::Use PrecompiledHeaders::use(std::string_view source, const User& user,
                                                 const CompileOptions& options, const Digest& flags) {
     Use use;
     use.turn_ = std::unique_lock<std::mutex>{per_process<Turn>(), std::try_to_lock};
     const std::string_view start = source.substr(0, end_of_includes(source));
     if (!use.turn_ || start.empty()) return {};
-    use.slot_ = &sets_[name];
+    use.slot_ = &sets_[user];
     use.set_ = *use.slot_;
     use.source_ = fmt::format("{}#pragma nv_hdrstop\n#line {}\n{}", start, line_number(source, start.size()),
                               source.substr(start.size()));
@@ -100,9 +105,8 @@ PrecompiledHeaders::Use PrecompiledHeaders::use(std::string_view source, const s
         return use;
     use.set_.reset();
     use.slot_->reset();
-    const IncludeScan scan{start, name, options, toolkit().include_paths};
-    const auto exists = [](const Dependency& file) { return file.content.has_value(); };
-    if (live_sets >= most_sets || std::ranges::count_if(scan.dependencies(), exists) < fewest_headers) return {};
+    const IncludeScan scan{start, user.source_name, options, toolkit().include_paths};
+    if (live_sets >= most_sets || !would_pay(scan)) return {};
     use.set_ = std::make_shared<Set>();
     if (use.folder().empty()) return {};
     use.set_->key = key;

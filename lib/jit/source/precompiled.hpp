@@ -13,6 +13,16 @@ namespace cuload::detail {
 class PrecompiledHeaders {
 public:
     struct Set;
+    /// The compile for types has other flags than the real one, and so a set of its own.
+    struct User {
+        std::string source_name;
+        bool for_types;
+
+        auto operator<=>(const User&) const = default;
+    };
+
+    /// Whether a source has enough headers for a set to pay.
+    static bool would_pay(const IncludeScan& scan);
 
     /// One compile's use of a set. Unless `keep` is called, a set that this compile was to make is dropped.
     class Use {
@@ -37,11 +47,11 @@ public:
     };
 
     /// Empty where it would not pay, or there is no room. `flags` covers all else that affects the compile.
-    Use use(std::string_view source, const std::string& name, const CompileOptions& options, const Digest& flags);
+    Use use(std::string_view source, const User& user, const CompileOptions& options, const Digest& flags);
 
 private:
-    /// By source. Guarded by the turn.
-    std::map<std::string, std::shared_ptr<Set>> sets_;
+    /// Guarded by the turn.
+    std::map<User, std::shared_ptr<Set>> sets_;
 };
 
 }  // namespace cuload::detail

@@ -65,14 +65,15 @@ private:
 
 Handle<Instance> compile_instance(Given given, const Context& context, const LoadOptions& options,
                                   const Reloading& reloading) {
-    auto preparation =
-        std::make_unique<Preparation>(std::move(given), Task{.goal = Goal::load,
-                                                             .target = target_in(context),
-                                                             .options = options,
-                                                             .prefer_lto = options.compile.output == Format::lto,
-                                                             .background = reloading.background,
-                                                             .dependencies = reloading.dependencies,
-                                                             .precompiled = reloading.precompiled});
+    auto preparation = std::make_unique<Preparation>(
+        std::move(given), Task{.goal = Goal::load,
+                               .target = target_in(context),
+                               .options = options,
+                               .prefer_lto = options.compile.output == Format::lto,
+                               .background = reloading.background,
+                               .dependencies = reloading.dependencies,
+                               .precompiled = reloading.precompiled,
+                               .wants_types = options.compile.types.value_or(reloading.types_by_default)});
     Prepared prepared = preparation->first();
     Handle<Instance> instance;
     if (auto* const parted = std::get_if<Parted>(&prepared)) {

@@ -10,6 +10,7 @@ struct Reloading {
     bool background = false;
     DependencyList* dependencies = nullptr;
     PrecompiledHeaders* precompiled = nullptr;
+    bool types_by_default = false;
 };
 
 /// All of a load but `Instance::load`: the slow part, which stalls nobody. The context must be current.
