@@ -12,7 +12,7 @@ struct Migration {
     const Variable& from;
     const Variable& to;
     std::span<const std::byte> old_value;
-    /// Starts as the new initial value.
+    /// Starts as the new initial value, with what `PluginOptions::migrate_by_name` has kept.
     std::span<std::byte> new_value;
 };
 
@@ -30,6 +30,9 @@ struct PluginOptions {
     /// If the first build fails, start with no symbols, as generation 0. The first `poll()` gives the error, and the
     /// first good save brings the plugin to life.
     bool start_broken = false;
+    /// Where a variable's type changes, each member and element that keeps its name and type keeps its value.
+    /// The event names the others. `migrate` runs afterwards, and has the last word.
+    bool migrate_by_name = false;
 };
 
 /// What a reload did, or why the old code is still running.

@@ -91,6 +91,7 @@ constexpr Key keys[] = {
     {"reset",          [](auto& all, auto&, auto& value) { all.plugin.reset.push_back(value.text()); }},
     {"detach-handles", [](auto& all, auto&, auto& value) { all.plugin.detach_handles = value.flag(); }},
     {"start-broken",   [](auto& all, auto&, auto& value) { all.plugin.start_broken = value.flag(); }},
+    {"migrate-by-name", [](auto& all, auto&, auto& value) { all.plugin.migrate_by_name = value.flag(); }},
     {"device",         [](auto&, auto& load, auto& value) { load.device = value.number(); }},
     {"image",          [](auto&, auto& load, auto& value) { load.image = value.number(); }},
     {"limit",          [](auto&, auto& load, auto& value) { set_limit(load.limits, value); }},
@@ -109,6 +110,7 @@ constexpr Key keys[] = {
     {"instantiate",    [](auto&, auto& load, auto& value) { load.compile.instantiate.push_back(value.text()); }},
     {"nvrtc",          [](auto&, auto& load, auto& value) { load.compile.options.push_back(value.text()); }},
     {"relocatable",    [](auto&, auto& load, auto& value) { load.compile.relocatable = value.flag(); }},
+    {"types",          [](auto&, auto& load, auto& value) { load.compile.types = value.flag(); }},
     {"lto",            [](auto&, auto& load, auto& value) { set_output(load.compile, Format::lto, value); }},
     {"ptx",            [](auto&, auto& load, auto& value) { set_output(load.compile, Format::ptx, value); }},
     {"compile-commands", [](auto& all, auto& load, auto& value) {

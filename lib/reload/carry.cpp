@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "reload/member_moves.hpp"
 #include "runtime/imports.hpp"
 #include "runtime/memory/transfer.hpp"
 #include "support/error.hpp"
@@ -44,7 +45,7 @@ void Carry::decide(const CarryStep& step, ReloadEvent& event) {
         event.added.push_back(name);
     } else if (step.action == Action::drop) {
         event.dropped.push_back(name);
-    } else if (step.action == Action::migrate && migrate(step)) {
+    } else if (step.action == Action::migrate && migrate(step, name, event)) {
         event.migrated.push_back(name);
     } else if (step.action != Action::carry) {
         event.reset.push_back({name, std::string{step.reason}});
@@ -77,20 +78,38 @@ bool Carry::is_stale(const Variable& variable, const std::string& name) {
     return aim == Aim::inside;
 }
 
-bool Carry::migrate(const CarryStep& step) {
-    if (!options_.migrate || step.to->internal || !has_values(step)) return false;
+bool Carry::migrate(const CarryStep& step, const std::string& name, ReloadEvent& event) {
+    const bool by_name = options_.migrate_by_name && step.from->type && step.to->type;
+    if ((!options_.migrate && !by_name) || step.to->internal || !has_values(step)) return false;
     const std::vector<std::byte> old_value = read(*step.from);
     std::vector<std::byte> new_value = step.to->initial_value();
-    // The application's callback is the one thing that may compile or log under the swap lock.
+    const Migration migration{*step.from, *step.to, old_value, new_value};
+
+    const auto is_stale = [&](Bytes bytes) { return aim_of(bytes, old_memory_) == Aim::inside; };
+    const MemberChanges changes = by_name ? move_members(migration, name, is_stale) : MemberChanges{};
+    if (options_.migrate ? !ask_application(migration) : !changes.keeps_any) return false;
+    migrated_[step.to] = std::move(new_value);
+
+    event.reset.insert(event.reset.end(), changes.reset.begin(), changes.reset.end());
+    event.added.insert(event.added.end(), changes.added.begin(), changes.added.end());
+    event.dropped.insert(event.dropped.end(), changes.dropped.begin(), changes.dropped.end());
+    if (!changes.edited.empty())
+        event.warnings.push_back("these keep their values, although their initial values have changed: " +
+                                 join(changes.edited, ", "));
+    return true;
+}
+
+bool Carry::ask_application(const Migration& migration) const {
+    // Its callback is the one thing that may compile or log under the swap lock.
     const int locks = std::exchange(swap_locks_held, 0);
     try {
-        if (options_.migrate({*step.from, *step.to, old_value, new_value})) migrated_[step.to] = std::move(new_value);
+        const bool takes_value = options_.migrate(migration);
+        swap_locks_held = locks;
+        return takes_value;
     } catch (...) {
         swap_locks_held = locks;
         throw current_error(Cause::invalid_argument);
     }
-    swap_locks_held = locks;
-    return has_migrated(*step.to);
 }
 
 void Carry::warn_of_pointers_elsewhere(std::span<const Handle<Instance>> importers, ReloadEvent& event) const {

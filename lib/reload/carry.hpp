@@ -26,7 +26,8 @@ private:
     /// False for a variable that nothing has needed yet, and so still has its initial value.
     bool has_values(const CarryStep& step) const { return from_.is_loaded(*step.from) && to_.is_loaded(*step.to); }
     bool is_stale(const Variable& variable, const std::string& name);
-    bool migrate(const CarryStep& step);
+    bool migrate(const CarryStep& step, const std::string& name, ReloadEvent& event);
+    bool ask_application(const Migration& migration) const;
     std::vector<std::byte> read(const Variable& old) const { return read(old, from_.storage_of(old).address); }
     std::vector<std::byte> read(const Variable& variable, CUdeviceptr address) const;
 

@@ -1,3 +1,3 @@
 sources += files(
-  'carry.cpp', 'carry_rules.cpp', 'event.cpp', 'plugin.cpp', 'rebuilder.cpp', 'swap.cpp', 'watcher.cpp',
+  'carry.cpp', 'carry_rules.cpp', 'event.cpp', 'member_moves.cpp', 'plugin.cpp', 'rebuilder.cpp', 'swap.cpp', 'watcher.cpp',
 )

@@ -120,15 +120,15 @@ private:
         const ContextScope scope{context_, next->image().name()};
         collect();
         keep_if_refused(next, [&] { next->load(); });
-        event.warnings = next->image().warnings();
+        event.warnings = next->warnings();
 
         Swap swap{*slot, next, options_.detach_handles};
-        keep_if_refused(next,
-                        [&] { swap.rebind([&](const Variable&) { return static_cast<bool>(options_.migrate); }); });
+        const bool migrates = options_.migrate || options_.migrate_by_name;
+        keep_if_refused(next, [&] { swap.rebind([&](const Variable&) { return migrates; }); });
         // No more work can be queued on the old code now, so after this its variables are final.
         expect_success(synchronize(scope.cuda, context_), "finish the work queued on", next->image().name());
         const Carry carry{swap.previous(), *next, options_, event};
-        if (options_.migrate)
+        if (migrates)
             keep_if_refused(next, [&] { swap.rebind([&](const Variable& each) { return carry.has_migrated(each); }); });
         carry.warn_of_pointers_elsewhere(swap.importers(), event);
         carry.write();

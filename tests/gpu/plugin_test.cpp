@@ -141,3 +141,34 @@ GPU_TEST("a plugin of several files is linked again, and keeps its statics") {
     REQUIRE(next_event(plugin).ok());
     CHECK(run_once(plugin) == 20);
 }
+
+GPU_TEST("kernels see what is written to members by name, on demand too, and after the members have moved") {
+    const auto source = [](const std::string& members) {
+        return "struct Scene { " + members + R"( }; __constant__ Scene scene;
+__global__ void a(float* out) { out[0] = scene.gain * scene.taps[2]; }
+__global__ void b(float* out) { out[1] = scene.mode; })";
+    };
+    for (const bool on_demand : {false, true}) {
+        const Folder folder;
+        Plugin plugin{folder.write("a.cu", source("int mode; float gain, taps[3];")),
+                      {.load = {.on_demand = on_demand}, .watch = false, .migrate_by_name = true}};
+        const Buffer<float> out{2};
+        const auto results = [&] {
+            for (const char* const name : {"a", "b"}) plugin.kernel<void(float*)>(name)({}, out);
+            return out.read();
+        };
+        const auto gain = plugin.global<float>("scene.gain");
+        const auto mode = plugin.global<int>("scene.mode");
+        plugin.global<float>("scene.taps[2]").write(3);
+        CHECK(results() == std::vector<float>{0, 0});
+        gain.write(2);
+        mode.write(5);
+        CHECK(results() == std::vector<float>{6, 5});
+
+        folder.write("a.cu", source("float taps[4]; double extra; float gain; int mode;"));
+        REQUIRE(plugin.reload().ok());
+        CHECK(results() == std::vector<float>{6, 5});
+        Batch{}.set(gain, 4.0F).set(mode, -1).submit();
+        CHECK(results() == std::vector<float>{12, -1});
+    }
+}

@@ -1,0 +1,153 @@
+#include "reload/member_moves.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "image/types/type.hpp"
+
+namespace cuload::detail {
+namespace {
+
+/// A place on both sides, or a distance.
+struct Pair {
+    std::size_t from = 0;
+    std::size_t to = 0;
+
+    Pair operator+(const Pair& other) const noexcept { return {from + other.from, to + other.to}; }
+};
+
+/// One member, in every element of the arrays that it lies in.
+struct Move {
+    struct Repeat {
+        std::size_t count;
+        Pair stride;
+    };
+
+    std::string name;
+    Pair offset{};
+    std::vector<Repeat> repeats{};
+
+    /// Whether `test` holds at any of its places.
+    bool any(const std::function<bool(Pair)>& test) const { return any_from(offset, repeats, test); }
+
+private:
+    static bool any_from(Pair at, std::span<const Repeat> rest, const std::function<bool(Pair)>& test) {
+        if (rest.empty()) return test(at);
+        for (std::size_t i = 0; i < rest.front().count; ++i, at = at + rest.front().stride) {
+            if (any_from(at, rest.subspan(1), test)) return true;
+        }
+        return false;
+    }
+};
+
+/// An anonymous union goes by its first member.
+const std::string& name_of(const TypeMember& member) {
+    return member.name.empty() && !member.type->members.empty() ? name_of(member.type->members.front()) : member.name;
+}
+
+const TypeMember* namesake(const TypeMember& member, const Type& other) {
+    const auto found = std::ranges::find(other.members, name_of(member), name_of);
+    return found == other.members.end() ? nullptr : &*found;
+}
+
+bool has_named_members(const Type& type) {
+    return type.form == Type::Form::structure && std::ranges::none_of(type.members, is_unnamed, name_of);
+}
+
+class Mover {
+public:
+    Mover(const Migration& migration, const std::function<bool(Bytes)>& is_stale)
+        : migration_{migration}, is_stale_{is_stale} {}
+
+    void follow(const Type& from, const Type& to, const Move& move) {
+        if (from.element && to.element) return follow_elements(from, to, move);
+        if (has_named_members(from) && has_named_members(to)) return follow_members(from, to, move);
+        if (is_same_type(from, to)) return copy(move, to.size, to);
+        changes.reset.push_back({move.name, "its type changed"});
+    }
+
+    MemberChanges changes;
+
+private:
+    void follow_elements(const Type& from, const Type& to, Move move) {
+        const std::size_t kept = std::min(from.count(), to.count());
+        const auto note_rest = [&](const Type& longer, std::vector<std::string>& names) {
+            if (longer.count() > kept) names.push_back(fmt::format("{}[{}..{}]", move.name, kept, longer.count() - 1));
+        };
+        note_rest(from, changes.dropped);
+        note_rest(to, changes.added);
+        if (to.element->form == Type::Form::scalar && is_same_type(*from.element, *to.element))
+            return copy(move, kept * to.element->size, *to.element);
+        if (to.element->form != Type::Form::scalar) move.name += "[]";
+        move.repeats.push_back({kept, {from.element->size, to.element->size}});
+        follow(*from.element, *to.element, move);
+    }
+
+    void follow_members(const Type& from, const Type& to, const Move& owner) {
+        for (const TypeMember& old : from.members) {
+            if (namesake(old, to) == nullptr) changes.dropped.push_back(owner.name + '.' + name_of(old));
+        }
+        for (const TypeMember& now : to.members) {
+            const TypeMember* const old = namesake(now, from);
+            Move move{owner.name + '.' + name_of(now), owner.offset, owner.repeats};
+            if (old == nullptr) {
+                changes.added.push_back(move.name);
+                continue;
+            }
+            move.offset = move.offset + Pair{old->offset, now.offset};
+            if (old->bits != now.bits || (now.bits != 0 && !is_same_type(*old->type, *now.type))) {
+                changes.reset.push_back({move.name, "its type changed"});
+            } else if (now.bits != 0) {
+                copy_bits(move, {old->first_bit, now.first_bit}, now.bits);
+            } else {
+                follow(*old->type, *now.type, move);
+            }
+        }
+    }
+
+    void copy(const Move& move, std::size_t size, const Type& type) {
+        const auto old_at = [&](Pair at) { return migration_.old_value.subspan(at.from, size); };
+        if (type.kind != Kind::floating && move.any([&](Pair at) { return is_stale_(old_at(at)); })) {
+            changes.reset.push_back({move.name, "it points into the old variables"});
+            return;
+        }
+        bool edited = false;
+        move.any([&](Pair at) {
+            const std::span target = migration_.new_value.subspan(at.to, size);
+            edited |= !std::ranges::equal(Bytes{old_initial_}.subspan(at.from, size), target);
+            std::ranges::copy(old_at(at), target.begin());
+            return false;
+        });
+        if (edited) changes.edited.push_back(move.name);
+        changes.keeps_any = true;
+    }
+
+    void copy_bits(const Move& move, Pair first, std::size_t count) {
+        move.any([&](Pair at) {
+            for (std::size_t i = 0; i < count; ++i) {
+                const auto [from, to] = first + Pair{i, i};
+                const std::byte bit = migration_.old_value[at.from + from / 8] >> from % 8 & std::byte{1};
+                std::byte& target = migration_.new_value[at.to + to / 8];
+                target = (target & ~(std::byte{1} << to % 8)) | bit << to % 8;
+            }
+            return false;
+        });
+        changes.keeps_any = true;
+    }
+
+    const Migration& migration_;
+    const std::function<bool(Bytes)>& is_stale_;
+    std::vector<std::byte> old_initial_ = migration_.from.initial_value();
+};
+
+}  // namespace
+
+MemberChanges move_members(const Migration& migration, const std::string& name,
+                           const std::function<bool(Bytes)>& is_stale) {
+    Mover mover{migration, is_stale};
+    mover.follow(*migration.from.type, *migration.to.type, {name});
+    return std::move(mover.changes);
+}
+
+}  // namespace cuload::detail

@@ -1,0 +1,249 @@
+// Types that the compiler tells, and members by name, on the stand-in driver.
+#include <cuload/cuload.h>
+
+#include <atomic>
+
+#include "fake/driver.hpp"
+
+namespace {
+
+using Names = std::vector<std::string>;
+
+struct Lamp {
+    float power;
+    int colour[3];
+};
+struct Scene {
+    char tag;
+    Lamp lamps[3];
+    int mode;
+};
+
+constexpr std::string_view scene_source = R"(struct Lamp { float power; int colour[3]; };
+struct Scene { char tag; Lamp lamps[3]; int mode; };
+__constant__ Scene scene = {1, {}, 7};
+__global__ void run(Lamp lamp, float* out) { *out = lamp.power + scene.mode; })";
+
+const LoadOptions typed{.compile = {.types = true}};
+
+/// A plugin whose file the test rewrites.
+struct Edited {
+    explicit Edited(std::string_view source, PluginOptions options = {.watch = false})
+        : plugin{folder.write("a.cu", source), std::move(options)} {}
+
+    ReloadEvent save(std::string_view source) {
+        folder.write("a.cu", source);
+        return plugin.reload();
+    }
+
+    Folder folder;
+    Plugin plugin;
+};
+
+Names reset_in(const ReloadEvent& event) {
+    Names names;
+    for (const ReloadEvent::Reset& each : event.reset) names.push_back(each.name);
+    return names;
+}
+
+}  // namespace
+
+FAKE_TEST("a member is reached by its name, and its type and indices are checked") {
+    const Folder folder;
+    const std::string file = folder.write("a.cu", scene_source);
+    const Module code = Module::load(file, typed);
+    code.global<float>("scene.lamps[2].power").write(40);
+    code.global<int[]>("scene.lamps[1].colour").write({1, 2, 3});
+    code.global<Lamp>("scene.lamps[0]").write({5, {}});
+    const int nine = 9;
+    code.write("scene.lamps[1].colour[2]", &nine, sizeof nine);
+    const Scene scene = code.global<Scene>("scene").read();
+    CHECK((scene.lamps[2].power == 40 && scene.lamps[0].power == 5 && scene.tag == 1 && scene.mode == 7));
+    CHECK((scene.lamps[1].colour[1] == 2 && scene.lamps[1].colour[2] == 9));
+    CHECK(code.global<int>("scene.mode").info().initial_value().front() == std::byte{7});
+    CHECK(code.warnings().empty());
+
+    CHECK_REFUSED(code.global<int>("scene.lamps[2].power"), type_mismatch, "scene.lamps[2].power", "f32");
+    CHECK_REFUSED(code.global<float[]>("scene.lamps[0]"), type_mismatch, "colour");
+    CHECK_REFUSED(code.global<float>("scene.lamps[3].power"), out_of_range, "3 elements");
+    CHECK_REFUSED(code.global<float>("scene.lamps[-1].power"), out_of_range, "3 elements");
+    CHECK_REFUSED(code.global<float>("scene.lamps[i].power"), invalid_argument, "whole number");
+    CHECK_REFUSED(code.global<float>("scene.lamps[0].powr"), not_found, "the nearest: power");
+    CHECK_REFUSED(code.global<float>("scene.lamps.power"), not_found, "is an array");
+    CHECK_REFUSED(code.global<int>("scen.mode"), not_found, "the nearest: scene");
+    CHECK_REFUSED(code.write("scene.tag", &nine, sizeof nine), out_of_range, "1 byte");
+    CHECK(!code.find_global<int>("scene.nothing"));
+    CHECK_REFUSED(Module::load(file).global<int>("scene.mode"), not_found, "no known layout", "--types");
+}
+
+FAKE_TEST("a member is reached through an annotation, an import, and the C interface") {
+    const Folder folder;
+    const Module annotated = Module::load(folder.write("a.cu", R"(#include <cuload/layout.cuh>
+struct Pair { int a; float b; }; __device__ Pair pairs[2000]; CULOAD_LAYOUT(pairs, b);)"));
+    annotated.global<float>("pairs[1999].b").write(2);
+    CHECK(annotated.global<float>("pairs[1999].b").address() ==
+          reinterpret_cast<float*>(annotated.global<std::byte[]>("pairs").address()) + 3999);
+    CHECK_REFUSED(annotated.global<int>("pairs[0].a"), not_found, "that it lists");
+
+    const std::string importer = folder.write(
+        "b.cu",
+        "struct Pair { int a; float b; }; extern __device__ Pair pairs[2000]; __global__ void k() { ++pairs[0].a; }");
+    const Module user = Module::load(
+        importer, {.compile = {.types = true}, .imports = {{"pairs", annotated.global<std::byte[]>("pairs")}}});
+    CHECK(user.global<float>("pairs[1999].b").read() == 2);
+
+    cuload_options* const options = cuload_options_new();
+    REQUIRE(cuload_options_set(options, "types", "true", nullptr));
+    cuload_module* const module = cuload_module_load(folder.write("c.cu", scene_source).c_str(), options, nullptr);
+    cuload_global* const mode = cuload_module_global(module, "scene.mode", nullptr);
+    int value = 0;
+    CHECK(cuload_global_read(mode, &value, sizeof value, 0, nullptr, nullptr));
+    CHECK(value == 7);
+    cuload_global_free(mode);
+    cuload_module_free(module);
+    cuload_options_free(options);
+}
+
+FAKE_TEST("a lookup that only the compiler's types show to be wrong is a warning, and a refusal under strict") {
+    struct Other {
+        int power;
+        int colour[3];
+    };
+    const Folder folder;
+    const std::string file =
+        folder.write("a.cu", std::string{scene_source} + "__device__ Lamp lamp; __device__ float4 vectors[2];");
+    const Module code = Module::load(file, typed);
+    code.global<float[]>("vectors");
+    code.global<Lamp>("lamp");
+    code.kernel<void(Lamp, float*)>("run");
+    CHECK(code.warnings().empty());
+    code.global<Other>("lamp");
+    code.global<int[]>("vectors");
+    code.kernel<void(Other, float*)>("run");
+    CHECK(code.warnings().size() == 3);
+
+    const Module strict = Module::load(file, {.compile = {.types = true}, .strict = true});
+    CHECK_REFUSED(strict.global<Other>("lamp"), type_mismatch, "'power' is a 4-byte float");
+    CHECK_REFUSED(strict.kernel<void(Other, float*)>("run"), type_mismatch, "parameter 1");
+}
+
+FAKE_TEST("a reload carries no bytes into another type") {
+    const std::pair<std::string, std::string> changes[] = {
+        {"int a, b;", "float a; int b;"},
+        {"int a, b;", "int b, a;"},
+        {"int a[2];", "unsigned a[2];"},
+        {"int a[1][2];", "int a[2][1];"},
+        {"union { int a; char b; };", "union { float a; char b; };"},
+        {"int a : 3, b : 4;", "int a : 4, b : 3;"},
+        {"enum { x, y } a;", "enum { y, x } a;"},
+        {"float* a;", "int* a;"},
+        {"bool a;", "unsigned char a;"},
+    };
+    const auto source = [](const std::string& members) { return "struct S { " + members + " }; __device__ S s;"; };
+    Edited code{source("")};
+    for (const auto& [before, after] : changes) {
+        CAPTURE(after);
+        code.save(source(before));
+        CHECK(code.save(source(before) + "__global__ void k() {}").carried == Names{"s"});
+        CHECK(reset_in(code.save(source(after))) == Names{"s"});
+    }
+    code.save(source("enum { x, y } a; const int* b;"));
+    CHECK(code.save(source("enum { x, y, z } a; int* b;")).carried == Names{"s"});
+
+    Edited untyped{source("int a;"), {.load = {.compile = {.types = false}}, .watch = false}};
+    CHECK(untyped.save(source("float a;")).carried == Names{"s"});
+}
+
+FAKE_TEST("with migrate_by_name, members keep their values, and handles follow them") {
+    const auto source = [](const std::string& lamp, const std::string& scene) {
+        return "struct Lamp { " + lamp + " }; struct Scene { " + scene +
+               " }; __device__ Scene scene; __device__ int other;";
+    };
+    Edited code{source("float power; int old;", "int width; Lamp lamps[3]; unsigned flag : 3; int* link; float gain;"),
+                {.watch = false, .migrate_by_name = true}};
+    const auto power = code.plugin.global<float>("scene.lamps[1].power");
+    const auto gain = code.plugin.global<float>("scene.gain");
+    power.write(40);
+    gain.write(0.5F);
+    code.plugin.global<int>("scene.width").write(640);
+    code.plugin.global<int*>("scene.link").write(code.plugin.global<int>("other").address());
+    code.plugin.global<std::byte[]>("scene").slice(28, 1).write({std::byte{5}});
+
+    const ReloadEvent event = code.save(
+        source("char on; float power;", "unsigned : 6, flag : 3; float gain, width; Lamp lamps[2]; int* link;"));
+    REQUIRE_MESSAGE(event.ok(), event.message());
+    CHECK(event.migrated == Names{"scene"});
+    CHECK(reset_in(event) == Names{"scene.width", "scene.link"});
+    CHECK(event.added == Names{"scene.lamps[].on"});
+    CHECK(event.dropped == Names{"scene.lamps[2..2]", "scene.lamps[].old"});
+    CHECK((power.read() == 40 && gain.read() == 0.5F && code.plugin.global<float>("scene.width").read() == 0));
+    CHECK(code.plugin.global<int*>("scene.link").read() == nullptr);
+    CHECK(code.plugin.global<std::byte[]>("scene").slice(0, 2).read() == std::vector{std::byte{0x40}, std::byte{1}});
+    power.write(41);
+    CHECK(code.plugin.global<float>("scene.lamps[1].power").read() == 41);
+
+    expect_error(code.save(source("int power;", "float gain; Lamp lamps[2];")).error, Cause::type_mismatch,
+                 {"lamps[1].power"});
+    expect_error(code.save(source("float power;", "float gain; Lamp lamps[1];")).error, Cause::type_mismatch,
+                 {"1 element"});
+    expect_error(code.save(source("float power;", "Lamp lamps[2];")).error, Cause::not_found, {"gain"});
+    CHECK(power.read() == 41);
+}
+
+FAKE_TEST("migrate sees what was kept by name, and has the last word") {
+    bool agrees = true;
+    const auto add_one = [&](const Migration& change) {
+        change.new_value[1] = static_cast<std::byte>(std::to_integer<int>(change.new_value[1]) + 1);
+        return agrees;
+    };
+    Edited code{"__device__ struct { char a; } s;", {.migrate = add_one, .watch = false, .migrate_by_name = true}};
+    const auto a = code.plugin.global<char>("s.a");
+    a.write(4);
+    CHECK(code.save("__device__ struct { char b, a; } s;").migrated == Names{"s"});
+    CHECK(a.read() == 5);
+    agrees = false;
+    CHECK(reset_in(code.save("__device__ struct { char c, b, a; } s;")) == Names{"s"});
+    CHECK(a.read() == 0);
+}
+
+FAKE_TEST("a handle refuses a reload that moves the members of its struct, and not one that renames them") {
+    struct Range {
+        float low, high;
+    };
+    const auto source = [](const std::string& members) {
+        return "struct Range { " + members + " }; __device__ Range range; __global__ void k(Range) {}";
+    };
+    Edited code{source("float low, high;")};
+    {
+        const auto range = code.plugin.global<Range>("range");
+        expect_error(code.save(source("float high, low;")).error, Cause::type_mismatch, {"range", "'low'"});
+        expect_error(code.save(source("int low, high;")).error, Cause::type_mismatch, {"range", "'low'"});
+    }
+    const auto kernel = code.plugin.kernel<void(Range)>("k");
+    expect_error(code.save(source("float high, low;")).error, Cause::type_mismatch, {"parameter 1"});
+    CHECK(code.save(source("float first, high;")).ok());
+}
+
+FAKE_TEST("an edit of a function's body needs no compile for types") {
+    const Folder cache;
+    const Setting setting{"CULOAD_CACHE_DIR", cache.path()};
+    Edited code{scene_source};
+    std::atomic<int> compiles = 0;
+    set_log_sink([&](LogLevel, std::string_view line) { compiles += line.starts_with("reading the types") ? 1 : 0; },
+                 LogLevel::info);
+    CHECK(code.save(replaced(scene_source, "*out = ", "// twice\n*out = 2 * ")).ok());
+    CHECK(compiles == 0);
+    CHECK(code.plugin.global<int>("scene.mode").read() == 7);
+    CHECK(reset_in(code.save(replaced(scene_source, "int mode", "unsigned mode"))) == Names{"scene"});
+    CHECK(compiles == 1);
+    set_log_sink({});
+}
+
+FAKE_TEST("a compile for types that fails costs only the types") {
+    const Folder folder;
+    const std::string file = folder.write("a.cu", "__device__ int v[2];");
+    // Only that compile nests anything.
+    const Module code = Module::load(file, {.compile = {.types = true}, .strict = true, .limits = {.nesting = 1}});
+    CHECK(!code.global<int[]>("v").info().layout);
+    CHECK(any_has(code.warnings(), "the types in"));
+}
