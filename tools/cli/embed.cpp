@@ -12,6 +12,7 @@
 #include "commands.hpp"
 #include "depfile.hpp"
 #include "identifiers.hpp"
+#include "offsets.hpp"
 #include "output.hpp"
 
 namespace cli {
@@ -101,32 +102,42 @@ private:
     std::string attribute() const { return fmt::format("[[gnu::abi_tag(\"{}\")]]", tag); }
 };
 
-std::string constants(const cuload::Symbols& symbols, const Home& home) {
+/// Offsets are checked only on request, since a header without those checks may be in use already.
+std::string constants(const cuload::Symbols& symbols, const Home& home, bool with_offsets) {
+    OffsetChecks offsets;
+    const auto checked = [&](const std::string& type, const std::optional<cuload::Layout>& layout) {
+        return with_offsets && layout ? offsets.checked(type, *layout) : type;
+    };
     std::vector<const cuload::Symbol*> all;
     std::vector<std::string> types;
     for (const cuload::Variable& variable : symbols.variables) {
         if (variable.name.starts_with('$')) continue;  // a string literal
         all.push_back(&variable);
-        types.push_back("VariableName" + type_arguments(variable.size, variable.scalar));
+        types.push_back(
+            checked("::cuload::VariableName" + type_arguments(variable.size, variable.scalar), variable.layout));
     }
     for (const cuload::KernelInfo& kernel : symbols.kernels) {
         std::vector<std::string> parameters;
-        parameters.reserve(kernel.params.size());
-        for (const auto& [size, scalar] : kernel.params)
-            parameters.push_back("::cuload::Param" + type_arguments(size, scalar));
+        for (const auto& [size, scalar] : kernel.params) {
+            const std::string plain = "::cuload::Param" + type_arguments(size, scalar);
+            parameters.push_back(
+                kernel.param_layouts.empty() ? plain : checked(plain, kernel.param_layouts[parameters.size()]));
+        }
         all.push_back(&kernel);
-        types.push_back(fmt::format("KernelName<{}>", comma_list(parameters)));
+        types.push_back(fmt::format("::cuload::KernelName<{}>", comma_list(parameters)));
     }
 
     Identifiers identifiers;
     for (const std::string& taken : {std::string{"image"}, std::string{"image_data"}, home.is_struct ? home.name : ""})
         identifiers.claim(taken);
     const auto names = choose_names(all, identifiers);
-    std::string text;
+    std::string text = offsets.definitions();
     for (std::size_t i = 0; i < all.size(); ++i) {
         const auto define = [&](const std::string& name) {
-            text += fmt::format("{} constexpr ::cuload::{} {}{{{}}};\n", home.storage(), types[i], name,
-                                literal(all[i]->symbol));
+            const std::string symbol = literal(all[i]->symbol);
+            const bool has_base = types[i].starts_with("::cuload::WithOffsets");
+            text += fmt::format("{} constexpr {} {}{{{}}};\n", home.storage(), types[i], name,
+                                has_base ? '{' + symbol + '}' : symbol);
         };
         define(names.at(all[i]));
         if (was_left_mangled(*all[i])) define(identifiers.claim(identifier_from(all[i]->symbol)));
@@ -163,7 +174,12 @@ std::vector<std::string> unused_flags(const Inputs& inputs, const Image& image) 
             "--arch has no effect: {} is not source, and is embedded as it is, with {}; add --cubin to compile it",
             image.name(), comma_list(held)));
     }
-    if (inputs.load.compile != cuload::CompileOptions{})
+    // An image that was built with --types has them already.
+    const auto is_typed = [](const auto& symbol) { return symbol.layout.has_value(); };
+    const auto has_types = [](const cuload::KernelInfo& kernel) { return !kernel.param_layouts.empty(); };
+    const bool is_stored = inputs.load.compile.types && (std::ranges::any_of(image.variables(), is_typed) ||
+                                                         std::ranges::any_of(image.kernels(), has_types));
+    if (inputs.load.compile != cuload::CompileOptions{.types = is_stored ? inputs.load.compile.types : std::nullopt})
         warnings.push_back(fmt::format("the compiler's options have no effect: {} is not source", image.name()));
     return warnings;
 }
@@ -180,7 +196,7 @@ Image compiled(const EmbedFlags& flags) {
     return build_image(inputs, cuload::Format::fatbin);
 }
 
-std::string header_for(const Image& image, const std::string& file, Home home) {
+std::string header_for(const Image& image, const std::string& file, Home home, bool with_offsets) {
     const std::string_view bytes{reinterpret_cast<const char*>(image.bytes().data()), image.bytes().size()};
     home.tag = fmt::format("x{:016x}", XXH64(bytes.data(), bytes.size(), XXH64(file.data(), file.size(), 0)));
     return fmt::format(R"(// Written by cuload embed. Do not edit.
@@ -204,7 +220,7 @@ alignas(16) {storage} constexpr char image_data[] =
 // NOLINTEND
 )",
                        fmt::arg("opening", home.opening()),
-                       fmt::arg("constants", constants(cuload::list_symbols(image), home)),
+                       fmt::arg("constants", constants(cuload::list_symbols(image), home, with_offsets)),
                        fmt::arg("storage", home.storage()), fmt::arg("bytes", literal(bytes)),
                        fmt::arg("file", literal(file)), fmt::arg("closing", home.is_struct ? ";" : ""));
 }
@@ -227,7 +243,8 @@ void embed(const EmbedFlags& flags, Style style) {
         throw cuload::Error{
             cuload::Cause::invalid_argument, warnings.front(), {.hint = "without --strict this is a warning"}};
 
-    write_file(flags.output, header_for(image, std::filesystem::path{file}.filename().string(), home), inputs.files);
+    const std::string name = std::filesystem::path{file}.filename().string();
+    write_file(flags.output, header_for(image, name, home, inputs.load.compile.types.value_or(false)), inputs.files);
     if (!rule.empty()) write_file(flags.depfile, rule, inputs.files);
     print_written(flags.output, image, style, warnings);
 }

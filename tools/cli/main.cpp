@@ -91,6 +91,8 @@ void add_compiling(CLI::App& command, Inputs& inputs) {
     command.add_option("--compiler", compile.compiler, "By default NVRTC, and nvcc for a file that needs it")
         ->transform(CLI::CheckedTransformer(compilers).description(""))
         ->type_name("automatic|nvrtc|nvcc");
+    command.add_flag_callback(
+        "--types", [&] { compile.types = true; }, "Ask the compiler for the layouts of variables and parameters");
     command.add_flag("--strict", inputs.load.strict, "Refuse an image that would need a repair");
 }
 
@@ -211,7 +213,8 @@ void add_commands(CLI::App& app, Flags& flags) {
     add_list(run, "--arg", flags.run.arguments,
              "The next argument: a number, or a buffer such as f32[256] or s32[]=1,2,3")
         ->type_name("VALUE");
-    add_list(run, "--set", flags.run.sets, "Write a variable before the launch")->type_name("NAME[:TYPE]=V,...");
+    add_list(run, "--set", flags.run.sets, "Write a variable or a member before the launch")
+        ->type_name("NAME[:TYPE]=V,...");
     add_list(run, "--get", flags.run.gets, "Print a variable after it")->type_name("NAME[:TYPE]");
     add_extent(run, "--grid", flags.run.grid, "Blocks; by default one, or one cluster");
     add_extent(run, "--block", flags.run.block,

@@ -17,6 +17,8 @@ namespace {
 using cuload::Scalar;
 using namespace std::chrono_literals;
 
+constexpr std::size_t most_shown = 256;
+
 volatile std::sig_atomic_t interrupted = 0;
 
 struct Named {
@@ -99,7 +101,12 @@ public:
         for (const std::string& get : flags_.gets) {
             const auto [name, type] = split_type(get);
             const auto variable = code_.global<std::byte[]>(name);
-            show(report["variables"], name, variable.read(), type != Scalar::unknown ? type : type_of(variable.info()));
+            const cuload::Variable info = variable.info();
+            const Bytes value = variable.read();
+            const bool by_members = type == Scalar::unknown && info.layout && !info.layout->fields.empty();
+            if (by_members) show_members(report["members"], name, value, *info.layout);
+            if (!by_members || style_ == Style::json)
+                show(report["variables"], name, value, type != Scalar::unknown ? type : type_of(info));
         }
         if (style_ == Style::json) print_json(report);
         std::fflush(stdout);
@@ -125,6 +132,12 @@ private:
 
         // Images keep no type for arrays. Values with a point that fill the variable exactly are plain enough.
         const auto count = static_cast<std::size_t>(std::ranges::count(list, ',')) + 1;
+        if (type == Scalar::unknown && variable.info().layout_inferred) {
+            throw cuload::Error{
+                cuload::Cause::invalid_argument,
+                fmt::format("{} is not made of numbers of one type", name),
+                {.hint = fmt::format("set a member at a time, or name a type: --set {}:u32={}", name, list)}};
+        }
         for (const Scalar real : {Scalar::f32, Scalar::f64}) {
             if (type == Scalar::unknown && list.find('.') != std::string::npos &&
                 count * size_of(real) == variable.size())
@@ -147,8 +160,20 @@ private:
         given_types_[variable.info().name] = type;
     }
 
+    void show_members(Json& group, const std::string& name, const Bytes& bytes, const cuload::Layout& layout) const {
+        const std::size_t count = bytes.size() / layout.size;
+        std::size_t shown = 0;
+        for (std::size_t i = 0; i < count; ++i) {
+            for (const cuload::Field& field : layout.scalars) {
+                if (style_ == Style::text && shown++ == most_shown) return fmt::print("...\n");
+                const std::span part = std::span{bytes}.subspan(i * layout.size + field.offset, field.size);
+                show(group, fmt::format("{}{}.{}", name, count > 1 ? fmt::format("[{}]", i) : "", field.name),
+                     {part.begin(), part.end()}, element_type(field));
+            }
+        }
+    }
+
     void show(Json& group, const std::string& name, const Bytes& bytes, Scalar type) const {
-        constexpr std::size_t most_shown = 256;
         if (style_ == Style::json) {
             group[name] = to_json(bytes, type);
         } else {
@@ -165,14 +190,24 @@ private:
     std::map<std::string, Scalar> given_types_;
 };
 
-/// In a library, the kernel's name chooses the image.
-cuload::Module load(const RunFlags& flags) try {
-    return cuload::Module::load(flags.inputs.files.front(), flags.inputs.load);
-} catch (const cuload::Error& error) {
-    if (error.cause() != cuload::Cause::ambiguous) throw;
+bool names_member(const std::string& setting) {
+    const std::string name = split_type(setting.substr(0, setting.rfind('='))).name;
+    return name.find_first_of(".[", name.rfind(':') + 1) != std::string::npos;
+}
+
+cuload::Module load(const RunFlags& flags) {
+    const std::string& file = flags.inputs.files.front();
     cuload::LoadOptions options = flags.inputs.load;
-    options.kernels = {flags.kernel};
-    return cuload::Module::load(flags.inputs.files.front(), options);
+    const bool needs_types =
+        std::ranges::any_of(flags.sets, names_member) || std::ranges::any_of(flags.gets, names_member);
+    if (needs_types && cuload::is_source_file(file)) options.compile.types = true;
+    try {
+        return cuload::Module::load(file, options);
+    } catch (const cuload::Error& error) {
+        if (error.cause() != cuload::Cause::ambiguous) throw;
+        options.kernels = {flags.kernel};  // in a library, the kernel's name chooses the image
+        return cuload::Module::load(file, options);
+    }
 }
 
 void watch(const RunFlags& flags, Style style) {

@@ -70,11 +70,22 @@ std::size_t size_of(Scalar scalar) {
     return with_type(scalar, [](auto zero) { return sizeof zero; });
 }
 
+Scalar element_type(const cuload::Field& field) {
+    if (field.kind == cuload::Kind::compound) return Scalar::unknown;
+    char letter = field.kind == cuload::Kind::signed_integer ? 's' : 'u';
+    if (field.kind == cuload::Kind::floating) letter = 'f';
+    return scalar_named(fmt::format("{}{}", letter, 8 * field.element_size)).value_or(Scalar::unknown);
+}
+
 Scalar element_type(const cuload::Variable& variable) {
-    if (!variable.layout || variable.layout->kind == cuload::Kind::compound) return variable.scalar;
-    char letter = variable.layout->kind == cuload::Kind::signed_integer ? 's' : 'u';
-    if (variable.layout->kind == cuload::Kind::floating) letter = 'f';
-    return scalar_named(fmt::format("{}{}", letter, 8 * variable.layout->size)).value_or(variable.scalar);
+    if (!variable.layout || (variable.layout->kind == cuload::Kind::compound && !variable.layout_inferred))
+        return variable.scalar;
+    // A struct such as float3 is as good as an array.
+    const Scalar first = element_type(variable.layout->scalars.front());
+    std::size_t covered = 0;
+    for (const cuload::Field& field : variable.layout->scalars)
+        covered += element_type(field) == first ? field.size : 0;
+    return covered == variable.layout->size && first != Scalar::unknown ? first : variable.scalar;
 }
 
 Bytes parse_values(std::string_view list, Scalar type) {

@@ -14,6 +14,7 @@ std::size_t size_of(cuload::Scalar scalar);
 
 /// The type of a variable's elements as far as the image tells, or `unknown`.
 cuload::Scalar element_type(const cuload::Variable& variable);
+cuload::Scalar element_type(const cuload::Field& field);
 
 /// A list such as "1,2.5,-3". Throws for a value that is not a number of that type.
 Bytes parse_values(std::string_view list, cuload::Scalar type);
