@@ -19,6 +19,19 @@ class Run(Case):
                 self.assertEqual((report["arguments"], report["variables"]),
                                  ({"arg1": [11, 12, 13, 14]}, {"launches": [1]}))
 
+    def test_members_are_set_and_printed_by_name(self) -> None:
+        self.write("k.cu", """struct Lamp { float power; int3 at; }; struct Scene { char tag; Lamp lamps[2]; int mode; };
+__constant__ Scene scene; __device__ Scene out;
+__global__ void copy() { out = scene; out.lamps[1].power *= scene.mode; }""")
+        run = ["run", "k.cu", "copy", "--set", "scene.mode=-2", "--set", "scene.lamps[1].power=1.5", "--set", "scene.lamps[0].at=1,2,3"]
+        report = self.report(*run, "--get", "out", "--get", "out.mode")
+        self.assertEqual(report["variables"]["out.mode"], [-2])
+        self.assertEqual([report["members"][f"out.lamps{name}"] for name in ("[1].power", "[0].at.z", "[0].power")], [[-3], [3], [0]])
+        self.assertIn("out.lamps[1].power = -3\n", self.call(TOOL, *run, "--get", "out"))
+        self.assert_refused([*run, "--set", "scene.mode=1.5"], "invalid_argument", "s32")
+        self.assert_refused([*run, "--set", "scene.lamps[0]=1.0,2.0,3.0,4.0"], "invalid_argument", "one type")
+        self.assert_refused([*run, "--get", "scene.mod"], "not_found", "mode")
+
     def test_mistakes_are_named(self) -> None:
         run = ["run", KERNELS / "basic.ptx", "run"]
         self.assert_refused([*run, "--get", "lunches"], "not_found", "launches")
@@ -66,7 +79,7 @@ class Examples(Case):
     def test_a_folder_of_effects_loses_no_count(self) -> None:
         said = self.call(EXAMPLES / "effects")
         for phrase in ("slider look.tint.x: 1 x float", "slider taps.weights: 5 x float", "detached: blur()",
-                       "reset: history, as its size changed", "reset: look, as its layout changed", "strenght",
+                       "migrated: history", "reset: look.tint.x, as its type changed", "look.strength = 0.25", "strenght",
                        "deleted blur.cu", "no count was lost"):
             self.assertIn(phrase, said)
 

@@ -8,10 +8,8 @@ namespace {
 
 using Count = unsigned long long;
 
-constexpr std::string_view glow = R"(#include <cuload/layout.cuh>
-struct Look { float strength; float3 tint; };
+constexpr std::string_view glow = R"(struct Look { float strength; float3 tint; };
 __constant__ Look look = {1, {1, 1, 1}};
-CULOAD_LAYOUT(look, strength, tint);
 __device__ float history[8];
 __device__ unsigned long long shared_hits;
 extern __device__ unsigned long long frame, runs;
@@ -21,10 +19,8 @@ __global__ void glow() {
     atomicAdd(&runs, 1);
 })";
 
-constexpr std::string_view blur = R"(#include <cuload/layout.cuh>
-struct Taps { int radius; float weights[3]; };
+constexpr std::string_view blur = R"(struct Taps { int radius; float weights[3]; };
 __device__ Taps taps;
-CULOAD_LAYOUT(taps, radius, weights);
 extern __device__ unsigned long long frame, runs, shared_hits;
 __global__ void blur() {
     taps.radius = frame % 3;
@@ -74,6 +70,7 @@ void run(const std::vector<std::string>& /*arguments*/) {
     for (const auto& [name, source] : script) {
         folder.write(name, source);
         settle();
+        if (source == glow) host.plugin(name).global<float>("look.strength").write(0.25F);  // as a slider would
     }
     std::filesystem::remove(folder.path() / "blur.cu");
     settle();
@@ -83,6 +80,9 @@ void run(const std::vector<std::string>& /*arguments*/) {
     const Count hits = host.plugin("glow.cu").global<Count>("shared_hits").read();
     std::printf("%llu kernels ran in %llu frames; the host counted %llu, and glow.cu %llu\n", expected, frames,
                 runs.read(), hits);
+    // The kernel copies the slider's value, which has come through a change of its struct.
+    const float seen = host.plugin("glow.cu").global<float>("history[0]").read();
+    std::printf("glow.cu runs with look.strength = %g\n", seen);
     if (runs.read() != expected || hits != expected) throw std::runtime_error{"a count was lost"};
     std::printf("no count was lost\n");
 }

@@ -66,8 +66,10 @@ private:
         for (const cuload::Variable& variable : plugin.image().variables()) {
             if (variable.internal || !variable.layout) continue;
             for (const cuload::Field& field : variable.layout->scalars) {
-                std::printf("  slider %s.%s: %zu x %s\n", variable.name.c_str(), field.name.c_str(),
-                            field.size / field.element_size, std::string{to_string(field.kind)}.c_str());
+                const std::string name = variable.name + (field.name.empty() ? "" : '.' + field.name);
+                std::printf("  slider %s: %zu x %s\n", name.c_str(),
+                            (field.name.empty() ? variable.size : field.size) / field.element_size,
+                            std::string{to_string(field.kind)}.c_str());
             }
         }
     }
@@ -90,8 +92,9 @@ private:
                     imports.emplace_back(variable.name, effect.plugin.global<std::byte[]>(variable.name));
             }
         }
-        Effect effect{
-            cuload::Plugin{file, {.load = {.imports = imports}, .detach_handles = true, .start_broken = true}}};
+        Effect effect{cuload::Plugin{
+            file,
+            {.load = {.imports = imports}, .detach_handles = true, .start_broken = true, .migrate_by_name = true}}};
         std::printf("added %s\n", file.filename().c_str());
         discover(effect);
         const std::lock_guard lock{mutex_};
