@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 source tools/setup.sh
 seconds=${1:-600}
 readers=("${@:2}")
-[ ${#readers[@]} -gt 0 ] || readers=(ptx cubin fatbin host cache text)
+[ ${#readers[@]} -gt 0 ] || readers=(ptx cubin fatbin host cache types text)
 
 install_clang
 CXX=$clang configure build-fuzz -Dfuzzers=true -Dtests=disabled -Dexamples=disabled -Ddefault_library=static \
@@ -21,6 +21,11 @@ seed() {
         cubin) cp $kernels/*.cubin "$2" ;;
         fatbin) cp $kernels/*.fatbin "$2" ;;
         host) cp $kernels/{basic,callee}.{o,a} $kernels/basic.so "$2" ;;
+        types)
+            build/tools/cli/cuload build tests/fuzz/types_seed.cu --arch sm_90 -G -o "$2/debug.ptx"
+            build/tools/cli/cuload build tests/fuzz/types_seed.cu --arch sm_90 --types -o "$2/typed.cubin"
+            tail -c +"$(($(grep -abo CLAYOUT3 "$2/typed.cubin" | cut -d: -f1) + 1))" "$2/typed.cubin" > "$2/record"
+            ;;
         text) cp tests/fuzz/text_seeds/* "$2" ;;
         cache)
             cache=$(mktemp -d)

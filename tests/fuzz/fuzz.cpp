@@ -7,8 +7,12 @@
 #include "diagnose/logs.hpp"
 #include "diagnose/ptx_errors.hpp"
 #include "image/symbols/interfaces.hpp"
+#include "image/types/debug_types.hpp"
+#include "image/types/members.hpp"
+#include "image/types/types_record.hpp"
 #include "jit/source/directives.hpp"
 #include "jit/source/includes.hpp"
+#include "jit/source/skeleton.hpp"
 #include "names/demangle.hpp"
 #include "names/name_index.hpp"
 #include "rewrite/partition.hpp"
@@ -53,6 +57,25 @@ void read_as(std::string_view signature, std::string_view bytes) {
     keep_kernels(image, {kernel});
 }
 
+/// The input is PTX with debug information, or else the body of a record of types. What is read must survive being
+/// stored.
+[[maybe_unused]] void fuzz_types(std::string_view bytes) {
+    const Bytes stored = to_bytes(bytes);
+    std::optional<ModuleTypes> types = decode_types({.size = stored.size(), .initial = {stored.begin(), stored.end()}});
+    if (!types) {
+        const Image image = Image::from_bytes(stored, "input", {.limits = limits});
+        if (image.format() != Format::ptx) return;
+        types = read_debug_types(image);
+    }
+    if (!decode_types(encode_types(*types))) std::abort();
+    for (const auto& [name, told] : types->variables) {
+        if (!is_same_type(*told.type, *told.type)) std::abort();
+        const Layout layout = layout_of(*told.type);
+        if (!layout.scalars.empty())
+            part_of({.size = told.type->size, .type = told.type}, '.' + layout.scalars.back().name, "input");
+    }
+}
+
 /// The input is an entry's body. It gets a sound header, or no mutation would pass the checksum.
 [[maybe_unused]] void fuzz_cache(std::string_view body) {
     constexpr std::size_t header_bytes = 48;
@@ -76,6 +99,7 @@ void read_as(std::string_view signature, std::string_view bytes) {
     parameters_of(name);
     NameIndex{names}.match(query);
     read_directives(query);
+    skeleton_of(bytes);
     nearest_names(query, names);
     Arch::parse(query);
     parse_driver_version(query);

@@ -10,17 +10,50 @@ namespace bench {
 
 namespace {
 
-void kernel_with_cub(const Settings& settings) {
-    const std::string path = settings.scratch + "/sum.cu";
-    int edits = 0;
-    const auto save = [&] {
-        write_file(path, fmt::format(R"(#include <cub/block/block_reduce.cuh>
+std::string cub_kernel(int edit) {
+    return fmt::format(R"(#include <cub/block/block_reduce.cuh>
 extern "C" __global__ void sum(float* out) {{
     __shared__ cub::BlockReduce<float, 128>::TempStorage storage;
     out[0] = cub::BlockReduce<float, 128>{{storage}}.Sum(out[threadIdx.x] + {});
 }})",
-                                     ++edits));
+                       edit);
+}
+
+/// `edited` gives another text for each number.
+void cost_of_types(const Settings& settings, std::string_view job, const std::function<std::string(int)>& edited) {
+    static int edits = 0;
+    const auto plugin_of = [&](const std::string& path, bool types) {
+        write_file(path, edited(++edits));
+        return cuload::Plugin{path, {.load = {.compile = {.types = types}}}};
     };
+    const std::string plain_path = fmt::format("{}/plain{}.cu", settings.scratch, edits);
+    const std::string typed_path = fmt::format("{}/typed{}.cu", settings.scratch, edits);
+    cuload::Plugin plain = plugin_of(plain_path, false);
+    cuload::Plugin typed = plugin_of(typed_path, true);
+    const auto save = [&](cuload::Plugin& plugin, const std::string& path) {
+        return time_reload(plugin, [&] { write_file(path, edited(++edits)); });
+    };
+    compare(fmt::format("From a save to new code, {}", job), 2 * settings.rounds + 1, Report::times_the_cost,
+            {{"without types", [&] { return save(plain, plain_path); }},
+             {"with types", [&] { return save(typed, typed_path); }}});
+}
+
+void types(const Settings& settings) {
+    const std::string coral = read_file(workload("coral.cu"));
+    const auto with = [&](std::string_view old, int edit) {
+        return std::string{coral}.insert(coral.find(old) + old.size(), std::to_string(edit));
+    };
+    cost_of_types(settings, "a function of coral.cu", [&](int edit) { return with("0.04", edit); });
+    cost_of_types(settings, "a constant of coral.cu", [&](int edit) { return with("feed = 0.0545", edit); });
+    cost_of_types(settings, "the body of the CUB kernel", cub_kernel);
+    cost_of_types(settings, "a constant beside the CUB kernel",
+                  [](int edit) { return fmt::format("{}\nconstexpr int edit = {};", cub_kernel(0), edit); });
+}
+
+void kernel_with_cub(const Settings& settings) {
+    const std::string path = settings.scratch + "/sum.cu";
+    int edits = 0;
+    const auto save = [&] { write_file(path, cub_kernel(++edits)); };
     save();
     cuload::Plugin plugin{path, {.load = {.on_demand = true}}};
     const cuload::AnyKernel sum = plugin.any_kernel("sum");
@@ -105,6 +138,7 @@ void small_module(const Settings& settings) {
 void reloads(const Settings& settings) {
     small_module(settings);
     kernel_with_cub(settings);
+    types(settings);
     idle_plugins(settings);
 }
 
