@@ -91,7 +91,7 @@ class Database(Case):
         trap.chmod(0o755)
         self.entries(f"{trap} nvcc {shlex.join(FLAGS)} -ccbin {trap} -Xcompiler -wrapper,{trap} -DX=$({trap}) --new-thing -Xptxas -o,ran; {trap}")
         (warning,) = self.build("--compiler", "nvcc")
-        self.assertRegex(warning, "-wrapper --new-thing -Xptxas -o")
+        self.assertRegex(warning, "--new-thing -Xptxas -o -wrapper")
         self.assertFalse((self.folder / "ran").exists())
 
     def test_a_missing_or_doubtful_entry_is_an_error(self) -> None:

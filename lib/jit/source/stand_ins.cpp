@@ -194,6 +194,8 @@ std::vector<Header> mended_headers(const IncludeScan& scan) {
         std::string text = with_stand_in_integers(original.text());
         text = replace_all(text, "typedef unsigned long long uint64_t;", "#include <cuload_stdint.h>");
         text = replace_all(text, "ULLONG_MAX 0xffffffffffffffffUL\n", "ULLONG_MAX 0xffffffffffffffffULL\n");
+        text = replace_all(text, " LONG_MAX  LLONG_MAX\n", " LONG_MAX 0x7fffffffffffffffL\n");
+        text = replace_all(text, " ULONG_MAX ULLONG_MAX\n", " ULONG_MAX 0xffffffffffffffffUL\n");
         if (text != original.text()) headers.push_back({name, text});
     }
     return headers;
