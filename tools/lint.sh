@@ -16,10 +16,13 @@ if [ $# = 0 ]; then
 fi
 
 install_clang
-require clang-format-$llvm=clang-format-$llvm clang-tidy-$llvm=clang-tidy-$llvm
+require clang-format-$llvm=clang-format-$llvm
 clang-format-$llvm "${format[@]}" "${files[@]}"
+
+# From release 21 on, clang-tidy skips system headers, which makes it seven times as fast on this code.
+conda_environment build-lint/tidy clang-tools=22
 
 # Only configured, for its compile commands. Headers are checked through the sources that include them.
 CXX=$clang configure build-lint -Dfuzzers=true -Ddefault_library=static -Db_pch=false
 printf '%s\n' "${files[@]}" | grep '\.c\(pp\)\?$' | grep -v /consumer/ |
-    xargs -r -n 1 -P "$(nproc)" clang-tidy-$llvm -p build-lint --quiet 2>&1 | { grep -v 'warnings\? generated' || true; }
+    xargs -r -n 1 -P "$(nproc)" build-lint/tidy/bin/clang-tidy -p build-lint --quiet 2>&1 | { grep -v 'warnings\? generated' || true; }

@@ -26,6 +26,13 @@ require() {
     install_packages "${missing[@]}"
 }
 
+# conda_environment FOLDER PACKAGE...: installs conda-forge's packages there, unless the folder exists.
+conda_environment() {
+    [ ! -d "$1" ] || return 0
+    command -v micromamba > /dev/null || { echo "Install micromamba, which fetches ${*:2}." >&2; return 1; }
+    micromamba create --quiet --yes --prefix "$(realpath -m "$1")" --channel conda-forge "${@:2}"
+}
+
 # fetch_wheels RELEASE FOLDER: NVIDIA's wheels of that release make a toolkit in FOLDER/nvidia.
 fetch_wheels() {
     [ ! -d "$2" ] || return 0
@@ -46,8 +53,7 @@ fetch_toolkit() {
     nvcc_root=$2/conda
     local nvcc=$2/nvidia/cuda_nvcc/bin/nvcc
     [ ! -x "$nvcc" ] || return 0
-    command -v micromamba > /dev/null || { echo "Install micromamba, which fetches CUDA $1's nvcc." >&2; return 1; }
-    micromamba create --quiet --yes --prefix "$nvcc_root" --channel conda-forge "cuda-version=$1" cuda-nvcc-impl
+    conda_environment "$nvcc_root" "cuda-version=$1" cuda-nvcc-impl
     ln -sf "$nvcc_root/targets/"*-linux/lib/libcudadevrt.a "$2/nvidia/cuda_runtime/lib"
     printf '#!/bin/sh\nexec "%s/bin/nvcc" "$@"\n' "$nvcc_root" > "$nvcc"
     chmod +x "$nvcc"
@@ -55,9 +61,8 @@ fetch_toolkit() {
 
 # fetch_old_glibc FOLDER: a compiler for glibc 2.28 and cuload's dependencies, from conda-forge. Sets CXX and SYSROOT.
 fetch_old_glibc() {
-    command -v micromamba > /dev/null || { echo "Install micromamba, which fetches glibc 2.28." >&2; return 1; }
-    [ -d "$1" ] || micromamba create --quiet --yes --prefix "$1" --channel conda-forge gxx_linux-64=12 \
-        sysroot_linux-64=2.28 spdlog=1.17 zstd-static lz4-c=1.9.4 lz4-c-static xxhash cli11 nlohmann_json
+    conda_environment "$1" gxx_linux-64=12 sysroot_linux-64=2.28 spdlog=1.17 zstd-static lz4-c=1.9.4 lz4-c-static \
+        xxhash cli11 nlohmann_json
     export CXX=$1/bin/x86_64-conda-linux-gnu-g++ SYSROOT=$1/x86_64-conda-linux-gnu/sysroot
 }
 

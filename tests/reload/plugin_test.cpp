@@ -315,7 +315,10 @@ FAKE_TEST("headers stay precompiled between saves until one is edited, and never
         REQUIRE(plugin.reload().ok());
         return plugin.image().variable("sum").size;
     };
-    const std::size_t sets = toolkit_release() >= Version{12, 8} ? 1 : 0;
+    const std::size_t sets = toolkit_release() >= Version{12, 8} ? 2 : 0;  // one is for the types
+    CHECK(precompiled_in(temporary).empty());
+    save(0);
+    CHECK(size_after_reload() == 110);
     const auto first = precompiled_in(temporary);
     REQUIRE_MESSAGE(first.size() == sets, "a set is made only where 1 GiB is free");
 
@@ -327,6 +330,9 @@ FAKE_TEST("headers stay precompiled between saves until one is edited, and never
 
     folder.write("before.h", "#define BEFORE 200\n");
     CHECK(size_after_reload() == 222);
+    CHECK(precompiled_in(temporary).empty());
+    save(4);
+    CHECK(size_after_reload() == 224);
     const auto second = precompiled_in(temporary);
     REQUIRE(second.size() == sets);
     for (const auto& file : second) CHECK(!first.contains(file.first));
@@ -336,6 +342,25 @@ FAKE_TEST("headers stay precompiled between saves until one is edited, and never
     CHECK(precompiled_in(temporary) == second);
     CHECK(any_has(plugin.image().headers(), "before.h"));
     CHECK(any_has(plugin.image().headers(), "after.h"));
+}
+
+FAKE_TEST("plugins take turns with their precompiled headers") {
+    const Folder folder;
+    const auto save = [&](const std::string& name, std::size_t size) {
+        return folder.write(
+            name, "#include <cub/block/block_reduce.cuh>\n__device__ char room[" + std::to_string(size) + "];");
+    };
+    const PluginOptions options{.load = {.compile = {.cache = false}}, .watch = false};
+    Plugin first{save("a.cu", 1), options};
+    Plugin second{save("b.cu", 1), options};
+    for (const std::size_t size : {2U, 3U, 4U}) {
+        save("a.cu", size);
+        save("b.cu", size + 10);
+        REQUIRE(first.reload().ok());
+        REQUIRE(second.reload().ok());
+        CHECK(first.image().variable("room").size == size);
+        CHECK(second.image().variable("room").size == size + 10);
+    }
 }
 
 FAKE_TEST("references into a plugin's image outlast its reloads") {

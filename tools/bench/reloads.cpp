@@ -33,6 +33,9 @@ void cost_of_types(const Settings& settings, std::string_view job, const std::fu
     const auto save = [&](cuload::Plugin& plugin, const std::string& path) {
         return time_reload(plugin, [&] { write_file(path, edited(++edits)); });
     };
+    // The first save precompiles the headers.
+    save(plain, plain_path);
+    save(typed, typed_path);
     compare(fmt::format("From a save to new code, {}", job), 2 * settings.rounds + 1, Report::times_the_cost,
             {{"without types", [&] { return save(plain, plain_path); }},
              {"with types", [&] { return save(typed, typed_path); }}});

@@ -40,12 +40,6 @@ Image as_it_is(const Step& step, std::span<const Image> codes) {
     return with_record(ptx::relabelled(codes.front(), step.reads_ptx), std::move(record));
 }
 
-Image compiled(Artifact artifact, const Step& step, const Job& job) {
-    const Producer producer = step.action == Action::nvcc ? Producer::nvcc : Producer::nvrtc;
-    artifact.record.from_source = true;
-    return to_image(std::move(artifact), job.source->name, producer, job.task.options.limits);
-}
-
 std::optional<Image> run(const Step& step, const Job& job, bool links) {
     const Task& task = job.task;
     const bool cache = task.options.jit.cache;
@@ -59,7 +53,7 @@ std::optional<Image> run(const Step& step, const Job& job, bool links) {
         case Action::nvcc: {
             Compilation compilation{*job.source, task, step};
             const Digest key = key_of(step, compilation.input());
-            return compiled(cached(key, task.options.compile.cache, [&] { return compilation.run(); }), step, job);
+            return compilation.finish(cached(key, task.options.compile.cache, [&] { return compilation.run(); }));
         }
         case Action::ptxas:
         case Action::ptxas_per_kernel: {
@@ -84,8 +78,9 @@ Outcome follow(const Route& route, const Job& job) {
     // What either compiler made of a source will do, and spares the wait for the other to fail again.
     for (const Step& step :
          job.source != nullptr && job.task.options.compile.cache ? std::span{route.steps} : std::span<const Step>{}) {
-        if (auto hit = find_cached(key_of(step, Compilation{*job.source, job.task, step}.input())))
-            return {compiled(*std::move(hit), step, job), step};
+        const Compilation compilation{*job.source, job.task, step};
+        if (auto hit = find_cached(key_of(step, compilation.input())))
+            return {compilation.finish(*std::move(hit)), step};
     }
     Job rest = job;
     std::vector<std::string> excuses;

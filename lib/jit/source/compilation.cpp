@@ -70,6 +70,22 @@ Digest Compilation::input() const {
     return key.digest();
 }
 
+bool Compilation::may_precompile() const {
+    return step_.action == Step::Action::nvrtc && task_.precompiled != nullptr &&
+           abilities_of(step_.release).precompiled_headers && scan_.doubt().empty() &&
+           PrecompiledHeaders::would_pay(scan_);
+}
+
+Image Compilation::finish(Artifact artifact) const {
+    if (may_precompile() && artifact.doubt.empty()) {
+        task_.precompiled->note(source_, {name_, task_.types_only}, options_, key_of(step_, headers_digest()),
+                                artifact.record.headers, artifact.dependencies);
+    }
+    artifact.record.from_source = true;
+    const Producer producer = step_.action == Step::Action::nvcc ? Producer::nvcc : Producer::nvrtc;
+    return to_image(std::move(artifact), name_, producer, task_.options.limits);
+}
+
 Artifact Compilation::run() {
     const bool nvrtc = step_.action == Step::Action::nvrtc;
     if (nvrtc && beyond_nvrtc_) throw Error{*beyond_nvrtc_};
@@ -77,10 +93,8 @@ Artifact Compilation::run() {
         nvrtc ? "" : " with nvcc");
     const std::int64_t started = file_clock_now();
     PrecompiledHeaders::Use precompiled;
-    if (nvrtc && task_.precompiled != nullptr && abilities_of(step_.release).precompiled_headers &&
-        scan_.doubt().empty())
-        precompiled =
-            task_.precompiled->use(source_, {name_, task_.types_only}, options_, key_of(step_, headers_digest()));
+    if (may_precompile())
+        precompiled = task_.precompiled->use(source_, {name_, task_.types_only}, key_of(step_, headers_digest()));
 
     Invocation call = invocation();
     if (precompiled) {
@@ -99,12 +113,14 @@ Artifact Compilation::run() {
     artifact.record.log = printable(output.log);
     for (std::size_t i = 0; i < output.symbols.size(); ++i)
         artifact.record.aliases[options_.instantiate[i]] = output.symbols[i];
-    if (precompiled && output.opened) precompiled.complete(*output.opened);
+    if (precompiled && !output.opened) {
+        output.opened = precompiled.opened(scan_);
+        output.may_omit_headers = true;
+    }
     note_headers(artifact, output, started);
-    if (precompiled && artifact.doubt.empty()) precompiled.keep(output.opened, artifact.dependencies);
     if (task_.types_only) {
         artifact.code = reduced_to_types(to_image({.code = artifact.code}, name_, Producer::nvcc, options_.limits));
-        artifact.record = {};
+        artifact.record = {.headers = artifact.record.headers};
         return artifact;
     }
     if (!nvrtc && step_.output == Format::ptx && !options_.instantiate.empty()) resolve_instances(artifact);

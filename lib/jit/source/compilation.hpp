@@ -32,8 +32,11 @@ public:
     /// Covers all that the result is made from, but for the step.
     Digest input() const;
     Artifact run();
+    /// Takes what `run` made, now or in an earlier process.
+    Image finish(Artifact artifact) const;
 
 private:
+    bool may_precompile() const;
     Digest headers_digest() const;
     Invocation invocation() const;
     /// Tries again as relocatable code, if the source turns out to need that.

@@ -44,7 +44,8 @@ std::vector<std::string> flags_for_nvrtc(const Invocation& call) {
 bool silences_warnings(std::string_view flag) { return flag == "-w" || flag == "--disable-warnings"; }
 
 CompilerOutput invoke_nvrtc(const Invocation& call) {
-    const HeaderTrace trace{abilities_of(call.release).lists_headers};
+    // NVRTC corrupts its heap when it traces a compile from precompiled headers after one of another source.
+    const HeaderTrace trace{abilities_of(call.release).lists_headers && call.precompiled_folder.empty()};
     NvrtcJob job{call.source, call.name, call.headers, flags_for_nvrtc(call), {}, call.output, call.precompiled_folder};
     if (const auto option = trace.option()) job.options.push_back(*option);
     for (const std::string& given : call.instantiate) job.expressions.push_back(address_expression(given));
@@ -54,7 +55,7 @@ CompilerOutput invoke_nvrtc(const Invocation& call) {
                           trace.opened_headers()};
     if (output.opened) {
         // Once an #include has failed, NVRTC's traces leave headers out for as long as the process lives. Its own
-        // header is then among them, as it is where headers are precompiled.
+        // header is then among them.
         output.may_omit_headers = std::ranges::count(*output.opened, "__nv_nvrtc_builtin_header.h") == 0;
         std::erase_if(*output.opened, [&](const std::string& path) {
             return path.starts_with("__nv_") || std::ranges::count(call.headers, path, &Header::name) != 0;

@@ -50,38 +50,32 @@ std::size_t end_of_includes(std::string_view source) {
     return end;
 }
 
+struct SetFolder : TemporaryFolder {
+    SetFolder() : TemporaryFolder{room} { ++live_sets; }
+    SetFolder(const SetFolder&) = delete;
+    SetFolder& operator=(const SetFolder&) = delete;
+    ~SetFolder() { --live_sets; }
+};
+
 }  // namespace
 
 struct PrecompiledHeaders::Set {
-    Set() { ++live_sets; }
-    Set(const Set&) = delete;
-    Set& operator=(const Set&) = delete;
-    ~Set() { --live_sets; }
-
-    TemporaryFolder folder{room};
     Digest key{};
     std::vector<Dependency> inputs{};
     std::vector<std::string> opened{};
+    /// Guarded by the turn.
+    std::optional<SetFolder> folder{};
 };
 
-const std::string& PrecompiledHeaders::Use::folder() const noexcept { return set_->folder.path(); }
+const std::string& PrecompiledHeaders::Use::folder() const noexcept { return set_->folder->path(); }
 
-void PrecompiledHeaders::Use::complete(std::vector<std::string>& opened) const {
-    opened.insert(opened.end(), set_->opened.begin(), set_->opened.end());
-}
-
-void PrecompiledHeaders::Use::keep(const std::optional<std::vector<std::string>>& opened,
-                                   std::span<const Dependency> unforeseen) {
-    if (*slot_ == set_) return;
-    set_->inputs.insert(set_->inputs.end(), unforeseen.begin(), unforeseen.end());
-    std::set<std::string> covered;
-    for (const Dependency& input : set_->inputs) {
-        if (input.content) covered.insert(real_path(input.path));
-    }
-    // Without the compiler's list, any of them may have been opened.
-    std::ranges::copy_if(opened.value_or(std::vector(covered.begin(), covered.end())), std::back_inserter(set_->opened),
-                         [&](const std::string& path) { return covered.contains(real_path(path)); });
-    *slot_ = set_;
+std::optional<std::vector<std::string>> PrecompiledHeaders::Use::opened(const IncludeScan& scan) const {
+    std::set<std::string_view> covered;
+    for (const Dependency& input : set_->inputs) covered.insert(input.path);
+    const auto is_further = [&](const Dependency& file) {
+        return file.content && scan.is_in_toolkit(file.path) && !covered.contains(file.path);
+    };
+    return std::ranges::any_of(scan.dependencies(), is_further) ? std::nullopt : std::optional{set_->opened};
 }
 
 bool PrecompiledHeaders::would_pay(const IncludeScan& scan) {
@@ -89,28 +83,47 @@ bool PrecompiledHeaders::would_pay(const IncludeScan& scan) {
     return std::ranges::count_if(scan.dependencies(), exists) >= fewest_headers;
 }
 
-PrecompiledHeaders::Use PrecompiledHeaders::use(std::string_view source, const User& user,
-                                                const CompileOptions& options, const Digest& flags) {
+std::shared_ptr<PrecompiledHeaders::Set> PrecompiledHeaders::current(const User& user, const Digest& key) {
+    const std::lock_guard lock{mutex_};
+    std::shared_ptr<Set>& set = sets_[user];
+    if (set && (set->key != key || std::ranges::any_of(set->inputs, &Dependency::was_touched))) set.reset();
+    return set;
+}
+
+void PrecompiledHeaders::note(std::string_view source, const User& user, const CompileOptions& options,
+                              const Digest& flags, std::span<const std::string> opened,
+                              std::span<const Dependency> unforeseen) {
+    const std::string_view start = source.substr(0, end_of_includes(source));
+    const Digest key = Hasher{}.add(flags).add(start).digest();
+    if (start.empty() || current(user, key)) return;
+    const IncludeScan scan{start, user.source_name, options, toolkit().include_paths};
+    if (!would_pay(scan)) return;
+
+    const auto set = std::make_shared<Set>();
+    set->key = key;
+    set->inputs.assign(scan.dependencies().begin(), scan.dependencies().end());
+    // A cached result has their contents, but not their stamps of today.
+    for (const Dependency& input : unforeseen) set->inputs.push_back(Dependency::of(input.path, SIZE_MAX));
+    std::set<std::string> covered;
+    for (const Dependency& input : set->inputs) {
+        if (input.content) covered.insert(real_path(input.path));
+    }
+    std::ranges::copy_if(opened, std::back_inserter(set->opened),
+                         [&](const std::string& path) { return covered.contains(real_path(path)); });
+    const std::lock_guard lock{mutex_};
+    sets_[user] = set;
+}
+
+PrecompiledHeaders::Use PrecompiledHeaders::use(std::string_view source, const User& user, const Digest& flags) {
+    const std::string_view start = source.substr(0, end_of_includes(source));
     Use use;
     use.turn_ = std::unique_lock<std::mutex>{per_process<Turn>(), std::try_to_lock};
-    const std::string_view start = source.substr(0, end_of_includes(source));
-    if (!use.turn_ || start.empty()) return {};
-    use.slot_ = &sets_[user];
-    use.set_ = *use.slot_;
+    use.set_ = current(user, Hasher{}.add(flags).add(start).digest());
+    if (!use.turn_ || !use.set_) return {};
+    if (!use.set_->folder && live_sets < most_sets) use.set_->folder.emplace();
+    if (!use.set_->folder || use.folder().empty()) return {};
     use.source_ = fmt::format("{}#pragma nv_hdrstop\n#line {}\n{}", start, line_number(source, start.size()),
                               source.substr(start.size()));
-
-    const Digest key = Hasher{}.add(flags).add(start).digest();
-    if (use.set_ && use.set_->key == key && std::ranges::none_of(use.set_->inputs, &Dependency::was_touched))
-        return use;
-    use.set_.reset();
-    use.slot_->reset();
-    const IncludeScan scan{start, user.source_name, options, toolkit().include_paths};
-    if (live_sets >= most_sets || !would_pay(scan)) return {};
-    use.set_ = std::make_shared<Set>();
-    if (use.folder().empty()) return {};
-    use.set_->key = key;
-    use.set_->inputs.assign(scan.dependencies().begin(), scan.dependencies().end());
     return use;
 }
 
