@@ -20,7 +20,7 @@ require clang-format-$llvm=clang-format-$llvm
 clang-format-$llvm "${format[@]}" "${files[@]}"
 
 # From release 21 on, clang-tidy skips system headers, which makes it seven times as fast on this code.
-conda_environment build-lint/tidy clang-tools=22
+conda_environment build-lint/tidy clang-tools=22 clang-22
 
 # Only configured, for its compile commands. Headers are checked through the sources that include them.
 CXX=$clang configure build-lint -Dfuzzers=true -Ddefault_library=static -Db_pch=false
