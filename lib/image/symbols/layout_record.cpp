@@ -75,7 +75,14 @@ void attach_layouts(Symbols& symbols) {
             types[name.substr(0, name.size() - type_suffix.size())] = decoded->types.front();
     }
     if (!signatures.empty() || !types.empty()) give_to_kernels(symbols.kernels, signatures, types);
-    for (const auto& [all, file] : inferred) give_types(symbols, all, file);
+    for (const auto& record : inferred) {
+        // The statics of two linked files that have the same name cannot be told apart.
+        auto [undisputed, file] = record;
+        for (const auto& other : inferred) {
+            if (&other != &record && other.second == file) forget_disputed(undisputed, other.first);
+        }
+        give_types(symbols, undisputed, file);
+    }
     std::erase_if(symbols.variables,
                   [&](const Variable& each) { return std::ranges::binary_search(records, each.name); });
 }

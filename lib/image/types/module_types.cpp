@@ -21,7 +21,30 @@ void give_to_variable(Variable& variable, const ModuleTypes::OfVariable& told) {
     variable.holds_function_pointer |= std::ranges::count(layout.scalars, Kind::function_pointer, &Field::kind) != 0;
 }
 
+/// A parameter that is a `std::array` has the layout of the whole, and not of an element.
+Layout layout_of_parameter(const TypeRef& type) {
+    if (!type->element) return layout_of(*type);
+    return layout_of(*make_type({.form = Type::Form::structure,
+                                 .size = type->size,
+                                 .alignment = type->alignment,
+                                 .members = {{"0", 0, type}}}));
+}
+
 }  // namespace
+
+void forget_disputed(ModuleTypes& types, const ModuleTypes& other) {
+    const auto is_same = [](const TypeRef& a, const TypeRef& b) { return is_same_type(*a, *b); };
+    for (const auto& [name, theirs] : other.variables) {
+        const auto ours = types.variables.find(name);
+        if (ours != types.variables.end() && !theirs.is_extern && !is_same(ours->second.type, theirs.type))
+            types.variables.erase(ours);
+    }
+    for (const auto& [name, theirs] : other.kernels) {
+        const auto ours = types.kernels.find(name);
+        if (ours != types.kernels.end() && !std::ranges::equal(ours->second, theirs, is_same))
+            types.kernels.erase(ours);
+    }
+}
 
 bool fits(const ModuleTypes::OfVariable& told, const Variable& variable) noexcept {
     return told.type->size == variable.size;
@@ -52,7 +75,7 @@ void give_types(Symbols& symbols, const ModuleTypes& types, std::string_view fil
         for (std::size_t i = 0; i < kernel.params.size() && scalars < most_scalars; ++i) {
             if (kernel.param_layouts[i]) continue;
             kernel.param_layouts_inferred[i] = true;
-            scalars += kernel.param_layouts[i].emplace(layout_of(*told->second[i])).scalars.size();
+            scalars += kernel.param_layouts[i].emplace(layout_of_parameter(told->second[i])).scalars.size();
         }
     }
 }

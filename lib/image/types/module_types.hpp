@@ -26,4 +26,7 @@ bool fits(const std::vector<TypeRef>& told, const KernelInfo& kernel) noexcept;
 /// input that the types came from, if there were several.
 void give_types(Symbols& symbols, const ModuleTypes& types, std::string_view file);
 
+/// Drops what `other` tells differently under the same name.
+void forget_disputed(ModuleTypes& types, const ModuleTypes& other);
+
 }  // namespace cuload::detail
