@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "image/types/type.hpp"
 
@@ -46,9 +47,47 @@ const std::string& name_of(const TypeMember& member) {
     return member.name.empty() && !member.type->members.empty() ? name_of(member.type->members.front()) : member.name;
 }
 
-const TypeMember* namesake(const TypeMember& member, const Type& other) {
-    const auto found = std::ranges::find(other.members, name_of(member), name_of);
-    return found == other.members.end() ? nullptr : &*found;
+/// Its names, of which an anonymous union has several, each with the bases that it comes through or as it is reached.
+std::set<std::string> names_of(const TypeMember& member, bool with_bases) {
+    std::set<std::string> names;
+    for (const TypeMember& each : named_members({.members = {member}}))
+        names.insert(with_bases && !each.origin.empty() ? each.origin : each.name);
+    return names;
+}
+
+/// Which member of `from` each one of `to` was. One that stays in its class comes before one that moves between a
+/// class and its base.
+std::vector<const TypeMember*> forerunners(const Type& from, const Type& to) {
+    std::vector<const TypeMember*> found(to.members.size());
+    for (const bool with_bases : {true, false}) {
+        std::map<std::string, const TypeMember*> unclaimed;
+        for (const TypeMember& old : from.members) {
+            if (std::ranges::count(found, &old) != 0) continue;
+            for (const std::string& name : names_of(old, with_bases)) unclaimed.emplace(name, &old);
+        }
+        for (std::size_t i = 0; i < found.size(); ++i) {
+            for (const std::string& name : names_of(to.members[i], with_bases)) {
+                if (found[i] == nullptr && unclaimed.contains(name)) found[i] = unclaimed[name];
+            }
+        }
+    }
+    return found;
+}
+
+/// Whether both are unions, and `to` still has every member of `from`.
+bool only_gains_members(const Type& from, const Type& to) {
+    const std::vector<TypeMember> now = named_members(to);
+    const auto is_kept = [&](const TypeMember& old) {
+        const auto same = std::ranges::find(now, old.name, &TypeMember::name);
+        return same != now.end() && is_same_member(old, *same);
+    };
+    return from.form == Type::Form::union_of && to.form == from.form && from.size <= to.size &&
+           std::ranges::all_of(named_members(from), is_kept);
+}
+
+/// Its one byte may be another member's.
+bool is_empty_class(const Type& type) {
+    return type.from_compiler && type.form == Type::Form::scalar && type.kind == Kind::compound && type.meaning.empty();
 }
 
 bool has_named_members(const Type& type) {
@@ -63,7 +102,8 @@ public:
     void follow(const Type& from, const Type& to, const Move& move) {
         if (from.element && to.element) return follow_elements(from, to, move);
         if (has_named_members(from) && has_named_members(to)) return follow_members(from, to, move);
-        if (is_same_type(from, to)) return copy(move, to.size, to);
+        if (is_empty_class(from) && is_empty_class(to)) return;
+        if (is_same_type(from, to) || only_gains_members(from, to)) return copy(move, from.size, to);
         changes.reset.push_back({move.name, "its type changed"});
     }
 
@@ -85,11 +125,13 @@ private:
     }
 
     void follow_members(const Type& from, const Type& to, const Move& owner) {
+        const std::vector<const TypeMember*> before = forerunners(from, to);
         for (const TypeMember& old : from.members) {
-            if (namesake(old, to) == nullptr) changes.dropped.push_back(owner.name + '.' + name_of(old));
+            if (std::ranges::count(before, &old) == 0) changes.dropped.push_back(owner.name + '.' + name_of(old));
         }
-        for (const TypeMember& now : to.members) {
-            const TypeMember* const old = namesake(now, from);
+        for (std::size_t i = 0; i < before.size(); ++i) {
+            const TypeMember& now = to.members[i];
+            const TypeMember* const old = before[i];
             Move move{owner.name + '.' + name_of(now), owner.offset, owner.repeats};
             if (old == nullptr) {
                 changes.added.push_back(move.name);

@@ -136,6 +136,7 @@ FAKE_TEST("a reload carries no bytes into another type") {
         {"union { int a; char b; };", "union { float a; char b; };"},
         {"int a : 3, b : 4;", "int a : 4, b : 3;"},
         {"enum { x, y } a;", "enum { y, x } a;"},
+        {"enum { x, y } a;", "enum { x, z } a;"},
         {"float* a;", "int* a;"},
         {"bool a;", "unsigned char a;"},
     };
@@ -188,6 +189,50 @@ FAKE_TEST("with migrate_by_name, members keep their values, and handles follow t
                  {"1 element"});
     expect_error(code.save(source("float power;", "Lamp lamps[2];")).error, Cause::not_found, {"gain"});
     CHECK(power.read() == 41);
+}
+
+FAKE_TEST("an inherited member keeps its value when it is hidden, or its bases change places") {
+    const auto source = [](const std::string& derived) {
+        return "template <int> struct T { int t; }; struct X { int a, only; }; struct Y { union { int a; float f; }; };"
+               "struct D : " +
+               derived + "; __device__ D d;";
+    };
+    Edited code{source("X, T<1>, T<2> {}"), {.watch = false, .migrate_by_name = true}};
+    const auto values = [&](const Names& members) {
+        std::vector<int> all;
+        for (const std::string& each : members) all.push_back(code.plugin.global<int>("d." + each).read());
+        return all;
+    };
+    int next = 0;
+    for (const char* const name : {"d.a", "d.only", "d.T_1.t", "d.T_2.t"}) code.plugin.global<int>(name).write(++next);
+    REQUIRE(code.save(source("T<2>, T<1>, X { int a; }")).ok());
+    CHECK(values({"a", "X.a", "only", "X.only", "T_1.t", "T_2.t"}) == std::vector{0, 1, 2, 2, 3, 4});
+    REQUIRE(code.save(source("Y, X {}")).ok());
+    CHECK_REFUSED(code.plugin.global<int>("d.a"), not_found, "X.a");
+    code.plugin.global<int>("d.Y.a").write(5);
+    REQUIRE(code.save(source("X, Y {}")).ok());
+    CHECK(values({"X.a", "Y.a", "only"}) == std::vector{1, 5, 2});
+}
+
+FAKE_TEST("a union keeps its value when it gains a member") {
+    Edited code{"__device__ struct { union { int a; }; } s;", {.watch = false, .migrate_by_name = true}};
+    const auto a = code.plugin.global<int>("s.a");
+    a.write(4);
+    CHECK(code.save("__device__ struct { char c; union { double d; int a; }; } s;").migrated == Names{"s"});
+    CHECK(a.read() == 4);
+}
+
+FAKE_TEST("a parameter that is a std::array is checked, and a type may depend on its line") {
+    const Folder folder;
+    const std::string file = folder.write("a.cu", R"(#include <cuda/std/array>
+__global__ void k(cuda::std::array<float, 4> values, float* out) {
+    *out = values[3];
+}
+__device__ union { char c[__LINE__]; double d; } u;)");
+    const Module code = Module::load(file, {.compile = {.types = true}, .strict = true});
+    code.kernel<void(std::array<float, 4>, float*)>("k");
+    CHECK_REFUSED((code.kernel<void(std::array<int, 4>, float*)>("k")), type_mismatch, "parameter 1");
+    CHECK(code.global<char[]>("u.c").size() == 5);
 }
 
 FAKE_TEST("migrate sees what was kept by name, and has the last word") {

@@ -1,6 +1,7 @@
 #include "image/types/debug_types.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <unordered_map>
 
@@ -46,6 +47,25 @@ bool is_aligned_vector(std::string_view name, const TypeFacts& type) {
     return (name.ends_with('2') || name.ends_with('4')) && !type.members.empty() && type.members.front().name == "x" &&
            starts_with_any(name.substr(name.starts_with('u') ? 1 : 0),
                            {"char", "short", "int", "long", "float", "double", "__half", "__nv_bfloat16"});
+}
+
+/// Applies `change` to a member that has a name, and to each member of an anonymous union.
+void rename(TypeMember& member, const std::function<void(TypeMember&)>& change) {
+    if (!member.name.empty()) return change(member);
+    TypeFacts inner = *member.type;
+    for (TypeMember& each : inner.members) rename(each, change);
+    member.type = make_type(std::move(inner));
+}
+
+/// As in C++, an inherited member that is hidden or ambiguous needs the name of its base.
+void qualify_clashes(TypeFacts& type) {
+    std::multiset<std::string> names;
+    for (const TypeMember& member : named_members(type)) names.insert(member.name);
+    for (TypeMember& member : type.members) {
+        rename(member, [&](TypeMember& each) {
+            if (!each.origin.empty() && names.count(each.name) > 1) each.name = each.origin;
+        });
+    }
 }
 
 class Converter {
@@ -150,32 +170,45 @@ private:
         return member;
     }
 
-    /// The members of a base, or of an anonymous struct, are named as if they were the owner's. Where that would give
-    /// two the same name, the base stays a member, with its class's name.
+    /// Without its template arguments, unless they are all that tells it from another base.
+    std::string base_name(const dwarf::Entry& base, const dwarf::Entry& owner) const {
+        const auto whole = [&](const dwarf::Entry& each) {
+            constexpr std::string_view without_padding = "__SO__";
+            const std::string_view name = bare(each.type).name;
+            return name.starts_with(without_padding) ? source_name("_Z" + std::string{after(name, without_padding)})
+                                                     : std::string{name};
+        };
+        const auto stem = [&](const dwarf::Entry& each) { return whole(each).substr(0, whole(each).find('<')); };
+        const auto is_alike = [&](const dwarf::Entry* each) { return is_base(*each) && stem(*each) == stem(base); };
+        if (std::ranges::count_if(owner.children, is_alike) == 1) return stem(base);
+        std::string name = whole(base);
+        std::erase_if(name, [](char c) { return c == '>' || c == ' '; });
+        std::ranges::replace_if(name, [](char c) { return contains("<,:.[]()", {&c, 1}); }, '_');
+        return name;
+    }
+
+    /// The members of a base, or of an anonymous struct, become the owner's.
     void add_members(TypeFacts& owner, const dwarf::Entry& entry, std::size_t depth) {
-        std::set<std::string> names;
-        for (const dwarf::Entry* const child : entry.children) names.emplace(child->name);
         for (const dwarf::Entry* const child : entry.children) {
             if (child->tag != Tag::member || child->is_declaration || is_padding(*child)) continue;
             TypeMember member = member_of(*child, depth);
             const Type& inner = *member.type;
+            const std::string base = is_base(*child) ? base_name(*child, entry) : "";
             const bool merges = is_base(*child) || (member.name.empty() && inner.form != Form::union_of);
-            const auto is_taken = [&](const TypeMember& each) {
-                return !each.name.empty() && names.contains(each.name);
-            };
-            const bool is_whole = inner.element || !inner.meaning.empty();
-            if (merges && !is_whole && std::ranges::none_of(inner.members, is_taken)) {
-                for (TypeMember each : inner.members) {
-                    each.offset += member.offset;
-                    names.insert(each.name);
-                    owner.members.push_back(std::move(each));
-                }
+            if (!merges || inner.element || !inner.meaning.empty()) {
+                if (merges) member.name = base;
+                owner.members.push_back(std::move(member));
                 continue;
             }
-            const std::string_view base = bare(child->type).name;
-            if (merges) member.name = base.substr(0, base.find('<'));
-            owner.members.push_back(std::move(member));
+            for (TypeMember each : inner.members) {
+                each.offset += member.offset;
+                rename(each, [&](TypeMember& named) {
+                    if (!base.empty()) named.origin = base + '.' + (named.origin.empty() ? named.name : named.origin);
+                });
+                owner.members.push_back(std::move(each));
+            }
         }
+        qualify_clashes(owner);
     }
 
     TypeRef record(const dwarf::Entry& entry, std::size_t depth) {

@@ -10,18 +10,6 @@
 namespace cuload::detail {
 namespace {
 
-/// With the members of its anonymous unions.
-std::vector<TypeMember> named_members(const Type& type) {
-    std::vector<TypeMember> named;
-    for (const TypeMember& member : type.members) {
-        for (TypeMember each : member.name.empty() ? named_members(*member.type) : std::vector{member}) {
-            if (member.name.empty()) each.offset += member.offset;
-            named.push_back(std::move(each));
-        }
-    }
-    return named;
-}
-
 Scalar scalar_of(const Type& type) {
     if (type.meaning == "__half") return Scalar::f16;
     if (type.kind == Kind::compound) return Scalar::unknown;
@@ -69,17 +57,19 @@ private:
     }
 
     /// The name of an annotation's member may itself be a path.
-    bool is_next(const TypeMember& member) const {
-        const std::string name = '.' + member.name;
-        return rest_ == name || starts_with_any(rest_, {name + '.', name + '['});
+    bool is_next(const std::string& member) const {
+        const std::string name = '.' + member;
+        return !member.empty() && (rest_ == name || starts_with_any(rest_, {name + '.', name + '['}));
     }
 
     void take_member() {
         if (type->element) refuse(Cause::not_found, "is an array", "give an index first");
         const std::vector<TypeMember> members = named_members(*type);
-        const auto member = std::ranges::find_if(members, [&](const TypeMember& each) { return is_next(each); });
+        const auto next = [&](const std::string& name) { return is_next(name); };
+        auto member = std::ranges::find_if(members, next, &TypeMember::name);
+        if (member == members.end()) member = std::ranges::find_if(members, next, &TypeMember::origin);
         if (member == members.end()) refuse_miss(members);
-        rest_.remove_prefix(member->name.size() + 1);
+        rest_.remove_prefix((is_next(member->name) ? member->name : member->origin).size() + 1);
         if (member->bits != 0)
             refuse(Cause::invalid_argument, "is a bitfield", "read and write the struct that it is in");
         type = member->type;
@@ -97,8 +87,9 @@ private:
             refuse(Cause::not_found, fmt::format("{}; the nearest: {}", why, join(near, ", ")),
                    fmt::format("did you mean '{}'?", near.front()));
         }
-        const std::string all = listed(names, most_listed, [](std::string_view name) { return excerpt(name); });
-        refuse(Cause::not_found, all.empty() ? why : fmt::format("{}; it has:{}", why, all),
+        if (names.size() > most_listed) names.resize(most_listed);
+        refuse(Cause::not_found,
+               names.empty() ? why : fmt::format("{}; it has: {}", why, join({names.begin(), names.end()}, ", ")),
                type->from_compiler ? "write a member as in scene.lamps[2].power"
                                    : "an annotation knows only the members that it lists");
     }

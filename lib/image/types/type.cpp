@@ -52,6 +52,10 @@ bool keeps_values(const Type& a, const Type& b) {
     for (const auto& [name, value] : a.enumerators) {
         const auto namesake = b.enumerators.find(name);
         if (namesake != b.enumerators.end() && namesake->second != value) return false;
+        const auto takes_over = [&, old = value](const auto& now) {
+            return now.second == old && !a.enumerators.contains(now.first);
+        };
+        if (namesake == b.enumerators.end() && std::ranges::any_of(b.enumerators, takes_over)) return false;
         shares_any |= namesake != b.enumerators.end();
     }
     return shares_any;
@@ -95,6 +99,17 @@ TypeRef array_of(const TypeRef& element, std::size_t size) {
                       .from_compiler = element->from_compiler});
 }
 
+std::vector<TypeMember> named_members(const TypeFacts& type) {
+    std::vector<TypeMember> named;
+    for (const TypeMember& member : type.members) {
+        for (TypeMember each : member.name.empty() ? named_members(*member.type) : std::vector{member}) {
+            if (member.name.empty()) each.offset += member.offset;
+            named.push_back(std::move(each));
+        }
+    }
+    return named;
+}
+
 bool is_unnamed(std::string_view path) noexcept {
     const std::string_view last = path.substr(path.rfind('.') + 1);
     return last.empty() || is_digit(last.front());
@@ -121,10 +136,12 @@ bool is_same_type(const Type& a, const Type& b) {
     const bool may_be_untold = a.kind == Kind::pointer || a.from_compiler != b.from_compiler;
     if (a.meaning != b.meaning && !(may_be_untold && (a.meaning.empty() || b.meaning.empty()))) return false;
     if (a.from_compiler && b.from_compiler && !keeps_values(a, b)) return false;
-    return std::ranges::equal(a.members, b.members, [](const TypeMember& x, const TypeMember& y) {
-        return x.name == y.name && x.offset == y.offset && x.bits == y.bits && x.first_bit == y.first_bit &&
-               is_same_type(*x.type, *y.type);
-    });
+    return std::ranges::equal(a.members, b.members, is_same_member);
+}
+
+bool is_same_member(const TypeMember& a, const TypeMember& b) {
+    return a.name == b.name && a.offset == b.offset && a.bits == b.bits && a.first_bit == b.first_bit &&
+           is_same_type(*a.type, *b.type);
 }
 
 }  // namespace cuload::detail

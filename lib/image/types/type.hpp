@@ -15,6 +15,8 @@ struct TypeMember {
     /// Of a bitfield: its width, and where it starts in the byte at `offset`.
     std::size_t bits = 0;
     std::size_t first_bit = 0;
+    /// Of one that is inherited: its name after those of the bases that it comes through, as in `Shape.size`.
+    std::string origin{};
 
     std::size_t size() const noexcept;
 };
@@ -60,13 +62,18 @@ TypeRef make_type(TypeFacts facts);
 /// An array of `size` bytes.
 TypeRef array_of(const TypeRef& element, std::size_t size);
 
+/// With the members of its anonymous unions in their place.
+std::vector<TypeMember> named_members(const TypeFacts& type);
+
 /// Whether a path among `Layout::scalars` ends in a number, for want of the member's name.
 bool is_unnamed(std::string_view path) noexcept;
 
 /// Of the type, or of its elements.
 Layout layout_of(const Type& type);
 
-/// Whether the same bytes mean the same in both, member names included. An enum may gain and lose enumerators.
+/// Whether the same bytes mean the same in both, member names included. An enum may gain and lose enumerators,
+/// as long as no value gets another name.
 bool is_same_type(const Type& a, const Type& b);
+bool is_same_member(const TypeMember& a, const TypeMember& b);
 
 }  // namespace cuload::detail

@@ -12,7 +12,7 @@
 // Layout record 3. After the magic, every number is LEB128. A text is its length and its bytes, and a list is its
 // length and its items. There are three lists:
 //   types      form, size, alignment, kind, meaning, enumerators (name, value), members (name, offset, type, bits,
-//              first bit), and for an array its element's type
+//              first bit, origin), and for an array its element's type
 //   variables  name, type, alignment, whether it is extern
 //   kernels    name, the types of its parameters
 // A type is named by its place in the first list, and comes before all that name it.
@@ -46,7 +46,7 @@ public:
         for (const auto& [name, value] : type->enumerators) out.put_all(name, value);
         out.put(type->members.size());
         for (const TypeMember& each : type->members)
-            out.put_all(each.name, each.offset, place_of(each.type), each.bits, each.first_bit);
+            out.put_all(each.name, each.offset, place_of(each.type), each.bits, each.first_bit, each.origin);
         if (type->element) out.put(place_of(type->element));
         bytes_ += out.bytes;
         return places_.emplace(type.get(), places_.size()).first->second;
@@ -105,7 +105,7 @@ private:
             value = number();
         }
         for (std::size_t count = number(); count > 0; --count)
-            read.members.push_back({text(), number(), type(), number(), number()});
+            read.members.push_back({text(), number(), type(), number(), number(), text()});
         if (read.form == Type::Form::array) read.element = type();
         read.from_compiler = true;
         return make_type(std::move(read));
