@@ -81,6 +81,7 @@ std::string skeleton_of(std::string_view source) {
     const std::vector<Token> all = tokens_of(source, {});
     // It may take a chain of host functions to instantiate a kernel.
     const bool keeps_host_code = launches(all);
+    bool depends_on_place = false;
     Writer out;
     std::vector<Token> head;
     for (Tokens rest{all}; !rest.empty();) {
@@ -94,6 +95,7 @@ std::string skeleton_of(std::string_view source) {
             out.text += " {}";
         } else {
             out.put(group);
+            depends_on_place |= !is_body && !starts_directive(group[0]) && has_any(group, {"__LINE__", "__COUNTER__"});
         }
         if (group[0].is_any({";", "{", "}"})) {
             head.clear();
@@ -101,7 +103,7 @@ std::string skeleton_of(std::string_view source) {
             head.insert(head.end(), group.begin(), group.end());
         }
     }
-    return out.text + '\n';
+    return depends_on_place ? std::string{source} : out.text + '\n';
 }
 
 }  // namespace cuload::detail

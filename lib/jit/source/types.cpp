@@ -36,13 +36,24 @@ bool is_all_nvidias(const KernelInfo& kernel) {
 /// A function's static variable, which NVRTC does not describe.
 bool is_local(const Variable& variable) { return contains(variable.symbol, "_ZZ"); }
 
+/// Whether the source declares a static of that name that is not const.
+bool is_writable_static(const Variable& variable, std::string_view source) {
+    const std::string_view name = std::string_view{variable.name}.substr(variable.name.rfind(':') + 1);
+    bool is_writable = false;
+    for (const Token& token : tokens_of(source, {})) {
+        if (is_writable && token == name) return true;
+        is_writable = token == "static" || (is_writable && !token.is_any({"const", "constexpr", "="}));
+    }
+    return false;
+}
+
 /// How the types compare with the real code.
 struct Coverage {
     std::vector<std::string> misfits;
     bool lacks_any = false;
     bool lacks_local = false;
 
-    Coverage(const Variable& record, const Image& code) {
+    Coverage(const Variable& record, const Image& code, std::string_view source) {
         const ModuleTypes types = decode_types(record).value_or(ModuleTypes{});
         const auto is_told = [&](const auto& told, const auto& symbol) {
             const auto found = told.find(symbol.name);
@@ -51,9 +62,10 @@ struct Coverage {
         };
         for (const Variable& variable : code.variables()) {
             if (variable.internal || is_told(types.variables, variable)) continue;
-            // PTX gives the type of a scalar, and a table is reset by an edit anyway.
+            // PTX gives the type of a scalar, and a constant table has no value to lose.
             const bool matters =
-                !is_local(variable) || (variable.scalar == Scalar::unknown && variable.initial.empty());
+                !is_local(variable) || (variable.scalar == Scalar::unknown &&
+                                        (variable.initial.empty() || is_writable_static(variable, source)));
             lacks_any |= matters;
             lacks_local |= matters && is_local(variable);
         }
@@ -110,7 +122,7 @@ void TypesCompile::compile(std::string text, Compiler compiler) try {
 }
 
 Image TypesCompile::finish(const Image& code) {
-    const Coverage first{record_, code};
+    const Coverage first{record_, code, source_.text};
     const Compiler asked = task_.options.compile.compiler;
     const bool takes_nvcc = first.lacks_local && asked == Compiler::automatic && local_tools().nvcc();
     const bool falls_short = !is_whole_ && (!failure_.empty() || first.lacks_any || !first.misfits.empty());
@@ -123,7 +135,7 @@ Image TypesCompile::finish(const Image& code) {
     }
 
     BuildRecord record = code.data().record;
-    if (const Coverage last{record_, code}; !last.misfits.empty()) {
+    if (const Coverage last{record_, code, source_.text}; !last.misfits.empty()) {
         record.warnings.push_back(fmt::format(
             "{}: these have no layout, as the sizes in the compiler's debug information are not those of the code: {}",
             code.name(), join(last.misfits, ", ")));
