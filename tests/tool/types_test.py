@@ -106,10 +106,19 @@ class Types(Case):
         variables = self.report("inspect", "a.cubin")["images"][0]["variables"]
         self.assertEqual({(each["file"][0], each["layout"]["kind"]) for each in variables}, {("a", "signed integer"), ("b", "float")})
 
+    def test_linked_files_of_one_name_never_share_a_layout(self) -> None:
+        for name, kind in (("a", "int"), ("b", "float")):
+            (self.folder / name).mkdir()
+            self.write(f"{name}/x.cu", f"static __device__ {kind} own[2]; __global__ void {name}(int i) {{ own[i] += 1; }}")
+        self.report("build", "a/x.cu", "b/x.cu", "--types", "--arch", "sm_90", "-o", "a.cubin")
+        variables = self.report("inspect", "a.cubin")["images"][0]["variables"]
+        self.assertEqual(["layout" in each for each in variables], [False, False])
+
     def test_what_only_a_body_or_a_macro_decides_is_told_too(self) -> None:
         cases = {
             "v<float>": "template <class T> __device__ T v[2]; __global__ void k() { v<float>[0] = 1; }",
             "k()::v": "__global__ void k() { static float v[2]; v[threadIdx.x] += 1; }",
+            "j()::v": "__global__ void j() { static float v[2] = {1, 2}; v[threadIdx.x] += 1; }",
             "v": "__device__ auto f() { return 1.0f; } __device__ decltype(f()) v[2];",
             "w": "#ifdef __CUDACC_DEBUG__\n__device__ int w[2];\n#else\n__device__ float w[2];\n#endif",
             "x": "#define END }\n__global__ void k() { END __device__ float x[2]; __global__ void j() {}",
@@ -129,10 +138,11 @@ class Types(Case):
         self.write("a.cu", SCENE + "struct Odd { int bits : 3; int other, hidden; }; __device__ Odd odd;")
         self.report("embed", "a.cu", "--types", "-o", "a.hpp")
         program = """#include <cuload/scope.hpp>
+#include <array>
 #include "a.hpp"
 struct float3 { float x, y, z; };
 struct Lamp { float power; float3 colour; };
-struct Scene { int mode; Lamp lamps[2]; float near, far; };
+struct Scene { int mode; std::array<Lamp, 2> lamps; float near, far; };
 struct Light { float power; float3 colour; };
 class Odd { public: int bits : 3; int renamed; private: int hidden; };
 void use(const cuload::Scope& code) {
@@ -143,6 +153,7 @@ void use(const cuload::Scope& code) {
         check = [CXX, *STRICT, "-fsyntax-only", f"-I{SOURCE}/include"]
         self.call(*check, self.write("good.cpp", program))
         for old, new, phrase in (("near, far", "far, near", "near is at offset 36"),
+                                 ("Lamp { float power; float3 colour;", "Lamp { float3 colour; float power;", "lamps.power is at offset 4"),
                                  ("Light { float power; float3 colour;", "Light { float3 colour; float power;", "power is at offset 0")):
             said = self.call(*check, self.write("bad.cpp", program.replace(old, new)), status=1)
             self.assertIn(phrase, said)

@@ -54,10 +54,15 @@ std::string OffsetChecks::struct_for(const std::vector<cuload::Field>& scalars, 
     if (body.empty()) return {};
     const auto [named, is_new] = names_.try_emplace(body, fmt::format("cuload_offsets_{}", names_.size()));
     if (is_new) {
-        text_ += fmt::format(
-            "struct {} {{\n    template <class Host, ::std::size_t Start>\n    static constexpr void expect() noexcept "
-            "{{\n{}    }}\n}};\n",
-            named->second, body);
+        text_ += fmt::format(R"(struct {} {{
+    template <class Host, ::std::size_t Start>
+    static constexpr void expect() noexcept {{
+        if constexpr (requires {{ typename Host::value_type; ::std::tuple_size<Host>::value; }})
+            expect<::std::remove_all_extents_t<typename Host::value_type>, Start>();
+{}    }}
+}};
+)",
+                             named->second, body);
     }
     return named->second;
 }
