@@ -191,7 +191,8 @@ std::vector<Header> mended_headers(const IncludeScan& scan) {
             scan.dependencies(), [&](const Dependency& each) { return each.content && each.path.ends_with(name); });
         if (file == scan.dependencies().end()) continue;
         const Blob original = try_read_file(file->path).value_or(Blob{});
-        std::string text = with_stand_in_integers(original.text());
+        std::string text =
+            contains(name, "cstdint") ? with_stand_in_integers(original.text()) : std::string{original.text()};
         text = replace_all(text, "typedef unsigned long long uint64_t;", "#include <cuload_stdint.h>");
         text = replace_all(text, "ULLONG_MAX 0xffffffffffffffffUL\n", "ULLONG_MAX 0xffffffffffffffffULL\n");
         text = replace_all(text, " LONG_MAX  LLONG_MAX\n", " LONG_MAX 0x7fffffffffffffffL\n");
