@@ -175,8 +175,9 @@ private:
         const auto whole = [&](const dwarf::Entry& each) {
             constexpr std::string_view without_padding = "__SO__";
             const std::string_view name = bare(each.type).name;
-            return name.starts_with(without_padding) ? source_name("_Z" + std::string{after(name, without_padding)})
-                                                     : std::string{name};
+            // CUDA 12.6 leaves the name of a template mangled.
+            return source_name(name.starts_with(without_padding) ? "_Z" + std::string{after(name, without_padding)}
+                                                                 : std::string{name});
         };
         const auto stem = [&](const dwarf::Entry& each) { return whole(each).substr(0, whole(each).find('<')); };
         const auto is_alike = [&](const dwarf::Entry* each) { return is_base(*each) && stem(*each) == stem(base); };
