@@ -28,6 +28,8 @@ struct Linked {
     std::optional<std::size_t> culprit{};
     /// The driver's result; nvJitLink's is in the log.
     int result = 0;
+    /// In place of `cubin`, from nvJitLink with -ptx.
+    std::optional<Blob> ptx{};
 };
 
 /// Whether the log lists each function's registers and memory, which takes longer than a link of cubins.

@@ -1,5 +1,6 @@
 #include <nvJitLink.h>
 
+#include <algorithm>
 #include <atomic>
 #include <future>
 
@@ -20,7 +21,7 @@ struct NvJitLink {
     nvJitLinkResult (*destroy)(nvJitLinkHandle*) = nullptr;
     nvJitLinkResult (*add)(nvJitLinkHandle, nvJitLinkInputType, const void*, std::size_t, const char*) = nullptr;
     nvJitLinkResult (*complete)(nvJitLinkHandle) = nullptr;
-    Output<nvJitLinkResult, nvJitLinkHandle> cubin, errors, info;
+    Output<nvJitLinkResult, nvJitLinkHandle> cubin, ptx, errors, info;
     std::optional<Version> version;
 };
 
@@ -46,7 +47,8 @@ NvJitLink open_nvjitlink() {
     while (minor > 0 && !bind(table.create, "Create")) --minor;
     if (bind(table.create, "Create") && bind(table.destroy, "Destroy") && bind(table.add, "AddData") &&
         bind(table.complete, "Complete") && bind_output(table.cubin, "GetLinkedCubin") &&
-        bind_output(table.errors, "GetErrorLog") && bind_output(table.info, "GetInfoLog")) {
+        bind_output(table.ptx, "GetLinkedPtx") && bind_output(table.errors, "GetErrorLog") &&
+        bind_output(table.info, "GetInfoLog")) {
         table.version = Version{major, minor};
     }
     return table;
@@ -99,9 +101,12 @@ Linked run_link(const NvJitLink& api, std::span<const LinkItem> items, const std
             !abilities_of(*api.version).linker_logs_undefined)
             linked.log += "\nerror: Undefined reference, most likely; this nvJitLink names it only on standard error";
         linked.log += fmt::format("\nerror: nvJitLink returned {}\n", static_cast<int>(status));
-    } else if (Blob cubin = api.cubin.of(handle); cubin.size() != 0 && !contains(linked.log, "error   :")) {
+        return linked;
+    }
+    const bool to_ptx = std::ranges::count(flags, "-ptx") != 0;
+    if (Blob code = (to_ptx ? api.ptx : api.cubin).of(handle); code.size() != 0 && !contains(linked.log, "error   :")) {
         linked.log += api.info.of(handle).text().data();
-        linked.cubin = std::move(cubin);
+        (to_ptx ? linked.ptx : linked.cubin) = std::move(code);
     }
     return linked;
 }
