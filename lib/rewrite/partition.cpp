@@ -19,15 +19,42 @@ Partition::Partition(const Image& ptx, const std::vector<std::string>& imported)
     for (const std::string& symbol : imported) imported_.insert(outline.by_name.at(symbol));
     const bool launches = std::ranges::any_of(outline.symbols.undefined,
                                               [](const Symbol& each) { return is_device_runtime(each.symbol); });
-    for (std::size_t i = 0; i < module_.size(); ++i) {
-        if (module_[i].role == Role::shared_variable && !module_[i].defined && !module_[i].listed)
-            dynamic_shared_.insert(i);
-        if (!launches) continue;
+    for (std::size_t i = 0; launches && i < module_.size(); ++i) {
         for (const ptx::Use& use : module_.uses(i).names) {
             if (module_[use.statement].role == Role::kernel) launched_by_device_.insert(use.statement);
         }
     }
+    find_dynamic_shared();
     find_joint_variables();
+}
+
+Partition::Partition(const Image& ptx, const Partition& core, const std::set<std::string>& kernels)
+    : ptx_{ptx}, module_{ptx_.data().graph()}, partable_(module_.size()) {
+    const ptx::Outline& outline = module_.outline();
+    for (const std::string& symbol : kernels) guests_.insert(outline.by_name.at(symbol));
+    for (const Variable& each : outline.externs) imported_.insert(outline.by_name.at(each.symbol));
+    for (const Variable& each : outline.symbols.variables) {
+        if (const Variable* const twin = core.twin_of(each)) in_core_[each.symbol] = twin->symbol;
+    }
+    find_dynamic_shared();
+}
+
+/// Each link numbers its literals afresh, so those go by their contents.
+const Variable* Partition::twin_of(const Variable& foreign) const {
+    const Variable* twin = nullptr;
+    for (const Variable& own : module_.outline().symbols.variables) {
+        const bool named_alike = own.symbol == foreign.symbol;
+        const bool may_be = named_alike || (twin == nullptr && is_literal(own.symbol) && is_literal(foreign.symbol));
+        if (may_be && has_same_contents(own, foreign)) twin = &own;
+    }
+    return twin;
+}
+
+void Partition::find_dynamic_shared() {
+    for (std::size_t i = 0; i < module_.size(); ++i) {
+        if (module_[i].role == Role::shared_variable && !module_[i].defined && !module_[i].listed)
+            dynamic_shared_.insert(i);
+    }
 }
 
 /// An initialiser can only name what is in its own module, so variables that name one another stay together.
@@ -55,6 +82,11 @@ void Partition::find_joint_variables() {
         if (module_[next].is_code() || !joint_variables_.insert(next).second) continue;
         for (auto [each, end] = links.equal_range(next); each != end; ++each) open.push_back(each->second);
     }
+}
+
+bool Partition::stands_alone() const {
+    return std::ranges::none_of(needs_of(joint),
+                                [&](std::size_t i) { return module_[i].is_code() && !can_be_parted(i); });
 }
 
 std::optional<std::string> Partition::obstacle() const {
@@ -110,6 +142,7 @@ bool Partition::can_be_parted(std::size_t code) const {
 }
 
 Partition::Id Partition::home_of(std::size_t index) const {
+    if (!guests_.empty()) return in_core_.contains(module_[index].name) ? storage : joint;
     if (module_[index].role != Role::kernel) return joint_variables_.contains(index) ? joint : storage;
     const auto is_tie = [&](std::size_t i) { return module_[i].is_code() && !can_be_parted(i); };
     return launched_by_device_.contains(index) || std::ranges::any_of(needs_of(index), is_tie) ? joint : index;
@@ -121,6 +154,7 @@ Partition::Id Partition::home_of(std::string_view symbol) const {
 }
 
 Indices Partition::roots_of(Id id) const {
+    if (!guests_.empty()) return guests_;
     if (id != storage && id != joint) return {id};
     Indices roots = id == joint ? joint_variables_ : Indices{};
     for (std::size_t i = 0; i < module_.size(); ++i) {
@@ -203,7 +237,13 @@ Piece Partition::write(Id id, PieceWriter& writer) const {
 
 Piece Partition::piece(Id id) const {
     PieceWriter writer{module_};
-    return write(id, writer);
+    Piece piece = write(id, writer);
+    const auto name_as_core_does = [&](std::string& symbol) {
+        if (const auto found = in_core_.find(symbol); found != in_core_.end()) symbol = found->second;
+    };
+    std::ranges::for_each(piece.pointers.symbols, name_as_core_does);
+    std::ranges::for_each(piece.copies, name_as_core_does, &Piece::Copy::symbol);
+    return piece;
 }
 
 std::string Partition::with_original_lines(Id id, std::string_view log) const {

@@ -35,7 +35,12 @@ public:
 
     /// `imported` are the symbols of variables that the module declares and someone else owns.
     Partition(const Image& ptx, const std::vector<std::string>& imported);
+    /// For these kernels of another module from the source of `core`, whose variables they use in place of that
+    /// module's own. They make up the joint piece, and there is no other.
+    Partition(const Image& ptx, const Partition& core, const std::set<std::string>& kernels);
 
+    /// Whether those kernels can work apart from all others.
+    bool stands_alone() const;
     /// Why the module must stay whole, if it must.
     std::optional<std::string> obstacle() const;
 
@@ -54,7 +59,9 @@ public:
     std::string with_original_lines(Id id, std::string_view log) const;
 
 private:
+    void find_dynamic_shared();
     void find_joint_variables();
+    const Variable* twin_of(const Variable& foreign) const;
     bool is_unparted(std::size_t index) const;
     bool is_copied(std::size_t index) const;
     bool is_renamed(std::size_t index) const;
@@ -71,6 +78,9 @@ private:
     /// Kernels whose address is taken. Only known where the device runtime is used, without which it is of no use.
     Indices launched_by_device_;
     Indices dynamic_shared_;
+    /// With a core: the kernels, and the core's symbol for each variable that it has too.
+    Indices guests_;
+    std::map<std::string, std::string, std::less<>> in_core_;
     /// `can_be_parted` of each function, which many kernels may call.
     std::vector<Lazy<bool>> partable_;
 };

@@ -144,6 +144,11 @@ bool is_compiler_made(const Symbol& variable) noexcept {
                            {"vtable for ", "VTT for ", "construction vtable for ", pointer_table_prefix});
 }
 
+bool has_same_contents(const Variable& a, const Variable& b) noexcept {
+    return a.space == b.space && a.size == b.size && a.initialised_with_address == b.initialised_with_address &&
+           a.initial == b.initial;
+}
+
 void set_initial(Variable& variable, std::vector<std::byte> bytes) {
     while (!bytes.empty() && bytes.back() == std::byte{0}) bytes.pop_back();
     variable.initial = std::move(bytes);

@@ -27,6 +27,9 @@ bool is_compiler_made(const Symbol& variable) noexcept;
 /// Whether NVIDIA's headers or libraries define what has this source name.
 bool is_nvidias(std::string_view name);
 
+/// Whether one could stand in for the other, as long as neither is written.
+bool has_same_contents(const Variable& a, const Variable& b) noexcept;
+
 /// Sets `initial`, without the trailing zeros.
 void set_initial(Variable& variable, std::vector<std::byte> bytes);
 
