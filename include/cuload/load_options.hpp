@@ -52,6 +52,9 @@ struct LoadOptions {
     bool on_demand = false;
     /// For PTX or source. An import keeps its owner's storage alive, and follows the reloads of both sides.
     std::vector<Import> imports{};
+    /// As `on_demand`, which it implies, and a source's kernels are not even optimised until they are looked up. The
+    /// machine code may differ from a whole build's. It needs the toolkit's nvJitLink, or else warns and does without.
+    bool on_demand_source = false;
 };
 
 }  // namespace cuload

@@ -99,6 +99,7 @@ constexpr Key keys[] = {
     {"kernel",         [](auto&, auto& load, auto& value) { load.kernels.push_back(value.text()); }},
     {"per-kernel",     [](auto&, auto& load, auto& value) { load.per_kernel = value.flag(); }},
     {"on-demand",      [](auto&, auto& load, auto& value) { load.on_demand = value.flag(); }},
+    {"on-demand-source", [](auto&, auto& load, auto& value) { load.on_demand_source = value.flag(); }},
     {"O",              [](auto&, auto& load, auto& value) { load.jit.optimization = value.number(); }},
     {"max-registers",  [](auto&, auto& load, auto& value) { load.jit.max_registers = value.number(); }},
     {"line-info",      [](auto&, auto& load, auto& value) { load.jit.line_info = value.flag(); }},

@@ -77,6 +77,7 @@ const Symbols& ImageData::symbols() const {
         Symbols found;
         if (format == Format::fatbin) found = merged_symbols(*this);
         if (format == Format::ptx || format == Format::cubin) found = mangled_symbols(*this);
+        found.kernels.insert(found.kernels.end(), late_kernels.begin(), late_kernels.end());
         record.apply_types(found);
         if (typed_twin) borrow_types(found, typed_twin->first, typed_twin->second);
         finish_symbols(found);

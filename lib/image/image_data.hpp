@@ -57,6 +57,8 @@ struct ImageContent {
     BuildRecord record{};
     /// For what has no bytes to read them from.
     std::optional<Symbols> given_symbols{};
+    /// Kernels of its source that this PTX lacks, since they are optimised later. `symbols` lists them with its own.
+    std::vector<KernelInfo> late_kernels{};
 };
 
 struct ImageData : Counted, ImageContent {

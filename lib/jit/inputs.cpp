@@ -60,6 +60,7 @@ std::vector<Input> compile_sources(std::vector<Input> inputs, const Task& task) 
         CompiledSource compiled = compile_source(source->second.text(), source->first, task, alone);
         inputs[i].image = std::move(compiled.code);
         inputs[i].task = std::move(compiled.task);
+        inputs[i].optimiser = std::move(compiled.optimiser);
     });
     return inputs;
 }

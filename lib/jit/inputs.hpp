@@ -1,7 +1,7 @@
 #pragma once
 
 #include "image/image_data.hpp"
-#include "jit/plan/task.hpp"
+#include "jit/source/compile.hpp"
 
 namespace cuload::detail {
 
@@ -18,6 +18,7 @@ struct Input {
     std::optional<std::pair<std::string, Blob>> source{};
     /// Of a compiled source: as in `CompiledSource`.
     std::optional<Task> task{};
+    std::shared_ptr<const Optimiser> optimiser{};
 };
 
 /// One for each image, each image in a file, and each source file.

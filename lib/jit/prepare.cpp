@@ -8,6 +8,7 @@
 #include "diagnose/types.hpp"
 #include "jit/machine.hpp"
 #include "jit/run/assemble.hpp"
+#include "jit/source/optimiser.hpp"
 #include "platform/library.hpp"
 #include "rewrite/per_kernel.hpp"
 #include "support/log.hpp"
@@ -176,8 +177,9 @@ std::optional<Parted> Preparation::part(const Externs& externs) {
     }
     if (task_.goal == Goal::check) return std::nullopt;  // it goes on to compile it all, which covers every lookup
     check_ptx_limits(ptx, task_.target);
-    return Parted{finish(*follow({{*step}}, {task_, {&ptx, 1}}).code, false), std::move(partition), externs.supplied,
-                  task_};
+    const Image code = finish(*follow({{*step}}, {task_, {&ptx, 1}}).code, false);
+    const std::shared_ptr<const Optimiser>& optimiser = inputs_.front().optimiser;
+    return Parted{optimiser ? optimiser->whole(code) : code, std::move(partition), externs.supplied, task_, optimiser};
 }
 
 Outcome Preparation::make_code(std::vector<Image> codes) {

@@ -26,6 +26,8 @@ struct Parted {
     std::vector<Extern> externs;
     /// How the whole would have been compiled.
     Task task;
+    /// Makes the PTX of the partition's `late_kernels`; null if it can have none.
+    std::shared_ptr<const Optimiser> optimiser;
 };
 
 using Prepared = std::variant<Loadable, Parted>;
@@ -33,7 +35,9 @@ using Prepared = std::variant<Loadable, Parted>;
 /// The one way from inputs to loadable code, which `load`, `build`, `check` and `Linker` all take.
 class Preparation {
 public:
-    Preparation(Given given, Task task) : given_{std::move(given)}, task_{std::move(task)} {}
+    Preparation(Given given, Task task) : given_{std::move(given)}, task_{std::move(task)} {
+        task_.options.on_demand |= task_.options.on_demand_source;
+    }
 
     /// Warnings, logs and the route are in the code's record.
     Prepared first();

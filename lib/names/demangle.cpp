@@ -51,16 +51,6 @@ int depth_change(char c) {
     return c == '>' || c == ')' || c == ']' || c == '}' ? -1 : 0;
 }
 
-/// Under -rdc, nvcc names a static `__nv_static_<N>_<N characters>_<name>`.
-std::string_view without_static_prefix(std::string_view symbol) {
-    constexpr std::string_view prefix = "__nv_static_";
-    if (!symbol.starts_with(prefix)) return symbol;
-    const std::string_view counted = symbol.substr(prefix.size());
-    const std::string_view rest = after(counted, "_");
-    const auto length = leading_number<unsigned>(counted);
-    return length && std::size_t{*length} + 1 < rest.size() ? rest.substr(*length + 1) : symbol;
-}
-
 /// Under -fgpu-rdc, clang adds its file's hash to the name of a static.
 std::string_view without_static_suffix(std::string_view symbol) {
     for (const std::string_view mark : {"__static__", "__intern__"}) {
@@ -107,6 +97,15 @@ std::string_view without_return_type(std::string_view name) {
 }
 
 }  // namespace
+
+std::string_view without_static_prefix(std::string_view symbol) {
+    constexpr std::string_view prefix = "__nv_static_";
+    if (!symbol.starts_with(prefix)) return symbol;
+    const std::string_view counted = symbol.substr(prefix.size());
+    const std::string_view rest = after(counted, "_");
+    const auto length = leading_number<unsigned>(counted);
+    return length && std::size_t{*length} + 1 < rest.size() ? rest.substr(*length + 1) : symbol;
+}
 
 std::string source_name(std::string_view symbol) {
     std::string plain{without_static_suffix(without_static_prefix(symbol))};

@@ -223,6 +223,8 @@ void add_commands(CLI::App& app, Flags& flags) {
     run.add_option_function<std::int64_t>(
         "--shared", [&](std::int64_t bytes) { flags.run.shared_bytes = bytes; }, "Bytes of dynamic shared memory");
     run.add_flag("--on-demand", flags.run.inputs.load.on_demand, "Compile only the kernel that is launched");
+    run.add_flag("--on-demand-source", flags.run.inputs.load.on_demand_source,
+                 "As --on-demand, and optimise no other kernel of a source");
     run.add_option_function<int>("--device", [&](int ordinal) { flags.run.inputs.load.device = ordinal; }, "Which GPU");
     run.add_flag("--watch", flags.run.watch, "Launch again after every save, keeping the variables");
     add_compiling(run, flags.run.inputs);

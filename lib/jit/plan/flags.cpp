@@ -38,6 +38,12 @@ void add_toolkit_flags(Step& step, std::string_view prefix, const Task& task, un
         step.threads_flag = fmt::format("{}--split-compile={}", prefix, threads);
 }
 
+/// LTO-IR remembers every floating-point option but this one.
+void add_linker_flags(Step& step, const Task& task) {
+    if (std::ranges::count(task.ptxas_flags, no_fusing) != 0) step.flags.emplace_back("-fma=0");
+    if (abilities_of(step.release).linker_has_cache) step.flags.emplace_back("-no-cache");  // a hit would lose the log
+}
+
 /// What nvcc does unasked, or does not need.
 bool is_only_for_nvrtc(std::string_view option) {
     return starts_with_any(option_name(option), {"device-int128", "device-float128", "builtin-", "minimal", "no-cache",
@@ -76,7 +82,7 @@ Step make_step(Action action, Version release, Arch arch, const Task& task, std:
         if (action == Action::ptxas_per_kernel || for_linker) step.flags.emplace_back("-c");
     } else if (action == Action::nvjitlink) {
         add_toolkit_flags(step, "-Xptxas=", task, threads);
-        if (abilities_of(release).linker_has_cache) step.flags.emplace_back("-no-cache");  // a hit would lose the log
+        add_linker_flags(step, task);
         step.flags.insert(step.flags.end(), task.link_flags.begin(), task.link_flags.end());
     } else {
         if (abilities_of(release).driver_split_compile) step.driver_flags.threads = threads;
@@ -86,6 +92,18 @@ Step make_step(Action action, Version release, Arch arch, const Task& task, std:
                             join(task.ptxas_flags, " ")));
         }
     }
+    return step;
+}
+
+Step make_optimiser_step(Version release, Arch arch, const Task& task) {
+    Step step{.action = Action::nvjitlink,
+              .release = release,
+              .arch = arch,
+              .output = Format::ptx,
+              .flags = {"-arch=" + arch.str(), "-lto", "-ptx"},
+              .why = "each kernel is optimised when it is first looked up"};
+    if (task.options.jit.line_info) step.flags.emplace_back("-lineinfo");
+    add_linker_flags(step, task);
     return step;
 }
 
@@ -107,6 +125,8 @@ Step make_source_step(Action action, Version release, Arch arch, Format output, 
     if (wanted.line_info) flags.emplace_back("-lineinfo");
     if (output == Format::cubin || (output == Format::lto && task.goal == Goal::compile))
         add_assembly_flags(flags, wanted, task);
+    if (output == Format::cubin && task.threads > 1 && abilities_of(release).split_compile)
+        step.threads_flag = fmt::format("-Xptxas=--split-compile={}", task.threads);
     if (action == Action::nvcc)
         flags.insert(flags.end(), {output == Format::lto ? "-ltoir" : "-ptx", "-Wno-deprecated-gpu-targets"});
     if (action == Action::nvrtc && abilities_of(release).nvrtc_has_cache) flags.emplace_back("--no-cache");

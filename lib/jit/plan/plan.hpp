@@ -84,6 +84,7 @@ struct Step {
     /// Left out of cache keys, since it changes no code. Empty for one thread.
     std::string threads_flag{};
     DriverFlags driver_flags{};
+    /// After a compiler of source: the ptxas that may finish its PTX, or the nvJitLink that optimises its LTO-IR later.
     std::vector<Step> then{};
     std::string why{};
     std::vector<std::string> warnings{};
@@ -118,6 +119,9 @@ bool takes_imports(const Task& task) noexcept;
 
 /// A warning for each option that can have no effect on these inputs, as they were before any was compiled.
 std::vector<std::string> idle_options(std::span<const InputFacts> inputs, const Task& task);
+
+/// The warning for a source that `on_demand_source` cannot help.
+std::string optimised_whole_warning(std::string_view name, std::string_view reason);
 
 /// The warning for what a check could not verify.
 std::string unverified_warning(std::string_view what);

@@ -13,6 +13,8 @@ Route plan_link(std::span<const InputFacts> inputs, const Task& task, const Tool
 /// A step with the flags that the task's options become for its tool. `bytes` of input decide whether threads pay.
 Step make_step(Step::Action action, Version release, Arch arch, const Task& task, std::size_t bytes, std::string why);
 /// A step for a compiler of source. The task's compile options must be `normalised`.
+/// nvJitLink, from LTO-IR to PTX.
+Step make_optimiser_step(Version release, Arch arch, const Task& task);
 Step make_source_step(Step::Action action, Version release, Arch arch, Format output, bool relocatable,
                       const Task& task, std::string why);
 

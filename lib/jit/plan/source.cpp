@@ -33,7 +33,21 @@ Arch arch_for(Version release, const InputFacts& source, const Task& task) {
     return task.options.compile.arch.value_or(specific ? Arch{gpu.sm(), Arch::Variant::specific} : gpu);
 }
 
-Step step_for(Action action, Version release, const InputFacts& source, const Task& task, std::string why) {
+bool wants_late_kernels(const InputFacts& source, const Task& task) {
+    return task.options.on_demand_source && task.goal == Goal::load && !source.needs_link && !task.prefer_lto &&
+           !task.types_only;
+}
+
+/// Empty if this compiler's LTO-IR can be optimised a kernel at a time.
+std::string_view obstacle_to_late_kernels(Action action, Version release, const Task& task, const Tools& tools) {
+    if (task.options.jit.debug) return "it has debug information";
+    if (action == Action::nvcc && !task.options.compile.instantiate.empty())
+        return "nvcc names the instances of templates only in PTX";
+    return tools.nvjitlink() >= release ? "" : "the toolkit has no nvJitLink as new as its compiler";
+}
+
+Step step_for(Action action, Version release, const InputFacts& source, const Task& task, const Tools& tools,
+              std::string why) {
     const CompileOptions& options = task.options.compile;
     Arch arch = arch_for(release, source, task);
     Format output = task.prefer_lto ? Format::lto : options.output;
@@ -59,10 +73,27 @@ Step step_for(Action action, Version release, const InputFacts& source, const Ta
     // From nvcc cuload takes PTX, which tells the types, and finishes it as any other.
     if (action == Action::nvcc && output == Format::cubin) output = Format::ptx;
     const bool relocatable = options.relocatable || source.needs_link || takes_imports(task);
-    return make_source_step(action, release, arch, output, relocatable, task, std::move(why));
+    if (!wants_late_kernels(source, task))
+        return make_source_step(action, release, arch, output, relocatable, task, std::move(why));
+
+    const std::string_view obstacle = obstacle_to_late_kernels(action, release, task, tools);
+    Step step = make_source_step(action, release, arch, obstacle.empty() ? Format::lto : output, relocatable, task,
+                                 std::move(why));
+    if (!obstacle.empty()) {
+        step.warnings.push_back(optimised_whole_warning(source.name, obstacle));
+        return step;
+    }
+    // LTO-IR is always relocatable, but the source must mean what it means in a whole build.
+    if (!relocatable) step.flags.emplace_back("-U__CUDACC_RDC__");
+    step.then.push_back(make_optimiser_step(tools.nvjitlink().value(), arch, task));
+    return step;
 }
 
 }  // namespace
+
+std::string optimised_whole_warning(std::string_view name, std::string_view reason) {
+    return fmt::format("{} is optimised whole, as with on_demand, since {}", name, reason);
+}
 
 Route plan_source(const InputFacts& source, const Task& task, const Tools& tools) {
     const CompileOptions& options = task.options.compile;
@@ -78,7 +109,7 @@ Route plan_source(const InputFacts& source, const Task& task, const Tools& tools
     Route route;
     const auto add = [&](Action action, Version release, std::string_view why) -> Step& {
         Step& step = route.steps.emplace_back(
-            step_for(action, release, source, task, std::string{automatic ? why : "it was asked for"}));
+            step_for(action, release, source, task, tools, std::string{automatic ? why : "it was asked for"}));
         step.excused = {Cause::compile_failed, Cause::no_toolkit};
         if (step.output == Format::cubin && tools.ptxas_is_installed && !task.options.jit.debug)
             step.then.push_back(make_step(Action::ptxas, release, step.arch, task, SIZE_MAX, {}));

@@ -132,7 +132,7 @@ Artifact Compilation::run() {
 }
 
 Invocation Compilation::invocation() const {
-    return {source_, name_, headers_, step_.flags, options_.instantiate, step_.output, step_.release};
+    return {source_, name_, headers_, all_flags(step_), options_.instantiate, step_.output, step_.release};
 }
 
 CompilerOutput Compilation::invoke(Invocation call) const {

@@ -8,6 +8,7 @@
 #include "jit/source/compilation.hpp"
 #include "jit/source/compile_commands.hpp"
 #include "jit/source/instances.hpp"
+#include "jit/source/optimiser.hpp"
 #include "jit/source/options.hpp"
 #include "jit/source/precompiled.hpp"
 #include "jit/source/remembered_files.hpp"
@@ -57,17 +58,44 @@ void tell_watcher(const Task& task, const IncludeScan& scan) {
     }
 }
 
-Outcome follow_with_types(const Route& route, const Task& task, SourceFile& source, const InputFacts& facts) {
+struct Compiled {
+    Outcome outcome;
+    std::shared_ptr<const Optimiser> optimiser{};
+};
+
+Compiled follow_source(const Route& route, const Task& task, SourceFile& source, const InputFacts& facts) {
+    const auto [code, step] = follow(route, {.task = task, .source = &source});
+    if (step.output != Format::lto || step.then.empty()) return {{code, step}};
+    std::vector<std::string> warnings;
+    try {
+        const bool by_nvrtc = step.action == Step::Action::nvrtc;
+        const OwnCode own =
+            by_nvrtc ? read_own_code(source.text, source.name, task.options.compile, source.scan) : OwnCode{};
+        const auto optimiser =
+            std::make_shared<const Optimiser>(code.value(), step.then.front(), task, host_constants_in(own));
+        return {{optimiser->core(), step}, optimiser};
+    } catch (const Error& error) {
+        if (error.cause() != Cause::link_failed) throw;
+        warnings.push_back(optimised_whole_warning(source.name, error.message()));
+    }
+    Task plain = task;
+    plain.options.on_demand_source = false;
+    const Outcome whole = follow(plan({&facts, 1}, plain, local_tools()), {.task = plain, .source = &source});
+    return {{with_warnings(whole.code.value(), warnings), whole.step}};
+}
+
+Compiled follow_with_types(const Route& route, const Task& task, SourceFile& source, const InputFacts& facts) {
     TypesCompile types{source, facts, task};
     // Only one compile at a time can use precompiled headers, which save more than a second thread would.
     const bool takes_turns = task.precompiled != nullptr && route.steps.front().action == Step::Action::nvrtc &&
                              PrecompiledHeaders::would_pay(source.scan);
-    Outcome real;
+    Compiled real;
     parallel_for(2, takes_turns ? 1 : task.threads, [&](std::size_t job) {
-        if (job == 0) real = follow(route, {.task = task, .source = &source});
+        if (job == 0) real = follow_source(route, task, source, facts);
         if (job == 1) types.start();
     });
-    return {types.finish(real.code.value()), real.step};
+    real.outcome.code = types.finish(real.outcome.code.value());
+    return real;
 }
 
 /// PTX as the cubin that `compile` was asked for.
@@ -102,15 +130,16 @@ CompiledSource compile_source(std::string_view raw, const std::string& name, Tas
     const Route route = plan({&facts, 1}, task, local_tools());
 
     try {
-        const auto [code, step] = task.wants_types ? follow_with_types(route, task, source, facts)
-                                                   : follow(route, {.task = task, .source = &source});
+        const auto [outcome, optimiser] =
+            (task.wants_types ? follow_with_types : follow_source)(route, task, source, facts);
+        const auto& [code, step] = outcome;
         const bool by_nvcc = step.action == Step::Action::nvcc;
         if (by_nvcc && options.compiler == Compiler::automatic) per_process<NvccFiles>().add(name);
         if (code->from_cache() && task.dependencies != nullptr) {
             for (const std::string& header : code->headers()) scan.add_opened(header, by_nvcc);
         }
         tell_watcher(task, scan);
-        return {with_warnings(*code, warnings), task};
+        return {with_warnings(*code, warnings), task, optimiser};
     } catch (const Error&) {
         tell_watcher(task, scan);
         throw;

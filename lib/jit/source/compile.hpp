@@ -6,10 +6,14 @@
 
 namespace cuload::detail {
 
+class Optimiser;
+
 struct CompiledSource {
     Image code;
     /// The task as the source's own options have changed it, which is how the code must be finished.
     Task task;
+    /// Null unless the code has `late_kernels`.
+    std::shared_ptr<const Optimiser> optimiser{};
 };
 
 /// Compiles a source that is to be loaded alone, or else linked with others, as far as `plan` has its compiler go.

@@ -39,7 +39,8 @@ std::vector<Module> load_many(const std::vector<Input>& inputs, const LoadOption
     const Context context = resolve_context({options.device, options.context});
     const unsigned threads = thread_count(options.jit.threads);
     LoadOptions each = options;
-    if (!options.on_demand) each.jit.threads = static_cast<unsigned>((threads + inputs.size() - 1) / inputs.size());
+    if (!options.on_demand && !options.on_demand_source)
+        each.jit.threads = static_cast<unsigned>((threads + inputs.size() - 1) / inputs.size());
 
     std::vector<Handle<Instance>> instances(inputs.size());
     parallel_for(inputs.size(), threads, [&](std::size_t i) {

@@ -18,7 +18,7 @@ public:
     OnDemand(Parted parted, const Context& its_context, bool background)
         : Instance{its_context, parted.code},
           partition_{parted.partition},
-          compiler_{std::make_shared<PieceCompiler>(partition_, context, parted.task)},
+          compiler_{std::make_shared<PieceCompiler>(parted, context)},
           imports_{std::move(parted.externs)} {
         image_ = with_warnings(image_, compiler_->get(Partition::storage, background).unit->image().warnings());
     }
@@ -33,7 +33,7 @@ public:
     void compile(std::span<const Symbol* const> kernels, Wait wait) override {
         if (wait == Wait::yes) {
             return in_parallel(kernels.size(),
-                               [&](std::size_t i) { compiler_->get(partition_->home_of(kernels[i]->symbol), true); });
+                               [&](std::size_t i) { compiler_->get(compiler_->home_of(kernels[i]->symbol), true); });
         }
         std::vector<std::string> symbols;
         for (const Symbol* const kernel : kernels) symbols.push_back(kernel->symbol);
@@ -57,16 +57,16 @@ public:
                 partition_->is_copied(variable.symbol) ? &copies_of(variable.symbol) : nullptr};
     }
 
-    CUmodule module_of(const std::string& symbol) override { return unit(partition_->home_of(symbol))->module(); }
+    CUmodule module_of(const std::string& symbol) override { return unit(compiler_->home_of(symbol))->module(); }
 
     bool is_loaded(const Symbol& symbol) const override {
-        return static_cast<bool>(loaded(partition_->home_of(symbol.symbol)));
+        return static_cast<bool>(loaded(compiler_->home_of(symbol.symbol)));
     }
 
     std::vector<AddressRange> memory() override {
         std::vector<AddressRange> ranges;
         for (const Variable& variable : image_.variables()) {
-            const Handle<Unit> home = loaded(partition_->home_of(variable.symbol));
+            const Handle<Unit> home = loaded(compiler_->home_of(variable.symbol));
             if (const auto address =
                     home ? find_address(home->module(), partition_->name_at_home(variable.symbol)) : std::nullopt)
                 ranges.push_back({*address, variable.size});
@@ -101,7 +101,12 @@ private:
     /// Compiled, loaded and bound to the storage of its variables.
     Handle<Unit> unit(Id id) {
         if (Handle<Unit> known = loaded(id)) return known;
-        const auto [piece, fresh] = compiler_->get(id, false);
+        const auto [piece, fresh, real_id] = compiler_->get(id, false);
+        if (real_id != id) {
+            const Handle<Unit> shared = unit(real_id);
+            const std::lock_guard lock{units_mutex_};
+            return units_[id] = shared;
+        }
         // The units that own its variables come first, so that nothing is compiled under the lock.
         for (const std::string& symbol : piece.pointers.symbols) {
             if (!imports_.supplies(symbol)) module_of(symbol);
@@ -149,7 +154,7 @@ private:
     }
 
     void load_readers(const std::string& symbol) {
-        const std::set<Id> readers = partition_->readers_of(symbol);
+        const std::set<Id> readers = compiler_->readers_of(symbol);
         const std::vector<Id> listed{readers.begin(), readers.end()};
         in_parallel(listed.size(), [&](std::size_t i) {
             try {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "diagnose/ptx_errors.hpp"
+#include "jit/source/optimiser.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
 #include "support/parallel.hpp"
@@ -17,12 +18,30 @@ struct Prefetchers : Workers {};
 
 }  // namespace
 
-PieceCompiler::PieceCompiler(std::shared_ptr<const Partition> partition, const Context& context, const Task& whole)
-    : partition_{std::move(partition)},
+PieceCompiler::PieceCompiler(const Parted& parted, const Context& context)
+    : partition_{parted.partition},
+      optimiser_{parted.optimiser},
       context_{context},
-      options_{.jit = whole.options.jit, .strict = whole.options.strict, .limits = whole.options.limits},
-      ptxas_flags_{whole.ptxas_flags},
-      threads_{whole.threads} {}
+      options_{
+          .jit = parted.task.options.jit, .strict = parted.task.options.strict, .limits = parted.task.options.limits},
+      ptxas_flags_{parted.task.ptxas_flags},
+      threads_{parted.task.threads} {
+    for (const KernelInfo& kernel : partition_->image().data().late_kernels)
+        late_.emplace(kernel.symbol, all_late + 1 + late_.size());
+}
+
+Partition::Id PieceCompiler::home_of(std::string_view symbol) const {
+    const auto found = late_.find(symbol);
+    return found != late_.end() ? found->second : partition_->home_of(symbol);
+}
+
+std::set<Partition::Id> PieceCompiler::readers_of(std::string_view symbol) const {
+    std::set<Partition::Id> readers = partition_->readers_of(symbol);
+    for (const std::string& kernel : optimiser_ ? optimiser_->readers_of(symbol) : std::set<std::string>{}) {
+        if (late_.contains(kernel)) readers.insert(home_of(kernel));
+    }
+    return readers;
+}
 
 PieceCompiler::Compiled PieceCompiler::get(Partition::Id id, bool background) {
     std::shared_ptr<Entry> entry;
@@ -34,18 +53,29 @@ PieceCompiler::Compiled PieceCompiler::get(Partition::Id id, bool background) {
     }
     const std::lock_guard lock{entry->compiling};
     if (!entry->result) {
-        Compiled fresh = compile(id, background);
+        Compiled fresh = is_late(id) ? optimise(id, background)
+                                     : compile(id, partition_->image(), partition_->piece(id), background);
         if (!entry->result) entry->result = std::move(fresh);
     }
     return *entry->result;
 }
 
-PieceCompiler::Compiled PieceCompiler::compile(Partition::Id id, bool background) const {
-    Piece piece = partition_->piece(id);
-    const Image ptx = with_record(with_text(partition_->image(), std::exchange(piece.text, {})),
-                                  {.from_source = partition_->image().data().record.from_source});
+PieceCompiler::Compiled PieceCompiler::optimise(Partition::Id id, bool background) {
+    std::set<std::string> kernels;
+    for (const auto& [symbol, own] : late_) {
+        if (id == own || id == all_late) kernels.insert(symbol);
+    }
+    const Partition guests{optimiser_->optimise(kernels), *partition_, kernels};
+    if (id != all_late && !guests.stands_alone()) return get(all_late, background);
+    return compile(id, guests.image(), guests.piece(Partition::joint), background);
+}
+
+PieceCompiler::Compiled PieceCompiler::compile(Partition::Id id, const Image& module, Piece piece,
+                                               bool background) const {
+    const Image ptx = with_record(with_text(module, std::exchange(piece.text, {})),
+                                  {.from_source = module.data().record.from_source});
     LoadOptions options = options_;
-    if (id != Partition::joint) options.jit.threads = 1;
+    if (id != Partition::joint && id != all_late) options.jit.threads = 1;
     // Every piece would give the same warnings, so only the storage logs them.
     const Task task{.goal = Goal::load,
                     .target = target_in(context_),
@@ -55,14 +85,14 @@ PieceCompiler::Compiled PieceCompiler::compile(Partition::Id id, bool background
                     .ptxas_flags = ptxas_flags_};
     try {
         return {std::move(piece),
-                make<Unit>(std::get<Loadable>(Preparation{{.images = {ptx}}, task}.first()), context_)};
+                make<Unit>(std::get<Loadable>(Preparation{{.images = {ptx}}, task}.first()), context_), id};
     } catch (const Error& error) {
         rethrow(id, error);
     }
 }
 
 void PieceCompiler::rethrow(Partition::Id id, const Error& error) const {
-    if (!contains(error.log(), " line ")) throw Error{error};
+    if (is_late(id) || !contains(error.log(), " line ")) throw Error{error};
     const Target& target = target_in(context_);
     const PtxFailure failure{partition_->with_original_lines(id, error.log()), error.result(),
                              newest_ptx(target.driver.value())};
@@ -79,7 +109,7 @@ void PieceCompiler::prefetch(std::vector<std::string> symbols) {
             if (!self || self->cancelled_) return;
             try {
                 const ContextScope scope{self->context_, kernel};
-                self->get(self->partition_->home_of(kernel), true);
+                self->get(self->home_of(kernel), true);
             } catch (...) {
                 log(LogLevel::debug, "a prefetch failed: {}", current_error().message());
             }

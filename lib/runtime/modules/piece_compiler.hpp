@@ -15,9 +15,15 @@ public:
     struct Compiled {
         Piece piece;
         Handle<Unit> unit;
+        /// Not the one that was asked for, where a late kernel has turned out to need the others.
+        Partition::Id id;
     };
 
-    PieceCompiler(std::shared_ptr<const Partition> partition, const Context& context, const Task& whole);
+    PieceCompiler(const Parted& parted, const Context& context);
+
+    /// As the partition's, but for late kernels too.
+    Partition::Id home_of(std::string_view symbol) const;
+    std::set<Partition::Id> readers_of(std::string_view symbol) const;
 
     /// Waits for a thread that is compiling it already. The context must be current.
     Compiled get(Partition::Id id, bool background);
@@ -37,9 +43,16 @@ private:
         std::optional<Compiled> result;
     };
 
-    Compiled compile(Partition::Id id, bool background) const;
+    /// The piece of all late kernels together. Each one's own piece has a later number.
+    static constexpr Partition::Id all_late = SIZE_MAX / 2;
+    static bool is_late(Partition::Id id) noexcept { return id >= all_late && id < Partition::joint; }
+
+    Compiled optimise(Partition::Id id, bool background);
+    Compiled compile(Partition::Id id, const Image& module, Piece piece, bool background) const;
 
     std::shared_ptr<const Partition> partition_;
+    std::shared_ptr<const Optimiser> optimiser_;
+    std::map<std::string, Partition::Id, std::less<>> late_;
     Context context_;
     LoadOptions options_;
     std::vector<std::string> ptxas_flags_;
