@@ -27,6 +27,8 @@ struct Abilities {
     bool lists_headers;
     /// nvJitLink takes -r.
     bool links_partially;
+    /// nvcc takes -ltoir, and not only writes LTO-IR into a fatbin.
+    bool nvcc_writes_lto;
     /// The driver takes CU_JIT_SPLIT_COMPILE.
     bool driver_split_compile;
 };

@@ -115,11 +115,16 @@ Step make_source_step(Action action, Version release, Arch arch, Format output, 
     std::vector<std::string>& flags = step.flags;
 
     const bool machine_code = output == Format::cubin || (action == Action::nvcc && output == Format::lto);
-    flags.push_back(fmt::format("-arch={}_{}", machine_code ? "sm" : "compute", arch.str().substr(3)));
+    const bool in_fatbin = action == Action::nvcc && output == Format::lto && !abilities_of(release).nvcc_writes_lto;
+    flags.push_back(fmt::format("-arch={}_{}",
+                                in_fatbin      ? "lto"
+                                : machine_code ? "sm"
+                                               : "compute",
+                                arch.str().substr(3)));
     if (std::ranges::none_of(options.options,
                              [](const std::string& flag) { return starts_with_any(flag, {"-std", "--std"}); }))
         flags.push_back(fmt::format("-std=c++{:02}", options.standard));
-    if (output == Format::lto) flags.emplace_back("-dlto");
+    if (output == Format::lto && !in_fatbin) flags.emplace_back("-dlto");
     if (output == Format::lto || relocatable) flags.emplace_back("-rdc=true");
     if (wanted.debug) flags.emplace_back("-G");
     if (wanted.line_info) flags.emplace_back("-lineinfo");
@@ -128,7 +133,10 @@ Step make_source_step(Action action, Version release, Arch arch, Format output, 
     if (output == Format::cubin && task.threads > 1 && abilities_of(release).split_compile)
         step.threads_flag = fmt::format("-Xptxas=--split-compile={}", task.threads);
     if (action == Action::nvcc)
-        flags.insert(flags.end(), {output == Format::lto ? "-ltoir" : "-ptx", "-Wno-deprecated-gpu-targets"});
+        flags.insert(flags.end(), {in_fatbin               ? "-fatbin"
+                                   : output == Format::lto ? "-ltoir"
+                                                           : "-ptx",
+                                   "-Wno-deprecated-gpu-targets"});
     if (action == Action::nvrtc && abilities_of(release).nvrtc_has_cache) flags.emplace_back("--no-cache");
 
     for (const std::string& define : options.defines) flags.push_back("-D" + define);
