@@ -14,6 +14,11 @@
 namespace cuload::detail {
 namespace {
 
+#if CUDA_VERSION >= 12080
+static_assert(sizeof(CopyAttributes) == sizeof(CUmemcpyAttributes));
+static_assert(CopyAttributes{}.source_access_order == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL);
+#endif
+
 struct Suspect {
     std::mutex mutex;
     std::string suspicion;
@@ -91,6 +96,7 @@ std::variant<Driver, Error> open_driver() {
 
     bind(table.func_get_param_info, "cuFuncGetParamInfo", 12040);
     bind(table.stream_get_green_ctx, "cuStreamGetGreenCtx", 12040);
+    bind(table.copy_batch, "cuMemcpyBatchAsync", 13000);
     on_fork([] { forked = true; });
     log(LogLevel::debug, "opened {}, for CUDA {}", table.path, table.version.str());
     return table;

@@ -73,6 +73,14 @@ namespace cuload::detail {
     X(user_object_create, cuUserObjectCreate, 11030)                       \
     X(user_object_release, cuUserObjectRelease, 11030)
 
+/// `CUmemcpyAttributes`, which headers before 12.8 lack.
+struct CopyAttributes {
+    /// CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL, the quickest. The driver does not always keep that promise.
+    int source_access_order = 2;
+    int location_hints[4] = {};
+    unsigned flags = 0;
+};
+
 struct Driver {
 #define CULOAD_MEMBER(member, name, version) PFN_##name##_v##version member = nullptr;
     CULOAD_DRIVER_CALLS(CULOAD_MEMBER)
@@ -82,6 +90,10 @@ struct Driver {
     CUresult (*func_get_param_info)(CUfunction function, std::size_t index, std::size_t* offset,
                                     std::size_t* size) = nullptr;
     CUresult (*stream_get_green_ctx)(CUstream stream, void** green) = nullptr;
+    /// `cuMemcpyBatchAsync` as of CUDA 13.0; null with an older driver.
+    CUresult (*copy_batch)(CUdeviceptr* targets, CUdeviceptr* sources, std::size_t* sizes, std::size_t count,
+                           CopyAttributes* attributes, std::size_t* first_copies, std::size_t attribute_count,
+                           CUstream stream) = nullptr;
 
     Version version;
     std::string path;

@@ -76,6 +76,12 @@ void copy(void* target, const void* source, std::size_t bytes) {
     ++shared.copies;
 }
 
+std::vector<std::tuple<void*, const void*, std::size_t>> late_copies;
+
+void finish_late_copies() {
+    for (const auto& [target, source, bytes] : std::exchange(late_copies, {})) copy(target, source, bytes);
+}
+
 enum class Fails { never, on_request };
 
 /// Turns a lambda into an entry point that is counted, serialised, and needs a context where the real one does.
@@ -149,7 +155,7 @@ EntryPoints context_calls() {
          })},
         {"cuEventDestroy", sure([](CUevent) { --shared.allocations; })},
         {"cuEventRecord", fallible([](CUevent, CUstream) {})},
-        {"cuEventQuery", sure([](CUevent) {})},
+        {"cuEventQuery", sure([](CUevent) { return shared.stalled ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS; })},
         {"cuStreamIsCapturing", sure([](CUstream, CUstreamCaptureStatus*) {
              return shared.capturing ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT : CUDA_SUCCESS;
          })},
@@ -231,6 +237,12 @@ EntryPoints memory_calls() {
          })},
         {"cuMemcpyHtoDAsync",
          fallible([](CUdeviceptr to, const void* from, std::size_t bytes, CUstream) { copy(host(to), from, bytes); })},
+        {"cuMemcpyBatchAsync", fallible([](CUdeviceptr* to, CUdeviceptr* from, std::size_t* bytes, std::size_t count,
+                                           void*, std::size_t*, std::size_t, CUstream) {
+             for (std::size_t i = 0; i < count; ++i) late_copies.emplace_back(host(to[i]), host(from[i]), bytes[i]);
+             ++shared.batches;
+             if (!shared.stalled) finish_late_copies();
+         })},
         {"cuMemcpyDtoHAsync",
          fallible([](void* to, CUdeviceptr from, std::size_t bytes, CUstream) { copy(to, host(from), bytes); })},
         {"cuPointerGetAttributes", sure([](unsigned, CUpointer_attribute* which, void** values, CUdeviceptr at) {
@@ -274,6 +286,7 @@ State state() {
 void change(const std::function<void(State&)>& edit) {
     const std::lock_guard lock{mutex};
     edit(shared);
+    if (!shared.stalled) finish_late_copies();
 }
 
 void fail_call(long n, CUresult failure) {

@@ -27,12 +27,15 @@ struct State {
     /// Libraries that were ever made.
     long compiles = 0;
     long copies = 0;
+    long batches = 0;
     long event_waits = 0;
     int input_seen = 0;
 
     unsigned long long context_id = 1;
     /// The next launch or copy on a stream is captured, and the legacy stream says so.
     bool capturing = false;
+    /// No event completes, and a batch of copies reads its sources only once this is cleared.
+    bool stalled = false;
     /// Whether one GPU can reach the memory of another.
     bool peer_access = false;
 };

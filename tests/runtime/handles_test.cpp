@@ -141,3 +141,24 @@ FAKE_TEST("file names in braces mean files, however many and of whichever type")
     CHECK(Module::load_all({built_image("basic.ptx")}).size() == 1);
     CHECK(build(basic.c_str(), "sm_90").format() == Format::cubin);
 }
+
+FAKE_TEST("the values of a scattered batch outlive it, however late the driver reads them") {
+    const Buffer<int> cells{24};
+    cells.fill(0);
+    std::vector<int> expected(24);
+    const auto submit = [&](Batch& batch, std::size_t round) {
+        for (std::size_t i = 0; i < 4; ++i) {
+            const std::size_t at = 8 * round + 2 * i;
+            batch.set(cells.slice(at, 1), {expected[at] = static_cast<int>(at) + 1});
+        }
+        batch.submit(fake::stream());
+    };
+    Batch reused;
+    fake::change([](fake::State& state) { state.stalled = true; });
+    submit(reused, 0);
+    submit(reused, 1);
+    submit(*std::make_unique<Batch>(), 2);
+    CHECK(fake::state().batches == 3);
+    fake::change([](fake::State& state) { state.stalled = false; });
+    CHECK(cells.read() == expected);
+}

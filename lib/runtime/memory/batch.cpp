@@ -2,6 +2,7 @@
 #include <cstring>
 #include <cuload/batch.hpp>
 
+#include "runtime/memory/scatter.hpp"
 #include "runtime/memory/transfer.hpp"
 #include "support/error.hpp"
 
@@ -38,7 +39,7 @@ public:
                 check_range(*set.binding, set.offset, set.bytes);
             }
             merge();
-            send(scope.cuda, stream, graph);
+            if (graph != nullptr || !scatter(stream)) send(scope.cuda, stream, graph);
             hold = {};
             if (wait == Wait::yes) expect_success(scope.cuda.stream_synchronize(stream), "write a batch");
         }
@@ -107,8 +108,17 @@ private:
                (a.instance.get() == b.instance.get() && is_in_bank(a) && is_in_bank(b));
     }
 
-    /// The source is pageable, so each copy is done with it on return. cuMemcpyBatchAsync would be quicker, but may
-    /// read its sources later, whatever it is told.
+    /// A variable with copies has an order of writes to keep, which takes `send`.
+    bool scatter(CUstream stream) {
+        scatter_.clear();
+        for (const Run& run : runs_) {
+            if (run.first->binding->storage.copies != nullptr) return false;
+            scatter_.add(run.first->address(), run.bytes);
+        }
+        return scatter_.send(context(), stream, packed_);
+    }
+
+    /// The source is pageable, so each copy is done with it on return.
     void send(const Driver& cuda, CUstream stream, CUgraph graph) {
         const std::byte* source = packed_.data();
         if (graph != nullptr) {
@@ -136,6 +146,7 @@ private:
     std::vector<Set*> by_address_;
     std::vector<Run> runs_;
     std::vector<std::byte> packed_;
+    Scatter scatter_;
 };
 
 void Batch::add(const Region& region, const void* values, std::size_t count) {
