@@ -226,6 +226,10 @@ Piece Partition::write(Id id, PieceWriter& writer) const {
             writer.copy(each.text.substr(0, each.text.size() - each.body.size() + 1));
             writer.add_renamed(piece.pointers.prologue(module_.uses(i)));
             writer.copy(each.body.substr(1));
+        } else if (each.is_plain_data && !each.listed && !each.body.empty()) {
+            writer.copy(each.text.substr(0, static_cast<std::size_t>(each.body.data() - each.text.data())));
+            writer.add(each.body);
+            writer.add(";");
         } else {
             writer.copy(each.text);
         }

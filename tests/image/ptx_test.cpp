@@ -59,6 +59,15 @@ TEST_CASE("PTX as people write it is read by its tokens, not its lines") {
     CHECK(image.undefined().empty());
 }
 
+TEST_CASE("a table of bytes may mix plain numbers with anything else") {
+    const Image image =
+        image_of(ptx_module(".global .b8 table[] = {1, 010, 0, 255, 256, 2 + 3, 4,  -1, 0x10, /* 9, */ 7, 8};"));
+    std::vector<int> values;
+    for (const std::byte each : image.variable("table").initial) values.push_back(std::to_integer<int>(each));
+    CHECK(values == std::vector{1, 8, 0, 255, 0, 5, 4, 255, 16, 7, 8});
+    CHECK(image.variable("table").size == 11);
+}
+
 TEST_CASE("a mangled name gives the types that PTX from a recent clang leaves out") {
     const Image image =
         image_of(ptx_module(".visible .entry _Z1kPffi(.param .b64 a, .param .b32 b, .param .b32 c) { ret; }"));

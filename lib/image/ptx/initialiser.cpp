@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <charconv>
 #include <cstring>
 
 #include "image/ptx/expression.hpp"
@@ -33,7 +34,10 @@ public:
         }
         if (level == shape_.size()) throw Unreadable{};
         std::size_t count = 0;
-        for (bool more = lexer_.peek() != "}"; more; more = lexer_.accept(","), ++count) read(level + 1);
+        for (bool more = lexer_.peek() != "}"; more; more = lexer_.accept(","), ++count) {
+            count += read_plain_bytes();
+            read(level + 1);
+        }
         expect(lexer_, "}");
         return count;
     }
@@ -42,11 +46,35 @@ public:
     bool has_address = false;
 
 private:
-    void store(const Constant& value) {
-        has_address |= value.type == Constant::Type::address;
-        budget_.bytes_so_far += type_.size;
+    /// Compilers write every table as `1, 0, 255, `, and to take that token by token is ten times as slow.
+    std::size_t read_plain_bytes() {
+        if (type_.size != 1) return 0;
+        const std::string_view text = lexer_.rest();
+        const std::size_t before = bytes.size();
+        std::size_t taken = 0;
+        while (true) {
+            std::uint8_t value = 0;
+            const auto [end, error] = std::from_chars(text.data() + taken, text.data() + text.size(), value);
+            const auto length = static_cast<std::size_t>(end - text.data()) - taken;
+            const bool is_octal = length > 1 && text[taken] == '0';
+            if (error != std::errc{} || is_octal || !text.substr(taken + length).starts_with(", ")) break;
+            bytes.push_back(std::byte{value});
+            taken += length + 2;
+        }
+        lexer_.skip(taken);
+        spend(bytes.size() - before);
+        return bytes.size() - before;
+    }
+
+    void spend(std::size_t size) const {
+        budget_.bytes_so_far += size;
         enforce_limit(budget_.bytes_so_far, budget_.limits.entry_bytes, budget_.file, "the size of the initial values",
                       "entry_bytes");
+    }
+
+    void store(const Constant& value) {
+        has_address |= value.type == Constant::Type::address;
+        spend(type_.size);
         const std::uint64_t bits = bits_for(type_, value);
         bytes.resize(bytes.size() + type_.size);
         std::memcpy(&bytes[bytes.size() - type_.size], &bits, std::min(type_.size, sizeof bits));

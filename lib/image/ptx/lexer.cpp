@@ -48,6 +48,12 @@ bool Lexer::accept(std::string_view text) noexcept {
     return true;
 }
 
+void Lexer::skip(std::size_t bytes) noexcept {
+    if (bytes == 0) return;
+    consumed_ = at_ = position() + bytes;
+    advance();
+}
+
 void Lexer::skip_past(std::string_view marker, std::size_t from) noexcept {
     const std::size_t found = text_.find(marker, from);
     at_ = found == std::string_view::npos ? text_.size() : found + marker.size();

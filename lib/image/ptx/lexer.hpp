@@ -39,6 +39,10 @@ public:
     /// With a `{` next, moves past its `}` much faster than token by token. Reports the deepest nesting.
     Block skip_block() noexcept;
 
+    /// The text from the next token on, for a caller that reads some of it by itself and then skips that.
+    std::string_view rest() const noexcept { return text_.substr(position()); }
+    void skip(std::size_t bytes) noexcept;
+
     /// Offsets: where the next token starts, and where the last one taken ended.
     std::size_t position() const noexcept { return at_ - ahead_.text.size(); }
     std::size_t consumed() const noexcept { return consumed_; }

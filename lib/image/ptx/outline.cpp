@@ -44,12 +44,8 @@ private:
     void add(Statement statement) {
         enforce_limit(statement.name.size(), limits_.name_bytes, name_, "the length of a name", "name_bytes");
         statement.text = since(start_);
-        if (statement.is_named()) {
-            const auto known = outline_.by_name.try_emplace(statement.name, outline_.statements.size()).first;
-            if (statement.defined) known->second = outline_.statements.size();
-            outline_.has_percent_names |= statement.name.starts_with('%');
-        }
         outline_.statements.push_back(statement);
+        outline_.enter_name(outline_.statements.size() - 1);
     }
 
     [[noreturn]] void refuse_cut() const {
@@ -193,6 +189,7 @@ private:
                 (by_gcc_ || (shape == Shape{1} && type.scalar != Scalar::f32 && type.scalar != Scalar::f64)))
                 variable.scalar = Scalar::unknown;
             statement.body = since(value_from);
+            statement.is_plain_data = !variable.initialised_with_address;
             statement.bytes = variable.size;
             statement.alignment = variable.alignment = std::max(type.alignment, type.size * type.lanes);
 
@@ -229,6 +226,14 @@ private:
 };
 
 }  // namespace
+
+void Outline::enter_name(std::size_t statement) {
+    const Statement& each = statements[statement];
+    if (!each.is_named()) return;
+    const auto known = by_name.try_emplace(each.name, statement).first;
+    if (each.defined) known->second = statement;
+    has_percent_names |= each.name.starts_with('%');
+}
 
 Outline read_outline(std::string_view text, std::string_view name, const Limits& limits) {
     return Parser{text, name, limits}.read();

@@ -30,6 +30,8 @@ struct Statement {
     std::size_t alignment = 0;
     /// One of several variables that share a statement, whose whole text is the last one's.
     bool listed = false;
+    /// A variable whose initialiser names nothing, and so need not be read again, however long it is.
+    bool is_plain_data = false;
 
     bool is_code() const noexcept { return role == Role::function || role == Role::kernel; }
     bool is_constant() const noexcept { return declaration.starts_with(".const"); }
@@ -53,6 +55,9 @@ struct Outline {
     bool understood = true;
     /// False if there was no telling where such a statement ends.
     bool delimited = true;
+
+    /// Adds a statement to `by_name`. They must be given in order.
+    void enter_name(std::size_t statement);
 };
 
 /// For `Graph`, which adds what takes reading the code: undefined symbols, and what each kernel needs of a launch.

@@ -138,7 +138,7 @@ private:
 
 Uses uses_of(const Outline& outline, const Statement& statement) {
     using Role = Statement::Role;
-    if (statement.role == Role::section || statement.body.empty()) return {};
+    if (statement.role == Role::section || statement.body.empty() || statement.is_plain_data) return {};
     Walker walker{outline, statement};
     return statement.is_code() ? walker.read_function(statement) : walker.read_initialiser();
 }
