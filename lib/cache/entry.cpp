@@ -5,10 +5,10 @@
 #include <cstring>
 #include <ranges>
 
+#include "cache/coding.hpp"
 #include "image/formats/cubin.hpp"
 #include "image/formats/read.hpp"
 #include "support/error.hpp"
-#include "support/reader.hpp"
 
 namespace cuload::detail {
 namespace {
@@ -24,59 +24,6 @@ struct EntryHeader {
     Digest checksum{};
 };
 
-struct Encoder {
-    std::string bytes = std::string(sizeof(EntryHeader), '\0');
-
-    void field(std::uint64_t number) { bytes += as_text(std::as_bytes(std::span{&number, 1})); }
-    void field(bool flag) { field(std::uint64_t{flag ? 1U : 0U}); }
-    void field(IndirectCalls calls) { field(static_cast<std::uint64_t>(calls)); }
-    void field(Scalar scalar) { bytes += static_cast<char>(scalar); }
-    void field(const Blob& code) { field(code.text()); }
-    void field(std::string_view text) {
-        field(text.size());
-        bytes += text;
-    }
-    void field(const std::optional<Digest>& digest) {
-        field(digest.has_value());
-        if (digest) bytes += as_text(std::as_bytes(std::span{&*digest, 1}));
-    }
-    void list(const auto& items, const auto& each) {
-        field(items.size());
-        for (const auto& item : items) each(item);
-    }
-    void map(const auto& items, const auto& each) {
-        field(items.size());
-        for (const auto& [key, item] : items) {
-            field(key);
-            each(item);
-        }
-    }
-};
-
-struct Decoder {
-    Blob entry;
-    Reader reader{entry.bytes(), "a cache entry"};
-
-    std::uint64_t number() { return reader.next<std::uint64_t>(); }
-    std::string text() { return std::string{as_text(reader.take(number()))}; }
-
-    void field(std::uint64_t& value) { value = number(); }
-    void field(bool& flag) { flag = number() != 0; }
-    void field(IndirectCalls& calls) { calls = static_cast<IndirectCalls>(std::min<std::uint64_t>(number(), 2)); }
-    void field(Scalar& scalar) { scalar = std::min(static_cast<Scalar>(reader.next<std::uint8_t>()), Scalar::f64); }
-    void field(Blob& code) { code = entry.share(reader.take(number())); }
-    void field(std::string& value) { value = text(); }
-    void field(std::optional<Digest>& digest) {
-        if (number() != 0) digest = reader.next<Digest>();
-    }
-    void list(auto& items, const auto& each) {
-        for (std::uint64_t count = number(); count > 0; --count) each(items.emplace_back());
-    }
-    void map(auto& items, const auto& each) {
-        for (std::uint64_t count = number(); count > 0; --count) each(items[text()]);
-    }
-};
-
 /// All that follows the header, in order. `io` is an `Encoder` or a `Decoder`.
 void fields(auto& io, auto& artifact) {
     const auto plain = [&](auto&... values) { (io.field(values), ...); };
@@ -89,7 +36,10 @@ void fields(auto& io, auto& artifact) {
         plain(note.holds_function_pointer, note.alignment, note.file, note.dynamic_shared, note.grid_sync, note.whole);
     });
     plain(record.indirect_calls);
-    io.list(artifact.dependencies, [&](auto& dependency) { plain(dependency.path, dependency.content); });
+    io.list(artifact.dependencies, [&](auto& dependency) {
+        plain(dependency.path);
+        io.optional(dependency.content, plain);
+    });
 }
 
 }  // namespace
@@ -113,7 +63,7 @@ Blob whole_cubin(const Blob& output, std::string_view name) try {
 }
 
 std::string encode_entry(const Artifact& artifact, const Digest& key) {
-    Encoder out;
+    Encoder out{std::string(sizeof(EntryHeader), '\0')};
     fields(out, artifact);
     const EntryHeader header{.key = key, .checksum = hash(to_bytes(out.bytes).subspan(sizeof(EntryHeader)))};
     std::memcpy(out.bytes.data(), &header, sizeof header);

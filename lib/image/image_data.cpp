@@ -89,6 +89,14 @@ const Digest& ImageData::digest() const {
     return digest_.get([&] { return hash(blob.bytes()); });
 }
 
+void ImageData::know(const Digest& of_content) const {
+    digest_.get([&] { return of_content; });
+}
+
+void ImageData::know(ptx::Outline finished) const {
+    graph_->get([&] { return ptx::Graph{std::move(finished)}; });
+}
+
 const SymbolIndex& ImageData::index() const {
     return index_.get([&] { return SymbolIndex{symbols(), record.aliases}; });
 }
@@ -110,6 +118,7 @@ Image image_with(std::string_view name, Symbols symbols, std::vector<std::string
 
 ImageData::ImageData(const ImageData& other, BuildRecord new_record) : ImageContent{other}, graph_{other.graph_} {
     record = std::move(new_record);
+    if (other.digest_.has_value()) know(other.digest());
 }
 
 Image with_record(const Image& image, BuildRecord record) {

@@ -73,6 +73,11 @@ struct ImageData : Counted, ImageContent {
     const Digest& digest() const;
     const SymbolIndex& index() const;
 
+    /// These spare the work of `digest` and `graph`, unless that is done already.
+    void know(const Digest& of_content) const;
+    void know(ptx::Outline finished) const;
+    bool is_outlined() const noexcept { return graph_->has_value(); }
+
 private:
     std::shared_ptr<const Lazy<ptx::Graph>> graph_ = std::make_shared<Lazy<ptx::Graph>>();
     Lazy<Symbols> symbols_;

@@ -4,6 +4,7 @@
 #include <cuload/build.hpp>
 #include <utility>
 
+#include "cache/outlines.hpp"
 #include "image/formats/image_file.hpp"
 #include "image/formats/read.hpp"
 #include "jit/source/compile.hpp"
@@ -24,6 +25,10 @@ void note_for_watcher(const Path& file, const Task& task) {
 
 std::vector<Image> images_in(const Path& file, bool alone, const Task& task) {
     const LoadOptions& options = task.options;
+    if (alone && remembers_outlines(task) && !options.image && file.str().ends_with(".ptx")) {
+        if (std::optional<Image> known = find_outlined(file.str(), options.limits, task.threads))
+            return {*std::move(known)};
+    }
     const Blob contents = read_image_file(file.str(), options.limits);
     std::vector<std::string> names = options.kernels;
     names.insert(names.end(), task.required.begin(), task.required.end());
@@ -32,6 +37,11 @@ std::vector<Image> images_in(const Path& file, bool alone, const Task& task) {
 }
 
 }  // namespace
+
+bool remembers_outlines(const Task& task) noexcept {
+    // What a plugin builds in the background has just been edited.
+    return task.options.on_demand && task.options.jit.cache && !task.background;
+}
 
 std::vector<Input> read_inputs(const Given& given, const Task& task) {
     const std::vector<Path>& files = given.files;

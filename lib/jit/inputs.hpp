@@ -21,6 +21,9 @@ struct Input {
     std::shared_ptr<const Optimiser> optimiser{};
 };
 
+/// Whether the outline of large PTX is to come from the cache.
+bool remembers_outlines(const Task& task) noexcept;
+
 /// One for each image, each image in a file, and each source file.
 std::vector<Input> read_inputs(const Given& given, const Task& task);
 std::vector<Input> compile_sources(std::vector<Input> inputs, const Task& task);

@@ -4,6 +4,7 @@
 #include <cassert>
 
 #include "cache/cache.hpp"
+#include "cache/outlines.hpp"
 #include "diagnose/ptx_errors.hpp"
 #include "diagnose/types.hpp"
 #include "jit/machine.hpp"
@@ -26,7 +27,6 @@ std::optional<Image> find_requested(const std::optional<Digest>& key, std::strin
 
 /// Finds a large PTX file in the cache without holding it in memory, which would cost more than all the rest.
 std::optional<Image> find_assembled(const Given& given, const Task& task) {
-    constexpr std::size_t large = std::size_t{256} << 10;
     if (given.files.size() != 1 || !given.images.empty()) return std::nullopt;
     const std::string& file = given.files.front().str();
     const LoadOptions& options = task.options;
@@ -36,7 +36,7 @@ std::optional<Image> find_assembled(const Given& given, const Task& task) {
                          idle_options({{{.name = name, .kind = InputFacts::Kind::ptx}}}, task).empty();
     // Keys are made from cleaned text, so a file that needs any cleaning simply misses.
     const std::optional<Digest> text =
-        may_hit ? hash_file(file, large, options.limits.file_bytes, task.threads) : std::nullopt;
+        may_hit ? hash_file(file, worth_remembering, options.limits.file_bytes, task.threads) : std::nullopt;
     return text ? find_requested(request_key(*text, name, options.limits, task), name, options.limits) : std::nullopt;
 }
 
@@ -62,6 +62,7 @@ Prepared Preparation::first() {
     task_.precompiled = nullptr;
     adopt_options_of_sources();
     choose_entries();
+    if (codes_.size() == 1 && remembers_outlines(task_)) remember_outline(codes_.front());
     note_doubts();
     return prepare_entries();
 }

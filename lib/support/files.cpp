@@ -96,6 +96,29 @@ std::optional<Digest> hash_file(const std::string& path, std::size_t min_bytes, 
     return std::accumulate(blocks.begin() + 1, blocks.end(), blocks.front(), chain);
 }
 
+std::optional<HashedFile> read_and_hash(const std::string& path, std::size_t min_bytes, std::size_t max_bytes,
+                                        unsigned threads) {
+    const auto size = static_cast<std::size_t>(Stamp::of(path).size);
+    if (size < std::max<std::size_t>(min_bytes, 1) || size > max_bytes || !is_file(path)) return std::nullopt;
+
+    const Descriptor file = Descriptor::open(path);
+    BlobWriter writer{size};
+    std::vector<Digest> blocks((size + hash_block_bytes - 1) / hash_block_bytes);
+    std::atomic<bool> whole = true;
+    // A thread takes a huge page, and hashes each block while that is still in its cache.
+    constexpr std::size_t share = std::size_t{2} << 20;
+    parallel_for((size + share - 1) / share, threads, [&](std::size_t index) {
+        for (std::size_t at = index * share; at < std::min(size, (index + 1) * share); at += hash_block_bytes) {
+            const std::size_t bytes = std::min(size - at, hash_block_bytes);
+            if (file.read_at(writer.data() + at, bytes, at) != bytes) whole = false;
+            blocks[at / hash_block_bytes] = hash(to_bytes({writer.data() + at, bytes}));
+        }
+    });
+    if (!whole) return std::nullopt;
+    return HashedFile{std::move(writer).finish(size),
+                      std::accumulate(blocks.begin() + 1, blocks.end(), blocks.front(), chain)};
+}
+
 TemporaryFolder::TemporaryFolder(std::uint64_t room) : folder_{make_temporary_folder(room, is_inert)} {}
 
 TemporaryFolder::~TemporaryFolder() {

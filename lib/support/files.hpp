@@ -25,6 +25,15 @@ std::optional<Blob> try_read_file(const std::string& path);
 std::optional<Digest> hash_file(const std::string& path, std::size_t min_bytes, std::size_t max_bytes,
                                 unsigned threads);
 
+struct HashedFile {
+    Blob contents;
+    Digest digest;
+};
+
+/// As `hash_file`, and keeps what it has read.
+std::optional<HashedFile> read_and_hash(const std::string& path, std::size_t min_bytes, std::size_t max_bytes,
+                                        unsigned threads);
+
 /// A private folder, removed with all that is in it. Its path holds nothing that a shell would act on.
 class TemporaryFolder {
 public:

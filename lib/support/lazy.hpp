@@ -17,6 +17,8 @@ public:
     Lazy& operator=(const Lazy&) = delete;
     ~Lazy() { delete value_.load(); }
 
+    bool has_value() const noexcept { return value_.load(std::memory_order_acquire) != nullptr; }
+
     template <class Compute>
     const T& get(Compute compute) const {
         const T* known = value_.load(std::memory_order_acquire);

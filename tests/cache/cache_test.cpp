@@ -1,6 +1,7 @@
 #include "cache/cache.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -13,13 +14,44 @@
 #include <set>
 #include <thread>
 
+#include "cache/outlines.hpp"
 #include "harness/harness.hpp"
+#include "rewrite/partition.hpp"
 #include "support/files.hpp"
 #include "support/parallel.hpp"
 
 namespace fs = std::filesystem;
 
 namespace {
+
+/// All that a load on demand takes from an outline.
+std::vector<std::string> told_by(const Image& ptx) {
+    const detail::Partition partition{ptx, {}};
+    std::vector<std::string> told{partition.obstacle().value_or(""), partition.piece(detail::Partition::storage).text};
+    const auto extent = [](const std::optional<Dim>& size) {
+        return size ? fmt::format("{} {} {}", size->x, size->y, size->z) : "";
+    };
+    for (const KernelInfo& each : ptx.kernels()) {
+        told.push_back(fmt::format("{} {} {} {} {} {} {}", each.name, extent(each.required_block),
+                                   extent(each.max_block), extent(each.required_cluster), each.needs_cluster,
+                                   each.dynamic_shared, each.grid_sync));
+        for (std::size_t i = 0; i < each.params.size(); ++i)
+            told.push_back(
+                fmt::format("{} {} {}", each.params[i].size, to_string(each.params[i].scalar), each.param_offsets[i]));
+        told.push_back(partition.piece(partition.home_of(each.symbol)).text);
+    }
+    for (const Variable& each : ptx.variables()) {
+        told.push_back(fmt::format("{} {} {} {} {} {} {} {}", each.name, to_string(each.space), each.size,
+                                   to_string(each.scalar), each.alignment, each.initialised_with_address,
+                                   each.holds_function_pointer, each.layout.has_value()));
+        told.emplace_back(detail::as_text(each.initial));
+    }
+    for (const auto* const symbols : {&ptx.functions(), &ptx.undefined()}) {
+        for (const Symbol& each : *symbols)
+            told.push_back(fmt::format("{} {}", each.name, static_cast<int>(each.linkage)));
+    }
+    return told;
+}
 
 struct OwnCache {
     Folder cache;
@@ -79,7 +111,9 @@ TEST_CASE_FIXTURE(OwnCache, "a file hashes as its bytes do, or a warm load would
     for (const std::size_t size : {std::size_t{0}, block, block + 1, 50 * block - 1}) {
         std::string bytes(size, '\0');
         for (std::size_t i = 0; i < size; ++i) bytes[i] = static_cast<char>(i % 251);
-        CHECK(detail::hash_file(sources.write("data", bytes), 0, size, 3) == detail::hash(detail::to_bytes(bytes)));
+        const detail::Digest expected = detail::hash(detail::to_bytes(bytes));
+        CHECK(detail::hash_file(sources.write("data", bytes), 0, size, 3) == expected);
+        if (size != 0) CHECK(present(detail::read_and_hash(sources / "data", 0, size, 3)).digest == expected);
     }
 }
 
@@ -94,6 +128,38 @@ TEST_CASE_FIXTURE(OwnCache, "a large PTX file hits by its whole content, and str
     CHECK(value(text, true) == -1);
     CHECK(value(replaced(text, "= 1", "= 2"), true) == 2);
     CHECK_REFUSED(value("\xef\xbb\xbf" + text, true), invalid_ptx, "byte order mark");
+}
+
+TEST_CASE_FIXTURE(OwnCache, "an outline from the cache is the one that the text gives, whoever wrote the text") {
+    std::vector<std::string> files{built("features_lines.ptx"), built("names.ptx"), built("parent.ptx"),
+                                   built("layouts.ptx"), built("variables.ptx")};
+    for (const fs::directory_entry& each : fs::directory_iterator{CULOAD_SAMPLES}) {
+        if (each.path().extension() == ".ptx") files.push_back(each.path());
+    }
+    for (const std::string& original : files) {
+        CAPTURE(original);
+        const std::string file = sources.write("large.ptx", std::string{text_of(Image::from_file(original))} +
+                                                                std::string(detail::worth_remembering, '\n'));
+        CHECK(!detail::find_outlined(file, {}, 2));
+        const Image fresh = Image::from_file(file);
+        detail::remember_outline(fresh);
+        const Image recalled = present(detail::find_outlined(file, {}, 2));
+        CHECK(recalled.data().is_outlined());
+        CHECK(told_by(recalled) == told_by(fresh));
+    }
+}
+
+TEST_CASE_FIXTURE(OwnCache, "an edit that keeps a file's size and date does not meet the old outline") {
+    const std::string text = ptx_module(".global .u8 value = 1;") + std::string(detail::worth_remembering, '\n');
+    const std::string file = sources.write("large.ptx", text);
+    detail::remember_outline(Image::from_file(file));
+    REQUIRE(detail::find_outlined(file, {}, 2));
+    CHECK(!detail::find_outlined(file, {.name_bytes = 3}, 2));
+    const fs::file_time_type date = fs::last_write_time(file);
+    for (const std::string& edited : {replaced(text, "= 1", "= 2"), "\xef\xbb\xbf" + text}) {
+        fs::last_write_time(sources.write("large.ptx", edited), date);
+        CHECK(!detail::find_outlined(file, {}, 2));
+    }
 }
 
 TEST_CASE_FIXTURE(OwnCache, "an edit to a nested header, a shadowing header and each option all miss") {

@@ -220,3 +220,18 @@ FAKE_TEST("a sink may use a plugin when a launch warns") {
     CHECK(seen == 3);
     CHECK(!LogSink{std::function<void(LogLevel, std::string_view)>{}});
 }
+
+FAKE_TEST("a second load of large PTX on demand finds its outline in the cache") {
+    const Folder folder;
+    const Setting cache{"CULOAD_CACHE_DIR", folder / "cache"};
+    const std::string text = many(3) + std::string(300'000, '\n');
+    int hits = 0;
+    set_log_sink([&](LogLevel, std::string_view line) { hits += has(line, "cache hit") ? 1 : 0; }, LogLevel::debug);
+    CHECK(seen_by(Module::load(folder.write("a.ptx", text), on_demand), "k1") == 7);
+    CHECK(hits == 0);
+    CHECK(seen_by(Module::load(folder / "a.ptx", on_demand), "k2") == 7);
+    CHECK(seen_by(Module::load(image_of(text), on_demand), "k0") == 7);
+    CHECK(seen_by(Module::load(folder.write("a.ptx", replaced(text, "= 7", "= 8")), on_demand), "k1") == 8);
+    CHECK(hits == 2);
+    set_log_sink({});
+}

@@ -131,6 +131,16 @@ bool starts_like_ptx(std::string_view text) {
 
 }  // namespace
 
+ImageContent read_clean(const Blob& text, std::string_view name, const Limits& limits) {
+    ImageContent image{.name = std::string{name},
+                       .format = Format::ptx,
+                       .blob = text,
+                       .limits = limits,
+                       .producer = producer_of(text.text())};
+    read_header(image);
+    return image;
+}
+
 std::optional<ImageContent> read(const Blob& blob, std::string_view name, const Limits& limits) {
     const auto [decoded, encoding] = decode_text(blob);
     ImageContent image{.name = std::string{name}, .format = Format::ptx, .limits = limits};

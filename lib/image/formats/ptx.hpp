@@ -7,4 +7,7 @@ namespace cuload::detail::ptx {
 /// The data as PTX that the driver takes, with its header read; empty if it is not PTX at all.
 std::optional<ImageContent> read(const Blob& blob, std::string_view name, const Limits& limits);
 
+/// For text that is known to have come out of `read`, of which only the ends are looked at.
+ImageContent read_clean(const Blob& text, std::string_view name, const Limits& limits);
+
 }  // namespace cuload::detail::ptx

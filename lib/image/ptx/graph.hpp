@@ -16,6 +16,8 @@ class Graph {
 public:
     /// The text must outlive it. Throws only for what is certainly broken, or past a limit.
     Graph(std::string_view text, std::string_view name, const Limits& limits);
+    /// From the `outline` of another that was made from the same text.
+    explicit Graph(Outline finished) : outline_{std::move(finished)}, uses_(outline_.statements.size()) {}
 
     const Outline& outline() const noexcept { return outline_; }
     std::size_t size() const noexcept { return uses_.size(); }
