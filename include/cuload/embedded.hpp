@@ -8,6 +8,8 @@
 namespace cuload {
 
 /// An image in the program's own data. `data` is 8-aligned, is followed by a NUL, and is never freed.
+/// For large PTX, `cuload embed` puts a hash of the text between that NUL and `name`, which spares a load from reading
+/// it.
 struct CULOAD_API EmbeddedImage {
     const char* data;
     std::size_t size;

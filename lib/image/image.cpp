@@ -3,9 +3,11 @@
 
 #include "image/formats/fatbin.hpp"
 #include "image/formats/image_file.hpp"
+#include "image/formats/ptx.hpp"
 #include "image/formats/read.hpp"
 #include "image/symbols/lookup.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace cuload {
 
@@ -16,6 +18,18 @@ namespace {
 Blob copy_within(Bytes bytes, std::string_view name, const Limits& limits) {
     enforce_limit(bytes.size(), limits.file_bytes, name, "the size in bytes", "file_bytes");
     return Blob::copy_of(bytes);
+}
+
+/// The struct was released with no room for a key, so one is marked by where the name lies: 40 characters and a NUL
+/// after the end of the data.
+std::optional<Digest> key_in(const EmbeddedImage& image) {
+    constexpr std::string_view mark = "ptx key ";
+    constexpr std::size_t length = mark.size() + 32;
+    const char* const start = image.data + image.size + 1;
+    if (reinterpret_cast<std::uintptr_t>(image.name) != reinterpret_cast<std::uintptr_t>(start) + length + 1)
+        return std::nullopt;
+    const std::string_view key{start, length};
+    return key.starts_with(mark) ? std::optional{hash(to_bytes(key))} : std::nullopt;
 }
 
 }  // namespace
@@ -38,7 +52,14 @@ std::vector<Image> Image::all_from_bytes(Bytes bytes, std::string_view name, con
     return read_images(copy_within(bytes, name, limits), name, limits);
 }
 
-EmbeddedImage::operator Image() const { return read_image(Blob::unowned(to_bytes({data, size})), name, {}); }
+EmbeddedImage::operator Image() const {
+    const Blob bytes = Blob::unowned(to_bytes({data, size}));
+    const std::optional<Digest> key = key_in(*this);
+    if (!key) return read_image(bytes, name, {});
+    Image image = make_image(ptx::read_clean(bytes, printable_line(name), {}));
+    image.data().know(*key);
+    return image;
+}
 
 const ImageData& Image::data() const noexcept { return *data_; }
 const std::string& Image::name() const& noexcept { return data_->name; }

@@ -59,6 +59,23 @@ class Embed(Case):
         self.call(*COMPILE, "main.cpp", *LINK, "-o", "main")
         self.assertEqual(bytes.fromhex(self.call("./main")), (KERNELS / "basic_zstd.fatbin").read_bytes())
 
+    def test_large_ptx_carries_a_key_that_follows_its_text(self) -> None:
+        self.write("main.cpp", """#include <cuload/cuload.hpp>
+#include "large.hpp"
+int main() {
+    const auto [data, size, name] = SPACE::image;
+    static_assert(sizeof SPACE::image_data - 1 == SPACE::image.size);
+    const cuload::Image cubin = cuload::build(cuload::Image{SPACE::image}, "sm_90");
+    const bool is_sound = data[size] == 0 && cubin.name() == name && cubin.name().ends_with(".ptx");
+    return is_sound ? int(cubin.variable("value").initial.at(0)) + (cubin.from_cache() ? 10 : 0) : 0;
+}""")
+        for stem, value, status in (("large", 1, 1), ("large", 2, 2), ("log", 3, 3), ("large", 1, 11)):
+            file = self.write(f"{stem}.ptx", ptx_module(f".global .u8 value = {value};") + "\n" * 300_000)
+            self.report("embed", file, "-o", "large.hpp")
+            self.assertIn("ptx key ", (self.folder / "large.hpp").read_text())
+            self.call(*COMPILE, f"-DSPACE={stem}", "main.cpp", *LINK, "-o", "main")
+            self.call("./main", status=status)
+
     def test_the_header_is_the_same_wherever_it_is_made(self) -> None:
         for place in ("here", "somewhere/else"):
             (self.folder / place).mkdir(parents=True)

@@ -196,6 +196,27 @@ Image compiled(const EmbedFlags& flags) {
     return build_image(inputs, cuload::Format::fatbin);
 }
 
+/// The definitions of `image_data` and `image`. Large PTX has its key beside it, as `EmbeddedImage` describes.
+std::string data_for(const Image& image, const std::string& file, const Home& home) {
+    constexpr std::size_t large = std::size_t{256} << 10;
+    const std::string_view bytes{reinterpret_cast<const char*>(image.bytes().data()), image.bytes().size()};
+    const XXH128_hash_t key = XXH3_128bits(bytes.data(), bytes.size());
+    const bool is_keyed = image.format() == cuload::Format::ptx && bytes.size() >= large;
+    const std::string_view plain = R"(alignas(16) {storage} constexpr char image_data[] =
+{bytes};
+{storage} constexpr ::cuload::EmbeddedImage image{{image_data, sizeof image_data - 1, {file}}};)";
+    const std::string_view keyed =
+        R"(struct cuload_keyed_data {{ char data[{size} + 1], key[41], name[sizeof {file}]; }};
+alignas(16) {storage} constexpr cuload_keyed_data cuload_data{{
+{bytes},
+"ptx key {high:016x}{low:016x}", {file}}};
+{storage} constexpr auto& image_data = cuload_data.data;
+{storage} constexpr ::cuload::EmbeddedImage image{{image_data, sizeof image_data - 1, cuload_data.name}};)";
+    return fmt::format(fmt::runtime(is_keyed ? keyed : plain), fmt::arg("storage", home.storage()),
+                       fmt::arg("bytes", literal(bytes)), fmt::arg("file", literal(file)),
+                       fmt::arg("size", bytes.size()), fmt::arg("high", key.high64), fmt::arg("low", key.low64));
+}
+
 std::string header_for(const Image& image, const std::string& file, Home home, bool with_offsets) {
     const std::string_view bytes{reinterpret_cast<const char*>(image.bytes().data()), image.bytes().size()};
     home.tag = fmt::format("x{:016x}", XXH64(bytes.data(), bytes.size(), XXH64(file.data(), file.size(), 0)));
@@ -210,19 +231,15 @@ std::string header_for(const Image& image, const std::string& file, Home home, b
 {constants}
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Woverlength-strings"
-alignas(16) {storage} constexpr char image_data[] =
-{bytes};
+{data}
 #pragma GCC diagnostic pop
-
-{storage} constexpr ::cuload::EmbeddedImage image{{image_data, sizeof image_data - 1, {file}}};
 
 }}{closing}
 // NOLINTEND
 )",
                        fmt::arg("opening", home.opening()),
                        fmt::arg("constants", constants(cuload::list_symbols(image), home, with_offsets)),
-                       fmt::arg("storage", home.storage()), fmt::arg("bytes", literal(bytes)),
-                       fmt::arg("file", literal(file)), fmt::arg("closing", home.is_struct ? ";" : ""));
+                       fmt::arg("data", data_for(image, file, home)), fmt::arg("closing", home.is_struct ? ";" : ""));
 }
 
 }  // namespace
