@@ -17,6 +17,8 @@ struct Way {
     std::string_view name;
     bool on_demand;
     bool imports;
+    /// Only for a sample that is source.
+    bool on_demand_source = false;
 };
 
 constexpr Way whole{"whole", false, false};
@@ -25,6 +27,8 @@ constexpr Way ways[] = {
     {"on demand", true, false},
     {"whole, with imports", false, true},
     {"on demand, with imports", true, true},
+    {"optimised on demand", true, false, true},
+    {"optimised on demand, with imports", true, true, true},
 };
 
 /// A sample as PTX.
@@ -55,7 +59,14 @@ public:
             for (const std::string& name : imported_)
                 options.imports.emplace_back(name, owner_->global<std::byte[]>(name));
         }
-        code_ = Module::load(way.imports ? images.importer : images.alone, options);
+        if (!way.on_demand_source) {
+            code_ = Module::load(way.imports ? images.importer : images.alone, options);
+            return;
+        }
+        const Folder folder;
+        options.on_demand_source = true;
+        code_ = Module::load(folder.write(sample.name, way.imports ? sample.importer : sample.text), options);
+        CHECK(code_->image().format() == Format::lto);
     }
 
     const Module& code() const { return *code_; }
@@ -182,6 +193,7 @@ GPU_TEST("generated programs compute the same whole, on demand and with imports"
         REQUIRE_NOTHROW(expected = play(sample, {sample, *images, whole}, seed));
 
         for (const Way& way : ways) {
+            if (way.on_demand_source && !sample.is_source) continue;
             INFO("loaded ", way.name);
             const auto compare = [&] {
                 const Loaded loaded{sample, *images, way};
@@ -201,6 +213,7 @@ GPU_TEST("after two streams race to write a constant, the host and every kernel 
     const TestStream second;
     const Buffer<unsigned> seen{sample.kernels.size()};
     for (const Way& way : ways) {
+        if (way.on_demand_source) continue;
         INFO("loaded ", way.name);
         const Loaded loaded{sample, images, way};
         const auto level = loaded.code().global<unsigned[]>("level");

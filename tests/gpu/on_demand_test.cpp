@@ -55,6 +55,48 @@ GPU_TEST("kernels compiled on demand have the whole module's results, registers 
     CHECK(run_once(Module::load(built("basic.cu"), {.on_demand = true})) == 1.75F);
 }
 
+GPU_TEST("kernels optimised on demand have the whole build's results, registers and stack") {
+    for (const Compiler compiler : {Compiler::nvrtc, Compiler::nvcc}) {
+        LoadOptions options{.compile = {.compiler = compiler}};
+        const std::vector<float> reference = everything_from(Module::load(built("features.cu"), options));
+        options.on_demand_source = true;
+        const Module late = Module::load(built("features.cu"), options);
+        CHECK(late.image().format() == Format::lto);
+        CHECK(everything_from(late) == reference);
+    }
+}
+
+GPU_TEST("each floating-point option holds for a kernel that is optimised on demand") {
+    const Folder folder;
+    const std::string file = folder.write("a.cu", R"(__global__ void run(float* all) {
+    float* const x = all + 4 * threadIdx.x;
+    x[0] = x[0] * x[1] - x[2];
+    x[1] = x[1] / x[2];
+    x[2] = sqrtf(x[2]) + sinf(x[3]);
+    x[3] = x[3] * 1e-42f;
+})");
+    const auto result_of = [&](const LoadOptions& options) {
+        std::vector<float> inputs(1024);
+        for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = 1 + static_cast<float>(i) / 977;
+        const Buffer<float> data{inputs.size()};
+        data.write(inputs);
+        Module::load(file, options).kernel<Run>("run")({.block = 256}, data);
+        return data.read();
+    };
+    const std::vector<float> plain = result_of({});
+    CHECK(result_of({.on_demand_source = true}) == plain);
+    for (const Compiler compiler : {Compiler::nvrtc, Compiler::nvcc}) {
+        for (const std::string option :
+             {"--fmad=false", "--ftz=true", "--prec-div=false", "--prec-sqrt=false", "--use_fast_math"}) {
+            CAPTURE(option);
+            const CompileOptions compile{.options = {option}, .compiler = compiler};
+            const std::vector<float> whole = result_of({.compile = compile});
+            CHECK(whole != plain);
+            CHECK(result_of({.compile = compile, .on_demand_source = true}) == whole);
+        }
+    }
+}
+
 GPU_TEST("a kernel that is loaded later sees a write that was still queued, and one that a graph replays") {
     const TestStream stream;
     const Buffer<float> data{1};
