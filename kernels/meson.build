@@ -76,7 +76,7 @@ endforeach
 
 # Programs find their device code beside the build, in ../kernels, and some compile it themselves.
 foreach source : ['examples/coral.cu', 'examples/fft_callback.cu', 'examples/heat.cu', 'bench/small.cu', 'tests/basic.cu',
-                  'tests/caller.cu', 'tests/callee.cu', 'tests/layouts.cu', 'tests/parent.cu', 'tests/variables.cu']
+                  'tests/caller.cu', 'tests/callee.cu', 'tests/features.cu', 'tests/layouts.cu', 'tests/parent.cu', 'tests/variables.cu']
   device_files += {source: fs.copyfile(source)}
 endforeach
 
@@ -113,15 +113,23 @@ endif
 
 # The benchmark's workloads take a minute to compile: `ninja workloads`.
 if wanted['examples']
-  workloads = []
+  workloads = {}
   sources = {'cub': files('bench/cub_algorithms.cu'), 'small': files('bench/small.cu')}
   foreach name, kernels : {'many': '128', 'few': '8'}
     sources += {name: custom_target(output: name + '.cu', command: [find_program('bench/many_kernels.py'), kernels], capture: true)}
   endforeach
   foreach name, source : sources
-    workloads += custom_target(output: name + '.ptx', input: source, command: nvcc_command + ['-ptx', '-arch=sm_90', '@INPUT@', '-o', '@OUTPUT@'])
+    workloads += {name: custom_target(output: name + '.ptx', input: source, command: nvcc_command + ['-ptx', '-arch=sm_90', '@INPUT@', '-o', '@OUTPUT@'])}
   endforeach
-  alias_target('workloads', workloads)
+  # many.ptx as a program would embed it, in a library so that the benchmark itself builds without it.
+  many_header = custom_target(output: 'many.hpp', input: workloads['many'], command: [cuload_tool, 'embed', '@INPUT@', '-o', '@OUTPUT@'])
+  many_library = custom_target(
+    output: 'many.so',
+    input: ['bench/embedded.cpp.in', many_header],
+    command: cpp.cmd_array() + ['-std=c++20', '-shared', '-fPIC', '-I', meson.project_source_root() / 'include', '-include', '@INPUT1@',
+                                '-xc++', '@INPUT0@', '-o', '@OUTPUT@'],
+  )
+  alias_target('workloads', workloads['cub'], workloads['small'], workloads['few'], many_library)
   host_objects = {}
   foreach source : ['bench/small.cu', 'examples/heat.cu']
     host_objects += {fs.stem(source): custom_target(

@@ -1,6 +1,4 @@
 // Runs cuload and its baselines in one process, interleaved, and prints the ratios. See docs/performance.md.
-//
-//     bench [--rounds N] [cold] [parallel] [warm] [demand] [hot] [reload] [read]
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -19,15 +17,22 @@ struct Group {
     void (*run)(const Settings&);
 };
 
-constexpr Group groups[] = {
-    {"cold", cold_loads}, {"parallel", parallel_loads}, {"warm", warm_loads}, {"demand", on_demand},
-    {"hot", hot_path},    {"reload", reloads},          {"read", reading}};
+void saves_to_many(const Settings& settings) { saves_to(settings, workload("many.cu")); }
+
+constexpr Group groups[] = {{"cold", cold_loads},      {"parallel", parallel_loads}, {"warm", warm_loads},
+                            {"start", first_launches}, {"demand", on_demand},        {"hot", hot_path},
+                            {"reload", reloads},       {"source", saves_to_many},    {"read", reading}};
+
+constexpr const char* usage =
+    "usage: bench [--rounds N] [--whole] [cold|parallel|warm|start|demand|hot|reload|source|read|FILE.ptx|FILE.cu]...";
 
 void run(std::vector<std::string> arguments) {
     if (arguments.size() == 3 && arguments[0] == "--once") {
         start_context();
-        const std::optional<double> loaded = load_once(arguments[1], arguments[2]);
-        return fmt::print("{}\n", loaded ? *loaded : launch_once(arguments[1], arguments[2]).value());
+        for (const auto once : {load_once, launch_once, look_up_once}) {
+            if (const std::optional<double> time = once(arguments[1], arguments[2])) return fmt::print("{}\n", *time);
+        }
+        throw std::runtime_error{usage};
     }
 
     Settings settings{.scratch = std::filesystem::temp_directory_path() / fmt::format("cuload-bench-{}", ::getpid())};
@@ -35,10 +40,10 @@ void run(std::vector<std::string> arguments) {
         settings.rounds = std::max(std::stoi(arguments[1]), 1);
         arguments.erase(arguments.begin(), arguments.begin() + 2);
     }
+    settings.whole = std::erase(arguments, "--whole") != 0;
     for (const std::string& name : arguments) {
-        if (std::ranges::count(groups, name, &Group::name) == 0)
-            throw std::runtime_error{
-                "usage: bench [--rounds N] [cold] [parallel] [warm] [demand] [hot] [reload] [read]"};
+        if (std::ranges::count(groups, name, &Group::name) == 0 && !name.ends_with(".ptx") && !name.ends_with(".cu"))
+            throw std::runtime_error{usage};
     }
 
     // Cold means cold: the driver's cache is off, and ours starts empty.
@@ -53,6 +58,10 @@ void run(std::vector<std::string> arguments) {
     start_context();
     for (const Group& group : groups) {
         if (arguments.empty() || std::ranges::count(arguments, group.name) != 0) group.run(settings);
+    }
+    for (const std::string& file : arguments) {
+        if (file.ends_with(".ptx")) first_kernel_of(settings, file);
+        if (file.ends_with(".cu")) saves_to(settings, file);
     }
     std::filesystem::remove_all(settings.scratch);
 }

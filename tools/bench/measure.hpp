@@ -12,16 +12,21 @@ struct Settings {
     int rounds = 3;
     /// A scratch folder, removed at the end.
     std::string scratch;
+    /// A source is reloaded whole, and not on demand.
+    bool whole = false;
 };
 
 // Each prints its rows.
 void cold_loads(const Settings& settings);
 void parallel_loads(const Settings& settings);
 void warm_loads(const Settings& settings);
+void first_launches(const Settings& settings);
 void on_demand(const Settings& settings);
 void hot_path(const Settings& settings);
 void reloads(const Settings& settings);
 void reading(const Settings& settings);
+void first_kernel_of(const Settings& settings, const std::string& ptx);
+void saves_to(const Settings& settings, const std::string& source);
 
 enum class DriverCache : bool { off, on };
 
@@ -31,6 +36,7 @@ double in_new_process(const Settings& settings, DriverCache cache, std::string_v
 /// The jobs of such a process; empty for one that is not theirs.
 std::optional<double> load_once(std::string_view job, const std::string& path);
 std::optional<double> launch_once(std::string_view job, const std::string& path);
+std::optional<double> look_up_once(std::string_view job, const std::string& path);
 
 /// How often this thread has called operator new.
 std::size_t allocations() noexcept;

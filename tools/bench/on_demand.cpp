@@ -1,3 +1,4 @@
+#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -22,9 +23,15 @@ void look_up_all(const cuload::Scope& code) {
     for (const cuload::KernelInfo& kernel : code.image().kernels()) code.any_kernel(kernel.symbol);
 }
 
-void launch_raw(const std::string& path) {
+const cuload::EmbeddedImage& embedded_many() {
+    void* const library = ::dlopen(workload("many.so").c_str(), RTLD_LAZY);
+    if (library == nullptr) throw std::runtime_error{"cannot open many.so"};
+    return **static_cast<const cuload::EmbeddedImage**>(::dlsym(library, "embedded"));
+}
+
+void launch_raw(const char* ptx) {
     CUfunction function = nullptr;
-    check(cuModuleGetFunction(&function, load_raw(read_file(path).c_str()), "k64"));
+    check(cuModuleGetFunction(&function, load_raw(ptx), "k64"));
     float* data = nullptr;
     int count = 0;
     std::array<void*, 2> arguments{static_cast<void*>(&data), &count};
@@ -42,30 +49,6 @@ double reload_after_edit(const std::string& path) {
     for (double& time : times)
         time = time_reload(plugin, [&, edited = with_one_edit(ptx)] { write_file(path, edited); });
     return median(times);
-}
-
-void first_launches(const Settings& settings) {
-    const std::string path = workload("many.ptx");
-    const auto in_process = [&](DriverCache cache, std::string_view environment, std::string_view job) {
-        return [=] {
-            if (cache == DriverCache::off) cuload::clear_cache();
-            return in_new_process(settings, cache, environment, job,
-                                  job == "edit" ? settings.scratch + "/edited.ptx" : path);
-        };
-    };
-    compare("To the first launch from many, cold, in a new process", settings.rounds, Report::times_faster,
-            {{"read, cuModuleLoadDataEx", in_process(DriverCache::off, "", "raw-launch")},
-             {"on demand, no toolkit", in_process(DriverCache::off, no_toolkit, "launch")},
-             {"on demand", in_process(DriverCache::off, "", "launch")},
-             {"all kernels through prefetch, no toolkit", in_process(DriverCache::off, no_toolkit, "prefetch")},
-             {"from a save to new code, no toolkit", in_process(DriverCache::on, no_toolkit, "edit")}});
-
-    const std::vector<Contender> warm{
-        {"read, cuModuleLoadDataEx, driver's cache", in_process(DriverCache::on, "", "raw-launch")},
-        {"on demand, no toolkit", in_process(DriverCache::on, no_toolkit, "launch")},
-        {"on demand", in_process(DriverCache::on, "", "launch")}};
-    for (const Contender& contender : warm) contender.run();
-    compare("The same, warm", 2 * settings.rounds + 3, Report::times_faster, warm);
 }
 
 /// Its kernels need arguments that only CUB can make, so this stops at the lookup.
@@ -156,20 +139,53 @@ void small_calls() {
 
 /// Each starts from a path, with the context made.
 std::optional<double> launch_once(std::string_view job, const std::string& path) {
-    if (job == "raw-launch") return seconds([&] { launch_raw(path); });
+    if (job == "raw-launch") return seconds([&] { launch_raw(read_file(path).c_str()); });
     if (job == "edit") return reload_after_edit(path);
-    if (job != "launch" && job != "prefetch") return std::nullopt;
+    const cuload::EmbeddedImage* const embedded = job.ends_with("embedded") ? &embedded_many() : nullptr;
+    if (embedded != nullptr && job == "raw-embedded") return seconds([&] { launch_raw(embedded->data); });
+    if (job != "launch" && job != "prefetch" && embedded == nullptr) return std::nullopt;
     std::optional<Module> module;
     return seconds([&] {
-        module = Module::load(path, {.on_demand = true});
+        const LoadOptions options{.on_demand = true};
+        module = embedded != nullptr ? Module::load(*embedded, options) : Module::load(path, options);
         if (job == "prefetch") look_up_all(*module);
         module->kernel<Many>("k64")({}, nullptr, 0);
         check(cuCtxSynchronize());
     });
 }
 
-void on_demand(const Settings& settings) {
-    first_launches(settings);
+void first_launches(const Settings& settings) {
+    const std::string path = workload("many.ptx");
+    const auto in_process = [&](DriverCache cache, std::string_view environment, std::string_view job) {
+        return [=] {
+            if (cache == DriverCache::off) cuload::clear_cache();
+            return in_new_process(settings, cache, environment, job,
+                                  job == "edit" ? settings.scratch + "/edited.ptx" : path);
+        };
+    };
+    compare("To the first launch from many, cold, in a new process", settings.rounds, Report::times_faster,
+            {{"read, cuModuleLoadDataEx", in_process(DriverCache::off, "", "raw-launch")},
+             {"on demand, no toolkit", in_process(DriverCache::off, no_toolkit, "launch")},
+             {"on demand", in_process(DriverCache::off, "", "launch")},
+             {"all kernels through prefetch, no toolkit", in_process(DriverCache::off, no_toolkit, "prefetch")},
+             {"from a save to new code, no toolkit", in_process(DriverCache::on, no_toolkit, "edit")}});
+
+    const std::vector<Contender> warm{
+        {"read, cuModuleLoadDataEx, driver's cache", in_process(DriverCache::on, "", "raw-launch")},
+        {"on demand, no toolkit", in_process(DriverCache::on, no_toolkit, "launch")},
+        {"on demand", in_process(DriverCache::on, "", "launch")}};
+    for (const Contender& contender : warm) contender.run();
+    compare("The same, warm", 2 * settings.rounds + 3, Report::times_faster, warm);
+
+    const std::vector<Contender> embedded{
+        {"cuModuleLoadDataEx, driver's cache", in_process(DriverCache::on, "", "raw-embedded")},
+        {"on demand, no toolkit", in_process(DriverCache::on, no_toolkit, "embedded")},
+        {"on demand", in_process(DriverCache::on, "", "embedded")}};
+    for (const Contender& contender : embedded) contender.run();
+    compare("The same, warm and embedded", 2 * settings.rounds + 3, Report::times_faster, embedded);
+}
+
+void on_demand(const Settings& /*settings*/) {
     kernels_of_cub();
     small_calls();
 }
