@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "harness/harness.hpp"
+#include "image/formats/elf.hpp"
 #include "target/abilities.hpp"
 
 namespace {
@@ -101,4 +102,17 @@ TEST_CASE("a file is source by its ending, unless its content is an image") {
     CHECK(is_source_file(built("basic.cu")));
     CHECK(!is_source_file(folder.write("ptx.cu", ptx_module(""))));
     CHECK(!is_source_file(folder.write("source.ptx", contents(built("basic.cu")))));
+}
+
+TEST_CASE("NVRTC assembles on every core where it can, and makes the same machine code") {
+    const std::string source = contents(built("basic.cu"));
+    const auto on_threads = [&](const char* threads) {
+        const Setting count{"CULOAD_THREADS", threads};
+        const Image cubin = compile(source, "basic.cu", {.arch = "sm_90", .cache = false});
+        const detail::Elf elf{detail::Reader{cubin.bytes(), "basic.cubin"}};
+        const detail::Section* const code = elf.find(".text." + cubin.kernel("run").symbol);
+        REQUIRE(code != nullptr);
+        return std::string{detail::as_text(elf.contents(*code).bytes())};
+    };
+    CHECK(on_threads("4") == on_threads("1"));
 }

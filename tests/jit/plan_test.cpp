@@ -149,6 +149,29 @@ TEST_CASE("under eager loading a background compile keeps away from the driver's
     CHECK(any_has(alone.steps.at(0).warnings, "registers may differ"));
 }
 
+TEST_CASE("a source is assembled on all its threads, and optimised late only where nvJitLink can") {
+    const InputFacts source{.name = "a.cu", .kind = Input::source};
+    const LoadOptions options{.jit = {.threads = 6}};
+    CHECK(Machine{}.route({source}, options).steps.front().threads_flag == "-Xptxas=--split-compile=6");
+    const Setting all_cores{"CULOAD_THREADS", "0"};
+    CHECK(Machine{}.route({source}, {}, Goal::build).steps.front().threads_flag == "-Xptxas=--split-compile=0");
+    CHECK(Machine{.toolkit = Version{12, 6}}.route({source}, options).steps.front().threads_flag.empty());
+
+    const Task task{.goal = Goal::load,
+                    .target = {Arch{90}, Version{13, 0}},
+                    .options = {.on_demand = true, .on_demand_source = true}};
+    const auto first_step = [&](std::optional<Version> linker) {
+        const auto installed = [] { return Version{13, 0}; };
+        return plan({&source, 1}, task, {"/toolkit", true, installed, installed, installed, [&] { return linker; }, {}})
+            .steps.front();
+    };
+    CHECK(first_step(Version{13, 0}).output == Format::lto);
+    for (const auto linker : {std::optional<Version>{}, std::optional{Version{12, 9}}}) {
+        CHECK(first_step(linker).output == Format::ptx);
+        CHECK(any_has(first_step(linker).warnings, "a.cu is optimised whole, as with on_demand"));
+    }
+}
+
 TEST_CASE("every option reaches every tool that can take it") {
     const LoadOptions options{.jit = {.optimization = 2, .max_registers = 40, .line_info = true}};
     const Route route = Machine{}.route({lone_ptx()}, options);

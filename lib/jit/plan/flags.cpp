@@ -23,6 +23,14 @@ DriverFlags reconciled(const JitOptions& options) {
             .debug = options.debug};
 }
 
+/// A cubin notes this flag, so one that is kept asks for every core by 0, and is the same on every machine.
+void split_assembly(Step& step, std::string_view prefix, const Task& task) {
+    const bool is_kept = task.goal == Goal::build || task.goal == Goal::compile;
+    const unsigned threads = is_kept && task.has_every_core ? 0 : task.threads;
+    if (threads != 1 && abilities_of(step.release).split_compile)
+        step.threads_flag = fmt::format("{}--split-compile={}", prefix, threads);
+}
+
 /// What ptxas and nvJitLink spell alike, but for the prefix of what nvJitLink hands on.
 void add_toolkit_flags(Step& step, std::string_view prefix, const Task& task, unsigned threads) {
     const DriverFlags& wanted = step.driver_flags;
@@ -34,8 +42,7 @@ void add_toolkit_flags(Step& step, std::string_view prefix, const Task& task, un
     if (wanted.debug) step.flags.emplace_back("-g");
     if (wanted.line_info) step.flags.emplace_back("-lineinfo");
     for (const std::string& flag : task.ptxas_flags) step.flags.push_back(fmt::format("{}{}", prefix, flag));
-    if (threads > 1 && abilities_of(step.release).split_compile)
-        step.threads_flag = fmt::format("{}--split-compile={}", prefix, threads);
+    if (threads != 0) split_assembly(step, prefix, task);
 }
 
 /// LTO-IR remembers every floating-point option but this one.
@@ -130,8 +137,7 @@ Step make_source_step(Action action, Version release, Arch arch, Format output, 
     if (wanted.line_info) flags.emplace_back("-lineinfo");
     if (output == Format::cubin || (output == Format::lto && task.goal == Goal::compile))
         add_assembly_flags(flags, wanted, task);
-    if (output == Format::cubin && task.threads > 1 && abilities_of(release).split_compile)
-        step.threads_flag = fmt::format("-Xptxas=--split-compile={}", task.threads);
+    if (output == Format::cubin) split_assembly(step, "-Xptxas=", task);
     if (action == Action::nvcc)
         flags.insert(flags.end(), {in_fatbin               ? "-fatbin"
                                    : output == Format::lto ? "-ltoir"

@@ -2,6 +2,7 @@
 
 #include <cuload/load_options.hpp>
 
+#include "platform/process.hpp"
 #include "support/dependency.hpp"
 #include "support/parallel.hpp"
 #include "target/compatibility.hpp"
@@ -52,6 +53,7 @@ struct Task {
     bool types_only = false;
     /// Settled where the task is made, so that a plan need not ask the system.
     unsigned threads = thread_count(options.jit.threads);
+    bool has_every_core = threads == usable_cpus();
 };
 
 }  // namespace cuload::detail
