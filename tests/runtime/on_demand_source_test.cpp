@@ -192,3 +192,13 @@ FAKE_TEST("what cannot be optimised a kernel at a time is compiled as on_demand 
     const Module ptx = Module::load(built("basic.ptx"), late);
     CHECK_REFUSED(ptx.native(), invalid_argument, "on demand");
 }
+
+FAKE_TEST("a plugin whose kernels are optimised late does without types until they can matter") {
+    const Folder folder;
+    const std::string plain = "__global__ void run(float* out, int n) { out[n] = 1; }";
+    Plugin plugin{folder.write("a.cu", plain), {.load = late, .watch = false}};
+    CHECK(plugin.image().kernel("run").param_layouts.empty());
+    folder.write("a.cu", plain + "struct P { int a; float b; }; __global__ void with(P p, float* out) { *out = p.b; }");
+    REQUIRE(plugin.reload().ok());
+    CHECK(present(plugin.image().kernel("with").param_layouts.at(0)).fields.size() == 2);
+}

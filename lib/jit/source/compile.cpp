@@ -37,6 +37,8 @@ std::string clean_source(std::string_view raw, std::string_view name) {
 
 /// Those that have needed nvcc.
 struct NvccFiles : RememberedFiles {};
+/// Those whose types have been seen to matter.
+struct TypedFiles : RememberedFiles {};
 
 /// Of several sources, each instantiates the templates that it or a header of its own names.
 void drop_foreign_instances(CompileOptions& options, std::string_view source, const IncludeScan& scan) {
@@ -89,11 +91,19 @@ Compiled follow_with_types(const Route& route, const Task& task, SourceFile& sou
     // Only one compile at a time can use precompiled headers, which save more than a second thread would.
     const bool takes_turns = task.precompiled != nullptr && route.steps.front().action == Step::Action::nvrtc &&
                              PrecompiledHeaders::would_pay(source.scan);
+    // With late kernels the types may take longer than all the rest, so they wait until they are seen to matter.
+    const bool waits = task.options.on_demand_source && !task.options.compile.types &&
+                       !per_process<TypedFiles>().contains(source.name);
     Compiled real;
-    parallel_for(2, takes_turns ? 1 : task.threads, [&](std::size_t job) {
+    parallel_for(waits ? 1 : 2, takes_turns ? 1 : task.threads, [&](std::size_t job) {
         if (job == 0) real = follow_source(route, task, source, facts);
         if (job == 1) types.start();
     });
+    if (waits && real.optimiser && !has_use_for_types(real.outcome.code.value())) return real;
+    if (waits) {
+        per_process<TypedFiles>().add(source.name);
+        types.start();
+    }
     real.outcome.code = types.finish(real.outcome.code.value());
     return real;
 }

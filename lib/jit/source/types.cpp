@@ -151,6 +151,14 @@ Image TypesCompile::finish(const Image& code) {
     return with_record(code, std::move(record));
 }
 
+bool has_use_for_types(const Image& ptx) {
+    const auto takes_struct = [](const KernelInfo& kernel) {
+        return std::ranges::count(kernel.params, Scalar::unknown, &Parameter::scalar) != 0 && !is_all_nvidias(kernel);
+    };
+    return !ptx.undefined().empty() || !std::ranges::all_of(ptx.variables(), &Variable::internal) ||
+           std::ranges::any_of(ptx.kernels(), takes_struct);
+}
+
 Blob reduced_to_types(const Image& debug_ptx) {
     return Blob::copy_of(".version 7.0\n.target sm_50\n.address_size 64\n" +
                          declare_record(encode_types(read_debug_types(debug_ptx))));

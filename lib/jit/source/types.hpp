@@ -29,6 +29,9 @@ private:
     std::string failure_;
 };
 
+/// Whether the PTX has a variable of the user's, or a parameter that is more than a number or a pointer.
+bool has_use_for_types(const Image& ptx);
+
 /// What such a compile is cached as: PTX that has nothing but the record of the types.
 Blob reduced_to_types(const Image& debug_ptx);
 
