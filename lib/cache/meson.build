@@ -1,3 +1,3 @@
 sources += files(
-  'build_lock.cpp', 'cache.cpp', 'entry.cpp', 'folder.cpp', 'outlines.cpp',
+  'build_lock.cpp', 'cache.cpp', 'entry.cpp', 'folder.cpp', 'outlines.cpp', 'pieces.cpp',
 )

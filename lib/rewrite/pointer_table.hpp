@@ -12,6 +12,8 @@ struct PointerTable {
     /// What each cell points at.
     std::vector<std::string> symbols{};
 
+    /// For a table that is only to be filled.
+    PointerTable() = default;
     /// `constant_bytes` are those that the unit has already. With a full bank, the table goes to global memory.
     PointerTable(std::size_t number, const ptx::Graph& module, const Indices& variables, std::size_t constant_bytes);
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <latch>
+#include <set>
 #include <thread>
 
 #include "fake/driver.hpp"
@@ -221,17 +222,27 @@ FAKE_TEST("a sink may use a plugin when a launch warns") {
     CHECK(!LogSink{std::function<void(LogLevel, std::string_view)>{}});
 }
 
-FAKE_TEST("a second load of large PTX on demand finds its outline in the cache") {
+FAKE_TEST("a second load of large PTX on demand finds its outline and its pieces in the cache") {
     const Folder folder;
     const Setting cache{"CULOAD_CACHE_DIR", folder / "cache"};
     const std::string text = many(3) + std::string(300'000, '\n');
-    int hits = 0;
-    set_log_sink([&](LogLevel, std::string_view line) { hits += has(line, "cache hit") ? 1 : 0; }, LogLevel::debug);
-    CHECK(seen_by(Module::load(folder.write("a.ptx", text), on_demand), "k1") == 7);
-    CHECK(hits == 0);
-    CHECK(seen_by(Module::load(folder / "a.ptx", on_demand), "k2") == 7);
-    CHECK(seen_by(Module::load(image_of(text), on_demand), "k0") == 7);
-    CHECK(seen_by(Module::load(folder.write("a.ptx", replaced(text, "= 7", "= 8")), on_demand), "k1") == 8);
-    CHECK(hits == 2);
+    std::set<std::string> entries;
+    const auto note = [&](LogLevel, std::string_view line) {
+        if (has(line, "cache hit")) entries.emplace(line.substr(line.rfind('/')));
+    };
+    const auto hits_for = [&](const auto& input, std::string_view kernel, int expected) {
+        entries.clear();
+        const Module module = Module::load(input, on_demand);
+        CHECK(seen_by(module, kernel) == expected);
+        module.global<int>("input").write(1);
+        CHECK(seen_by(module, kernel) == 1);
+        CHECK(module.global<int>("counter").read() == 2);
+        return entries.size();
+    };
+    set_log_sink(note, LogLevel::debug);
+    CHECK(hits_for(folder.write("a.ptx", text), "k1", 7) == 0);
+    CHECK(hits_for(folder / "a.ptx", "k2", 7) == 2);
+    CHECK(hits_for(image_of(text), "k1", 7) == 3);
+    CHECK(hits_for(folder.write("a.ptx", replaced(text, "= 7", "= 8")), "k1", 8) == 0);
     set_log_sink({});
 }

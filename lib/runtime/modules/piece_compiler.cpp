@@ -20,6 +20,7 @@ struct Prefetchers : Workers {};
 
 PieceCompiler::PieceCompiler(const Parted& parted, const Context& context)
     : partition_{parted.partition},
+      pieces_{partition_, Externs{parted.externs}.symbols(), remembers_outlines(parted.task)},
       optimiser_{parted.optimiser},
       context_{context},
       options_{
@@ -32,7 +33,7 @@ PieceCompiler::PieceCompiler(const Parted& parted, const Context& context)
 
 Partition::Id PieceCompiler::home_of(std::string_view symbol) const {
     const auto found = late_.find(symbol);
-    return found != late_.end() ? found->second : partition_->home_of(symbol);
+    return found != late_.end() ? found->second : pieces_.home_of(symbol);
 }
 
 std::set<Partition::Id> PieceCompiler::readers_of(std::string_view symbol) const {
@@ -53,8 +54,8 @@ PieceCompiler::Compiled PieceCompiler::get(Partition::Id id, bool background) {
     }
     const std::lock_guard lock{entry->compiling};
     if (!entry->result) {
-        Compiled fresh = is_late(id) ? optimise(id, background)
-                                     : compile(id, partition_->image(), partition_->piece(id), background);
+        Compiled fresh =
+            is_late(id) ? optimise(id, background) : compile(id, partition_->image(), pieces_.piece(id), background);
         if (!entry->result) entry->result = std::move(fresh);
     }
     return *entry->result;

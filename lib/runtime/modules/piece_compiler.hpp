@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "cache/pieces.hpp"
 #include "runtime/unit.hpp"
 
 namespace cuload::detail {
@@ -51,6 +52,7 @@ private:
     Compiled compile(Partition::Id id, const Image& module, Piece piece, bool background) const;
 
     std::shared_ptr<const Partition> partition_;
+    RememberedPieces pieces_;
     std::shared_ptr<const Optimiser> optimiser_;
     std::map<std::string, Partition::Id, std::less<>> late_;
     Context context_;
