@@ -24,7 +24,7 @@ suites = {
       'offline/check_test.cpp', 'diagnose/launch_test.cpp', 'diagnose/types_test.cpp',
       'cuda/toolkit_test.cpp',
       'jit/compile_test.cpp', 'offline/library_test.cpp', 'jit/link_test.cpp', 'jit/nvcc_test.cpp',
-      'rewrite/partition_test.cpp', 'jit/plan_test.cpp', 'rewrite/per_kernel_test.cpp',
+      'jit/optimiser_test.cpp', 'rewrite/partition_test.cpp', 'jit/plan_test.cpp', 'rewrite/per_kernel_test.cpp',
     ),
     [],
   ],

@@ -158,4 +158,10 @@ Digest nvcc_identity() {
     return identity.digest();
 }
 
+bool takes_unseen_options(const std::vector<std::string>& flags) {
+    return std::ranges::any_of(flag_variables, [](const char* name) { return !environment(name).empty(); }) ||
+           std::ranges::any_of(
+               flags, [](std::string_view flag) { return starts_with_any(flag, {"-optf", "--options-file"}); });
+}
+
 }  // namespace cuload::detail

@@ -40,4 +40,7 @@ Digest nvcc_identity();
 /// The folders of headers that the environment has nvcc search, as `CPATH` does.
 std::vector<std::string> nvcc_implicit_folders();
 
+/// Whether nvcc, given these flags, would take others too: from its environment variables, or from a file.
+bool takes_unseen_options(const std::vector<std::string>& flags);
+
 }  // namespace cuload::detail

@@ -97,7 +97,9 @@ std::optional<Loadable> Preparation::instead_of(const Error& refusal) {
 void Preparation::adopt_options_of_sources() {
     const auto for_assembler = [](const Task& task) {
         const JitOptions& jit = task.options.jit;
-        return std::tie(jit.optimization, jit.max_registers, jit.line_info, jit.debug, task.ptxas_flags);
+        return std::tuple{jit.optimization, jit.max_registers,
+                          jit.line_info,    jit.debug,
+                          task.ptxas_flags, task.prefer_lto ? task.lto_flags : std::vector<std::string>{}};
     };
     const Input* first = nullptr;
     for (const Input& input : inputs_) {
@@ -106,6 +108,7 @@ void Preparation::adopt_options_of_sources() {
             first = &input;
             task_.options.jit = input.task->options.jit;
             task_.ptxas_flags = input.task->ptxas_flags;
+            if (task_.prefer_lto) task_.lto_flags = input.task->lto_flags;
         } else if (for_assembler(*input.task) != for_assembler(task_)) {
             warnings_.push_back(fmt::format("{} is assembled with the options of {}, since one link takes one set",
                                             input.image->name(), first->image->name()));

@@ -45,12 +45,6 @@ void add_toolkit_flags(Step& step, std::string_view prefix, const Task& task, un
     if (threads != 0) split_assembly(step, prefix, task);
 }
 
-/// LTO-IR remembers every floating-point option but this one.
-void add_linker_flags(Step& step, const Task& task) {
-    if (std::ranges::count(task.ptxas_flags, no_fusing) != 0) step.flags.emplace_back("-fma=0");
-    if (abilities_of(step.release).linker_has_cache) step.flags.emplace_back("-no-cache");  // a hit would lose the log
-}
-
 /// What nvcc does unasked, or does not need.
 bool is_only_for_nvrtc(std::string_view option) {
     return starts_with_any(option_name(option), {"device-int128", "device-float128", "builtin-", "minimal", "no-cache",
@@ -89,7 +83,8 @@ Step make_step(Action action, Version release, Arch arch, const Task& task, std:
         if (action == Action::ptxas_per_kernel || for_linker) step.flags.emplace_back("-c");
     } else if (action == Action::nvjitlink) {
         add_toolkit_flags(step, "-Xptxas=", task, threads);
-        add_linker_flags(step, task);
+        if (abilities_of(release).linker_has_cache) step.flags.emplace_back("-no-cache");  // a hit would lose the log
+        step.flags.insert(step.flags.end(), task.lto_flags.begin(), task.lto_flags.end());
         step.flags.insert(step.flags.end(), task.link_flags.begin(), task.link_flags.end());
     } else {
         if (abilities_of(release).driver_split_compile) step.driver_flags.threads = threads;
@@ -110,7 +105,8 @@ Step make_optimiser_step(Version release, Arch arch, const Task& task) {
               .flags = {"-arch=" + arch.str(), "-lto", "-ptx"},
               .why = "each kernel is optimised when it is first looked up"};
     if (task.options.jit.line_info) step.flags.emplace_back("-lineinfo");
-    add_linker_flags(step, task);
+    if (abilities_of(release).linker_has_cache) step.flags.emplace_back("-no-cache");
+    step.flags.insert(step.flags.end(), task.lto_flags.begin(), task.lto_flags.end());
     return step;
 }
 

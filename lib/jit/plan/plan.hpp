@@ -33,6 +33,8 @@ struct InputFacts {
     bool needs_nvcc = false;
     /// A source that may use what only a target such as sm_90a has.
     bool may_need_specific_target = false;
+    /// nvcc would take more options for this source than cuload sees, from the environment or from a file.
+    bool has_unseen_options = false;
     /// Linking would change what this PTX does.
     bool harmed_by_link = false;
     bool chosen_by_name = false;

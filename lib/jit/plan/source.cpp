@@ -39,10 +39,13 @@ bool wants_late_kernels(const InputFacts& source, const Task& task) {
 }
 
 /// Empty if this compiler's LTO-IR can be optimised a kernel at a time.
-std::string_view obstacle_to_late_kernels(Action action, Version release, const Task& task, const Tools& tools) {
+std::string_view obstacle_to_late_kernels(Action action, Version release, const InputFacts& source, const Task& task,
+                                          const Tools& tools) {
     if (task.options.jit.debug) return "it has debug information";
     if (action == Action::nvcc && !task.options.compile.instantiate.empty())
         return "nvcc names the instances of templates only in PTX";
+    if (action == Action::nvcc && source.has_unseen_options)
+        return "nvcc takes options from the environment or a file, which nvJitLink would not have";
     return tools.nvjitlink() >= release ? "" : "the toolkit has no nvJitLink as new as its compiler";
 }
 
@@ -76,7 +79,7 @@ Step step_for(Action action, Version release, const InputFacts& source, const Ta
     if (!wants_late_kernels(source, task))
         return make_source_step(action, release, arch, output, relocatable, task, std::move(why));
 
-    const std::string_view obstacle = obstacle_to_late_kernels(action, release, task, tools);
+    const std::string_view obstacle = obstacle_to_late_kernels(action, release, source, task, tools);
     Step step = make_source_step(action, release, arch, obstacle.empty() ? Format::lto : output, relocatable, task,
                                  std::move(why));
     if (!obstacle.empty()) {

@@ -47,6 +47,8 @@ struct Task {
     std::span<const std::string> required{};
     /// What a source's raw options give ptxas, beyond what `JitOptions` can say.
     std::vector<std::string> ptxas_flags{};
+    /// A source's floating-point options as nvJitLink spells them, since LTO-IR keeps them only in part.
+    std::vector<std::string> lto_flags{};
     /// `CompileOptions::types`, or its default for this kind of task.
     bool wants_types = options.compile.types.value_or(false);
     /// This is the compile that tells them.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cuda/nvcc.hpp"
 #include "image/symbols/symbols.hpp"
 #include "jit/machine.hpp"
 #include "jit/run/run.hpp"
@@ -136,7 +137,8 @@ CompiledSource compile_source(std::string_view raw, const std::string& name, Tas
                            .kind = InputFacts::Kind::source,
                            .needs_link = !alone,
                            .needs_nvcc = per_process<NvccFiles>().contains(name),
-                           .may_need_specific_target = scan.may_need_specific_target()};
+                           .may_need_specific_target = scan.may_need_specific_target(),
+                           .has_unseen_options = takes_unseen_options(options.options)};
     const Route route = plan({&facts, 1}, task, local_tools());
 
     try {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "jit/source/option_reader.hpp"
 #include "support/files.hpp"
@@ -46,6 +47,29 @@ struct Lifted {
         }
     }
 };
+
+std::vector<std::string> floating_point_flags(const std::vector<std::string>& options) {
+    std::map<std::string_view, bool> settings;
+    for (OptionReader reader{options}; !reader.done();) {
+        if (reader.take_flag({"--use_fast_math", "-use_fast_math"})) {
+            settings.insert({{"ftz", true}, {"prec-div", false}, {"prec-sqrt", false}});  // what is named wins
+        } else if (const auto flushes = reader.take_value({"--ftz", "-ftz"})) {
+            settings["ftz"] = *flushes != "false";
+        } else if (const auto division = reader.take_value({"--prec-div", "-prec-div"})) {
+            settings["prec-div"] = *division != "false";
+        } else if (const auto root = reader.take_value({"--prec-sqrt", "-prec-sqrt"})) {
+            settings["prec-sqrt"] = *root != "false";
+        } else if (const auto fuses = reader.take_value({"--fmad", "-fmad"})) {
+            settings["fma"] = *fuses != "false";
+        } else {
+            reader.take();
+        }
+    }
+    std::vector<std::string> flags;
+    flags.reserve(settings.size());
+    for (const auto& [name, is_on] : settings) flags.push_back(fmt::format("-{}={:d}", name, is_on));
+    return flags;
+}
 
 }  // namespace
 
@@ -101,6 +125,7 @@ void lift_raw_options(Task& task) {
     task.ptxas_flags = std::move(lifted.ptxas_flags);
     // ptxas would still fuse what inline PTX multiplies and adds, as the arithmetic of __half does.
     if (!fuses) task.ptxas_flags.emplace_back(no_fusing);
+    task.lto_flags = floating_point_flags(compile.options);
 }
 
 std::vector<std::string> user_folders(const CompileOptions& options) {
