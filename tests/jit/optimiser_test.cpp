@@ -34,7 +34,8 @@ CompiledSource compiled(const CompileOptions& options, bool late) {
 
 }  // namespace
 
-TEST_CASE("a late kernel has the arithmetic of the whole build, under every floating-point option") {
+TEST_CASE("a late kernel has the arithmetic of the whole build, under every floating-point option" *
+          needs_late_kernels()) {
     const Words choices[] = {{},
                              {"--fmad=false"},
                              {"--ftz=true"},
@@ -56,7 +57,7 @@ TEST_CASE("a late kernel has the arithmetic of the whole build, under every floa
     }
 }
 
-TEST_CASE("options that only nvcc sees keep a source from being optimised late") {
+TEST_CASE("options that only nvcc sees keep a source from being optimised late" * needs_late_kernels()) {
     const Setting flags{"NVCC_APPEND_FLAGS", "--use_fast_math"};
     const CompiledSource source = compiled({.compiler = Compiler::nvcc}, true);
     CHECK(any_has(source.code.warnings(), "nvcc takes options from the environment"));

@@ -68,7 +68,7 @@ Names symbols_of(const Module& module) {
 
 }  // namespace
 
-FAKE_TEST("a kernel is optimised at its lookup, and shares the variables of the others") {
+FAKE_TEST("a kernel is optimised at its lookup, and shares the variables of the others" * needs_late_kernels()) {
     const Folder folder;
     const Names all{"red", "green", "blue"};
     for (const Compiler compiler : {Compiler::nvrtc, Compiler::nvcc}) {
@@ -88,7 +88,8 @@ FAKE_TEST("a kernel is optimised at its lookup, and shares the variables of the 
     }
 }
 
-FAKE_TEST("a source has the same symbols and types whether or not its kernels are optimised late") {
+FAKE_TEST("a source has the same symbols and types whether or not its kernels are optimised late" *
+          needs_late_kernels()) {
     const Folder folder;
     const std::string file = folder.write("a.cu", R"(struct P { int a; float b; static const int limit = 3; };
 constexpr int tile = 16;
@@ -114,7 +115,8 @@ template __global__ void third<3>(int*);)");
     }
 }
 
-FAKE_TEST("kernels that share a function's static or a function pointer are optimised together, at the load") {
+FAKE_TEST("kernels that share a function's static or a function pointer are optimised together, at the load" *
+          needs_late_kernels()) {
     const Folder folder;
     const Names all{"put", "get", "aim", "call", "plain"};
     Optimised optimised;
@@ -131,7 +133,8 @@ extern "C" __global__ void call(int (*target)(int), int* out) { *out = target(*o
     CHECK(optimised.among(all) == Names{"plain"});
 }
 
-FAKE_TEST("a kernel that gives the address of a constant away brings the other late kernels with it") {
+FAKE_TEST("a kernel that gives the address of a constant away brings the other late kernels with it" *
+          needs_late_kernels()) {
     const Folder folder;
     const Names all{"leak", "red", "green"};
     const std::string leak = R"(extern "C" __global__ void leak(const int** out) { *out = &input; })";
@@ -145,7 +148,7 @@ FAKE_TEST("a kernel that gives the address of a constant away brings the other l
     CHECK(seen_by(code, "green") == 8);
 }
 
-FAKE_TEST("a late kernel reaches its imports") {
+FAKE_TEST("a late kernel reaches its imports" * needs_late_kernels()) {
     const Folder folder;
     const Buffer<int> total{1};
     total.fill(4);
@@ -157,7 +160,7 @@ FAKE_TEST("a late kernel reaches its imports") {
     CHECK(total.read().front() == 5);
 }
 
-FAKE_TEST("a reload optimises the kernels in use and no others, and keeps the variables") {
+FAKE_TEST("a reload optimises the kernels in use and no others, and keeps the variables" * needs_late_kernels()) {
     const Folder folder;
     const Names all{"red", "green", "blue"};
     Optimised optimised;
@@ -177,7 +180,8 @@ FAKE_TEST("a reload optimises the kernels in use and no others, and keeps the va
     CHECK(plugin.global<unsigned>("counter").read() == 2);
 }
 
-FAKE_TEST("what cannot be optimised a kernel at a time is compiled as on_demand would, with a warning") {
+FAKE_TEST("what cannot be optimised a kernel at a time is compiled as on_demand would, with a warning" *
+          needs_late_kernels()) {
     const Folder folder;
     const auto warnings_of = [&](std::string_view more, LoadOptions options) {
         options.on_demand_source = true;
@@ -193,7 +197,7 @@ FAKE_TEST("what cannot be optimised a kernel at a time is compiled as on_demand 
     CHECK_REFUSED(ptx.native(), invalid_argument, "on demand");
 }
 
-FAKE_TEST("a plugin whose kernels are optimised late does without types until they can matter") {
+FAKE_TEST("a plugin whose kernels are optimised late does without types until they can matter" * needs_late_kernels()) {
     const Folder folder;
     const std::string plain = "__global__ void run(float* out, int n) { out[n] = 1; }";
     Plugin plugin{folder.write("a.cu", plain), {.load = late, .watch = false}};
