@@ -1,6 +1,7 @@
 #include "rewrite/partition.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "image/ptx/constants.hpp"
 #include "image/symbols/symbols.hpp"
@@ -34,8 +35,17 @@ Partition::Partition(const Image& ptx, const Partition& core, const std::set<std
     for (const std::string& symbol : kernels) guests_.insert(outline.by_name.at(symbol));
     for (const Variable& each : outline.externs) imported_.insert(outline.by_name.at(each.symbol));
     for (const Variable& each : outline.symbols.variables) {
-        if (const Variable* const twin = core.twin_of(each)) in_core_[each.symbol] = twin->symbol;
+        const Variable* const twin = core.twin_of(each);
+        if (twin == nullptr) continue;
+        in_core_[each.symbol] = twin->symbol;
+        if (each.alignment <= core.alignment_of(core.module_.outline().by_name.at(twin->symbol))) continue;
+        fail(Cause::link_failed,
+             fmt::format("{}: the optimiser wants {} aligned to {} bytes, which it is not", ptx_.name(),
+                         source_name(each.symbol), each.alignment),
+             "declare it with that alignment, or load it without on_demand_source");
     }
+    for (const std::size_t i : core.dynamic_shared_)
+        shared_alignment_ = std::max(shared_alignment_, core.module_[i].alignment);
     find_dynamic_shared();
 }
 
@@ -100,6 +110,30 @@ std::optional<std::string> Partition::obstacle() const {
         }
     }
     return std::nullopt;
+}
+
+/// The optimiser aligns a variable further wherever that allows a wider access. For a late kernel it does so after the
+/// variable has its place, so that place must suit any access.
+std::size_t Partition::alignment_of(std::size_t variable) const {
+    const Statement& each = module_[variable];
+    if (guests_.empty() && ptx_.data().late_kernels.empty()) return each.alignment;
+    const std::size_t widest = each.is_constant() ? 16 : 32;
+    return std::max(each.alignment, std::bit_ceil(std::min(each.bytes, widest)));
+}
+
+void Partition::write_variable(std::size_t index, PieceWriter& writer) const {
+    const Statement& each = module_[index];
+    std::string_view rest = each.text;
+    if (const std::size_t alignment = alignment_of(index); alignment != each.alignment) {
+        const std::string stated = fmt::format(".align {}", each.alignment);
+        writer.copy(rest.substr(0, rest.find(stated)));
+        writer.add(fmt::format(" .align {}", alignment));
+        rest = after(rest, stated);
+    }
+    if (!each.is_plain_data || each.body.empty()) return writer.copy(rest);
+    writer.copy(rest.substr(0, static_cast<std::size_t>(each.body.data() - rest.data())));
+    writer.add(each.body);
+    writer.add(";");
 }
 
 bool Partition::is_unparted(std::size_t index) const {
@@ -208,13 +242,15 @@ Piece Partition::write(Id id, PieceWriter& writer) const {
 
     Piece piece{{}, PointerTable{0, module_, pointed, constant_bytes}, {}};
     writer.add(piece.pointers.declaration() + '\n');
+    if (shared_alignment_ != 0)
+        writer.add(fmt::format(".extern .shared .align {} .b8 cuload$shared[];\n", shared_alignment_));
     for (const std::size_t i : needs) {
         const Statement& each = module_[i];
         if (pointed.contains(i)) continue;
         if (copied.contains(i)) {
             const std::string name = names.contains(i) ? names[i] : std::string{each.name};
             piece.copies.push_back({std::string{each.name}, name, each.bytes});
-            writer.add(fmt::format(".const .align {} .b8 {}[{}];", each.alignment, name, each.bytes));
+            writer.add(fmt::format(".const .align {} .b8 {}[{}];", alignment_of(i), name, each.bytes));
         } else if (each.is_code() && each.defined) {
             for (const ptx::Use& use : module_.uses(i).names) {
                 if (!use.needs_symbol || !pointed.contains(use.statement)) continue;
@@ -226,10 +262,8 @@ Piece Partition::write(Id id, PieceWriter& writer) const {
             writer.copy(each.text.substr(0, each.text.size() - each.body.size() + 1));
             writer.add_renamed(piece.pointers.prologue(module_.uses(i)));
             writer.copy(each.body.substr(1));
-        } else if (each.is_plain_data && !each.listed && !each.body.empty()) {
-            writer.copy(each.text.substr(0, static_cast<std::size_t>(each.body.data() - each.text.data())));
-            writer.add(each.body);
-            writer.add(";");
+        } else if (each.role == Role::variable && each.defined && !each.listed) {
+            write_variable(i, writer);
         } else {
             writer.copy(each.text);
         }

@@ -62,6 +62,8 @@ private:
     void find_dynamic_shared();
     void find_joint_variables();
     const Variable* twin_of(const Variable& foreign) const;
+    std::size_t alignment_of(std::size_t variable) const;
+    void write_variable(std::size_t index, PieceWriter& writer) const;
     bool is_unparted(std::size_t index) const;
     bool is_copied(std::size_t index) const;
     bool is_renamed(std::size_t index) const;
@@ -81,6 +83,8 @@ private:
     /// With a core: the kernels, and the core's symbol for each variable that it has too.
     Indices guests_;
     std::map<std::string, std::string, std::less<>> in_core_;
+    /// The strictest of the core's, which its kernels here must have too.
+    std::size_t shared_alignment_ = 0;
     /// `can_be_parted` of each function, which many kernels may call.
     std::vector<Lazy<bool>> partable_;
 };

@@ -19,6 +19,9 @@ Ties::Ties(const Image& listing, const Image& bare, unsigned threads) {
             ties.insert(outline.by_name.at(each.symbol));
         if (each.space == Space::constant) constants.insert(outline.by_name.at(each.symbol));
     }
+    for (const KernelInfo& each : outline.symbols.kernels) {
+        if (each.grid_sync) ties.insert(outline.by_name.at(each.symbol));
+    }
     if (!outline.calls_indirectly && ties.empty() && constants.empty()) return;
 
     module.read_all(threads);

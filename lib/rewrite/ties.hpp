@@ -11,6 +11,7 @@ struct Ties {
 
     /// Those with function pointers or virtual calls, and those that reach a variable which the optimiser would be free
     /// to change if it did not see all its users: a function's static, or one that is initialised with an address.
+    /// Also those that seem to synchronise the grid, since a launch is checked by whether they really do.
     std::set<std::string> tied;
     /// Those that reach a constant. Whether they give its address away shows only once they are optimised.
     std::set<std::string> with_constants;

@@ -66,6 +66,19 @@ GPU_TEST("kernels optimised on demand have the whole build's results, registers 
     }
 }
 
+GPU_TEST("a kernel that is optimised on demand may read a variable by wider words than it was declared with") {
+    const Folder folder;
+    const Module module = Module::load(folder.write("a.cu", R"(static __device__ char flag;
+static __device__ unsigned char bytes[8] = {0, 0, 128, 63};
+__constant__ char odd; __constant__ float table[4] = {1, 2, 3, 4};
+__global__ void run(float* out) {
+    memcpy(out, bytes, 4);
+    *out += ((float4*)table)->w + odd + flag++;
+})"),
+                                       {.on_demand_source = true});
+    CHECK(run_once(module) == 5);
+}
+
 GPU_TEST("each floating-point option holds for a kernel that is optimised on demand") {
     const Folder folder;
     const std::string file = folder.write("a.cu", R"(__global__ void run(float* all) {

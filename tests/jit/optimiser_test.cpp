@@ -4,6 +4,7 @@
 #include "harness/harness.hpp"
 #include "image/ptx/instruction.hpp"
 #include "jit/source/compile.hpp"
+#include "rewrite/partition.hpp"
 
 namespace {
 
@@ -27,9 +28,9 @@ std::set<std::string> arithmetic_in(const Image& ptx) {
     return found;
 }
 
-CompiledSource compiled(const CompileOptions& options, bool late) {
+CompiledSource compiled(const CompileOptions& options, bool late, std::string_view source = sums) {
     const LoadOptions load{.compile = options, .on_demand = true, .on_demand_source = late};
-    return compile_source(sums, "sums.cu", {Goal::load, {Arch{90}, Version{13, 0}}, load}, true);
+    return compile_source(source, "sums.cu", {Goal::load, {Arch{90}, Version{13, 0}}, load}, true);
 }
 
 }  // namespace
@@ -62,4 +63,46 @@ TEST_CASE("options that only nvcc sees keep a source from being optimised late" 
     const CompiledSource source = compiled({.compiler = Compiler::nvcc}, true);
     CHECK(any_has(source.code.warnings(), "nvcc takes options from the environment"));
     CHECK(arithmetic_in(source.code).contains("fma.rn.ftz.f32"));
+}
+
+TEST_CASE("variables and dynamic shared memory are aligned for a late kernel as in the whole build" *
+          needs_late_kernels()) {
+    constexpr std::string_view text = R"(static __device__ char flag; static __device__ unsigned char bytes[64];
+__device__ float cast[4]; __constant__ float table[4];
+extern "C" __global__ void other(int* out) { extern __shared__ __align__(1024) char wide[]; *out = wide[*out]; }
+extern "C" __global__ void run(float4* out) {
+    extern __shared__ float4 narrow[];
+    memcpy(out, bytes, 4);
+    out[1] = *(float4*)cast, out[2] = *(float4*)table, out[3] = narrow[flag++];
+})";
+    const auto alignments_in = [](std::string_view ptx) {
+        const Image image = image_of(ptx);
+        std::map<std::string, std::size_t> found;
+        for (const ptx::Statement& each : image.data().outline().statements) {
+            std::size_t& most =
+                found[each.role == ptx::Statement::Role::shared_variable ? "shared" : std::string{each.name}];
+            most = std::max(most, each.alignment);
+        }
+        return found;
+    };
+    const auto whole = alignments_in(text_of(compiled({}, false, text).code));
+    const CompiledSource late = compiled({}, true, text);
+    const Partition core{late.code, {}};
+    const auto storage = alignments_in(core.piece(Partition::storage).text);
+    const auto piece =
+        alignments_in(Partition{late.optimiser->optimise({"run"}), core, {"run"}}.piece(Partition::joint).text);
+    CHECK(storage.at("bytes") >= std::max<std::size_t>(whole.at("bytes"), 4));
+    CHECK(storage.at("cast") >= 16);
+    CHECK(piece.at("table") >= 16);
+    CHECK(piece.at("shared") == whole.at("shared"));
+}
+
+TEST_CASE("a late kernel synchronises the grid only if it does so once it is optimised" * needs_late_kernels()) {
+    const CompiledSource late = compiled({}, true, R"(#include <cooperative_groups.h>
+__device__ void step(bool all) { if (all) cooperative_groups::this_grid().sync(); else __syncthreads(); }
+__global__ void near() { step(false); }
+__global__ void far() { step(true); })");
+    REQUIRE(late.optimiser != nullptr);
+    CHECK(!late.code.kernel("near").grid_sync);
+    CHECK(late.code.kernel("far").grid_sync);
 }

@@ -119,7 +119,8 @@ Image Optimiser::make_core(const Image& bare, const Task& task) const {
     return optimise(kernels);
 }
 
-/// Their literals, so that each has one address, and a function that uses their imports, so that those are bound.
+/// Their literals, so that each has one address; their dynamic shared memory, so that all of it has one alignment; and
+/// a function that uses their imports, so that those are bound.
 std::string Optimiser::needs_of_late_kernels(const Image& core) const {
     const ptx::Graph& all = listing_.data().graph();
     const ptx::Outline& present = core.data().outline();
@@ -135,6 +136,10 @@ std::string Optimiser::needs_of_late_kernels(const Image& core) const {
         text += replace_all(all[all.outline().by_name.at(each.symbol)].text, each.symbol,
                             fmt::format("$str$late${}", ++literals)) +
                 '\n';
+    }
+    for (const ptx::Statement& each : all.outline().statements) {
+        if (each.role == ptx::Statement::Role::shared_variable && !each.defined && !present.by_name.contains(each.name))
+            text += fmt::format("{}\n", each.text);
     }
     std::string uses;
     for (const Symbol& each : all.outline().symbols.undefined) {
