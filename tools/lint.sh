@@ -22,7 +22,8 @@ clang-format-$llvm "${format[@]}" "${files[@]}"
 # From release 21 on, clang-tidy skips system headers, which makes it seven times as fast on this code.
 conda_environment build-lint/tidy clang-tools=22 clang-22
 
-# Only configured, for its compile commands. Headers are checked through the sources that include them.
+# Only configured, for its compile commands and two generated files. Headers are checked through the sources that include them.
 CXX=$clang configure build-lint -Dfuzzers=true -Ddefault_library=static -Db_pch=false
+ninja -C build-lint lib/host_macros.inc lib/public_headers.inc > /dev/null
 printf '%s\n' "${files[@]}" | grep '\.c\(pp\)\?$' | grep -v /consumer/ |
     xargs -r -n 1 -P "$(nproc)" build-lint/tidy/bin/clang-tidy -p build-lint --quiet 2>&1 | { grep -v 'warnings\? generated' || true; }

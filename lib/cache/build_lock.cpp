@@ -47,7 +47,7 @@ bool BuildLock::try_lock() {
 }
 
 BuildLock::~BuildLock() {
-    if (locked_) remove_file(path_);
+    if (locked_) std::ignore = remove_file(path_);
     file_ = Descriptor{};
     if (!claimed_) return;
     auto& claims = per_process<Claims>();

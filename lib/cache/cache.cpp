@@ -31,7 +31,7 @@ std::optional<Artifact> load(const CacheFolder& folder, const Digest& key) {
     }
     if (!artifact) {
         log(LogLevel::warning, "dropping the damaged cache entry {}", path);
-        remove_file(path);
+        std::ignore = remove_file(path);
         return std::nullopt;
     }
     if (!std::ranges::all_of(artifact->dependencies, &Dependency::has_same_content)) return std::nullopt;

@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 constexpr int newest_major = 15;
 constexpr int oldest_major = 12;
 
-#if defined(__aarch64__)
+#ifdef __aarch64__
 constexpr std::string_view target_folders[] = {"targets/sbsa-linux", "targets/aarch64-linux"};
 constexpr std::string_view debian_libraries = "lib/aarch64-linux-gnu";
 #else

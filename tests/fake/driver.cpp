@@ -245,7 +245,7 @@ EntryPoints memory_calls() {
          })},
         {"cuMemcpyDtoHAsync",
          fallible([](void* to, CUdeviceptr from, std::size_t bytes, CUstream) { copy(to, host(from), bytes); })},
-        {"cuPointerGetAttributes", sure([](unsigned, CUpointer_attribute* which, void** values, CUdeviceptr at) {
+        {"cuPointerGetAttributes", sure([](unsigned, const CUpointer_attribute* which, void** values, CUdeviceptr at) {
              if (*which == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) *static_cast<unsigned*>(values[0]) = 0;
              if (*which == CU_POINTER_ATTRIBUTE_DEVICE_POINTER)
                  *static_cast<CUdeviceptr*>(values[0]) = shared.peer_access ? at : 0;

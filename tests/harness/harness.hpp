@@ -23,7 +23,7 @@ inline constexpr std::string_view child_suite = "child";
 cuload::Version toolkit_release();
 
 /// The nvJitLink of CUDA 12.0 cannot keep only some kernels.
-inline doctest::skip needs_late_kernels() { return doctest::skip(toolkit_release() < cuload::Version{12, 4}); }
+inline doctest::skip needs_late_kernels() { return {toolkit_release() < cuload::Version{12, 4}}; }
 
 /// The path of a file that the build made from kernels/.
 std::string built(const std::string& name);

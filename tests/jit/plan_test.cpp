@@ -150,7 +150,6 @@ TEST_CASE("under eager loading a background compile keeps away from the driver's
 }
 
 TEST_CASE("a source is assembled on all its threads, and optimised late only where nvJitLink can") {
-    const InputFacts source{.name = "a.cu", .kind = Input::source};
     const LoadOptions options{.jit = {.threads = 6}};
     CHECK(Machine{}.route({source}, options).steps.front().threads_flag == "-Xptxas=--split-compile=6");
     const Setting all_cores{"CULOAD_THREADS", "0"};

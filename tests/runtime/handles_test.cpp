@@ -157,7 +157,9 @@ FAKE_TEST("the values of a scattered batch outlive it, however late the driver r
     fake::change([](fake::State& state) { state.stalled = true; });
     submit(reused, 0);
     submit(reused, 1);
-    submit(*std::make_unique<Batch>(), 2);
+    std::optional<Batch> passing{std::in_place};
+    submit(*passing, 2);
+    passing.reset();
     CHECK(fake::state().batches == 3);
     fake::change([](fake::State& state) { state.stalled = false; });
     CHECK(cells.read() == expected);

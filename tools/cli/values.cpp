@@ -114,6 +114,7 @@ std::vector<std::string> format_values(std::span<const std::byte> bytes, Scalar 
     if (type == Scalar::unknown && bytes.size() % size_of(type) != 0) type = Scalar::u8;
     std::vector<std::string> texts;
     with_type(type, [&]<class T>(T value) {
+        // NOLINTNEXTLINE(bugprone-float-loop-counter, cert-flp30-c)
         for (std::size_t at = 0; at + sizeof value <= bytes.size(); at += sizeof value) {
             std::memcpy(&value, &bytes[at], sizeof value);
             texts.push_back(fmt::format("{}", value));

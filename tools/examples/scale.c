@@ -2,6 +2,7 @@
  *
  *     scale kernels/examples/scale.cu
  */
+/* NOLINTBEGIN(readability-implicit-bool-conversion): in C a comparison is an int */
 #include <cuload/cuload.h>
 #include <stdio.h>
 
@@ -47,3 +48,4 @@ int main(int argc, char** argv) {
     cuload_error_free(error);
     return done ? 0 : 1;
 }
+/* NOLINTEND(readability-implicit-bool-conversion) */

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <ranges>
 #include <set>
 #include <unordered_map>
 
@@ -150,9 +151,9 @@ private:
 
     TypeRef array(const dwarf::Entry& entry, std::size_t depth) {
         TypeRef type = type_at(entry.type, depth);
-        for (auto dimension = entry.children.rbegin(); dimension != entry.children.rend(); ++dimension) {
+        for (const dwarf::Entry* const dimension : std::views::reverse(entry.children)) {
             std::size_t size = 0;
-            if (__builtin_mul_overflow((*dimension)->value, type->size, &size)) give_up();
+            if (__builtin_mul_overflow(dimension->value, type->size, &size)) give_up();
             type = array_of(type, size);
         }
         return type;

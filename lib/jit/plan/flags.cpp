@@ -117,13 +117,10 @@ Step make_source_step(Action action, Version release, Arch arch, Format output, 
     Step step{.action = action, .release = release, .arch = arch, .output = output, .why = std::move(why)};
     std::vector<std::string>& flags = step.flags;
 
-    const bool machine_code = output == Format::cubin || (action == Action::nvcc && output == Format::lto);
-    const bool in_fatbin = action == Action::nvcc && output == Format::lto && !abilities_of(release).nvcc_writes_lto;
-    flags.push_back(fmt::format("-arch={}_{}",
-                                in_fatbin      ? "lto"
-                                : machine_code ? "sm"
-                                               : "compute",
-                                arch.str().substr(3)));
+    const bool lto_by_nvcc = action == Action::nvcc && output == Format::lto;
+    const bool in_fatbin = lto_by_nvcc && !abilities_of(release).nvcc_writes_lto;
+    const std::string_view kind = output == Format::cubin || lto_by_nvcc ? "sm" : "compute";
+    flags.push_back(fmt::format("-arch={}_{}", in_fatbin ? "lto" : kind, arch.str().substr(3)));
     if (std::ranges::none_of(options.options,
                              [](const std::string& flag) { return starts_with_any(flag, {"-std", "--std"}); }))
         flags.push_back(fmt::format("-std=c++{:02}", options.standard));
@@ -134,11 +131,9 @@ Step make_source_step(Action action, Version release, Arch arch, Format output, 
     if (output == Format::cubin || (output == Format::lto && task.goal == Goal::compile))
         add_assembly_flags(flags, wanted, task);
     if (output == Format::cubin) split_assembly(step, "-Xptxas=", task);
-    if (action == Action::nvcc)
-        flags.insert(flags.end(), {in_fatbin               ? "-fatbin"
-                                   : output == Format::lto ? "-ltoir"
-                                                           : "-ptx",
-                                   "-Wno-deprecated-gpu-targets"});
+    if (lto_by_nvcc) flags.emplace_back(in_fatbin ? "-fatbin" : "-ltoir");
+    if (action == Action::nvcc && !lto_by_nvcc) flags.emplace_back("-ptx");
+    if (action == Action::nvcc) flags.emplace_back("-Wno-deprecated-gpu-targets");
     if (action == Action::nvrtc && abilities_of(release).nvrtc_has_cache) flags.emplace_back("--no-cache");
 
     for (const std::string& define : options.defines) flags.push_back("-D" + define);

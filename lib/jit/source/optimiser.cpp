@@ -19,7 +19,7 @@
 namespace cuload::detail {
 namespace {
 
-[[noreturn]] void refuse(std::string reason) { fail(Cause::link_failed, std::move(reason), {}); }
+[[noreturn]] void refuse(std::string_view reason) { fail(Cause::link_failed, reason, {}); }
 
 /// Gives statics the symbols that they have in a whole build.
 Blob without_static_prefixes(const Blob& ptx) {
@@ -159,8 +159,7 @@ std::set<std::string> Optimiser::readers_of(std::string_view symbol) const {
 Image Optimiser::whole(const Image& core) const {
     ImageContent content = static_cast<const ImageContent&>(lto_.data());
     content.record = core.data().record;
-    content.record.indirect_calls =
-        listing_.data().outline().calls_indirectly ? IndirectCalls::some : IndirectCalls::none;
+    content.record.indirect_calls = core.data().outline().calls_indirectly ? IndirectCalls::some : IndirectCalls::none;
     content.given_symbols = core.symbols();
     std::erase_if(content.given_symbols->functions, [](const Symbol& each) { return each.symbol == "cuload$imports"; });
     return make_image(std::move(content));

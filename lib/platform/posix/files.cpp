@@ -136,7 +136,7 @@ std::error_code replace_file(const std::string& path, const std::string& stem, s
     if (!file) return {errno, std::generic_category()};
     std::error_code error = file.write(bytes);
     if (!error) error = error_unless(::rename(partial.c_str(), path.c_str()) == 0);
-    if (error) remove_file(partial);
+    if (error) std::ignore = remove_file(partial);
     return error;
 }
 

@@ -9,6 +9,7 @@ void launch_front(float* out);  // NOLINT(misc-use-internal-linkage): it is in f
 #define ENDING ""
 #endif
 
+// NOLINTNEXTLINE(bugprone-exception-escape)
 int main() try {
     const auto& program = cuload::this_program();
     const float value = 2.5F;
