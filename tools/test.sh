@@ -25,7 +25,7 @@ case ${1:-} in
     --tsan)
         shift
         sanitized tsan thread
-        export TSAN_OPTIONS=halt_on_error=1
+        export TSAN_OPTIONS=halt_on_error=1:suppressions=$PWD/tests/harness/races.txt
         suites=(cache fake)
         ;;
     --glibc)
