@@ -45,7 +45,8 @@ bool remembers_outlines(const Task& task) noexcept {
 
 std::vector<Input> read_inputs(const Given& given, const Task& task) {
     const std::vector<Path>& files = given.files;
-    if (files.empty() && given.images.empty()) fail(Cause::invalid_argument, "no file was given", "name at least one");
+    if (files.empty() && given.images.empty() && given.sources.empty())
+        fail(Cause::invalid_argument, "no file was given", "name at least one");
     for (const Path& file : files) note_for_watcher(file, task);
     std::vector<std::vector<Input>> found(files.size());
     parallel_for(files.size(), task.threads, [&](std::size_t i) {
@@ -58,6 +59,7 @@ std::vector<Input> read_inputs(const Given& given, const Task& task) {
     std::vector<Input> inputs;
     inputs.reserve(given.images.size() + files.size());
     for (const Image& image : given.images) inputs.push_back({image});
+    for (const auto& source : given.sources) inputs.push_back({.source = source});
     for (const std::vector<Input>& each : found) inputs.insert(inputs.end(), each.begin(), each.end());
     return inputs;
 }

@@ -9,6 +9,8 @@ namespace cuload::detail {
 struct Given {
     std::vector<Image> images{};
     std::vector<Path> files{};
+    /// The names and texts of source files that have been read already.
+    std::vector<std::pair<std::string, Blob>> sources{};
 };
 
 struct Input {

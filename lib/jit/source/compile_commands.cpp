@@ -22,6 +22,7 @@ struct Command {
     std::string folder;
     std::string file;
     std::vector<std::string> words;
+    std::string output;
 };
 
 std::string resolved(const std::string& folder, const std::string& path) {
@@ -37,20 +38,26 @@ std::string read_watched(const std::string& path, const Task& task, std::string_
     return std::string{decode_text(text).text.text()};
 }
 
-/// The commands for files of this name, in whichever folder.
-std::vector<Command> commands_for_namesakes(const std::string& database, const std::string& source, const Task& task) {
-    const std::string real = real_path(source);
+std::string database_at(const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::is_directory(path, ignored) ? path + "/compile_commands.json" : path;
+}
+
+/// The commands for the files that are `wanted`.
+std::vector<Command> read_commands(const std::string& database, const Task& task,
+                                   const std::function<bool(std::string_view)>& wanted) {
     std::vector<Command> commands;
     try {
         const auto entries =
             nlohmann::json::parse(read_watched(database, task, "compilation database", how_to_make_one));
         for (const nlohmann::json& entry : entries.get_ref<const nlohmann::json::array_t&>()) {
             const auto file = entry.at("file").get<std::string>();
-            if (file_name(file) != file_name(source) && file_name(file) != file_name(real)) continue;
+            if (!wanted(file)) continue;
             const std::string folder = resolved(parent_of(database), entry.value("directory", "."));
             commands.push_back({folder, resolved(folder, file),
                                 entry.contains("arguments") ? entry.at("arguments").get<std::vector<std::string>>()
-                                                            : shell_words(entry.at("command").get<std::string>())});
+                                                            : shell_words(entry.at("command").get<std::string>()),
+                                entry.value("output", "")});
         }
     } catch (const nlohmann::json::exception& error) {
         fail(Cause::invalid_argument,
@@ -73,7 +80,10 @@ BuildFlags flags_of(const std::string& database, const std::string& source, cons
     };
     std::optional<BuildFlags> found;
     std::string remark;
-    for (const Command& command : commands_for_namesakes(database, source, task)) {
+    const auto is_namesake = [&, real = real_path(source)](std::string_view file) {
+        return file_name(file) == file_name(source) || file_name(file) == file_name(real);
+    };
+    for (const Command& command : read_commands(database, task, is_namesake)) {
         if (real_path(command.file) != real_path(absolute_path(source))) {
             if (remark.empty()) remark = "; it has one for " + command.file;
             continue;
@@ -99,12 +109,24 @@ BuildFlags flags_of(const std::string& database, const std::string& source, cons
 
 }  // namespace
 
+std::map<std::string, std::vector<std::string>> cuda_files_in(const std::string& database) {
+    std::map<std::string, std::vector<std::string>> files;
+    const auto is_cuda = [](std::string_view file) { return file.ends_with(".cu"); };
+    for (const Command& command : read_commands(database_at(database), {Goal::compile, {}, {}}, is_cuda)) {
+        std::string output = command.output;
+        for (std::size_t i = 1; i < command.words.size(); ++i) {
+            if (command.words[i - 1] == "-o") output = command.words[i];
+        }
+        std::vector<std::string>& outputs = files[command.file];
+        if (!output.empty()) outputs.push_back(resolved(command.folder, output));
+    }
+    return files;
+}
+
 std::vector<std::string> apply_compile_commands(const std::string& source, Task& task) {
     CompileOptions& given = task.options.compile;
-    std::string database = given.compile_commands.str();
-    if (database.empty()) return {};
-    std::error_code ignored;
-    if (std::filesystem::is_directory(database, ignored)) database += "/compile_commands.json";
+    if (given.compile_commands.str().empty()) return {};
+    const std::string database = database_at(given.compile_commands.str());
     BuildFlags build = flags_of(database, source, task);
 
     std::set<std::string> overridden;
