@@ -13,10 +13,10 @@ namespace {
 
 using Id = Partition::Id;
 
-class OnDemand final : public Instance {
+class OnDemand final : public Pieces {
 public:
     OnDemand(Parted parted, const Context& its_context, bool background)
-        : Instance{its_context, parted.code},
+        : Pieces{its_context, parted.code},
           partition_{parted.partition},
           compiler_{std::make_shared<PieceCompiler>(parted, context)},
           imports_{std::move(parted.externs)} {
@@ -80,8 +80,42 @@ public:
 
     const Imports* imports() const override { return imports_.all().empty() ? nullptr : &imports_; }
 
+    void use_storage(std::map<std::string, CUdeviceptr> elsewhere) override {
+        const ptx::Graph& module = partition_->image().data().graph();
+        const auto moves = [&](const ptx::Use& use) { return elsewhere.contains(std::string{use.text}); };
+        for (const Variable& each : image_.variables()) {
+            const bool is_stuck =
+                elsewhere.contains(each.symbol)
+                    ? partition_->home_of(each.symbol) == Partition::joint
+                    : std::ranges::any_of(module.uses(module.outline().by_name.at(each.symbol)).names, moves);
+            if (!is_stuck) continue;
+            fail(Cause::invalid_argument,
+                 fmt::format("{}: {} is tied to another symbol by an address in an initialiser", image_.name(),
+                             each.name),
+                 "take that address in a function instead");
+        }
+        elsewhere_ = std::move(elsewhere);
+    }
+
+    std::vector<Mirror> mirrors_of(const KernelInfo& kernel) override {
+        CUmodule module = module_of(kernel.symbol);
+        std::vector<Mirror> mirrors;
+        const Piece piece = compiler_->get(compiler_->home_of(kernel.symbol), false).piece;
+        for (const Piece::Copy& each : piece.copies) {
+            if (elsewhere_.contains(each.symbol))
+                mirrors.push_back({address_in(module, each.local_symbol), elsewhere_.at(each.symbol), each.bytes});
+        }
+        return mirrors;
+    }
+
+    bool stands_alone(const KernelInfo& kernel) override {
+        const Id home = compiler_->home_of(kernel.symbol);
+        return home != Partition::joint && compiler_->get(home, false).id == home;
+    }
+
 private:
     CUdeviceptr address_of(const std::string& symbol) {
+        if (const auto found = elsewhere_.find(symbol); found != elsewhere_.end()) return found->second;
         return address_in(module_of(symbol), partition_->name_at_home(symbol));
     }
 
@@ -168,6 +202,7 @@ private:
     std::shared_ptr<const Partition> partition_;
     std::shared_ptr<PieceCompiler> compiler_;
     Imports imports_;
+    std::map<std::string, CUdeviceptr> elsewhere_;
     QueuedWrites writes_{context};
 
     std::mutex load_mutex_;
