@@ -14,13 +14,6 @@ namespace {
 
 using Action = CarryStep::Action;
 
-bool has_changed_type(const Variable& from, const Variable& to) {
-    if (type_difference(from, to)) return true;
-    if (!from.type || !to.type) return false;
-    if (from.type->from_compiler && to.type->from_compiler) return !is_same_type(*from.type, *to.type);
-    return from.layout && to.layout && placement_difference(*from.layout, *to.layout);
-}
-
 CarryStep decide(const Variable& from, const Variable& to, bool listed) {
     const auto step = [&](Action action, std::string_view reason) { return CarryStep{action, &from, &to, reason}; };
     if (listed) return step(Action::reset, "it is listed to be reset");
@@ -35,6 +28,13 @@ CarryStep decide(const Variable& from, const Variable& to, bool listed) {
 }
 
 }  // namespace
+
+bool has_changed_type(const Variable& from, const Variable& to) {
+    if (type_difference(from, to)) return true;
+    if (!from.type || !to.type) return false;
+    if (from.type->from_compiler && to.type->from_compiler) return !is_same_type(*from.type, *to.type);
+    return from.layout && to.layout && placement_difference(*from.layout, *to.layout);
+}
 
 std::vector<CarryStep> plan_carry(const Image& old_image, const Image& new_image, std::span<const std::string> reset) {
     std::set<const Variable*> listed;

@@ -40,4 +40,7 @@ enum class Aim {
 /// Where the aligned words of `value` point, relative to the ranges, which are sorted.
 Aim aim_of(Bytes value, std::span<const AddressRange> ranges) noexcept;
 
+/// As far as both are known.
+bool has_changed_type(const Variable& from, const Variable& to);
+
 }  // namespace cuload::detail

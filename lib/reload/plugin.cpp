@@ -1,11 +1,14 @@
 #include <cuload/plugin.hpp>
 
+#include "image/symbols/symbols.hpp"
 #include "reload/carry.hpp"
 #include "reload/rebuilder.hpp"
 #include "reload/swap.hpp"
+#include "runtime/modules/program.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
 #include "support/stopwatch.hpp"
+#include "support/text.hpp"
 
 namespace cuload {
 
@@ -22,6 +25,32 @@ public:
     CUmodule native() const override { return nullptr; }
 };
 
+/// A source that the program was built from too is known by a kernel and a variable that one unit has as well.
+std::optional<Error> doubt_about_copies(const Image& image) {
+    const auto shared = [](const auto& ours, const auto& theirs) {
+        std::vector<std::string> names;
+        for (const Symbol& each : theirs) {
+            if (!is_nvidias(each.name) && std::ranges::binary_search(ours, each.name, {}, &Symbol::name))
+                names.push_back(each.name);
+        }
+        return names;
+    };
+    for (const RegisteredUnit& unit :
+         image.data().record.from_source ? registered_units() : std::vector<RegisteredUnit>{}) {
+        const UnitInUse in_use{unit, nullptr};
+        const Symbols program = in_use ? named_symbols(unit) : Symbols{};
+        const std::vector<std::string> copied = shared(image.variables(), program.variables);
+        if (copied.empty() || shared(image.kernels(), program.kernels).empty()) continue;
+        return Error{Cause::duplicate_symbol,
+                     fmt::format("{} is part of the running program too, and the plugin has a second copy of {}, which "
+                                 "does not have the "
+                                 "program's value; cuload::live edits the program's own kernels",
+                                 image.name(), join(copied, ", ")),
+                     {.hint = "link cuload::live and set CULOAD_LIVE, or import the variables from this_program()"}};
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
 class Plugin::State : public Counted {
@@ -35,6 +64,7 @@ public:
         try {
             if (first.error) throw Error{*first.error};
             for (const std::string& name : options_.reset) first.instance->image().variable(name);
+            first.instance->note(doubt_about_copies(first.instance->image()));
             collect();
             first.instance->load();
             slot = make<Slot>(first.instance, Swappable::yes);

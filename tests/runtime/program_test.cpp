@@ -1,50 +1,16 @@
-#include <cuload/detail/registration.hpp>
 #include <cuload/program.hpp>
 
-#include "fake/driver.hpp"
-
-// The stand-in for the CUDA runtime here takes each variable's host shadow for the variable itself, and a kernel's
-// for the place of its CUfunction.
+#include "fake/runtime.hpp"
 
 namespace {
 
-using detail::Registration;
+using fake::Registration;
+using fake::Unit;
+using fake::variable;
 
 const Program program_of_tests{&program_of_tests};
 
 enum MemcpyKind { host_to_device = 1 };  // NOLINT(readability-identifier-naming)
-
-/// What a file with this device code does when it is loaded and unloaded.
-class Unit {
-public:
-    Unit(std::string_view declarations, std::initializer_list<Registration> symbols)
-        : fatbin_{bundle({image_of(ptx_module(declarations))})} {
-        const auto address = [](void** result, const void* host) { return *result = const_cast<void*>(host), 0; };
-        const auto function = [](CUfunc_st** result, const void* host) {
-            *result = *static_cast<CUfunc_st* const*>(host);
-            return *result == nullptr ? int{CUDA_ERROR_NO_BINARY_FOR_GPU} : 0;
-        };
-        detail::register_unit(&handle_, &wrapper_, {address, function, nullptr, [] { return 0; }});
-        for (const Registration& symbol : symbols) detail::register_symbol(&handle_, symbol);
-    }
-    Unit(const Unit&) = delete;
-    Unit& operator=(const Unit&) = delete;
-    ~Unit() { detail::unregister_unit(&handle_); }
-
-private:
-    Image fatbin_;
-    struct {
-        int magic;
-        int version;
-        const void* data;
-    } wrapper_{0x466243b1, 1, fatbin_.bytes().data()};
-    void* handle_ = nullptr;
-};
-
-template <class T>
-Registration variable(const char* symbol, const T& shadow) {
-    return {Registration::Kind::global, symbol, &shadow, sizeof shadow};
-}
 
 }  // namespace
 
@@ -124,4 +90,16 @@ FAKE_TEST("a borrowed module has the same lookups, and stays its owner's") {
     CHECK_REFUSED(borrow(owner.native(), built_image("basic.ptx")).global<float>("bias"), type_mismatch,
                   "not loaded from");
     CHECK_REFUSED(borrow(nullptr), invalid_argument, "null");
+}
+
+FAKE_TEST("a plugin of the program's own source names each variable that it has a second copy of") {
+    const Folder folder;
+    const float gain = 0;
+    CUfunc_st* const run = nullptr;
+    const Unit unit{".global .f32 gain;", {variable("gain", gain), {Registration::Kind::kernel, "run", &run, 0}}};
+    const std::string own =
+        folder.write("own.cu", "__device__ float gain, other; extern \"C\" __global__ void run() {}");
+    CHECK(any_has(Plugin{own}.warnings(), "a second copy of gain, which"));
+    CHECK_REFUSED((Plugin{own, {.load = {.strict = true}}}), duplicate_symbol, "cuload::live");
+    CHECK(Plugin{folder.write("other.cu", "__device__ float gain; __global__ void walk() {}")}.warnings().empty());
 }

@@ -18,6 +18,11 @@ struct Asker {
 /// The units that are registered now, in the current context.
 Handle<Slot> program_slot(const Asker& asker);
 
+/// A copy of those units, which needs no context.
+std::vector<RegisteredUnit> registered_units();
+/// The one that has a kernel with this stand-in, if any does.
+std::optional<RegisteredUnit> unit_with_kernel(const void* host);
+
 /// These units as one scope. None of them may be unloaded during this call.
 Handle<Instance> whole_program(std::vector<RegisteredUnit> units, const Context& context, const Asker& asker);
 

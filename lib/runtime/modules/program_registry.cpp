@@ -41,6 +41,21 @@ Handle<Slot> program_slot(const Asker& asker) {
     return slot;
 }
 
+std::vector<RegisteredUnit> registered_units() {
+    auto& registry = immortal<Registry>();
+    const std::lock_guard lock{registry.mutex};
+    return {registry.units.begin(), registry.units.end()};
+}
+
+std::optional<RegisteredUnit> unit_with_kernel(const void* host) {
+    auto& registry = immortal<Registry>();
+    const std::lock_guard lock{registry.mutex};
+    for (const RegisteredUnit& unit : registry.units) {
+        if (std::ranges::count(unit.symbols, host, &Registration::host) != 0) return unit;
+    }
+    return std::nullopt;
+}
+
 void register_unit(void** unit, const void* wrapper, const Runtime& runtime) noexcept {
     change_registry([&](std::list<RegisteredUnit>& units) {
         units.push_back({unit, wrapper, runtime, LoadedBinary::at(wrapper)});

@@ -170,6 +170,8 @@ Symbols named_symbols(const RegisteredUnit& unit) {
     return symbols;
 }
 
+Image fatbin_of(const RegisteredUnit& unit) { return image_at(static_cast<const Wrapper*>(unit.wrapper)->fatbin); }
+
 Handle<Instance> instance_of(const RegisteredUnit& unit, const Context& context, const void* caller) {
     return make<ProgramUnit>(unit, context, caller);
 }
