@@ -1,0 +1,145 @@
+#include "live/host_code.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "jit/source/host_constants.hpp"
+#include "support/text.hpp"
+
+namespace cuload::detail {
+namespace {
+
+using Tokens = std::span<const Token>;
+
+bool ends_statement(const Token& token) { return token.is_any({";", "{", "}"}); }
+
+/// Directly, or through a macro that holds only qualifiers.
+bool means(const OwnCode& own, const Token& token, std::initializer_list<std::string_view> words) {
+    const auto is_word = [&](const Token& each) { return each.is_any(words); };
+    if (!own.macros.contains(token.text)) return is_word(token);
+    return own.find_through_macros({&token, 1}, is_word) != nullptr &&
+           own.find_through_macros({&token, 1}, ends_statement) == nullptr;
+}
+
+/// Of a declaration, from one of its qualifiers on.
+struct Declaration {
+    /// Its last parentheses, which are a function's parameters.
+    Tokens parameters;
+    std::size_t head = 0;
+    /// With its body or its semicolon.
+    std::size_t length = 0;
+
+    explicit Declaration(Tokens rest) {
+        int depth = 0;
+        for (std::size_t open = 0; head < rest.size() && (depth != 0 || !ends_statement(rest[head])); ++head) {
+            if (rest[head] == "(" && depth++ == 0) open = head;
+            if (rest[head] == ")" && --depth == 0) parameters = rest.subspan(open, head - open);
+        }
+        for (length = head; length < rest.size() && (length == head || depth > 0); ++length)
+            depth += (rest[length] == "{" ? 1 : 0) - (rest[length] == "}" ? 1 : 0);
+    }
+};
+
+/// Of a kernel only the parameters stay, and of a device lambda all that comes before its qualifier.
+std::vector<Token> without_device_code(const OwnCode& own, std::vector<Tokens>& dropped) {
+    const auto is_host = [&](const Token& each) { return means(own, each, {"__host__"}); };
+    std::vector<Token> kept;
+    std::size_t statement = 0;
+    for (Tokens rest = own.code; !rest.empty();) {
+        if (means(own, rest.front(), {"__global__", "__device__", "__constant__", "__managed__"})) {
+            const Declaration declaration{rest};
+            const bool is_lambda = !kept.empty() && kept.back() == "]";
+            if (std::ranges::none_of(Tokens{kept}.subspan(is_lambda ? kept.size() : statement), is_host) &&
+                std::ranges::none_of(rest.first(declaration.head), is_host)) {
+                if (!is_lambda) kept.resize(statement);
+                if (means(own, rest.front(), {"__global__"}))
+                    kept.insert(kept.end(), declaration.parameters.begin(), declaration.parameters.end());
+                statement = kept.size();
+                dropped.push_back(rest.first(declaration.length));
+                rest = rest.subspan(declaration.length);
+                continue;
+            }
+        }
+        kept.push_back(rest.front());
+        if (ends_statement(rest.front())) statement = kept.size();
+        rest = rest.subspan(1);
+    }
+    return kept;
+}
+
+/// The conditions and the packings, but for those inside device code.
+std::vector<Token> directives_of(const OwnCode& own, std::span<const Tokens> device_code) {
+    std::vector<Token> kept;
+    for (const std::string& text : own.texts) {
+        const std::vector<Token> tokens = tokens_of(text, {});
+        bool counts = false;
+        for (std::size_t i = 0; i < tokens.size(); ++i) {
+            const auto is_around = [at = tokens[i].text.data()](Tokens code) {
+                return code.front().file == code.back().file && std::less{}(code.front().text.data(), at) &&
+                       std::less{}(at, code.back().text.data());
+            };
+            if (tokens[i].starts_line) {
+                counts = tokens[i] == "#" && i + 2 < tokens.size() &&
+                         (tokens[i + 1].is_any({"if", "ifdef", "ifndef", "elif"}) || tokens[i + 2] == "pack") &&
+                         std::ranges::none_of(device_code, is_around);
+            }
+            if (counts) kept.push_back(tokens[i]);
+        }
+    }
+    return kept;
+}
+
+/// The constant that a statement defines, if any.
+std::string_view defined_by(Tokens statement, const ConstantNames& constants) {
+    const auto equals = std::ranges::find(statement, "=", &Token::text);
+    const bool is_const =
+        std::any_of(statement.begin(), equals, [](const Token& each) { return each.is_any({"const", "constexpr"}); });
+    const bool is_alone = statement.back() == ";" && std::ranges::count(statement, "=", &Token::text) == 1;
+    return is_const && is_alone && constants.contains(equals[-1].text) ? equals[-1].text : std::string_view{};
+}
+
+}  // namespace
+
+HostCode host_code_in(const OwnCode& own) {
+    std::vector<Tokens> device_code;
+    const std::vector<Token> host = without_device_code(own, device_code);
+    const std::vector<Token> directives = directives_of(own, device_code);
+    const ConstantNames constants = host_constants_in(own);
+    std::multimap<std::string_view, Tokens> definitions{own.macros.begin(), own.macros.end()};
+    definitions.emplace("", directives);
+    for (Tokens rest = host; !rest.empty();) {
+        const auto length = static_cast<std::size_t>(std::ranges::find_if(rest, ends_statement) - rest.begin()) + 1;
+        const Tokens statement = rest.first(std::min(length, rest.size()));
+        if (statement.front() != ";") definitions.emplace(defined_by(statement, constants), statement);
+        rest = rest.subspan(statement.size());
+    }
+
+    HostCode code{{"", {}}};
+    for (std::vector<std::string_view> open{""}; !open.empty();) {
+        const std::string_view name = open.back();
+        open.pop_back();
+        Hasher words;
+        for (auto [each, end] = definitions.equal_range(name); each != end; ++each) {
+            for (const Token& token : each->second) {
+                words.add(token.text);
+                if (definitions.contains(token.text) && code.try_emplace(std::string{token.text}).second)
+                    open.push_back(token.text);
+            }
+        }
+        code[std::string{name}] = words.digest();
+    }
+    return code;
+}
+
+std::optional<std::string> host_difference(const HostCode& built, const HostCode& saved) {
+    if (built == saved) return std::nullopt;
+    std::vector<std::string> changed;
+    for (const auto& [name, digest] : built) {
+        if (!name.empty() && (!saved.contains(name) || saved.at(name) != digest)) changed.push_back(name);
+    }
+    if (changed.empty()) return "host code has changed too, and is not reloaded; restart to apply that";
+    return fmt::format("host code uses {}, and still has the old value; restart to apply that", join(changed, ", "));
+}
+
+}  // namespace cuload::detail
