@@ -1,0 +1,83 @@
+#include "live/agreement.hpp"
+
+#include "image/symbols/lookup.hpp"
+#include "image/symbols/symbols.hpp"
+#include "names/demangle.hpp"
+#include "reload/carry_rules.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace cuload::detail {
+namespace {
+
+bool is_same_parameter(const KernelInfo& old, const KernelInfo& now, std::size_t i) {
+    const auto is_real = [](Scalar each) { return each == Scalar::f16 || each == Scalar::f32 || each == Scalar::f64; };
+    const Parameter& was = old.params[i];
+    const Parameter& is = now.params[i];
+    const bool are_typed = was.scalar != Scalar::unknown && is.scalar != Scalar::unknown;
+    if (was.size != is.size || (are_typed && is_real(was.scalar) != is_real(is.scalar))) return false;
+    if (i < old.param_offsets.size() && old.param_offsets[i] != now.param_offsets.at(i)) return false;
+    if (old.param_layouts.empty() || now.param_layouts.empty()) return true;
+    return !old.param_layouts[i] || !now.param_layouts[i] || old.param_layouts[i] == now.param_layouts[i];
+}
+
+}  // namespace
+
+void refuse_until_restart(std::string_view why) {
+    fail(Cause::type_mismatch, fmt::format("{}; restart to apply this", why), "build the program again first");
+}
+
+const KernelInfo& successor_kernel(const KernelInfo& old, const Image& before, const Image& after) {
+    const KernelInfo* const now = successor(old, before.kernels(), after.kernels());
+    const auto is_namesake = [&](const KernelInfo& each) {
+        return without_parameters(each.name) == without_parameters(old.name);
+    };
+    if (now == nullptr && std::ranges::none_of(after.kernels(), is_namesake))
+        refuse_until_restart(fmt::format("the kernel {} is gone, and the program may launch it", excerpt(old.name)));
+    if (now == nullptr || now->params.size() != old.params.size())
+        refuse_until_restart(fmt::format("the parameters of {} have changed", excerpt(old.name)));
+    for (std::size_t i = 0; i < old.params.size(); ++i) {
+        if (!is_same_parameter(old, *now, i))
+            refuse_until_restart(fmt::format("the type of parameter {} of {} has changed", i + 1, excerpt(old.name)));
+    }
+    return *now;
+}
+
+void expect_same_variable(const Variable& old, const Variable& now) {
+    if (old.size != now.size)
+        refuse_until_restart(fmt::format("{} had {}, and now has {}", old.name, counted(old.size, "byte"), now.size));
+    if (old.space != now.space)
+        refuse_until_restart(fmt::format("{} has moved to {} memory", old.name, to_string(now.space)));
+    if (has_changed_type(old, now)) refuse_until_restart(fmt::format("the type of {} has changed", old.name));
+}
+
+std::vector<std::string> expect_agreement(const Image& before, const Image& after) {
+    if (may_keep_code_addresses(before) || may_keep_code_addresses(after))
+        refuse_until_restart(
+            "it has function pointers or virtual calls, and those that the program holds belong to the old code");
+    for (const KernelInfo& each : before.kernels()) successor_kernel(each, before, after);
+    for (const Image* const image : {&before, &after}) {
+        for (const Variable& each : image->variables()) {
+            const auto count_in = [&](const Image& one) {
+                return std::ranges::equal_range(one.variables(), each.name, {}, &Variable::name).size();
+            };
+            if (!each.internal && count_in(*image) > 1 && count_in(before) != count_in(after))
+                refuse_until_restart(
+                    fmt::format("several variables are called {}, and which is which cannot be told", each.name));
+        }
+    }
+    std::vector<std::string> warnings;
+    for (const Variable& old : before.variables()) {
+        const Variable* const now = old.internal ? nullptr : successor(old, before.variables(), after.variables());
+        if (now == nullptr) continue;
+        expect_same_variable(old, *now);
+        if (old.initial != now->initial)
+            warnings.push_back(
+                fmt::format("{} keeps the program's value, although its initial value has changed, and new code may "
+                            "have that compiled in; restart to apply it",
+                            old.name));
+    }
+    return warnings;
+}
+
+}  // namespace cuload::detail

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "image/image_data.hpp"
+
+// Whether saved device code can work with the host code that is running.
+
+namespace cuload::detail {
+
+/// Throws `type_mismatch`, for an edit that takes a new build of the program.
+[[noreturn]] void refuse_until_restart(std::string_view why);
+
+/// What a kernel of the program has become. Refuses if it is gone, or takes other arguments.
+const KernelInfo& successor_kernel(const KernelInfo& old, const Image& before, const Image& after);
+
+/// Refuses unless the new code can use the old variable's bytes as they are.
+void expect_same_variable(const Variable& old, const Variable& now);
+
+/// The same for every kernel and variable. Returns the warnings.
+std::vector<std::string> expect_agreement(const Image& before, const Image& after);
+
+}  // namespace cuload::detail

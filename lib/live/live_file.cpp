@@ -1,0 +1,146 @@
+#include "live/live_file.hpp"
+
+#include "cuda/toolkit.hpp"
+#include "image/symbols/symbols.hpp"
+#include "jit/source/compile_commands.hpp"
+#include "jit/source/options.hpp"
+#include "live/agreement.hpp"
+#include "reload/carry_rules.hpp"
+#include "runtime/modules/whole.hpp"
+#include "runtime/unit.hpp"
+#include "support/encoding.hpp"
+#include "support/error.hpp"
+
+namespace cuload::detail {
+namespace {
+
+/// The build's own options, which a later change to the database must not alter.
+LoadOptions options_for(const std::string& path, const std::string& database, const Context& context) {
+    Task task{Goal::load,
+              target_in(context),
+              {.compile = {.compiler = Compiler::nvcc, .compile_commands = database}, .on_demand_source = true}};
+    for (const std::string& warning : apply_compile_commands(path, task)) fail(Cause::invalid_argument, warning, {});
+    LoadOptions options = task.options;
+    options.compile.compile_commands = "";
+    lift_raw_options(task);
+    if (task.options.compile.relocatable)
+        refuse_until_restart("it is compiled with -rdc, and the program's other files hold its functions");
+    // Debug information keeps a module from being cut into pieces.
+    if (std::erase_if(options.compile.options,
+                      [](const std::string& each) { return each == "-G" || each == "--device-debug"; }) != 0) {
+        options.compile.defines.emplace_back("__CUDACC_DEBUG__");
+        options.jit.line_info = true;
+    }
+    return options;
+}
+
+void expect_unchanged(std::span<const Dependency> inputs, const Stamp& built) {
+    for (const Dependency& each : inputs) {
+        if (each.content && (each.stamp.modified > built.modified || each.stamp.changed > built.changed))
+            refuse_until_restart(
+                fmt::format("{} was edited after the program was built, so what the host expects is not known",
+                            file_name(each.path)));
+    }
+}
+
+}  // namespace
+
+LiveFile::LiveFile(const Snapshot& start, const std::string& database, RegisteredUnit unit, const Stamp& built,
+                   const Context& context)
+    : path_{start.file.path},
+      unit_{std::move(unit)},
+      context_{context},
+      program_{instance_of(unit_, context, nullptr)},
+      options_{options_for(path_, database, context)} {
+    // Host code such as CUB's goes by the __CUDA_ARCH__ of the code that was built, which may be older than the GPU.
+    int sm = 0;
+    expect_success(driver().func_get_attribute(&sm, CU_FUNC_ATTRIBUTE_PTX_VERSION,
+                                               built_function(program_->image().kernels().at(0).symbol)),
+                   "read a kernel's attributes");
+    if (sm != 0 && sm != target_in(context).arch.sm()) options_.compile.arch = Arch{sm};
+
+    expect_unchanged({&start.file, 1}, built);
+    host_code_ = host_code_of(start);
+    as_built_ = compile(start)->image();
+    expect_unchanged(inputs_, built);
+    for (const KernelInfo& each : program_->image().kernels()) successor_kernel(each, program_->image(), *as_built_);
+}
+
+CUfunction LiveFile::built_function(const std::string& symbol) const {
+    return program_->function_of(program_->image().kernel(symbol));
+}
+
+Handle<Instance> LiveFile::compile(const Snapshot& source) {
+    DependencyList read;
+    read.add({&source.file, 1});
+    try {
+        if (!source.file.content) fail(Cause::io, "cannot read " + path_, "save it again");
+        const Handle<Instance> code =
+            compile_instance({.sources = {{path_, source.text}}}, context_, options_,
+                             {.background = true, .dependencies = &read, .types_by_default = true});
+        inputs_ = std::move(read).take();
+        return code;
+    } catch (const Error&) {
+        inputs_ = std::move(read).take();
+        throw;
+    }
+}
+
+HostCode LiveFile::host_code_of(const Snapshot& source) const {
+    const std::string text = with_unix_line_ends(decode_text(source.text).text.text());
+    const IncludeScan scan{text, path_, options_.compile, toolkit().include_paths};
+    return host_code_in(read_own_code(text, path_, options_.compile, scan));
+}
+
+Generation LiveFile::build(const Generation* last, const std::set<std::string>& launched) {
+    const Snapshot source{path_};
+    const Handle<Instance> code = compile(source);
+    const Image& image = code->image();
+    Generation next{.code = Handle{dynamic_cast<Pieces*>(code.get())},
+                    .warnings = expect_agreement(as_built_.value(), image)};
+    if (!next.code) refuse_until_restart(image.warnings().back());
+    if (std::optional<std::string> doubt = host_difference(host_code_, host_code_of(source)))
+        next.warnings.push_back(*std::move(doubt));
+    std::ranges::copy_if(image.warnings(), std::back_inserter(next.warnings), [&](const std::string& each) {
+        return last == nullptr || std::ranges::count(last->code->image().warnings(), each) == 0;
+    });
+
+    std::vector<const Symbol*> in_use;
+    for (const KernelInfo& each : program_->image().kernels()) {
+        next.kernels[each.symbol] = &successor_kernel(each, program_->image(), image);
+        if (launched.contains(each.symbol)) in_use.push_back(next.kernels[each.symbol]);
+    }
+    code->compile(in_use, Wait::yes);
+    share_variables(next, last);
+    for (const Symbol* const each : in_use) code->module_of(each->symbol);
+    return next;
+}
+
+void LiveFile::share_variables(Generation& next, const Generation* last) const {
+    const std::vector<Variable>& variables = next.code->image().variables();
+    if (last != nullptr) next.added = last->added;
+    std::map<std::string, CUdeviceptr> elsewhere;
+    std::vector<const Variable*> fresh;
+    for (const Variable& each : variables) {
+        if (each.internal) continue;
+        if (const Variable* const own = successor(each, variables, program_->image().variables())) {
+            expect_same_variable(*own, each);
+            elsewhere[each.symbol] = program_->storage_of(*own).address;
+            continue;
+        }
+        const auto added = next.added.find(each.name);
+        const Variable* const old = added == next.added.end() ? nullptr : &added->second.first;
+        if (old != nullptr && old->size == each.size && old->initial == each.initial && !has_changed_type(*old, each)) {
+            elsewhere[each.symbol] = added->second.second;
+        } else {
+            if (old != nullptr)
+                next.warnings.push_back(each.name + " starts afresh, as its type or its initial value has changed");
+            fresh.push_back(&each);
+        }
+    }
+    next.code->use_storage(std::move(elsewhere));
+    next.code->load();
+    for (const Variable* const each : fresh) next.added[each->name] = {*each, next.code->storage_of(*each).address};
+}
+
+}  // namespace cuload::detail

@@ -1,0 +1,98 @@
+// Saves to a file of the running program, on the stand-in driver.
+#include "live/live_file.hpp"
+
+#include <fmt/core.h>
+
+#include "fake/runtime.hpp"
+#include "runtime/modules/program.hpp"
+
+namespace {
+
+using detail::Generation;
+
+constexpr std::string_view source = R"(struct Pair { int a; float b; };
+__device__ int count = 1; __constant__ int input; __device__ Pair pair;
+extern "C" __global__ void run(Pair p, int n) { count += input + n + p.a; }
+int main() { run<<<1, 1>>>({}, 0); })";
+
+/// A program that was built from `source`.
+struct Running {
+    explicit Running(std::string_view flags = "",
+                     const detail::Stamp& built = {.modified = INT64_MAX, .changed = INT64_MAX}) {
+        folder.write("compile_commands.json",
+                     fmt::format(R"([{{"directory": "{}", "file": "a.cu", "command": "nvcc -c a.cu {}"}}])",
+                                 folder.path(), flags));
+        file.emplace(detail::Snapshot{path}, folder.path(), present(detail::unit_with_kernel(&run)), built, context);
+    }
+
+    const Generation& save(std::string_view from, std::string_view to) {
+        REQUIRE(has(source, from));
+        folder.write("a.cu", replaced(source, from, to));
+        return saves.emplace_back(file.value().build(saves.empty() ? nullptr : &saves.back(), {"run"}));
+    }
+
+    Folder folder;
+    std::string path = folder.write("a.cu", source);
+    Image code = compile_file(path, {.arch = "sm_90", .output = Format::ptx, .compiler = Compiler::nvcc});
+    Module loaded = Module::load(code);
+    detail::Context context = detail::resolve_context({});
+    detail::ContextScope scope{context, "a test"};
+    CUfunc_st* run = loaded.any_kernel("run").native();
+    int count = 10;
+    int input = 7;
+    std::array<int, 2> pair{};
+    fake::Unit unit{code,
+                    {fake::variable("count", count),
+                     fake::variable("input", input),
+                     fake::variable("pair", pair),
+                     {fake::Registration::Kind::kernel, "run", &run, 0}}};
+    std::optional<detail::LiveFile> file;
+    std::deque<Generation> saves;
+};
+
+}  // namespace
+
+FAKE_TEST("saved code has the program's variables, and keeps those that saves add") {
+    Running program;
+    const Generation& first = program.save("+ p.a; }", "+ p.a + 1; }\n__device__ int added = 5;");
+    CHECK(first.warnings.empty());
+    const KernelInfo& kernel = *first.kernels.at("run");
+    const CUlaunchConfig config{};
+    detail::driver().launch_kernel(&config, first.code->function_of(kernel), nullptr, nullptr);
+    CHECK(program.count == 11);
+    CHECK(first.code->mirrors_of(kernel).at(0).original == reinterpret_cast<CUdeviceptr>(&program.input));
+
+    const auto address = [](const Generation& each) {
+        return each.code->storage_of(each.code->image().variable("added")).address;
+    };
+    CHECK(address(program.save("+ p.a; }", "+ p.a + 2; }\n__device__ int added = 5;")) == address(first));
+    const Generation& reset = program.save("count = 1;", "count = 2, added = 6;");
+    CHECK(address(reset) != address(first));
+    CHECK(any_has(reset.warnings, "added starts afresh"));
+    CHECK(any_has(reset.warnings, "count keeps the program's value"));
+    CHECK(any_has(program.save("<<<1, 1>>>", "<<<2, 1>>>").warnings, "host code has changed"));
+}
+
+FAKE_TEST("a save that the host code cannot work with is refused") {
+    Running program;
+    const std::array<std::string_view, 3> edits[] = {
+        {"int n) {", "float n) {", "parameter 2 of run"},
+        {"int n) {", "int n, int more = 0) {", "the parameters of run"},
+        {"int a; float b;", "float b; int a;", "parameter 1 of run"},
+        {"int count", "float count", "the type of count"},
+        {"Pair pair", "Pair pair[2]", "pair had 8 bytes"},
+        {"+ p.a; }", "; { static int s; count += ++s; } { static int s; count += s += 2; } }", "several variables"},
+        {"__constant__", "__device__", "input has moved"},
+        {"+ p.a; }", "; } __global__ void call(void (*f)()) { f(); }", "function pointers"},
+    };
+    for (const auto& each : edits)
+        CHECK_REFUSED(program.save(each[0], each[1]), type_mismatch, each[2], "restart to apply this");
+    CHECK_REFUSED(program.save("Pair pair;", "Pair pair; __device__ int* at = &count;"), invalid_argument,
+                  "at is tied");
+}
+
+FAKE_TEST("a file that is newer than the program, or was built with -rdc, is not followed") {
+    for (const detail::Stamp& built : {detail::Stamp{.modified = INT64_MAX}, detail::Stamp{.changed = INT64_MAX}})
+        CHECK_REFUSED((Running{"", built}), type_mismatch, "a.cu was edited after the program was built");
+    CHECK_REFUSED(Running{"-rdc=true"}, type_mismatch, "-rdc");
+}
