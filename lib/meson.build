@@ -1,6 +1,6 @@
 # Each folder uses only those before it.
 layers = ['platform', 'support', 'names', 'target', 'image', 'diagnose', 'rewrite', 'cuda', 'cache', 'jit',
-          'offline', 'runtime', 'reload']
+          'offline', 'runtime', 'reload', 'live']
 sources = []
 foreach layer : layers
   subdir(layer)
@@ -92,6 +92,34 @@ libprogram = static_library(
   install: true,
 )
 
+# So does cuload::live, for the launches.
+live_calls = ['__cudaGetKernel', 'cudaGetKernel', 'cudaFuncGetAttributes', 'cudaFuncSetAttribute']
+foreach call : ['AvailableDynamicSMemPerBlock', 'MaxActiveBlocksPerMultiprocessor', 'MaxActiveBlocksPerMultiprocessorWithFlags',
+                'MaxActiveClusters', 'MaxPotentialClusterSize']
+  live_calls += 'cudaOccupancy' + call
+endforeach
+foreach call : ['__cudaLaunchKernel', 'cudaLaunchKernel', 'cudaLaunchKernelExC', 'cudaLaunchCooperativeKernel',
+                'cudaStreamBeginCapture', 'cudaStreamBeginCaptureToGraph', 'cudaStreamEndCapture']
+  live_calls += [call, call + '_ptsz']
+endforeach
+live_link_options = program_link_options + '--undefined=__wrap_cudaLaunchKernel'
+foreach call : live_calls
+  live_link_options += '--wrap=' + call
+endforeach
+live_link_args = []
+foreach option : live_link_options
+  live_link_args += '-Wl,' + option
+endforeach
+liblive = static_library(
+  'cuload-live', 'program/live.cpp',
+  include_directories: public_includes,
+  dependencies: cuda_headers,
+  gnu_symbol_visibility: 'inlineshidden',
+  override_options: ['b_lto=false', 'b_sanitize=none', 'cpp_eh=none'],
+  pic: true,
+  install: true,
+)
+
 # Raise this, and the version in exports.map, when a release changes a public layout or an exported symbol.
 soversion = '2'
 # The C interface is a library of its own, whose soname outlives that of the C++ one.
@@ -142,6 +170,7 @@ foreach each : linkages
     'cuload-c': declare_dependency(include_directories: public_includes, link_with: each['c'],
                                    dependencies: each['static'] ? for_cpp : []),
     'cuload-program': declare_dependency(link_with: libprogram, link_args: program_link_args, dependencies: for_cpp),
+    'cuload-live': declare_dependency(link_with: [liblive, libprogram], link_args: live_link_args, dependencies: for_cpp),
   }
   foreach name, package : these
     meson.override_dependency(name, package, static: each['static'])
@@ -151,6 +180,7 @@ endforeach
 cuload_dep = packages['cuload']
 cuload_c_dep = packages['cuload-c']
 cuload_program_dep = packages['cuload-program']
+cuload_live_dep = packages['cuload-live']
 
 # For the tests, which also reach what the libraries hide.
 cuload_internals = declare_dependency(

@@ -3,13 +3,15 @@ install_subdir('../include/cuload', install_dir: get_option('includedir'))
 install_subdir('notices', install_dir: get_option('datadir') / 'doc/cuload')
 
 # nvcc does not take -Wl, and pkg-config drops a repeated -Xlinker. So it gives one, and this file has the rest.
-configure_file(
-  output: 'cuload-program.link',
-  command: ['printf', '%s\\n', ' -Xlinker '.join(program_link_options)],
-  capture: true,
-  install: true,
-  install_dir: get_option('libdir'),
-)
+foreach name, options : {'program': program_link_options, 'live': live_link_options}
+  configure_file(
+    output: 'cuload-@0@.link'.format(name),
+    command: ['printf', '%s\\n', ' -Xlinker '.join(options)],
+    capture: true,
+    install: true,
+    install_dir: get_option('libdir'),
+  )
+endforeach
 
 # Spelt out, since meson would make a consumer need the pkg-config files and the flags of every private dependency.
 # Name: [description, options, libraries, what only a static link needs of cuload's, and of the system's]
@@ -20,6 +22,9 @@ pkgconfig_files = {
   'cuload-program': ['cuload, with the variables and kernels that were compiled into the program itself',
                      ['-Xlinker', '@${libdir}/cuload-program.link', '-lcuload-program'], ['cuload'], [],
                      ['-lstdc++', '-lm', '-ldl', '-lpthread']],
+  'cuload-live': ['Lets the kernels of a running CUDA program be edited',
+                  ['-Xlinker', '@${libdir}/cuload-live.link', '-lcuload-live', '-lcuload-program'], ['cuload'], [],
+                  ['-lstdc++', '-lm', '-ldl', '-lpthread']],
 }
 pkgconfig = import('pkgconfig')
 foreach name, file : pkgconfig_files
@@ -56,6 +61,7 @@ cmake_values = {
   'HAS_SHARED': has_shared.to_string(),
   'HAS_STATIC': has_static.to_string(),
   'PROGRAM_LINK_OPTIONS': 'LINKER:' + ';LINKER:'.join(program_link_options),
+  'LIVE_LINK_OPTIONS': 'LINKER:' + ';LINKER:'.join(live_link_options),
 }
 foreach folder : ['bindir', 'includedir', 'libdir']
   path = run_command(relative_path, prefix / cmake_dir, prefix / get_option(folder), check: true).stdout().strip()

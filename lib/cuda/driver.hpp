@@ -60,6 +60,8 @@ namespace cuload::detail {
     X(occupancy_blocks, cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050) \
     X(occupancy_block_size, cuOccupancyMaxPotentialBlockSize, 6050)        \
     X(occupancy_clusters, cuOccupancyMaxActiveClusters, 11070)             \
+    X(occupancy_cluster_size, cuOccupancyMaxPotentialClusterSize, 11070)   \
+    X(occupancy_shared, cuOccupancyAvailableDynamicSMemPerBlock, 10020)    \
     X(pointer_get_attributes, cuPointerGetAttributes, 7000)                \
     X(stream_create, cuStreamCreate, 2000)                                 \
     X(stream_destroy, cuStreamDestroy, 4000)                               \

@@ -9,6 +9,8 @@ namespace cuload::detail {
 
 /// Empty when unset.
 std::string environment(const char* name);
+/// Whether it runs with more rights than the user who started it, as a set-uid program does.
+bool is_privileged() noexcept;
 int process_id() noexcept;
 bool is_main_thread() noexcept;
 /// Whether this process was forked and has not called exec since.

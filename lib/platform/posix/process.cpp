@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <spawn.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -50,6 +51,8 @@ std::string environment(const char* name) {
     const char* const value = std::getenv(name);
     return value == nullptr ? "" : value;
 }
+
+bool is_privileged() noexcept { return ::getauxval(AT_SECURE) != 0; }
 
 int process_id() noexcept { return ::getpid(); }
 

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cuload/detail/api.hpp>
+
+// What cuload::live, which is linked into the user's binary, asks of the library. A `kernel` is the address of the
+// host's stand-in, or a handle that `note_handle` was told of.
+
+namespace cuload::detail::live {
+
+/// Whether `CULOAD_LIVE` is set and names a database. Nothing else here may be called unless it is.
+CULOAD_API bool begin() noexcept;
+CULOAD_API bool poll() noexcept;
+
+CULOAD_API void note_handle(const void* handle, const void* kernel) noexcept;
+CULOAD_API void note_new_attributes() noexcept;
+/// 1 where a capture is about to begin, and -1 where it has ended or has failed to begin.
+CULOAD_API void note_captures(int change) noexcept;
+
+struct Config {
+    unsigned grid[3];
+    unsigned block[3];
+    std::size_t shared_bytes;
+    CUstream_st* stream;
+    /// The runtime's, which are laid out as the driver's.
+    void* attributes;
+    unsigned attribute_count;
+};
+
+/// The answer of the calls below for a kernel whose built code still runs. Any other is a `CUresult`.
+inline constexpr int not_reloaded = -1;
+
+CULOAD_API int launch(const void* kernel, const Config& config, void** arguments) noexcept;
+
+enum class Question { attribute, active_blocks, shared_room, active_clusters, cluster_size };
+
+/// `number` is the attribute for the first question, and the blocks for `shared_room`.
+CULOAD_API int ask(const void* kernel, Question question, const Config& config, int number, int* answer) noexcept;
+
+}  // namespace cuload::detail::live

@@ -1,0 +1,19 @@
+/* For a program that links cuload::live and wants to say when edited kernels take over. C99 and C++. */
+#ifndef CULOAD_LIVE_H
+#define CULOAD_LIVE_H
+
+#ifdef __cplusplus
+extern "C" {
+#else
+#include <stdbool.h>
+#endif
+
+/* Swaps in what has been saved and built since the last call, and says whether there was any. Once a program has called
+ * it, swaps happen only here. Without CULOAD_LIVE it does nothing. */
+bool cuload_live_poll(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

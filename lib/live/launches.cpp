@@ -1,0 +1,232 @@
+// Where each launch of the program's goes.
+#include <climits>
+#include <cuload/detail/live.hpp>
+#include <shared_mutex>
+
+#include "live/session.hpp"
+#include "platform/library.hpp"
+#include "runtime/kernels/attributes.hpp"
+#include "runtime/modules/program.hpp"
+#include "support/error.hpp"
+
+namespace cuload::detail::live {
+namespace {
+
+struct Route {
+    /// Null for what is no kernel of a registered unit.
+    std::shared_ptr<const std::atomic<bool>> alive{};
+    /// `not_reloaded`, success, or why the new code cannot run.
+    int state = not_reloaded;
+    Context context{};
+    CUfunction function = nullptr;
+    std::vector<Pieces::Mirror> constants{};
+};
+
+class Router {
+public:
+    explicit Router(const std::string& database) : session_{database} {}
+
+    std::shared_ptr<const Route> route_of(const void* kernel) {
+        std::shared_lock reading{mutex_};
+        const auto known = routes_.find(kernel);
+        if (known != routes_.end() && (!known->second->alive || *known->second->alive)) return known->second;
+        const void* const host = hosts_.contains(kernel) ? hosts_.at(kernel) : kernel;
+        const std::size_t epoch = epoch_;
+        reading.unlock();
+
+        auto route = std::make_shared<const Route>(find_route(host));
+        const std::lock_guard lock{mutex_};
+        if (epoch == epoch_) routes_[kernel] = route;
+        return route;
+    }
+
+    bool wants_swap() const noexcept { return session_.has_save() && !is_polled_; }
+
+    bool swap() {
+        std::unique_lock lock{mutex_};
+        if (captures_ > 0 || !session_.has_save()) return false;
+        std::vector<std::string> news = session_.swap();
+        if (has_captured_) news.emplace_back("graphs keep the code that they captured; capture them again");
+        drop_routes();
+        lock.unlock();
+        std::ranges::for_each(news, report);
+        return true;
+    }
+
+    bool poll() {
+        is_polled_ = true;
+        return session_.has_save() && swap();
+    }
+
+    void note_handle(const void* handle, const void* host) {
+        const std::lock_guard lock{mutex_};
+        hosts_[handle] = host;
+        routes_.erase(handle);
+    }
+
+    void note_new_attributes() {
+        const std::lock_guard lock{mutex_};
+        std::erase_if(routes_, [](const auto& each) { return each.second->state != not_reloaded; });
+        ++epoch_;
+    }
+
+    void note_captures(int change) {
+        const std::lock_guard lock{mutex_};
+        captures_ = std::max(captures_ + change, 0);
+        has_captured_ = true;
+    }
+
+    /// New code is loaded into one context only.
+    bool can_run_here(const Route& route) {
+        CUcontext current = nullptr;
+        driver().ctx_get_current(&current);
+        if (is_alive(driver(), route.context) &&
+            (current == route.context.handle || resolve_context({}).shares_memory_with(route.context)))
+            return true;
+        if (!has_strayed_.exchange(true))
+            report(
+                "warning: edits apply only in the context of the first launch; on other devices, and after a reset, "
+                "the built code runs");
+        return false;
+    }
+
+private:
+    void drop_routes() {
+        routes_.clear();
+        ++epoch_;
+    }
+
+    Route find_route(const void* host) {
+        const std::optional<RegisteredUnit> unit = unit_with_kernel(host);
+        if (!unit) return {};
+        const std::string symbol = std::ranges::find(unit->symbols, host, &Registration::host)->symbol;
+        const std::optional<Session::Successor> next = session_.use(*unit, symbol);
+        if (!next || !next->generation->kernels.contains(symbol)) return {unit->alive};
+        Route route{unit->alive, CUDA_SUCCESS, next->context};
+        if (!is_alive(driver(), route.context)) return route;
+        const KernelInfo& kernel = *next->generation->kernels.at(symbol);
+        try {
+            const ContextScope scope{route.context, kernel.name};
+            Pieces& code = *next->generation->code;
+            route.function = code.function_of(kernel);
+            route.constants = code.mirrors_of(kernel);
+            copy_attributes(next->file->built_function(symbol), route.function, route.context.device);
+            if (!route.constants.empty() && !code.stands_alone(kernel))
+                report(fmt::format("warning: {} may give away the address of a constant, which is that of its own copy",
+                                   kernel.name));
+        } catch (const Error& error) {
+            report(fmt::format("{} cannot be launched: {}", kernel.name, error.message()));
+            route.state = CUDA_ERROR_INVALID_IMAGE;
+        }
+        return route;
+    }
+
+    Session session_;
+    std::atomic<bool> is_polled_ = false;
+    std::atomic<bool> has_strayed_ = false;
+
+    std::shared_mutex mutex_;
+    std::unordered_map<const void*, std::shared_ptr<const Route>> routes_;
+    std::unordered_map<const void*, const void*> hosts_;
+    /// Counts the times that routes were dropped, so that one which was being found meanwhile is not kept.
+    std::size_t epoch_ = 0;
+    int captures_ = 0;
+    bool has_captured_ = false;
+};
+
+/// Null without `CULOAD_LIVE`.
+Router* router() noexcept {
+    static Router* const only = []() -> Router* {
+        try {
+            const std::string database = is_privileged() ? "" : environment("CULOAD_LIVE");
+            if (database.empty()) return nullptr;
+            pin_this_library();
+            return new Router{database};
+        } catch (...) {
+            report("nothing is watched: " + current_error().message());
+            return nullptr;
+        }
+    }();
+    return only;
+}
+
+CUlaunchConfig for_driver(const Config& config) {
+    return {config.grid[0],
+            config.grid[1],
+            config.grid[2],
+            config.block[0],
+            config.block[1],
+            config.block[2],
+            static_cast<unsigned>(std::min<std::size_t>(config.shared_bytes, INT_MAX)),
+            config.stream,
+            static_cast<CUlaunchAttribute*>(config.attributes),
+            config.attribute_count};
+}
+
+/// Calls `job` with the driver and the route, if the kernel has new code. It is for the runtime to refuse a call where
+/// there is no driver or no context.
+template <class Job>
+int on_new_code(const void* kernel, Job job) noexcept try {
+    const std::shared_ptr<const Route> route = try_driver() != nullptr ? router()->route_of(kernel) : nullptr;
+    if (!route || route->state == not_reloaded || !router()->can_run_here(*route)) return not_reloaded;
+    if (route->state != CUDA_SUCCESS) return route->state;
+    const ContextScope scope{route->context, "a kernel"};
+    return job(scope.cuda, *route);
+} catch (...) {
+    const Error error = current_error();
+    report(error.message());
+    return error.result() != 0 ? error.result() : CUDA_ERROR_UNKNOWN;
+}
+
+/// By a capture that the wrappers have not seen begin.
+bool is_being_captured(CUstream stream) {
+    CUstreamCaptureStatus status{};
+    return driver().stream_is_capturing(stream, &status) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
+           status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+}  // namespace
+
+bool begin() noexcept { return router() != nullptr; }
+
+bool poll() noexcept { return router()->poll(); }
+
+void note_handle(const void* handle, const void* kernel) noexcept { router()->note_handle(handle, kernel); }
+
+void note_new_attributes() noexcept { router()->note_new_attributes(); }
+
+void note_captures(int change) noexcept { router()->note_captures(change); }
+
+int launch(const void* kernel, const Config& config, void** arguments) noexcept {
+    if (router()->wants_swap() && try_driver() != nullptr && !is_being_captured(config.stream)) router()->swap();
+    return on_new_code(kernel, [&](const Driver& cuda, const Route& route) {
+        for (const Pieces::Mirror& each : route.constants) {
+            if (const CUresult result = cuda.copy_on_device(each.copy, each.original, each.bytes, config.stream))
+                return result;
+        }
+        const CUlaunchConfig launch = for_driver(config);
+        return cuda.launch_kernel(&launch, route.function, arguments, nullptr);
+    });
+}
+
+int ask(const void* kernel, Question question, const Config& config, int number, int* answer) noexcept {
+    return on_new_code(kernel, [&](const Driver& cuda, const Route& route) {
+        const CUlaunchConfig launch = for_driver(config);
+        const auto threads = static_cast<int>(config.block[0]);
+        switch (question) {
+            case Question::attribute:
+                return cuda.func_get_attribute(answer, static_cast<CUfunction_attribute>(number), route.function);
+            case Question::active_blocks:
+                return cuda.occupancy_blocks(answer, route.function, threads, config.shared_bytes);
+            case Question::active_clusters: return cuda.occupancy_clusters(answer, route.function, &launch);
+            case Question::cluster_size: return cuda.occupancy_cluster_size(answer, route.function, &launch);
+            case Question::shared_room: break;
+        }
+        std::size_t bytes = 0;
+        const CUresult result = cuda.occupancy_shared(&bytes, route.function, number, threads);
+        *answer = static_cast<int>(bytes);
+        return result;
+    });
+}
+
+}  // namespace cuload::detail::live

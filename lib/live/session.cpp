@@ -1,0 +1,213 @@
+#include "live/session.hpp"
+
+#include <cstdio>
+
+#include "jit/source/compile_commands.hpp"
+#include "reload/watcher.hpp"
+#include "runtime/modules/program.hpp"
+#include "runtime/resource.hpp"
+#include "support/error.hpp"
+#include "support/parallel.hpp"
+#include "support/stopwatch.hpp"
+#include "support/workers.hpp"
+
+namespace cuload::detail {
+namespace {
+
+struct LiveBuilder : Workers {};
+
+bool has_changed(const Dependency& file) { return file.was_touched() && !file.has_same_content(); }
+
+/// Nothing where there is no such file, or it has no device code.
+std::vector<Image> images_in(const std::string& output) try {
+    return Image::all_from_file(output);
+} catch (const Error&) {
+    return {};
+}
+
+}  // namespace
+
+void report(std::string_view text) noexcept {
+    std::fprintf(stderr, "cuload live: %.*s\n", static_cast<int>(text.size()), text.data());
+}
+
+Session::Session(const std::string& database) : database_{absolute_path(database)} {
+    for (auto& [path, outputs] : cuda_files_in(database_))
+        sources_.push_back({Snapshot{path}, std::move(outputs), "it is not part of this program as it was built"});
+    if (sources_.empty()) fail(Cause::not_found, database_ + " has no .cu file", {});
+}
+
+std::optional<Session::Successor> Session::use(const RegisteredUnit& unit, const std::string& symbol) {
+    const Context current = resolve_context({});
+    const std::vector<RegisteredUnit> all = registered_units();
+    const std::lock_guard lock{mutex_};
+    if (!context_) context_ = current;
+    if (!uses_.contains(unit.alive.get())) {
+        std::vector<RegisteredUnit> fresh{unit};
+        uses_.emplace(unit.alive.get(), Use{unit.alive});
+        for (const RegisteredUnit& each : all) {
+            if (uses_.emplace(each.alive.get(), Use{each.alive}).second) fresh.push_back(each);
+        }
+        in_background([this, fresh] { adopt(fresh); });
+    }
+    Use& use = uses_.at(unit.alive.get());
+    use.kernels.insert(symbol);
+    const Followed* const followed = use.followed;
+    if (followed == nullptr || followed->running == nullptr) return std::nullopt;
+    return Successor{&followed->file, followed->running, *context_};
+}
+
+std::vector<std::string> Session::swap() {
+    const std::lock_guard lock{mutex_};
+    for (auto& [unit, use] : uses_) {
+        if (use.followed != nullptr) use.followed->running = use.followed->ready;
+    }
+    has_save_ = false;
+    return std::exchange(news_, {});
+}
+
+void Session::in_background(const std::function<void()>& job) {
+    const auto guarded = [this, job] {
+        const DeferReleases deferred;
+        try {
+            job();
+            watch();
+        } catch (...) {
+            report(current_error().message());
+        }
+    };
+    per_process<LiveBuilder>().run(guarded, 1);
+}
+
+/// A unit is known by its bytes in what a command wrote. Failing that, it is known by its kernels.
+void Session::adopt(const std::vector<RegisteredUnit>& units) {
+    struct Maker {
+        Source* source;
+        /// Of an output that has this unit alone.
+        std::optional<Stamp> object{};
+    };
+    std::multimap<std::string, Maker> by_digest;
+    std::vector<Maker> unknown;
+    for (Source& source : sources_) {
+        const std::size_t before = by_digest.size();
+        for (const std::string& output : source.outputs) {
+            const std::vector<Image> images = images_in(output);
+            for (const Image& each : images)
+                by_digest.emplace(each.data().digest().hex(),
+                                  Maker{&source, images.size() == 1 ? std::optional{Stamp::of(output)} : std::nullopt});
+        }
+        if (by_digest.size() == before) unknown.push_back({&source});
+    }
+    in_parallel(units.size(), [&](std::size_t i) {
+        const UnitInUse in_use{units[i], nullptr};
+        if (!in_use || named_symbols(units[i]).kernels.empty()) return;
+        std::vector<Maker> makers;
+        for (auto [each, end] = by_digest.equal_range(fatbin_of(units[i]).data().digest().hex()); each != end; ++each)
+            makers.push_back(each->second);
+        for (const Maker& each : makers.empty() ? unknown : makers) {
+            if (try_source(*each.source, units[i], each.object)) return;
+        }
+    });
+}
+
+void Session::in_parallel(std::size_t count, const std::function<void(std::size_t)>& job) const {
+    parallel_for(count, thread_count(0), [&](std::size_t i) {
+        const DeferReleases deferred;  // unloading would wait for the GPU
+        const ContextScope scope{context_.value(), "the context of the first launch"};
+        job(i);
+    });
+}
+
+bool Session::try_source(Source& source, const RegisteredUnit& unit, const std::optional<Stamp>& object) try {
+    Stamp built = Stamp::of(unit.binary.path());
+    if (object) built.modified = std::min(built.modified, object->modified);
+    LiveFile file{source.start, database_, unit, built, context_.value()};
+    if (!object && !file.has_same_kernels()) return false;
+    {
+        const std::lock_guard lock{mutex_};
+        uses_.at(unit.alive.get()).followed = &followed_.emplace_back(Followed{std::move(file)});
+    }
+    report("watching " + source.start.file.path);
+    return true;
+} catch (const Error& error) {
+    if (object) report(fmt::format("{} cannot be edited: {}", file_name(source.start.file.path), error.message()));
+    const std::lock_guard lock{mutex_};
+    source.trouble = error.message();
+    return false;
+}
+
+void Session::watch() {
+    std::vector<Dependency> all;
+    for (const Followed& each : followed_) all.insert(all.end(), each.file.inputs().begin(), each.file.inputs().end());
+    for (const Source& each : sources_) all.push_back(each.seen);
+    per_process<Watcher>().watch(this, all, [this] { in_background([this] { follow_saves(); }); });
+}
+
+std::vector<Session::Followed*> Session::files_to_build() {
+    for (Source& each : sources_) {
+        const bool was_saved = has_changed(each.seen);
+        if (each.seen.was_touched()) each.seen = Snapshot{each.seen.path}.file;
+        const auto is_its = [&](const Followed& followed) { return followed.file.path() == each.seen.path; };
+        if (was_saved && std::ranges::none_of(followed_, is_its))
+            report(fmt::format("{} is not reloaded: {}", file_name(each.seen.path), each.trouble));
+    }
+    const auto was_saved = [](const Followed& each) {
+        return each.is_stale || std::ranges::any_of(each.file.inputs(), has_changed);
+    };
+    std::set<std::size_t> retried;
+    for (const Followed& each : followed_) {
+        if (each.failed_in != 0 && was_saved(each)) retried.insert(each.failed_in);
+    }
+    std::vector<Followed*> files;
+    for (Followed& each : followed_) {
+        if (*each.file.unit().alive && (was_saved(each) || retried.contains(each.failed_in))) files.push_back(&each);
+    }
+    return files;
+}
+
+void Session::follow_saves() {
+    const Stopwatch stopwatch;
+    const std::vector<Followed*> files = files_to_build();
+    std::vector<std::optional<Generation>> built(files.size());
+    std::vector<std::string> failures(files.size());
+    in_parallel(files.size(), [&](std::size_t i) {
+        Followed& each = *files[i];
+        std::unique_lock lock{mutex_};
+        const std::set<std::string> launched = uses_.at(each.file.unit().alive.get()).kernels;
+        const Generation* const last = each.ready;
+        lock.unlock();
+        try {
+            built[i] = each.file.build(last, launched);
+        } catch (const Error& error) {
+            failures[i] = fmt::format("{} is not reloaded, and the last good code runs on: {}",
+                                      file_name(each.file.path()), error.message());
+        }
+    });
+
+    // What was saved again meanwhile may be half of one edit and half of another.
+    const bool is_stale = std::ranges::any_of(
+        files, [](const Followed* each) { return std::ranges::any_of(each->file.inputs(), has_changed); });
+    const bool has_failed = !std::ranges::all_of(built, [](const auto& each) { return each.has_value(); });
+    ++attempts_;
+    for (Followed* const each : files) {
+        each->is_stale = is_stale;
+        each->failed_in = has_failed ? attempts_ : 0;
+    }
+    for (const std::string& failure : failures) {
+        if (!is_stale && !failure.empty()) report(failure);
+    }
+    if (is_stale || has_failed || files.empty()) return;
+
+    const std::lock_guard lock{mutex_};
+    for (std::size_t i = 0; i < files.size(); ++i) {
+        const Generation* const ready = files[i]->ready =
+            &files[i]->generations.emplace_back(std::move(built[i].value()));
+        const std::string_view name = file_name(files[i]->file.path());
+        for (const std::string& warning : ready->warnings)
+            news_.push_back(fmt::format("{}: warning: {}", name, warning));
+        news_.push_back(fmt::format("{} is reloaded, after {:.1f} s", name, stopwatch.milliseconds() / 1000));
+    }
+    has_save_ = true;
+}
+
+}  // namespace cuload::detail
