@@ -1,0 +1,163 @@
+"""cuload::live, on programs that are edited while they run. Without a GPU, each must still build and start."""
+import json
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+from harness import NVCC, SOURCE, Word, has_gpu, needs_gpu
+from installed import Installed
+
+WAYS = ["plain", "static", "template", "direct", "ex", "cooperative", "roomy", "library", "graph"]
+STATE = ["calls", "managed", "own", "constant", "by_host", "managed_by_host"]
+
+
+class Live(Installed):
+    def setUp(self) -> None:
+        super().setUp()
+        self.environment["LD_LIBRARY_PATH"] = f".:{self.libraries}:{NVCC.parents[1] / 'lib'}:{self.environment.get('LD_LIBRARY_PATH', '')}"
+        self.heard = 0
+
+    def run_live(self, program: str, database: str) -> None:
+        with open(self.folder / "errors", "w") as errors:
+            self.process = subprocess.Popen([program], cwd=self.folder, env={**self.environment, "CULOAD_LIVE": database}, text=True,
+                                            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors)
+        self.addCleanup(self.process.__exit__, None, None, None)
+        self.addCleanup(self.process.kill)
+
+    def edit(self, name: str, old: str, new: str) -> None:
+        text = (self.folder / name).read_text()
+        self.assertIn(old, text)
+        os.replace(self.write("saving", text.replace(old, new)), self.folder / name)
+
+    def hear(self, phrase: str, count: int = 1, meanwhile=lambda: None) -> str:
+        """Waits for the phrase on standard error, and gives all that is new there."""
+        deadline = time.monotonic() + 100
+        while (said := (self.folder / "errors").read_text()[self.heard:]).count(phrase) < count:
+            self.assertTrue(time.monotonic() < deadline and self.process.poll() is None, f"no '{phrase}' in: {said}")
+            meanwhile()
+            time.sleep(0.01)
+        self.heard += len(said)
+        return said
+
+
+class Example(Live):
+    def setUp(self) -> None:
+        super().setUp()
+        shutil.copytree(SOURCE / "tools/examples/live", self.folder, dirs_exist_ok=True)
+        self.call("cmake", "-B", "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={self.prefix}", f"-DCMAKE_CUDA_COMPILER={NVCC}",
+                  f"-DCMAKE_CUDA_FLAGS=-L{NVCC.parents[1] / 'lib'}", "-DCMAKE_CUDA_ARCHITECTURES=75")
+        self.call("cmake", "--build", "build")
+
+    def test_the_target_changes_no_standard_and_the_variable_is_checked(self) -> None:
+        self.assertNotIn("cuload", (self.folder / "counters.cu").read_text())
+        self.assertNotIn("c++20", (self.folder / "build/compile_commands.json").read_text())
+        status = 0 if has_gpu() else 1
+        self.assertNotIn("cuload", self.call("build/counters", status=status))
+        self.assertIn("nothing is watched: cannot read", self.call("build/counters", status=status, CULOAD_LIVE="nowhere"))
+
+    @needs_gpu
+    def test_it_is_edited_broken_and_mended_with_no_lost_count(self) -> None:
+        self.run_live("build/counters", "build")
+        self.assertEqual(self.process.stdout.readline(), "the value is 20\n")
+        self.edit("counters.cu", "x * 2", "x * 3")
+        self.assertNotIn("warning", self.hear("counters.cu is reloaded"))
+        self.assertEqual(self.process.stdout.readline(), "the value is 30\n")
+        self.edit("counters.cu", "x * 3", "x *")
+        self.assertIn("counters.cu:13", self.hear("the last good code runs on"))
+        self.edit("counters.cu", "x *;", "x * 4;")
+        print(self.hear("counters.cu is reloaded"), end="")
+        self.assertEqual(self.process.stdout.readline(), "the value is 40\n")
+        self.assertRegex(self.process.communicate("\n", timeout=60)[0], r"^(\d{3,}) launches, and the kernels counted \1\n$")
+
+
+class EveryWay(Live):
+    def setUp(self) -> None:
+        super().setUp()
+        shutil.copytree(Path(__file__).parent / "live", self.folder, dirs_exist_ok=True)
+
+    def build(self) -> None:
+        commands: dict[str, list[Word]] = {
+            "library.cu": ["-Xcompiler", "-fPIC", "--default-stream", "per-thread", "-G"],
+            "ways.cu": ["-I", self.prefix / "include"],
+        }
+        entries = [{"directory": str(self.folder), "file": file,
+                    "arguments": [*map(str, [NVCC, "-std=c++17", "-arch=sm_80", *flags, "-c", file, "-o", f"{file}.o"])]}
+                   for file, flags in commands.items()]
+        self.write("compile_commands.json", json.dumps(entries))
+        for entry in entries:
+            self.call(*entry["arguments"])
+        link = [NVCC, "-arch=sm_80", "-L", NVCC.parents[1] / "lib"]
+        self.call(*link, "-shared", "library.cu.o", *self.flags("cuload-live"), "-o", "liblibrary.so")
+        self.call(*link, "ways.cu.o", "-L.", "-llibrary", *self.flags("cuload-live"), "-o", "ways")
+
+    def round(self, command: str = "") -> dict[str, int]:
+        print(command, file=self.process.stdin, flush=True)
+        seen = {name: int(value) for name, value in (each.split("=") for each in self.process.stdout.readline().split())}
+        self.assertEqual({name: seen.get(name) for name in STATE}, dict.fromkeys(STATE, seen.get("round", -1)), (self.folder / "errors").read_text())
+        return seen
+
+    def expect_edition(self, edition: int, command: str = "") -> dict[str, int]:
+        seen = self.round(command)
+        self.assertEqual({name: seen[name] for name in WAYS}, dict.fromkeys(WAYS, edition), (self.folder / "errors").read_text())
+        return seen
+
+    @needs_gpu
+    def test_every_launch_follows_a_save_on_the_programs_state(self) -> None:
+        self.build()
+        self.run_live("./ways", ".")
+        self.assertEqual(self.expect_edition(1)["threads"], 1024)
+        self.hear("watching", 2)
+
+        self.edit("shared.cuh", "return 1", "return 2")
+        said = self.hear("is reloaded", 2, self.round)
+        self.assertIn("graphs keep the code that they captured", said)
+        self.assertNotIn("warning", said)
+        seen = self.expect_edition(2, "late")
+        self.assertEqual((seen["first_graph"], seen["late"], seen["bounded"], seen["fits"]), (1, 2, 2, 1))
+
+        # One file cannot take this save, and so neither does.
+        self.edit("shared.cuh", "{ return 2; }", "{ return 3; }\n#ifdef __CUDACC_DEBUG__\n#error no\n#endif")
+        self.hear("library.cu is not reloaded")
+        self.expect_edition(2, "poll")
+        self.edit("shared.cuh", "#error no", "")
+        self.edit("ways.cu", "__launch_bounds__(1024)", "__launch_bounds__(256)")
+        self.edit("ways.cu", "out[4] = 0;", "out[4] = ++added;")
+        self.edit("ways.cu", "__device__ int calls;", "__device__ int calls, added = 100;")
+
+        def poll() -> None:
+            seen = self.round("poll")
+            self.assertEqual(len({seen[name] for name in WAYS}), 1, seen)
+
+        self.hear("ways.cu is reloaded", 1, poll)
+        seen = self.expect_edition(3)
+        self.assertEqual((seen["added"], seen["bounded"], seen["threads"]), (102, -1, 256))
+
+    @needs_gpu
+    def test_thrust_and_cub_follow_a_save(self) -> None:
+        command = [*map(str, [NVCC, "-std=c++17", "-arch=sm_75", "--extended-lambda", "-L", NVCC.parents[1] / "lib", "algorithms.cu", "-o", "app"])]
+        self.write("compile_commands.json", json.dumps([{"file": "algorithms.cu", "arguments": command}]))
+        self.call(*command, *self.flags("cuload-live"))
+        self.run_live("./app", "compile_commands.json")
+
+        def ask() -> str:
+            print(file=self.process.stdin, flush=True)
+            return self.process.stdout.readline()
+
+        self.assertEqual(ask(), "1 100000\n")
+        self.edit("algorithms.cu", "{ return 1; }", "{ return 7; }")
+        self.edit("algorithms.cu", "a + b", "max(a, b)")
+        self.assertNotIn("warning", self.hear("is reloaded", 1, ask))
+        self.assertEqual(ask(), "7 7\n")
+
+    @needs_gpu
+    def test_a_file_that_was_edited_before_the_start_is_refused(self) -> None:
+        self.build()
+        self.edit("library.cu", "*out = edition()", "*out = 5")
+        self.run_live("./ways", ".")
+        self.expect_edition(1)
+        self.assertIn("library.cu was edited after the program was built", self.hear("restart to apply this"))
+        self.edit("library.cu", "*out = 5", "*out = 6")
+        self.hear("library.cu is not reloaded")
+        self.expect_edition(1)
