@@ -75,8 +75,8 @@ foreach output, recipe : images
 endforeach
 
 # Programs find their device code beside the build, in ../kernels, and some compile it themselves.
-foreach source : ['examples/coral.cu', 'examples/fft_callback.cu', 'examples/heat.cu', 'bench/small.cu', 'tests/basic.cu',
-                  'tests/caller.cu', 'tests/callee.cu', 'tests/features.cu', 'tests/layouts.cu', 'tests/parent.cu', 'tests/variables.cu']
+foreach source : ['examples/coral.cu', 'examples/fft_callback.cu', 'examples/heat.cu', 'bench/edited.cu', 'bench/small.cu',
+                  'tests/basic.cu', 'tests/caller.cu', 'tests/callee.cu', 'tests/features.cu', 'tests/layouts.cu', 'tests/parent.cu', 'tests/variables.cu']
   device_files += {source: fs.copyfile(source)}
 endforeach
 
@@ -131,7 +131,7 @@ if wanted['examples']
   )
   alias_target('workloads', workloads['cub'], workloads['small'], workloads['few'], many_library)
   host_objects = {}
-  foreach source : ['bench/small.cu', 'examples/heat.cu']
+  foreach source : ['bench/edited.cu', 'bench/small.cu', 'examples/heat.cu']
     host_objects += {fs.stem(source): custom_target(
       input: source,
       output: fs.stem(source) + '.o',

@@ -21,15 +21,17 @@ void saves_to_many(const Settings& settings) { saves_to(settings, workload("many
 
 constexpr Group groups[] = {{"cold", cold_loads},      {"parallel", parallel_loads}, {"warm", warm_loads},
                             {"start", first_launches}, {"demand", on_demand},        {"hot", hot_path},
-                            {"reload", reloads},       {"source", saves_to_many},    {"read", reading}};
+                            {"reload", reloads},       {"source", saves_to_many},    {"live", live},
+                            {"read", reading}};
 
 constexpr const char* usage =
-    "usage: bench [--rounds N] [--whole] [cold|parallel|warm|start|demand|hot|reload|source|read|FILE.ptx|FILE.cu]...";
+    "usage: bench [--rounds N] [--whole] "
+    "[cold|parallel|warm|start|demand|hot|reload|source|live|read|FILE.ptx|FILE.cu]...";
 
 void run(std::vector<std::string> arguments) {
     if (arguments.size() == 3 && arguments[0] == "--once") {
         start_context();
-        for (const auto once : {load_once, launch_once, look_up_once}) {
+        for (const auto once : {load_once, launch_once, look_up_once, edit_once}) {
             if (const std::optional<double> time = once(arguments[1], arguments[2])) return fmt::print("{}\n", *time);
         }
         throw std::runtime_error{usage};

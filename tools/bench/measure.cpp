@@ -96,10 +96,11 @@ double in_new_process(const Settings& settings, DriverCache cache, std::string_v
                     std::filesystem::canonical("/proc/self/exe").string(), job, path);
     std::FILE* const pipe = ::popen(command.c_str(), "r");  // NOLINT(cert-env33-c)
     if (pipe == nullptr) throw std::runtime_error{"cannot run " + command};
-    std::array<char, 64> reply{};
-    const bool answered = std::fgets(reply.data(), reply.size(), pipe) != nullptr;
-    if (::pclose(pipe) != 0 || !answered) throw std::runtime_error{"failed: " + command};
-    return std::stod(reply.data());
+    std::string last;
+    for (std::array<char, 256> line{}; std::fgets(line.data(), line.size(), pipe) != nullptr; last = line.data())
+        fmt::print("{}", last);
+    if (::pclose(pipe) != 0 || last.empty()) throw std::runtime_error{"failed: " + command};
+    return std::stod(last);
 }
 
 void compare_code(std::string_view name, const cuload::Module& ours, CUmodule reference) {

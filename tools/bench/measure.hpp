@@ -24,18 +24,20 @@ void first_launches(const Settings& settings);
 void on_demand(const Settings& settings);
 void hot_path(const Settings& settings);
 void reloads(const Settings& settings);
+void live(const Settings& settings);
 void reading(const Settings& settings);
 void first_kernel_of(const Settings& settings, const std::string& ptx);
 void saves_to(const Settings& settings, const std::string& source);
 
 enum class DriverCache : bool { off, on };
 
-/// Runs `bench --once JOB PATH` with these variables set, and returns the seconds that it prints.
+/// Runs `bench --once JOB PATH` with these variables set, and returns the seconds that it prints last.
 double in_new_process(const Settings& settings, DriverCache cache, std::string_view environment, std::string_view job,
                       const std::string& path);
 /// The jobs of such a process; empty for one that is not theirs.
 std::optional<double> load_once(std::string_view job, const std::string& path);
 std::optional<double> launch_once(std::string_view job, const std::string& path);
+std::optional<double> edit_once(std::string_view job, const std::string& path);
 std::optional<double> look_up_once(std::string_view job, const std::string& path);
 
 /// How often this thread has called operator new.
