@@ -4,6 +4,7 @@
 #include <map>
 #include <thread>
 
+#include "cuda/driver.hpp"
 #include "image/formats/elf.hpp"
 #include "image/image_data.hpp"
 #include "support/files.hpp"
@@ -11,7 +12,7 @@
 
 extern "C" void* (*fake_entry_point)(const char* name);
 
-// NOLINTBEGIN(readability-identifier-naming, performance-no-int-to-ptr): the driver's own names and conventions
+// NOLINTBEGIN(readability-identifier-naming, readability-non-const-parameter): the driver's own names and conventions
 struct CUctx_st {};
 
 struct CUfunc_st {
@@ -238,14 +239,14 @@ EntryPoints memory_calls() {
         {"cuMemcpyHtoDAsync",
          fallible([](CUdeviceptr to, const void* from, std::size_t bytes, CUstream) { copy(host(to), from, bytes); })},
         {"cuMemcpyBatchAsync", fallible([](CUdeviceptr* to, CUdeviceptr* from, std::size_t* bytes, std::size_t count,
-                                           void*, std::size_t*, std::size_t, CUstream) {
+                                           detail::CopyAttributes*, std::size_t*, std::size_t, CUstream) {
              for (std::size_t i = 0; i < count; ++i) late_copies.emplace_back(host(to[i]), host(from[i]), bytes[i]);
              ++shared.batches;
              if (!shared.stalled) finish_late_copies();
          })},
         {"cuMemcpyDtoHAsync",
          fallible([](void* to, CUdeviceptr from, std::size_t bytes, CUstream) { copy(to, host(from), bytes); })},
-        {"cuPointerGetAttributes", sure([](unsigned, const CUpointer_attribute* which, void** values, CUdeviceptr at) {
+        {"cuPointerGetAttributes", sure([](unsigned, CUpointer_attribute* which, void** values, CUdeviceptr at) {
              if (*which == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) *static_cast<unsigned*>(values[0]) = 0;
              if (*which == CU_POINTER_ATTRIBUTE_DEVICE_POINTER)
                  *static_cast<CUdeviceptr*>(values[0]) = shared.peer_access ? at : 0;
@@ -276,7 +277,7 @@ void* find_entry_point(const char* name) {
 const bool installed = (fake_entry_point = find_entry_point) != nullptr;
 
 }  // namespace
-// NOLINTEND(readability-identifier-naming, performance-no-int-to-ptr)
+// NOLINTEND(readability-identifier-naming, readability-non-const-parameter)
 
 State state() {
     const std::lock_guard lock{mutex};
