@@ -14,7 +14,7 @@ public_headers = custom_target(
 
 host_macros = custom_target(
   output: 'host_macros.inc',
-  command: [find_program('host-macros.sh'), '@OUTPUT@', cpp.cmd_array(), '-idirafter', cuda_include],
+  command: [find_program('host-macros.sh'), '@OUTPUT@', cuda_include, cpp.cmd_array()],
 )
 
 private_includes = include_directories('.')
