@@ -201,6 +201,8 @@ EntryPoints code_calls() {
              if (bytes != nullptr) *bytes = found->second.size();
              return CUDA_SUCCESS;
          })},
+        {"cuFuncGetParamInfo",
+         sure([](CUfunction, std::size_t, std::size_t*, std::size_t*) { return CUDA_ERROR_NOT_SUPPORTED; })},
         {"cuFuncGetModule", fallible([](CUmodule* module, CUfunction function) { *module = function->module; })},
         {"cuModuleGetFunction", fallible([](CUfunction* function, CUmodule module, const char* name) {
              if (!module->functions.contains(name)) return CUDA_ERROR_NOT_FOUND;
