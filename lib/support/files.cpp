@@ -25,6 +25,35 @@ namespace {
     fail(Cause::io, fmt::format("cannot read {}: {}", excerpt(name), error.message()), hint);
 }
 
+std::optional<std::size_t> size_within(const std::string& path, std::size_t min_bytes, std::size_t max_bytes) {
+    const auto size = static_cast<std::size_t>(Stamp::of(path).size);
+    return size >= min_bytes && size <= max_bytes && is_file(path) ? std::optional{size} : std::nullopt;
+}
+
+/// A thread takes `share` blocks at a time. `kept` is null, or has room for the file and for one more byte, which tells
+/// the end from a file that has grown.
+std::optional<Digest> hash_blocks(const std::string& path, std::size_t size, std::size_t share, unsigned threads,
+                                  char* kept) {
+    const Descriptor file = Descriptor::open(path);
+    std::vector<Digest> blocks(std::max<std::size_t>((size + hash_block_bytes - 1) / hash_block_bytes, 1));
+    std::atomic<bool> whole = true;
+    parallel_for((blocks.size() + share - 1) / share, threads, [&](std::size_t turn) {
+        const BlobWriter scratch{kept == nullptr ? hash_block_bytes : 0};
+        for (std::size_t index = turn * share; index < std::min(blocks.size(), (turn + 1) * share); ++index) {
+            const std::size_t at = index * hash_block_bytes;
+            const std::size_t expected = std::min(size - at, hash_block_bytes);
+            char* const target = kept == nullptr ? scratch.data() : kept + at;
+            if (file.read_at(target, std::min(expected + 1, hash_block_bytes), at) == expected) {
+                blocks[index] = hash(to_bytes({target, expected}));
+            } else {
+                whole = false;
+            }
+        }
+    });
+    if (!whole) return std::nullopt;
+    return std::accumulate(blocks.begin() + 1, blocks.end(), blocks.front(), chain);
+}
+
 }  // namespace
 
 Blob read_file(const std::string& path, std::size_t max_bytes) {
@@ -74,49 +103,23 @@ std::optional<Blob> try_read_file(const std::string& path) {
 
 std::optional<Digest> hash_file(const std::string& path, std::size_t min_bytes, std::size_t max_bytes,
                                 unsigned threads) {
-    const auto size = static_cast<std::size_t>(Stamp::of(path).size);
-    if (size < min_bytes || size > max_bytes || !is_file(path)) return std::nullopt;
-
-    const Descriptor file = Descriptor::open(path);
-    std::vector<Digest> blocks(std::max<std::size_t>((size + hash_block_bytes - 1) / hash_block_bytes, 1));
-    std::atomic<bool> whole = true;
+    const std::optional<std::size_t> size = size_within(path, min_bytes, max_bytes);
+    if (!size) return std::nullopt;
     constexpr std::size_t worth_a_thread = std::size_t{3} << 19;
-    threads = static_cast<unsigned>(std::min<std::size_t>(threads, 1 + size / worth_a_thread));
-    parallel_for(blocks.size(), threads, [&](std::size_t index) {
-        const BlobWriter buffer{hash_block_bytes};
-        const std::size_t at = index * hash_block_bytes;
-        const std::size_t expected = std::min(size - at, hash_block_bytes);
-        if (file.read_at(buffer.data(), hash_block_bytes, at) == expected) {
-            blocks[index] = hash(to_bytes({buffer.data(), expected}));
-        } else {
-            whole = false;
-        }
-    });
-    if (!whole) return std::nullopt;
-    return std::accumulate(blocks.begin() + 1, blocks.end(), blocks.front(), chain);
+    threads = static_cast<unsigned>(std::min<std::size_t>(threads, 1 + *size / worth_a_thread));
+    return hash_blocks(path, *size, 1, threads, nullptr);
 }
 
 std::optional<HashedFile> read_and_hash(const std::string& path, std::size_t min_bytes, std::size_t max_bytes,
                                         unsigned threads) {
-    const auto size = static_cast<std::size_t>(Stamp::of(path).size);
-    if (size < std::max<std::size_t>(min_bytes, 1) || size > max_bytes || !is_file(path)) return std::nullopt;
-
-    const Descriptor file = Descriptor::open(path);
-    BlobWriter writer{size};
-    std::vector<Digest> blocks((size + hash_block_bytes - 1) / hash_block_bytes);
-    std::atomic<bool> whole = true;
+    const std::optional<std::size_t> size = size_within(path, min_bytes, max_bytes);
+    if (!size) return std::nullopt;
     // A thread takes a huge page, and hashes each block while that is still in its cache.
-    constexpr std::size_t share = std::size_t{2} << 20;
-    parallel_for((size + share - 1) / share, threads, [&](std::size_t index) {
-        for (std::size_t at = index * share; at < std::min(size, (index + 1) * share); at += hash_block_bytes) {
-            const std::size_t bytes = std::min(size - at, hash_block_bytes);
-            if (file.read_at(writer.data() + at, bytes, at) != bytes) whole = false;
-            blocks[at / hash_block_bytes] = hash(to_bytes({writer.data() + at, bytes}));
-        }
-    });
-    if (!whole) return std::nullopt;
-    return HashedFile{std::move(writer).finish(size),
-                      std::accumulate(blocks.begin() + 1, blocks.end(), blocks.front(), chain)};
+    constexpr std::size_t in_huge_page = (std::size_t{2} << 20) / hash_block_bytes;
+    BlobWriter writer{*size + 1};
+    const std::optional<Digest> digest = hash_blocks(path, *size, in_huge_page, threads, writer.data());
+    if (!digest) return std::nullopt;
+    return HashedFile{std::move(writer).finish(*size), *digest};
 }
 
 TemporaryFolder::TemporaryFolder(std::uint64_t room) : folder_{make_temporary_folder(room, is_inert)} {}
