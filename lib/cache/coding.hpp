@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "image/build_record.hpp"
 #include "support/hash.hpp"
 #include "support/reader.hpp"
 
@@ -58,6 +59,7 @@ struct Decoder {
     void field(T& value) {
         value = static_cast<T>(number());
     }
+    void field(IndirectCalls& calls) { calls = static_cast<IndirectCalls>(std::min<std::uint64_t>(number(), 2)); }
     void field(Scalar& scalar) { scalar = std::min(static_cast<Scalar>(reader.next<std::uint8_t>()), Scalar::f64); }
     void field(Blob& code) { code = entry.share(reader.take(number())); }
     void field(std::vector<std::byte>& data) {
