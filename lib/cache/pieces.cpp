@@ -22,6 +22,7 @@ RememberedPieces::RememberedPieces(std::shared_ptr<const Partition> partition, c
     const ImageData& ptx = partition_->image().data();
     if (!enabled || ptx.blob.size() < worth_remembering) return;
     Hasher key = cache_key("piece");
+    key.add(ptx.late_kernels.empty() ? 0 : 1);  // they widen the alignment of variables
     add_to_key(key.add(ptx.digest()), imported);
     module_ = key.digest();
 }
