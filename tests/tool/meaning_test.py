@@ -133,7 +133,7 @@ class Meaning(Case):
             lines = [int(re.match(rf"h{seed}\.cu:(\d+): ", each)[1]) for each in self.report(*forced)["warnings"]]
             hazard = re.sub(r"\bN(?=\b|_)", "hazard", HAZARDS[seed % len(HAZARDS)]).split("\n")
             self.assertTrue(any(source.split("\n")[line - 1] in hazard for line in lines), source)
-            if "numeric_limits<__half>" not in source:  # it is none with the libcu++ of CUDA 12.6, which knows no half
+            if "numeric_limits<__half>" not in source or self.report("doctor")["toolkit"]["version"] != "12.6":  # its libcu++ knows no half
                 self.assertNotEqual(self.symbols(f"h{seed}.forced.ptx"), self.symbols(f"h{seed}.ptx"), "it is no hazard")
             self.assert_refused([*forced, "--strict"], "compile_failed", f"h{seed}.cu:{lines[0]}")
 
