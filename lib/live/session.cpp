@@ -16,8 +16,6 @@ namespace {
 
 struct LiveBuilder : Workers {};
 
-bool has_changed(const Dependency& file) { return file.was_touched() && !file.has_same_content(); }
-
 /// Nothing where there is no such file, or it has no device code.
 std::vector<Image> images_in(const std::string& output) try {
     return Image::all_from_file(output);
@@ -39,13 +37,12 @@ Session::Session(const std::string& database) : database_{absolute_path(database
 
 std::optional<Session::Successor> Session::use(const RegisteredUnit& unit, const std::string& symbol) {
     const Context current = resolve_context({});
-    const std::vector<RegisteredUnit> all = registered_units();
     const std::lock_guard lock{mutex_};
     if (!context_) context_ = current;
     if (!uses_.contains(unit.alive.get())) {
         std::vector<RegisteredUnit> fresh{unit};
         uses_.emplace(unit.alive.get(), Use{unit.alive});
-        for (const RegisteredUnit& each : all) {
+        for (const RegisteredUnit& each : registered_units()) {
             if (uses_.emplace(each.alive.get(), Use{each.alive}).second) fresh.push_back(each);
         }
         in_background([this, fresh] { adopt(fresh); });

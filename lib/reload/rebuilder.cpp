@@ -89,8 +89,7 @@ void Rebuilder::queue(const std::shared_ptr<Turn>& turn) {
 }
 
 void Rebuilder::build_if_changed() try {
-    const auto changed = [](const Dependency& file) { return file.was_touched() && !file.has_same_content(); };
-    if (!stale_ && std::ranges::none_of(built_from_, changed)) return;
+    if (!stale_ && std::ranges::none_of(built_from_, has_changed)) return;
     Build fresh = build(true);
     if (!stale_) publish(std::move(fresh));
 } catch (...) {

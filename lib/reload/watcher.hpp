@@ -12,6 +12,9 @@
 
 namespace cuload::detail {
 
+/// Whether a file has other contents than a build read. One that was not written is not read again.
+inline bool has_changed(const Dependency& file) { return file.was_touched() && !file.has_same_content(); }
+
 /// Tells each of its clients when some of that client's paths have changed, and have settled since. Paths need not
 /// exist. They are polled, which works on any file system; `FolderEvents` is quicker, and shows when a writer is not
 /// yet done. One thread serves all clients, and runs only while there are some.
