@@ -156,7 +156,7 @@ std::optional<double> launch_once(std::string_view job, const std::string& path)
 
 void first_launches(const Settings& settings) {
     const std::string path = workload("many.ptx");
-    const auto in_process = [&](DriverCache cache, std::string_view environment, std::string_view job) {
+    const auto in_process = [&](DriverCache cache, std::string_view environment, const std::string& job) {
         return [=] {
             if (cache == DriverCache::off) cuload::clear_cache();
             return in_new_process(settings, cache, environment, job,
@@ -170,19 +170,15 @@ void first_launches(const Settings& settings) {
              {"all kernels through prefetch, no toolkit", in_process(DriverCache::off, no_toolkit, "prefetch")},
              {"from a save to new code, no toolkit", in_process(DriverCache::on, no_toolkit, "edit")}});
 
-    const std::vector<Contender> warm{
-        {"read, cuModuleLoadDataEx, driver's cache", in_process(DriverCache::on, "", "raw-launch")},
-        {"on demand, no toolkit", in_process(DriverCache::on, no_toolkit, "launch")},
-        {"on demand", in_process(DriverCache::on, "", "launch")}};
-    for (const Contender& contender : warm) contender.run();
-    compare("The same, warm", 2 * settings.rounds + 3, Report::times_faster, warm);
-
-    const std::vector<Contender> embedded{
-        {"cuModuleLoadDataEx, driver's cache", in_process(DriverCache::on, "", "raw-embedded")},
-        {"on demand, no toolkit", in_process(DriverCache::on, no_toolkit, "embedded")},
-        {"on demand", in_process(DriverCache::on, "", "embedded")}};
-    for (const Contender& contender : embedded) contender.run();
-    compare("The same, warm and embedded", 2 * settings.rounds + 3, Report::times_faster, embedded);
+    const auto warm = [&](std::string_view title, const std::string& baseline, const std::string& job) {
+        const std::vector<Contender> ways{{baseline, in_process(DriverCache::on, "", "raw-" + job)},
+                                          {"on demand, no toolkit", in_process(DriverCache::on, no_toolkit, job)},
+                                          {"on demand", in_process(DriverCache::on, "", job)}};
+        for (const Contender& each : ways) each.run();
+        compare(title, 2 * settings.rounds + 3, Report::times_faster, ways);
+    };
+    warm("The same, warm", "read, cuModuleLoadDataEx, driver's cache", "launch");
+    warm("The same, warm and embedded", "cuModuleLoadDataEx, driver's cache", "embedded");
 }
 
 void on_demand(const Settings& /*settings*/) {
