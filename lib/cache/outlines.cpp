@@ -45,8 +45,7 @@ void fields(auto& io, auto& outline, const auto& view) {
     io.list(outline.externs, variable);
 }
 
-}  // namespace
-
+/// The bytes refer to the text by offsets.
 std::string encode_outline(const ptx::Outline& outline, std::string_view text) {
     Encoder out;
     fields(out, outline, [&](std::string_view part) {
@@ -67,6 +66,8 @@ ptx::Outline decode_outline(const Blob& encoded, std::string_view text) {
     for (std::size_t i = 0; i < outline.statements.size(); ++i) outline.enter_name(i);
     return outline;
 }
+
+}  // namespace
 
 void remember_outline(const Image& ptx) {
     const ImageData& data = ptx.data();

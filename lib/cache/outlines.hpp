@@ -15,8 +15,4 @@ void remember_outline(const Image& ptx);
 /// The image of a file whose outline the cache has. Such a file needs no cleaning, and is not looked through.
 std::optional<Image> find_outlined(const std::string& file, const Limits& limits, unsigned threads);
 
-/// The bytes that are stored, which refer to the text by offsets.
-std::string encode_outline(const ptx::Outline& outline, std::string_view text);
-ptx::Outline decode_outline(const Blob& encoded, std::string_view text);
-
 }  // namespace cuload::detail

@@ -46,7 +46,7 @@ public:
     bool has_address = false;
 
 private:
-    /// Compilers write every table as `1, 0, 255, `, and to take that token by token is ten times as slow.
+    /// Compilers write every table as `1, 0, 255, `, and to take that token by token is slow.
     std::size_t read_plain_bytes() {
         if (type_.size != 1) return 0;
         const std::string_view text = lexer_.rest();

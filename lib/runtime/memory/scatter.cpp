@@ -12,12 +12,11 @@ namespace {
 constexpr std::string_view doing = "write a batch";
 
 struct Source {
-    /// Null while it is spare.
     Handle<Resource> done;
     std::vector<std::byte> bytes;
 
     bool is_free(const Driver& cuda) const {
-        return !done || !is_alive(cuda, done->object.context) || cuda.event_query(done->object.event) == CUDA_SUCCESS;
+        return !is_alive(cuda, done->object.context) || cuda.event_query(done->object.event) == CUDA_SUCCESS;
     }
 };
 
