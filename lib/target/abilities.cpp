@@ -12,21 +12,35 @@ constexpr bool no = false;
 // The toolkits' columns come from running each of these releases. The driver's two come from its headers.
 // clang-format off
 constexpr std::pair<Version, Abilities> table[] = {
-    //         oldest lazy  arch- linker split  pch  nvrtc  fami- logs   100 to lists    -r   -ltoir driver
-    //         SM     libs  ives  cache              cache  lies  undef. 103    headers              split
-    {{12, 0}, {50,    no,   no,   no,    no,    no,  no,    no,   no,    no,    no,      no,  no,    no}},
-    {{12, 4}, {50,    yes,  yes,  no,    no,    no,  no,    no,   no,    no,    no,      no,  no,    no}},
-    {{12, 5}, {50,    yes,  yes,  yes,   no,    no,  no,    no,   no,    no,    no,      no,  no,    no}},
-    {{12, 8}, {50,    yes,  yes,  yes,   yes,   yes, no,    no,   no,    no,    no,      no,  yes,   no}},
-    {{12, 9}, {50,    yes,  yes,  yes,   yes,   yes, yes,   yes,  yes,   yes,   no,      no,  yes,   no}},
-    {{13, 0}, {75,    yes,  yes,  yes,   yes,   yes, yes,   yes,  yes,   no,    yes,     yes, yes,   yes}},
-    {{13, 5}, {75,    yes,  yes,  yes,   yes,   yes, yes,   yes,  yes,   yes,   yes,     yes, yes,   yes}},
+    //         oldest lazy  arch- linker split  pch  nvrtc  fami- logs   lists    -r   -ltoir driver
+    //         SM     libs  ives  cache              cache  lies  undef. headers              split
+    {{12, 0}, {50,    no,   no,   no,    no,    no,  no,    no,   no,    no,      no,  no,    no}},
+    {{12, 4}, {50,    yes,  yes,  no,    no,    no,  no,    no,   no,    no,      no,  no,    no}},
+    {{12, 5}, {50,    yes,  yes,  yes,   no,    no,  no,    no,   no,    no,      no,  no,    no}},
+    {{12, 8}, {50,    yes,  yes,  yes,   yes,   yes, no,    no,   no,    no,      no,  yes,   no}},
+    {{12, 9}, {50,    yes,  yes,  yes,   yes,   yes, yes,   yes,  yes,   no,      no,  yes,   no}},
+    {{13, 0}, {75,    yes,  yes,  yes,   yes,   yes, yes,   yes,  yes,   yes,     yes, yes,   yes}},
 };
 // clang-format on
 
-/// What every linker that knows both takes. CUDA 13 renamed sm_101 to sm_110.
-constexpr std::pair<int, int> linkable[] = {{50, 52}, {60, 61},   {70, 75},   {80, 86},  {80, 89},
-                                            {86, 89}, {120, 121}, {101, 110}, {110, 101}};
+/// A cubin for one architecture that the linkers from `since` on take for another, as running each has shown.
+struct Link {
+    int cubin;
+    int output;
+    Version since{};
+    std::optional<Version> except{};
+};
+
+// CUDA 13 renamed sm_101 to sm_110.
+// clang-format off
+constexpr Link links[] = {
+    {50, 52}, {60, 61}, {70, 75}, {80, 86}, {80, 89}, {86, 89}, {120, 121}, {101, 110}, {110, 101},
+    {100, 103, {12, 9}, Version{13, 0}},
+    {80, 87, {13, 2}}, {80, 88, {13, 2}}, {86, 87, {13, 2}}, {86, 88, {13, 2}},
+    {87, 88, {13, 2}}, {87, 89, {13, 2}}, {88, 89, {13, 2}},
+    {100, 107, {13, 4}}, {103, 107, {13, 4}},
+};
+// clang-format on
 
 }  // namespace
 
@@ -37,9 +51,10 @@ const Abilities& abilities_of(Version release) noexcept {
 }
 
 bool links_into(Version linker, Arch cubin, Arch output) noexcept {
-    const std::pair step{cubin.sm(), output.sm()};
-    if (step == std::pair{100, 103}) return abilities_of(linker).links_within_sm_100;
-    return step.first == step.second || std::ranges::count(linkable, step) != 0;
+    return cubin.sm() == output.sm() || std::ranges::any_of(links, [&](const Link& each) {
+               return each.cubin == cubin.sm() && each.output == output.sm() && each.since <= linker &&
+                      each.except != linker;
+           });
 }
 
 }  // namespace cuload::detail

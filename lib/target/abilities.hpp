@@ -21,8 +21,6 @@ struct Abilities {
     bool families;
     /// nvJitLink reports undefined references in its log, and not on standard error.
     bool linker_logs_undefined;
-    /// Takes sm_100 cubins for sm_103.
-    bool links_within_sm_100;
     /// NVRTC's time trace names the headers that it opened.
     bool lists_headers;
     /// nvJitLink takes -r.
@@ -37,6 +35,7 @@ struct Abilities {
 const Abilities& abilities_of(Version release) noexcept;
 
 /// Whether that release's linker takes a relocatable cubin when it links for `output`. This is narrower than what runs.
+/// A release newer than the table takes what the newest does.
 bool links_into(Version linker, Arch cubin, Arch output) noexcept;
 
 }  // namespace cuload::detail
