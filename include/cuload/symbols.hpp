@@ -128,6 +128,10 @@ struct KernelInfo : Symbol {
     bool grid_sync = false;
     /// For each of `param_layouts`: whether it comes from the compiler, and not from an annotation.
     std::vector<bool> param_layouts_inferred{};
+    /// From `__block_size__`: a launch's grid counts clusters, and not blocks.
+    bool grid_counts_clusters = false;
+    /// A `__tile_global__` kernel. Its block is 1, and the driver chooses the threads.
+    bool tile = false;
 };
 
 struct Symbols {

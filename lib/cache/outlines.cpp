@@ -30,7 +30,7 @@ void fields(auto& io, auto& outline, const auto& view) {
         io.list(each.param_offsets, plain);
         for (auto* const extent : {&each.required_block, &each.max_block, &each.required_cluster})
             io.optional(*extent, [&](auto& size) { plain(size.x, size.y, size.z); });
-        plain(each.needs_cluster, each.dynamic_shared, each.grid_sync);
+        plain(each.needs_cluster, each.dynamic_shared, each.grid_sync, each.grid_counts_clusters);
     };
     io.list(outline.statements, [&](auto& each) {
         for (auto* const part : {&each.name, &each.text, &each.declaration, &each.body}) view(*part);

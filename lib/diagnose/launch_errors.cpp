@@ -36,7 +36,8 @@ std::optional<Breach> out_of_bounds(std::string_view field, const Dim& size, con
 std::optional<Breach> block_breach(const Launch& launch, const LaunchLimits& limits) {
     const std::int64_t threads = volume(launch.block);
     const KernelAttributes& kernel = limits.kernel;
-    if (const std::optional<Dim>& required = limits.required_block; required && launch.block != *required) {
+    if (const std::optional<Dim>& required = limits.required_block;
+        required && launch.block != *required && !limits.driver_decides) {
         return Breach{fmt::format("the block is {}, but the kernel was compiled for {} (.reqntid)",
                                   describe(launch.block), describe(*required)),
                       "take the block from info().required_block; Triton's is 32 x num_warps"};
@@ -82,7 +83,9 @@ std::optional<Breach> cluster_breach(const Launch& launch, const LaunchLimits& l
                                   describe(*limits.required_cluster)),
                       "leave Launch::cluster out, or change __cluster_dims__"};
     }
-    if (launch.grid.x % cluster.x != 0 || launch.grid.y % cluster.y != 0 || launch.grid.z % cluster.z != 0) {
+    const bool counts_blocks = !limits.grid_counts_clusters && !limits.driver_decides;
+    if (counts_blocks &&
+        (launch.grid.x % cluster.x != 0 || launch.grid.y % cluster.y != 0 || launch.grid.z % cluster.z != 0)) {
         return Breach{
             fmt::format("the grid, {}, is not a multiple of the cluster, {}", describe(launch.grid), describe(cluster)),
             "round the grid up; it counts blocks, not clusters"};

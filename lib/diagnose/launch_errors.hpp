@@ -19,6 +19,9 @@ struct LaunchLimits {
     bool needs_cluster = false;
     /// From `__cluster_dims__`.
     std::optional<Dim> required_cluster{};
+    bool grid_counts_clusters = false;
+    /// A tile kernel, or one that the image does not describe, whose grid and block only the driver can judge.
+    bool driver_decides = false;
     /// How many blocks can be resident at once, for a cooperative launch.
     std::optional<std::int64_t> resident_blocks{};
     bool foreign_stream = false;

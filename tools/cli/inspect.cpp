@@ -78,6 +78,8 @@ Json to_json(const cuload::KernelInfo& kernel) {
     object.update({{"param_offsets", kernel.param_offsets}, {"dynamic_shared", kernel.dynamic_shared}});
     for (const auto& [key, extent] : extents_of(kernel)) object[key] = {extent.x, extent.y, extent.z};
     if (kernel.needs_cluster) object["needs_cluster"] = true;
+    if (kernel.grid_counts_clusters) object["grid_counts_clusters"] = true;
+    if (kernel.tile) object["tile"] = true;
     if (kernel.grid_sync) object["grid_sync"] = true;
     for (const std::optional<cuload::Layout>& layout : kernel.param_layouts)
         object["param_layouts"].push_back(layout ? to_json(*layout) : Json{});
@@ -136,6 +138,8 @@ std::vector<std::string> row(const cuload::KernelInfo& kernel) {
         needs.push_back(fmt::format("{} {}x{}x{}", key, extent.x, extent.y, extent.z));
     }
     if (kernel.needs_cluster && !kernel.required_cluster) needs.emplace_back("needs a cluster size");
+    if (kernel.grid_counts_clusters) needs.emplace_back("its grid counts clusters");
+    if (kernel.tile) needs.emplace_back("tile kernel");
     if (kernel.dynamic_shared) needs.emplace_back("dynamic shared memory");
     if (kernel.grid_sync) needs.emplace_back("grid sync");
     return {kernel.name, fmt::format("({})", comma_list(types)), comma_list(needs), mangled(kernel)};

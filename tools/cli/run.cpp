@@ -47,7 +47,8 @@ cuload::Dim to_dim(std::vector<std::int64_t> sizes, const std::optional<cuload::
 cuload::Launch launch_of(const cuload::AnyKernel& kernel, const RunFlags& flags, std::vector<std::string>& warnings) {
     const cuload::KernelInfo info = kernel.info();
     const cuload::Dim cluster = to_dim(flags.cluster, {});
-    cuload::Launch launch{.grid = to_dim(flags.grid, info.required_cluster.value_or(cluster)),
+    const cuload::Dim one_cluster = info.grid_counts_clusters ? cuload::Dim{} : info.required_cluster.value_or(cluster);
+    cuload::Launch launch{.grid = to_dim(flags.grid, one_cluster),
                           .block = to_dim(flags.block, info.required_block),
                           .cluster = cluster,
                           .shared_bytes = flags.shared_bytes.value_or(0),

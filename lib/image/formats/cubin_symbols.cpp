@@ -19,6 +19,9 @@ constexpr std::uint8_t small_parameter = 0x17;
 constexpr std::uint8_t cluster_shape = 0x3d;
 constexpr std::uint8_t explicit_cluster = 0x3e;
 constexpr std::uint8_t large_parameter = 0x45;
+constexpr std::uint8_t blocks_are_clusters = 0x5b;
+constexpr std::uint8_t language = 0x66;
+constexpr std::uint32_t tile_ir = 7;
 
 Dim extent_of(const Attribute& attribute) {
     const auto sizes = attribute.data.at<std::array<std::uint32_t, 3>>(0, "a kernel's attribute");
@@ -157,11 +160,15 @@ private:
             if (attribute.id == required_threads) kernel.required_block = extent_of(attribute);
             if (attribute.id == cluster_shape) kernel.required_cluster = extent_of(attribute);
             kernel.needs_cluster |= attribute.id == explicit_cluster;
+            kernel.grid_counts_clusters |= attribute.id == blocks_are_clusters;
+            if (attribute.id == language) kernel.tile = attribute.data.at<std::uint32_t>(0, "a language") == tile_ir;
             if (attribute.id != small_parameter && attribute.id != large_parameter) continue;
             const auto packed = attribute.data.at<std::uint32_t>(8, "a parameter");
             places[attribute.data.at<std::uint16_t>(4)] = {
                 attribute.data.at<std::uint16_t>(6), attribute.id == small_parameter ? packed >> 18 : packed & 0xffff};
         }
+        // What a tile kernel requires is the threads that the driver gives it, and not the block of a launch.
+        if (kernel.tile) kernel.required_block = Dim{};
         std::size_t end = 0;
         for (const auto& [ordinal, place] : places) {
             const auto [offset, size] = place;

@@ -84,6 +84,7 @@ void read_tuning(Lexer& lexer, KernelInfo& kernel) {
     if (token == ".maxntid") kernel.max_block = read_extent(lexer);
     if (token == ".reqnctapercluster") kernel.required_cluster = read_extent(lexer);
     kernel.needs_cluster |= token == ".explicitcluster";
+    kernel.grid_counts_clusters |= token == ".blocksareclusters";
     if (token != ".pragma") return;
     while (lexer.peek().type == Token::Type::string || lexer.peek() == ",") lexer.next();
     expect(lexer, ";");

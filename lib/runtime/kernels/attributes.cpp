@@ -82,6 +82,7 @@ LaunchLimits read_limits(const KernelBinding& kernel, const Launch& launch) {
         .required_block = kernel.kernel->required_block,
         .needs_cluster = kernel.kernel->needs_cluster ||
                          attribute_or_zero(function, CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET) != 0,
+        .grid_counts_clusters = kernel.kernel->grid_counts_clusters,
     };
     if (const int width = attribute_or_zero(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH); width > 0) {
         limits.required_cluster =

@@ -52,7 +52,9 @@ CUDA_KERNEL_NODE_PARAMS checked_parameters(KernelBinding& kernel, Launch launch,
     launch.stream = nullptr;
     check_needs(kernel, launch, arguments, doubts);
     admit(kernel, launch);
-    check_launch(kernel.name, launch, read_limits(kernel, launch));
+    LaunchLimits limits = read_limits(kernel, launch);
+    limits.driver_decides = kernel.kernel->tile || (limits.required_cluster && !kernel.kernel->required_cluster);
+    check_launch(kernel.name, launch, limits);
     const Configuration configuration{launch};
     const CUlaunchConfig& config = *configuration.get();
     return {kernel.function,
