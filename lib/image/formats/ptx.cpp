@@ -1,6 +1,7 @@
 #include "image/formats/ptx.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "image/ptx/lexer.hpp"
 #include "support/encoding.hpp"
@@ -81,6 +82,28 @@ Producer producer_of(std::string_view text) {
     return python ? Producer::triton : Producer::clang;
 }
 
+/// PTX from before `.address_size` tells its width only by the registers that hold global addresses, as ptxas reads it.
+bool has_narrow_addresses(std::string_view text) {
+    const auto stem = [](std::string_view name) { return name.substr(0, name.find_last_not_of("0123456789") + 1); };
+    std::map<std::string_view, bool> is_narrow;
+    bool declaring = false;
+    bool narrow = false;
+    bool global = false;
+    for (Lexer lexer{text}; const Token token = lexer.next();) {
+        if (token == ";") declaring = narrow = global = false;
+        declaring |= token == ".reg";
+        narrow |= token == ".u32" || token == ".s32" || token == ".b32";
+        global |= token == "ld" || token == "ldu" || token == "st" || token == "atom" || token == "red";
+        global &= token != ".param" && token != ".shared" && token != ".local" && token != ".const";
+        if (declaring && token.type == Token::Type::name) is_narrow[token.text] = narrow;
+        if (!global || token != "[") continue;
+        auto known = is_narrow.find(lexer.peek().text);
+        if (known == is_narrow.end()) known = is_narrow.find(stem(lexer.peek().text));
+        if (known != is_narrow.end() && known->second) return true;
+    }
+    return false;
+}
+
 void read_header(ImageContent& image) {
     const std::string_view text = image.blob.text();
     Entry entry{.kind = Format::ptx, .size = text.size()};
@@ -107,8 +130,8 @@ void read_header(ImageContent& image) {
         }
     }
     if (".address_size"sv.starts_with(text.substr(lexer.position()))) refuse_cut_header(image.name);
-    // Before the directive came, addresses had 32 bits.
-    if (entry.ptx_version != Version{} && entry.ptx_version < Version{2, 3}) image.address_bits = 32;
+    if (entry.ptx_version != Version{} && entry.ptx_version < Version{2, 3} && has_narrow_addresses(text))
+        image.address_bits = 32;
     if (lexer.accept(".address_size")) {
         const Token bits = lexer.next();
         image.address_bits = bits == "32" ? 32 : 64;
