@@ -25,8 +25,14 @@ std::string hint_for_version(Version needed, Producer producer) {
 }
 
 /// Whether a complaint could come from PTX that is merely newer than the compiler.
-bool may_be_new_feature(std::string_view complaint) {
+bool may_be_new_feature(std::string_view complaint, Producer producer) {
     if (contains(complaint, "near ':'")) return true;  // a qualifier such as .param::entry
+    // A directive that starts a statement is no news, and only shows that the one before has no end.
+    const std::string directive = fmt::format(" {} ", between(complaint, "near '.", "'"));
+    if (directive.size() > 2)
+        return !contains(" reg param local shared const global entry func visible weak extern loc pragma ", directive);
+    // A compiler declares its registers, so this is a special one.
+    if (contains(complaint, "Unknown symbol '%")) return producer != Producer::person;
     return !contains(complaint, "Parsing error") && !contains(complaint, "Unknown symbol") &&
            !contains(complaint, "Duplicate") && !contains(complaint, "too much") && !contains(complaint, "non-ASCII") &&
            !needed_target(complaint);
@@ -117,7 +123,7 @@ Error explain_ptx_failure(const Image& ptx, const Target& target, const PtxFailu
         const bool knows_original = failure.compiler_reads && *failure.compiler_reads >= *original;
         const bool names_version =
             contains(complaint, "requires PTX ISA") || contains(complaint, "does not support .target");
-        if (names_version || (!knows_original && may_be_new_feature(complaint))) {
+        if (names_version || (!knows_original && may_be_new_feature(complaint, ptx.data().producer))) {
             const Version lowered = ptx.entries().front().ptx_version;
             const bool for_driver = target.driver && newest_ptx(*target.driver) == lowered;
             return ptx_too_new(ptx.name(), *original, for_driver ? describe_driver(*target.driver) : "the toolkit here",
