@@ -33,6 +33,8 @@ struct ImageContent {
     Producer producer = Producer::nvcc;
     /// The release that built a cubin, where it tells.
     std::optional<Version> toolkit{};
+    /// The architecture that a cubin's PTX was written for, which is what `__CUDA_ARCH__` was. 0 if it does not tell.
+    int written_for = 0;
     int address_bits = 64;
     /// A cubin that still needs linking.
     bool relocatable = false;
@@ -48,6 +50,9 @@ struct ImageContent {
     bool link_input = false;
     /// An input of a device link, which stays in the host file beside the link's result.
     bool already_linked = false;
+    /// The result of a device link, and the inputs that the file keeps for the driver to link again.
+    bool link_result = false;
+    std::vector<Image> link_inputs{};
     /// What was changed to make it loadable: "a byte order mark".
     std::vector<std::string> repairs{};
     /// PTX that was relabelled for an older reader keeps the `.version` that it came with here.

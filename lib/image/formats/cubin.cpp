@@ -41,6 +41,18 @@ Arch read_arch(const Elf& elf) {
                 contains(tool_notes(elf), fmt::format("sm_{}f", sm)) ? Arch::Variant::family : Arch::Variant::plain};
 }
 
+int read_virtual_sm(const Elf& elf) {
+    if (elf.header().e_ident[EI_ABIVERSION] == abi_7) return static_cast<int>(elf.header().e_flags >> 16 & 0xff);
+    // After the note's header and owner come a version and the SM, in 16 bits each.
+    constexpr std::size_t place = 26;
+    for (const std::string_view name : {".note.nv.cuinfo", ".note.nv.cuver"}) {
+        const Section* const note = elf.find(name);
+        if (note != nullptr && elf.contents(*note).size() >= place + 2)
+            return elf.contents(*note).at<std::uint16_t>(place);
+    }
+    return 0;
+}
+
 std::optional<Version> read_toolkit(const Elf& elf) {
     if (const auto release = parse_version(after(tool_notes(elf), "release ").substr(0, 8))) return release;
     const std::uint32_t version = elf.header().e_version;  // 122 means 12.2
@@ -92,6 +104,7 @@ ImageContent read_cubin(const Blob& blob, std::string_view name, const Limits& l
             .entries = {{.kind = Format::cubin, .arch = read_arch(elf), .size = elf.extent()}},
             .limits = limits,
             .toolkit = read_toolkit(elf),
+            .written_for = read_virtual_sm(elf),
             .relocatable = elf.header().e_type == ET_REL,
             .has_constructors = contains(names, constructors_kernel),
             .has_pointer_table = contains(names, pointer_table_prefix)};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "image/formats/fatbin.hpp"
 #include "names/name_index.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -19,8 +20,14 @@ std::string_view noun(Sought sought) {
 /// " (built for sm_90)", since `__CUDA_ARCH__` may be why a symbol is missing.
 std::string built_for(const ImageData& image) {
     std::vector<std::string> archs;
-    for (const Entry& entry : image.entries) {
-        if (entry.arch.sm() != 0 && std::ranges::count(archs, entry.arch.str()) == 0) archs.push_back(entry.arch.str());
+    for (std::size_t i = 0; i < image.entries.size(); ++i) {
+        Arch arch = image.entries[i].arch;
+        if (image.entries[i].kind == Format::cubin) {
+            const int sm = image.format == Format::cubin ? image.written_for : extract_entry(image, i).written_for;
+            // A load assembles for sm_90a whatever the PTX says, so only the number is known.
+            if (sm != 0) arch = Arch{sm};
+        }
+        if (arch.sm() != 0 && std::ranges::count(archs, arch.str()) == 0) archs.push_back(arch.str());
     }
     return archs.empty() ? "" : fmt::format(" (it was built for {})", join(archs, ", "));
 }
