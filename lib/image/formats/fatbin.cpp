@@ -68,6 +68,15 @@ Entry describe(const EntryHeader& header) {
     return entry;
 }
 
+/// A cubin's entry may have a copy of its `.nv.compat`. For tile code only that says that it is for one GPU alone.
+bool is_specific_by_records(const Reader& entry, const EntryHeader& header) {
+    if (header.options_offset == 0 || std::size_t{header.options_offset} + 8 > entry.size()) return false;
+    const auto offset = entry.at<std::uint32_t>(header.options_offset);
+    // After a NUL, the first record has format 2, attribute 9 and the value 1.
+    constexpr std::string_view specific{"\0\x02\x09\x01", 4};
+    return offset <= entry.size() && as_text(entry.bytes()).substr(offset).starts_with(specific);
+}
+
 Blob expand(const ImageContent& fatbin, std::size_t index) {
     const Entry& entry = fatbin.entries[index];
     const Bytes payload = fatbin.places[index].payload;
@@ -138,7 +147,9 @@ ImageContent read_fatbin(const Blob& blob, std::string_view name, const Limits& 
         if (raw.header_size < sizeof raw) file.damaged("an entry's header is too short");
         Reader payload = all.part(offset + raw.header_size, raw.padded_size, "an entry");
         const Bytes whole = all.bytes().subspan(offset, raw.header_size + payload.size());
-        const Entry entry = describe(raw);
+        Entry entry = describe(raw);
+        if (entry.kind == Format::cubin && is_specific_by_records({whole.first(raw.header_size), name}, raw))
+            entry.arch = Arch{entry.arch.sm(), Arch::Variant::specific};
         if (entry.compression != Compression::none) payload = payload.part(0, raw.compressed_size, "compressed data");
 
         enforce_limit(fatbin.entries.size() + 1, limits.entries, name, "the number of entries", "entries");
@@ -155,10 +166,11 @@ Blob write_fatbin(std::span<const Image> images) {
     for (const Image& image : images) {
         for (const EntryPlace& place : image.data().places) entries += as_text(place.whole);
         if (image.format() == Format::fatbin) continue;
-        if (image.format() == Format::lto) {
+        if (const bool lto = image.format() == Format::lto; lto || image.format() == Format::unknown) {
             fail(Cause::invalid_argument,
-                 fmt::format("{} is raw LTO-IR, which cuload cannot put in a fatbin", image.name()),
-                 "build it with nvcc -fatbin -dlto");
+                 fmt::format("{} is raw {}, which cuload cannot put in a fatbin", image.name(),
+                             lto ? "LTO-IR" : "Tile IR"),
+                 lto ? "build it with nvcc -fatbin -dlto" : "build it with nvcc -tilefatbin");
         }
         const Entry& entry = image.entries().front();
         const bool ptx = entry.kind == Format::ptx;

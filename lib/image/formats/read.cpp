@@ -18,6 +18,7 @@ namespace cuload::detail {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
+constexpr std::string_view tile_magic{"\x7fTileIR\0", 8};
 
 /// Binary data has line feeds by chance, but not a carriage return before every one.
 void refuse_text_mode(std::string_view data, std::string_view name) {
@@ -72,6 +73,8 @@ std::vector<ImageContent> read_binary(const Blob& blob, const std::string& name,
     const std::string_view data = blob.text();
     if (is_cubin(blob.bytes())) return {read_lone_cubin(blob, name, limits)};
     if (data.starts_with(lto_magic)) return {read_lto(blob, name, limits)};
+    if (data.starts_with(tile_magic))
+        return {{.name = name, .blob = blob.aligned(), .entries = {{.size = blob.size()}}, .limits = limits}};
 
     Unpacker unpacker{limits};
     if (data.starts_with(fatbin_magic)) {

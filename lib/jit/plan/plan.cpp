@@ -31,8 +31,8 @@ Route plan_finished(const InputFacts& code, const Task& task) {
     if (code.kind == Kind::unknown || code.arch.sm() == 0) {
         step.why = "only the driver knows its format";
         if (task.goal != Goal::load)
-            step.leave_unverified(
-                fmt::format("{} is in a format newer than cuload, which only the driver can judge", code.name));
+            step.leave_unverified(fmt::format(
+                "{} is Tile IR or in a format newer than cuload, which only the driver can judge", code.name));
     }
     return {{step}};
 }

@@ -124,7 +124,7 @@ Image assembled(const Image& ptx, Task task) {
 CompiledSource compile_source(std::string_view raw, const std::string& name, Task task, bool alone) {
     const LoadOptions& load = task.options;
     CompileOptions& options = task.options.compile = normalised(load.compile);
-    const std::vector<std::string> warnings = apply_compile_commands(name, task);
+    std::vector<std::string> warnings = apply_compile_commands(name, task);
     lift_raw_options(task);
     options.cache &= load.jit.cache;
     options.limits = load.limits;
@@ -142,6 +142,14 @@ CompiledSource compile_source(std::string_view raw, const std::string& name, Tas
     const Route route = plan({&facts, 1}, task, local_tools());
 
     try {
+        if (!scan.tile_file().empty()) {
+            warn_or_refuse(
+                warnings,
+                fmt::format("{} has a __tile_global__ kernel, which is left out, since cuload compiles no tile code; "
+                            "build it with nvcc -enable-tile -tilefatbin, and load that file",
+                            scan.tile_file()),
+                Cause::compile_failed, load);
+        }
         const auto [outcome, optimiser] =
             (task.wants_types ? follow_with_types : follow_source)(route, task, source, facts);
         const auto& [code, step] = outcome;

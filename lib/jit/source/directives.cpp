@@ -1,7 +1,9 @@
 #include "jit/source/directives.hpp"
 
+#include <algorithm>
 #include <optional>
 
+#include "jit/source/tokens.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
@@ -94,6 +96,8 @@ Directives read_directives(std::string_view source) {
     found.may_need_specific_target = has_word(all, "asm") || contains(all, "__asm") || contains(all, "cuda/ptx") ||
                                      contains(all, "cuda::ptx") || contains(all, "__CUDA_ARCH_FEAT") ||
                                      contains(all, "_HAS_FEATURE__") || contains(all, "_SPECIFIC");
+    constexpr std::string_view tile = "__tile_global__";
+    found.has_tile_kernel = contains(all, tile) && std::ranges::count(tokens_of(all, {}), tile, &Token::text) != 0;
     return found;
 }
 

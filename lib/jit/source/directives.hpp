@@ -26,6 +26,8 @@ struct Directives {
     bool reads_clock = false;
     /// Inline PTX, or a test for what only a target such as sm_90a has.
     bool may_need_specific_target = false;
+    /// `__tile_global__`, outside comments and strings.
+    bool has_tile_kernel = false;
 };
 
 Directives read_directives(std::string_view source);

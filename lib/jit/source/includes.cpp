@@ -111,6 +111,7 @@ void IncludeScan::scan(const Unscanned& file) {
     if (!own) return;
     macro_values_.insert(macro_values_.end(), says.macro_values.begin(), says.macro_values.end());
     may_need_specific_target_ |= says.may_need_specific_target;
+    if (says.has_tile_kernel) tile_file_ = file.name;
     if (says.reads_clock) doubt_ = fmt::format("{} uses the time of the compile", file.name);
     if (says.includes_by_macro || says.tests_by_macro) {
         doubt_ = fmt::format("{} names a header by a macro", file.name);

@@ -33,6 +33,8 @@ public:
     bool needs_compilers_list() const noexcept { return needs_compilers_list_; }
     /// As in `Directives`, for any of the user's own files.
     bool may_need_specific_target() const noexcept { return may_need_specific_target_; }
+    /// One of the user's own files that has a tile kernel, or empty.
+    const std::string& tile_file() const noexcept { return tile_file_; }
     bool is_in_toolkit(std::string_view path) const noexcept;
     /// The names that a header in memory must not have, since it would hide a file: those of the user's own headers,
     /// and those by which the toolkit's include their neighbours.
@@ -78,6 +80,7 @@ private:
     std::vector<Directives::Name> macro_values_;
 
     std::string doubt_;
+    std::string tile_file_;
     bool needs_compilers_list_ = false;
     bool may_need_specific_target_ = false;
 };
