@@ -18,7 +18,7 @@ namespace detail {
 struct ImageData;
 }
 
-/// `unknown` is a fatbin entry of a kind newer than this library.
+/// `unknown` is what only the driver reads: Tile IR, or a fatbin entry of a kind newer than this library.
 enum class Format { ptx, cubin, fatbin, lto, unknown };
 
 CULOAD_API std::string_view to_string(Format format) noexcept;
@@ -46,8 +46,8 @@ struct ReadOptions {
 /// a GPU. Symbols are read on first use, so the functions that list them can throw `damaged` or `too_large`.
 class CULOAD_API Image {
 public:
-    /// The format comes from the content. Throws `io`, `not_an_image`, `damaged` or `too_large`, and `ambiguous` for
-    /// a file with several images unless one is chosen.
+    /// The format comes from the content, which may be compressed with zstd. Throws `io`, `not_an_image`, `damaged` or
+    /// `too_large`, and `ambiguous` for a file with several images unless one is chosen.
     static Image from_file(const Path& path, const ReadOptions& options = {});
     /// Copies `bytes`, which need no terminator or alignment. `name` appears in messages.
     static Image from_bytes(std::span<const std::byte> bytes, std::string_view name = "image",

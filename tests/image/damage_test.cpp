@@ -83,7 +83,6 @@ TEST_CASE("a file that is something else is called what it is") {
         {"BC\xc0\xde\x35\x14", "LLVM bitcode"},
         {"; ModuleID = 'k.cu'\ntarget triple = \"nvptx64-nvidia-cuda\"\n", "LLVM IR"},
         {"\x1f\x8b\x08\x08name", "gzip"},
-        {"\x28\xb5\x2f\xfd....", "zstd"},
         {"build/kernel.cubin", "the path 'build/kernel.cubin'"},
         {"unsigned char image[] = {\n0x7f,0x45,0x4c,0x46};\n", "generated C"},
         {"const char* ptx = R\"(\n" + ptx_module("") + ")\";", "PTX quoted inside"},

@@ -28,7 +28,7 @@ constexpr std::string_view lower_with_llc = "turn it into PTX with llc -march=nv
 constexpr Impostor by_start[] = {
     {{"version https://git-lfs"}, "a git-lfs pointer, not the file that it stands for", "fetch it with git lfs pull"},
     {{"\x1f\x8b"}, "compressed with gzip", "decompress it first, with gunzip"},
-    {{"\x28\xb5\x2f\xfd"}, "compressed with zstd", "decompress it first, with unzstd"},
+    {{"\x28\xb5\x2f\xfd"}, "compressed with zstd twice", "decompress it first, with unzstd"},
     {{"\xfd\x37zXZ"}, "compressed with xz", "decompress it first, with unxz"},
     {{"BZh"}, "compressed with bzip2", "decompress it first, with bunzip2"},
     {{"\x04\x22\x4d\x18"}, "compressed with lz4", "decompress it first, with unlz4"},

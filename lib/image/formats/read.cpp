@@ -8,6 +8,7 @@
 #include "image/formats/impostors.hpp"
 #include "image/formats/lto.hpp"
 #include "image/formats/ptx.hpp"
+#include "image/formats/zstd.hpp"
 #include "image/ptx/lexer.hpp"
 #include "image/symbols/search.hpp"
 #include "support/encoding.hpp"
@@ -163,7 +164,8 @@ Image choose_image(const std::vector<Image>& all, std::string_view name, const R
 std::vector<Image> read_images(const Blob& given, std::string_view raw_name, const Limits& limits) {
     const std::string name = printable_line(raw_name);
     enforce_limit(given.size(), limits.file_bytes, name, "the size in bytes", "file_bytes");
-    const Blob blob = without_checksum(given).value_or(given);
+    const Blob blob = given.text().starts_with(zstd_magic) ? decompress_file(given, name, limits)
+                                                           : without_checksum(given).value_or(given);
 
     std::vector<ImageContent> found;
     try {
