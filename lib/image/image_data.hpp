@@ -52,7 +52,7 @@ struct ImageContent {
     bool already_linked = false;
     /// The result of a device link, and the inputs that the file keeps for the driver to link again.
     bool link_result = false;
-    std::vector<Image> link_inputs{};
+    std::shared_ptr<const std::vector<Image>> link_inputs{};
     /// What was changed to make it loadable: "a byte order mark".
     std::vector<std::string> repairs{};
     /// PTX that was relabelled for an older reader keeps the `.version` that it came with here.

@@ -86,6 +86,16 @@ std::vector<std::size_t> best_first(const std::vector<Entry>& entries, const Tar
     return order;
 }
 
+std::span<const Image> inputs_to_relink(const Image& image, Arch gpu) {
+    const auto has_code = [&](const Image& each) {
+        return std::ranges::any_of(each.entries(),
+                                   [&](const Entry& entry) { return entry.kind != Format::lto && suits(entry, gpu); });
+    };
+    const std::vector<Image>* const inputs = image.data().link_inputs.get();
+    if (inputs == nullptr || has_code(image) || !std::ranges::all_of(*inputs, has_code)) return {};
+    return *inputs;
+}
+
 void check_target(const Target& target, std::string_view image_name) {
     if (!target.driver) return;
     const Release* const first = first_release_with(Arch{target.arch.sm()});

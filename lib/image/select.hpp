@@ -15,6 +15,10 @@ void check_target(const Target& target, std::string_view image_name);
 /// The indices of the entries that suit `target`. This is the one ranking of entries.
 std::vector<std::size_t> best_first(const std::vector<Entry>& entries, const Target& target, Purpose purpose);
 
+/// What the driver links again, where a device link's result has no code for `gpu` and each of its inputs has. A file
+/// does not tell which link an input went into, so these are all that it has.
+std::span<const Image> inputs_to_relink(const Image& image, Arch gpu);
+
 /// The entries that may run on `target`, best first, and last the whole fatbin if it has any that cuload does not
 /// know. Each is opened, as an image of its own, only when its turn comes.
 class Candidates {

@@ -7,6 +7,7 @@
 #include "cache/outlines.hpp"
 #include "image/formats/image_file.hpp"
 #include "image/formats/read.hpp"
+#include "image/select.hpp"
 #include "jit/source/compile.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
@@ -61,7 +62,10 @@ std::vector<Input> read_inputs(const Given& given, const Task& task) {
     for (const Image& image : given.images) inputs.push_back({image});
     for (const auto& source : given.sources) inputs.push_back({.source = source});
     for (const std::vector<Input>& each : found) inputs.insert(inputs.end(), each.begin(), each.end());
-    return inputs;
+    if (inputs.size() != 1 || !inputs.front().image) return inputs;
+    std::vector<Input> parts;
+    for (const Image& part : inputs_to_relink(*inputs.front().image, task.target.arch)) parts.push_back({part});
+    return parts.empty() ? inputs : parts;
 }
 
 std::vector<Input> compile_sources(std::vector<Input> inputs, const Task& task) {

@@ -1,6 +1,7 @@
 #include "image/formats/containers.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "image/formats/cubin.hpp"
 #include "image/formats/fatbin.hpp"
@@ -28,20 +29,58 @@ bool is_data(const Section& section) {
            (section.header.sh_flags & SHF_EXECINSTR) == 0;
 }
 
-/// Each fatbin has a 24-byte wrapper, and that of a device link's result has version 2.
-bool has_device_link(const Elf& elf) {
-    const Section* const section = elf.find(".nvFatBinSegment");
-    if (section == nullptr) return false;
-    const Reader wrappers = elf.contents(*section);
-    for (std::size_t at = 0; at + 24 <= wrappers.size(); at += 24) {
-        if (wrappers.at<std::uint32_t>(at + 4) == 2) return true;
+/// Where the fatbins that device links made start. One is null where the file does not tell, as an object does not.
+std::vector<const std::byte*> device_links(const Elf& elf) {
+    const Section* const wrappers = elf.find(".nvFatBinSegment");
+    if (wrappers == nullptr) return {};
+    std::map<std::uint64_t, std::uint64_t> pointers;
+    for (const std::size_t at : link_pointers(elf.contents(*wrappers)))
+        pointers[wrappers->header.sh_addr + at] = elf.contents(*wrappers).at<std::uint64_t>(at);
+    // Position-independent code may keep a pointer's value only in its relocation.
+    if (const Section* const relocations = pointers.empty() ? nullptr : elf.find(".rela.dyn")) {
+        const Reader table = elf.contents(*relocations);
+        for (std::size_t at = 0; at + sizeof(Elf64_Rela) <= table.size(); at += sizeof(Elf64_Rela)) {
+            const auto relocation = table.at<Elf64_Rela>(at);
+            if (const auto found = pointers.find(relocation.r_offset); found != pointers.end())
+                found->second = static_cast<std::uint64_t>(relocation.r_addend);
+        }
     }
-    return false;
+    const Section* const fatbins = elf.header().e_type == ET_REL ? nullptr : elf.find(".nv_fatbin");
+    const Bytes all = fatbins == nullptr ? Bytes{} : elf.contents(*fatbins).bytes();
+    std::vector<const std::byte*> results;
+    results.reserve(pointers.size());
+    for (const auto& [place, address] : pointers) {
+        const std::uint64_t offset = fatbins == nullptr ? 0 : address - fatbins->header.sh_addr;
+        results.push_back(offset < all.size() ? &all[offset] : nullptr);
+    }
+    return results;
 }
 
 }  // namespace
 
 bool is_cubin(Bytes elf) { return as_text(elf).starts_with(elf_magic) && machine_of(elf) == cuda_machine; }
+
+std::vector<std::size_t> link_pointers(const Reader& wrappers) {
+    // A wrapper has a magic, a version, which is 2 for a device link, and two pointers.
+    constexpr std::uint64_t link_wrapper = 0x2'466243b1;
+    std::vector<std::size_t> places;
+    for (std::size_t at = 0; at + 24 <= wrappers.size(); at += 8) {
+        if (wrappers.at<std::uint64_t>(at) == link_wrapper) places.push_back(at + 8);
+    }
+    return places;
+}
+
+void Unpacker::mark_device_links(std::size_t first, std::vector<const std::byte*> results) {
+    if (results.empty()) return;
+    std::ranges::sort(results);
+    const std::span added = std::span{images}.subspan(first);
+    const bool only_one = std::ranges::count(added, false, &ImageContent::link_input) == 1;
+    for (ImageContent& image : added) {
+        image.already_linked = image.link_input;
+        image.link_result =
+            !image.link_input && (only_one || std::ranges::binary_search(results, image.blob.bytes().data()));
+    }
+}
 
 void Unpacker::add(ImageContent image) {
     entries_ += std::max<std::size_t>(image.entries.size(), 1);
@@ -107,6 +146,7 @@ void Unpacker::add_host_file(const Blob& blob, const std::string& name) {
     const std::size_t first = images.size();
     if (elf.sections().empty()) search(blob, Format::fatbin, name);  // its section headers were stripped
     add_sections(blob, elf, name);
+    mark_device_links(first, device_links(elf));
     // Bare cubins count only where there is nothing else, since libraries have some for their own purposes.
     if (images.size() == first) search(blob, Format::cubin, name);
     for (ImageContent& image : std::span{images}.subspan(first)) image.in_host_file = true;
@@ -117,7 +157,6 @@ void Unpacker::add_sections(const Blob& blob, const Elf& elf, const std::string&
     const Section* const comment = elf.find(".comment");
     const bool by_clang = comment != nullptr && elf.find("__nv_module_id") == nullptr &&
                           contains(as_text(elf.contents(*comment).bytes()), "clang version");
-    const bool device_linked = has_device_link(elf);
     std::size_t seen = 0;
     // The wrappers in .nvFatBinSegment need relocating, so the data that they point at is walked instead.
     for (const Section& section : elf.sections()) {
@@ -141,7 +180,6 @@ void Unpacker::add_sections(const Blob& blob, const Elf& elf, const std::string&
         }
         for (ImageContent& image : std::span{images}.subspan(first)) {
             image.link_input = link_inputs;
-            image.already_linked = link_inputs && device_linked;
             if (by_clang) image.producer = Producer::clang;
         }
     }

@@ -15,6 +15,9 @@ inline constexpr std::string_view elf_64_start = ELFMAG "\x02\x01\x01";
 /// Whether an ELF file is for the GPU, as opposed to a host file that may have device code inside.
 bool is_cubin(Bytes elf);
 
+/// In the section of fatbin wrappers, the offsets of the pointers to what device links made.
+std::vector<std::size_t> link_pointers(const Reader& wrappers);
+
 /// Collects the images in one file, however they are wrapped, and holds the file to its limits.
 class Unpacker {
 public:
@@ -36,6 +39,8 @@ public:
 private:
     void add(ImageContent image);
     void add_sections(const Blob& blob, const Elf& elf, const std::string& name);
+    /// Tells the images from `first` on of the device links in their host file, whose results start at these places.
+    void mark_device_links(std::size_t first, std::vector<const std::byte*> results);
     /// Takes each image of this format that lies among other data.
     void search(const Blob& blob, Format format, const std::string& name);
 

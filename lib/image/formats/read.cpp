@@ -10,6 +10,7 @@
 #include "image/formats/ptx.hpp"
 #include "image/formats/zstd.hpp"
 #include "image/ptx/lexer.hpp"
+#include "image/select.hpp"
 #include "image/symbols/search.hpp"
 #include "support/encoding.hpp"
 #include "support/error.hpp"
@@ -182,7 +183,17 @@ std::vector<Image> read_images(const Blob& given, std::string_view raw_name, con
 
     std::vector<Image> images;
     images.reserve(found.size());
-    for (ImageContent& content : found) images.push_back(make_image(std::move(content)));
+    std::vector<Image> link_inputs;
+    for (ImageContent& content : found) {
+        images.push_back(content.link_result ? make_image({}) : make_image(std::move(content)));
+        if (images.back().data().link_input) link_inputs.push_back(images.back());
+    }
+    const auto shared = std::make_shared<const std::vector<Image>>(std::move(link_inputs));
+    for (std::size_t i = 0; i < found.size(); ++i) {
+        if (!found[i].link_result) continue;
+        found[i].link_inputs = shared;
+        images[i] = make_image(std::move(found[i]));
+    }
     return images;
 }
 
@@ -215,6 +226,7 @@ std::vector<Image> read_program(const Blob& blob, std::string_view name, const R
     copy.producer = named.producer;
     copy.in_host_file = named.in_host_file;
     copy.chosen_by_name = true;
+    if (best_first(copy.entries, {gpu}, Purpose::load).empty()) copy.link_inputs = named.link_inputs;
     return {make_image(std::move(copy))};
 }
 
