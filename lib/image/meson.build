@@ -1,6 +1,6 @@
 sources += files(
   'build_record.cpp', 'image.cpp', 'image_data.cpp', 'producer.cpp', 'select.cpp',
-  'formats/archive.cpp', 'formats/containers.cpp', 'formats/cubin.cpp', 'formats/cubin_symbols.cpp',
+  'formats/archive.cpp', 'formats/coff.cpp', 'formats/containers.cpp', 'formats/cubin.cpp', 'formats/cubin_symbols.cpp',
   'formats/elf.cpp', 'formats/fatbin.cpp', 'formats/image_file.cpp', 'formats/impostors.cpp', 'formats/lto.cpp',
   'formats/ptx.cpp', 'formats/read.cpp', 'formats/zstd.cpp',
   'ptx/declarations.cpp', 'ptx/expression.cpp', 'ptx/function_pointers.cpp', 'ptx/initialiser.cpp',

@@ -25,6 +25,7 @@ void Unpacker::add_archive(const Blob& blob, const std::string& name, std::size_
     enforce_limit(depth, limits_.nesting, name, "the nesting of archives", "nesting");
     const Reader archive{blob.bytes(), name};
     std::string_view long_names;
+    bool indexed = false;
 
     for (std::size_t at = archive_magic.size(); at < archive.size();) {
         const std::string_view header = as_text(archive.part(at, header_size, "a member's header").bytes());
@@ -34,13 +35,14 @@ void Unpacker::add_archive(const Blob& blob, const std::string& name, std::size_
         at += header_size + *size + *size % 2;
 
         std::string_view member = trim(header.substr(0, 16));
-        if (member == "/") check_index(data, archive);
+        // Microsoft's librarian writes a second index, in a form of its own.
+        if (member == "/" && !std::exchange(indexed, true)) check_index(data, archive);
         if (member == "//") long_names = as_text(data.bytes());
         if (member == "/" || member == "//" || member == "/SYM64/") continue;
 
         if (const auto offset = whole_number<std::size_t>(after(member, "/")); offset && member.starts_with('/')) {
             member = long_names.substr(std::min(*offset, long_names.size()), 256);
-            member = member.substr(0, member.find('\n'));
+            member = member.substr(0, member.find_first_of(std::string_view{"\n\0", 2}));
         } else if (offset && member.starts_with("#1/")) {  // BSD: the name leads the data
             member = as_text(data.part(0, *offset, "a member's name").bytes());
             member = member.substr(0, member.find('\0'));
@@ -58,6 +60,8 @@ void Unpacker::add_archive(const Blob& blob, const std::string& name, std::size_
             add_fatbins(contents, full_name);
         } else if (contents.text().starts_with(archive_magic)) {
             add_archive(contents, full_name, depth + 1);
+        } else if (is_windows_file(contents.bytes())) {
+            add_windows_file(contents, full_name);
         }
     }
 }

@@ -147,6 +147,10 @@ void Unpacker::add_host_file(const Blob& blob, const std::string& name) {
     if (elf.sections().empty()) search(blob, Format::fatbin, name);  // its section headers were stripped
     add_sections(blob, elf, name);
     mark_device_links(first, device_links(elf));
+    finish_host_file(first, blob, name);
+}
+
+void Unpacker::finish_host_file(std::size_t first, const Blob& blob, const std::string& name) {
     // Bare cubins count only where there is nothing else, since libraries have some for their own purposes.
     if (images.size() == first) search(blob, Format::cubin, name);
     for (ImageContent& image : std::span{images}.subspan(first)) image.in_host_file = true;

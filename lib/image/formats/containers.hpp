@@ -15,6 +15,9 @@ inline constexpr std::string_view elf_64_start = ELFMAG "\x02\x01\x01";
 /// Whether an ELF file is for the GPU, as opposed to a host file that may have device code inside.
 bool is_cubin(Bytes elf);
 
+/// Whether a file that starts so is a DLL, an executable or an object of Windows.
+bool is_windows_file(Bytes start);
+
 /// In the section of fatbin wrappers, the offsets of the pointers to what device links made.
 std::vector<std::size_t> link_pointers(const Reader& wrappers);
 
@@ -27,6 +30,7 @@ public:
     void add_fatbins(const Blob& blob, const std::string& name);
     /// An object, shared library or executable.
     void add_host_file(const Blob& blob, const std::string& name);
+    void add_windows_file(const Blob& blob, const std::string& name);
     void add_archive(const Blob& blob, const std::string& name, std::size_t depth = 1);
     /// What clang's OpenMP offloading writes.
     void add_offload_images(const Blob& blob, const std::string& name);
@@ -39,6 +43,7 @@ public:
 private:
     void add(ImageContent image);
     void add_sections(const Blob& blob, const Elf& elf, const std::string& name);
+    void finish_host_file(std::size_t first, const Blob& blob, const std::string& name);
     /// Tells the images from `first` on of the device links in their host file, whose results start at these places.
     void mark_device_links(std::size_t first, std::vector<const std::byte*> results);
     /// Takes each image of this format that lies among other data.

@@ -41,9 +41,9 @@ constexpr Impostor by_start[] = {
     {{"!<thin>\n"}, "a thin archive, which only names its members", "load the members, or run ar without T"},
     {{"\x03\x02\x23\x07"}, "SPIR-V", "load it with Vulkan or OpenCL, or compile the source with nvcc"},
     {{"__CLANG_OFFLOAD_BUNDLE__", "CCOB"}, "a clang offload bundle", "unpack it with clang-offload-bundler"},
-    {{"MZ\x90", "\x64\x86", "\xcf\xfa\xed\xfe"},
-     "a Windows or macOS host file, whose device code cuload does not read",
-     "extract the device code with cuobjdump -xelf all, or build it with nvcc -fatbin"},
+    {{"\xcf\xfa\xed\xfe"},
+     "a macOS host file, whose device code cuload does not read",
+     "build the device code with nvcc -fatbin"},
     {{"f0VMR", "UO1Vu", "Ly8K"}, "an image encoded in base64", "decode it first, with base64 -d"},
 };
 

@@ -85,6 +85,8 @@ std::vector<ImageContent> read_binary(const Blob& blob, const std::string& name,
         unpacker.add_host_file(blob, name);
     } else if (data.starts_with(archive_magic)) {
         unpacker.add_archive(blob, name);
+    } else if (is_windows_file(blob.bytes())) {
+        unpacker.add_windows_file(blob, name);
     } else if (data.starts_with(offload_magic)) {
         unpacker.add_offload_images(blob, name);
     } else if (data.starts_with("!<arch>\r\n")) {
@@ -94,10 +96,10 @@ std::vector<ImageContent> read_binary(const Blob& blob, const std::string& name,
     }
     if (unpacker.images.empty() && unpacker.in_host_lto) {
         fail(Cause::not_an_image,
-             fmt::format("{} was compiled with -flto, which keeps its data, and any device code, in the host "
+             fmt::format("{} was compiled with -flto or /GL, which keeps its data, and any device code, in the host "
                          "compiler's own form",
                          name),
-             "drop -flto for this file, add -ffat-lto-objects, or give the linked library or executable");
+             "drop that option for this file, add -ffat-lto-objects, or give the linked library or executable");
     }
     if (unpacker.images.empty()) {
         fail(Cause::not_an_image,
