@@ -35,12 +35,23 @@ Error fork_error(int result) {
 
 Version release_from(int number) { return {number / 1000, number % 1000 / 10}; }
 
+/// Under WSL the driver comes from Windows, and a Linux driver that is installed beside it hides it.
+bool hides_wsl_driver(const std::string& path) {
+    const bool under_wsl = !environment("WSL_DISTRO_NAME").empty() || is_file("/usr/lib/wsl/lib/libcuda.so.1");
+    return under_wsl && !real_path(path).starts_with("/usr/lib/wsl/");
+}
+
 Error init_error(CUresult result, const std::string& path) {
     if (result == CUDA_ERROR_NOT_INITIALIZED && is_forked_child()) return fork_error(result);
     const auto error = [&](std::string_view why, const std::string& hint) {
         return Error{
             Cause::no_driver, fmt::format("{} [{}]", why, result_name(result)), {.hint = hint, .result = result}};
     };
+    if (result != CUDA_ERROR_STUB_LIBRARY && hides_wsl_driver(path)) {
+        return error(fmt::format("{} does not start, and is not the driver that WSL has from Windows", path),
+                     "remove the Linux driver's packages, such as nvidia-driver and libnvidia-compute, or put "
+                     "/usr/lib/wsl/lib first in LD_LIBRARY_PATH");
+    }
     switch (result) {
         case CUDA_ERROR_STUB_LIBRARY:
             return error(
@@ -52,7 +63,14 @@ Error init_error(CUresult result, const std::string& path) {
         case CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE:
             return error(fmt::format("{} does not match the kernel's NVIDIA module", path),
                          "reboot after a driver upgrade, and take any compat folder out of LD_LIBRARY_PATH");
-
+        case CUDA_ERROR_SYSTEM_NOT_READY:
+            return error("the driver is waiting for the GPUs' NVSwitch fabric",
+                         "install the fabric manager of the driver's own version, and start it: systemctl start "
+                         "nvidia-fabricmanager");
+        case CUDA_ERROR_UNKNOWN:
+            return error("the driver does not start, most often since the kernel module nvidia_uvm is missing or stuck",
+                         "load it with nvidia-modprobe -u -c 0; after a suspend, rmmod nvidia_uvm first; a container "
+                         "needs /dev/nvidia-uvm");
         default: return error("the driver does not start", "see whether nvidia-smi works");
     }
 }
@@ -105,6 +123,11 @@ std::variant<Driver, Error> open_driver() {
 const std::variant<Driver, Error>& opened() { return immortal<Lazy<std::variant<Driver, Error>>>().get(open_driver); }
 
 }  // namespace
+
+std::string installed_driver_path() {
+    const SharedLibrary library{"libcuda.so.1"};
+    return library ? library.path() : "";
+}
 
 std::optional<Version> installed_driver() {
     const SharedLibrary library{"libcuda.so.1"};

@@ -106,6 +106,8 @@ const Driver& driver();
 
 /// The release of the driver that is installed, without starting it.
 std::optional<Version> installed_driver();
+/// Empty if there is no such library.
+std::string installed_driver_path();
 
 /// Null wherever `driver()` would throw.
 const Driver* try_driver() noexcept;

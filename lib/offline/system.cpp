@@ -12,9 +12,9 @@ using namespace detail;
 
 SystemInfo system_info() {
     SystemInfo info;
+    info.driver_path = installed_driver_path();
     try {
         info.driver = driver().version;
-        info.driver_path = driver().path;
         info.devices = devices();
     } catch (const Error& error) {
         info.driver_error = error;

@@ -18,8 +18,10 @@ void print_as_json(const cuload::SystemInfo& system, const cuload::CacheInfo& ca
                 {"toolkit", nullptr}};
     if (system.driver) report["driver"] = {{"version", system.driver->str()}, {"path", system.driver_path}};
     if (const auto& error = system.driver_error) {
-        report["driver_error"] = {
-            {"cause", to_string(error->cause())}, {"message", error->message()}, {"hint", error->hint()}};
+        report["driver_error"] = {{"cause", to_string(error->cause())},
+                                  {"message", error->message()},
+                                  {"hint", error->hint()},
+                                  {"path", or_null(system.driver_path)}};
     }
     for (const cuload::DeviceInfo& device : system.devices) {
         report["devices"].push_back({{"ordinal", device.ordinal}, {"name", device.name}, {"arch", device.arch.str()}});
@@ -44,6 +46,7 @@ void doctor(Style style) {
 
     std::vector<std::vector<std::string>> rows;
     if (system.driver) rows.push_back({"driver", fmt::format("CUDA {}, {}", system.driver->str(), system.driver_path)});
+    if (!system.driver && !system.driver_path.empty()) rows.push_back({"libcuda", system.driver_path});
     if (system.driver_error) {
         rows.push_back({"driver", system.driver_error->message()});
         rows.push_back({"", system.driver_error->hint()});
