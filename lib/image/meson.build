@@ -1,5 +1,5 @@
 sources += files(
-  'build_record.cpp', 'image.cpp', 'image_data.cpp', 'producer.cpp', 'select.cpp',
+  'build_record.cpp', 'image.cpp', 'image_data.cpp', 'producer.cpp', 'reach.cpp', 'select.cpp',
   'formats/archive.cpp', 'formats/coff.cpp', 'formats/containers.cpp', 'formats/cubin.cpp', 'formats/cubin_symbols.cpp',
   'formats/elf.cpp', 'formats/fatbin.cpp', 'formats/image_file.cpp', 'formats/impostors.cpp', 'formats/lto.cpp',
   'formats/ptx.cpp', 'formats/read.cpp', 'formats/zstd.cpp',

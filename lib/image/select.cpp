@@ -6,6 +6,7 @@
 
 #include "image/formats/fatbin.hpp"
 #include "image/producer.hpp"
+#include "image/reach.hpp"
 #include "image/symbols/symbols.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -49,8 +50,9 @@ std::string row(const Entry& entry, std::string_view reason) {
         message += row(entry, describe_reach(entry.kind, entry.arch));
     }
     if (image.entries().empty()) message += "\n  the fatbin has no entries at all";
+    if (const Reach reach = reach_of(image); !reach.empty()) message += '\n' + describe(reach);
     const Producer producer = image.data().producer;
-    std::string hint = hint_to_target(producer, target.arch);
+    std::string hint = fmt::format("{}; or {}", hint_to_look_for(target.arch), hint_to_target(producer, target.arch));
     if (producer == Producer::nvcc) hint += fmt::format(", or add PTX for compute_{} or older", target.arch.sm());
     fail(Cause::wrong_architecture, message, hint);
 }
@@ -96,14 +98,15 @@ std::span<const Image> inputs_to_relink(const Image& image, Arch gpu) {
     return *inputs;
 }
 
-void check_target(const Target& target, std::string_view image_name) {
+void check_target(const Target& target, std::string_view image_name, Loader loader) {
     if (!target.driver) return;
     const Release* const first = first_release_with(Arch{target.arch.sm()});
-    const Version needed = std::max(oldest_driver, first == nullptr ? oldest_driver : first->cuda);
+    const Version oldest = loader == Loader::cuload ? oldest_driver : Version{};
+    const Version needed = std::max(oldest, first == nullptr ? oldest : first->cuda);
     if (*target.driver >= needed) return;
     fail(Cause::driver_too_old,
          fmt::format("{}: {} is too old for {}, which needs {} or later", image_name, describe_driver(*target.driver),
-                     needed == oldest_driver ? "cuload" : target.describe(), describe_driver(needed)),
+                     needed == oldest ? "cuload" : target.describe(), describe_driver(needed)),
          fmt::format("upgrade to {} or later", describe_driver(needed)));
 }
 
@@ -137,8 +140,9 @@ Image Candidates::first() {
     if (std::optional<Image> best = next()) return *best;
     fail(Cause::driver_too_old,
          fmt::format("{}: {} is too old for it{}", image_.name(), describe_driver(target_.driver.value()), obstacles_),
-         fmt::format("upgrade to {} or later, or rebuild with a CUDA {}.x toolkit", describe_driver(needed_.value()),
-                     target_.driver->major));
+         fmt::format(
+             "upgrade to {0} or later, or look for a build of it for CUDA {1}; or rebuild with a CUDA {1}.x toolkit",
+             describe_driver(needed_.value()), target_.driver->major));
 }
 
 Image select_code(const Image& image, const Target& target, Purpose purpose) {
@@ -194,7 +198,10 @@ Error ptx_too_new(std::string_view name, Version version, std::string_view reade
     const Release* const suitable = first_release_with_ptx(readable);
     details.hint = needed == nullptr ? "upgrade to the driver of the toolkit that wrote it"
                                      : fmt::format("upgrade to {} or later", describe_driver(needed->cuda));
-    if (suitable != nullptr) details.hint += fmt::format(", or rebuild with CUDA {} or older", suitable->cuda.str());
+    if (suitable != nullptr)
+        details.hint +=
+            fmt::format(", or look for a build of it made with CUDA {0} or older; or rebuild with CUDA {0} or older",
+                        suitable->cuda.str());
     return {Cause::driver_too_old,
             fmt::format("{} is PTX {}, but {} reads only up to PTX {}, and {}", name, version.str(), reader,
                         readable.str(), why),

@@ -9,8 +9,10 @@ namespace cuload::detail {
 
 enum class Purpose { load, link, link_lto };
 
-/// Refuses a driver that predates the GPU, or cuload.
-void check_target(const Target& target, std::string_view image_name);
+enum class Loader { cuload, itself };
+
+/// Refuses a driver that predates the GPU, or cuload if that is to load the code.
+void check_target(const Target& target, std::string_view image_name, Loader loader = Loader::cuload);
 
 /// The indices of the entries that suit `target`. This is the one ranking of entries.
 std::vector<std::size_t> best_first(const std::vector<Entry>& entries, const Target& target, Purpose purpose);

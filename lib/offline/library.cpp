@@ -22,15 +22,27 @@ void check_required(const std::vector<Image>& images, const std::vector<std::str
         const std::vector<Sighting> sightings = find_in(images, name);
         if (sightings.empty()) image_named_by(images, {&name, 1}, target.arch);  // which explains the miss
         const auto runs = [&](const Sighting& sighting) {
-            return std::ranges::any_of(sighting.entries, [&](std::size_t index) {
-                const Entry& entry = images[sighting.image].entries()[index];
-                return runs_on(entry.kind, entry.arch, target.arch);
-            });
+            return !inputs_to_relink(images[sighting.image], target.arch).empty() ||
+                   std::ranges::any_of(sighting.entries, [&](std::size_t index) {
+                       const Entry& entry = images[sighting.image].entries()[index];
+                       return runs_on(entry.kind, entry.arch, target.arch);
+                   });
         };
         if (std::ranges::any_of(sightings, runs)) continue;
         fail(Cause::wrong_architecture,
              fmt::format("{} has {}, but not for {}", images.front().name(), name, target.describe()),
              "cuload inspect --find lists the architectures that have it");
+    }
+}
+
+void note_doubts(const FileVerdict& verdict, const Target& target, Report& notes) {
+    if (verdict.from_ptx != 0) {
+        note_unverified(notes, fmt::format("the instructions of the {} that the driver would compile from PTX",
+                                           counted(verdict.from_ptx, "image")));
+    }
+    if (verdict.unread != 0) {
+        note_unverified(notes, fmt::format("the {} whose code for {} only the driver reads, such as Tile IR",
+                                           counted(verdict.unread, "image"), target.arch.str()));
     }
 }
 
@@ -57,27 +69,23 @@ std::size_t entry_for(const Image& image, const ExtractOptions& options) {
 }  // namespace
 
 LibraryReport check_all(const Path& file, const CheckOptions& options, const ProgressCallback& progress) {
-    LibraryReport report;
+    FileVerdict verdict;
+    Report notes;
     try {
         const LoadOptions load = load_options(options);
-        const Target target = target_for(options, report);
+        const Target target = target_for(options, notes);
         const std::vector<Image> images = load.image ? std::vector{Image::from_file(file, {load.image, load.limits})}
                                                      : Image::all_from_file(file, load.limits);
-        check_target(target, images.front().name());
-        std::vector<Standing> standings(images.size());
-        for_each_image(images.size(), progress, [&](std::size_t i) { standings[i] = standing_of(images[i], target); });
-        judge_library(images, standings, target, load.strict, report);
-        if (const auto by_ptx =
-                static_cast<std::size_t>(std::ranges::count(standings, Format::ptx, &Standing::runs_as));
-            by_ptx != 0) {
-            note_unverified(report, fmt::format("the instructions of the {} that the driver would compile from PTX",
-                                                counted(by_ptx, "image")));
-        }
-        check_required(images, options.require, target);
+        check_target(target, images.front().name(), Loader::itself);
+        verdict = judge_file(images, target, load.strict, progress);
+        if (verdict.report.ok()) check_required(images, options.require, target);
+        if (verdict.report.ok()) note_doubts(verdict, target, notes);
     } catch (...) {
-        report.error = current_error();
+        verdict.report.error = current_error();
     }
-    report.complete |= !report.ok();
+    LibraryReport& report = verdict.report;
+    report.warnings.insert(report.warnings.end(), notes.warnings.begin(), notes.warnings.end());
+    report.complete = (report.complete && notes.complete) || !report.ok();
     return report;
 }
 

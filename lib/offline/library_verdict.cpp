@@ -6,6 +6,7 @@
 
 #include "image/producer.hpp"
 #include "image/select.hpp"
+#include "image/symbols/search.hpp"
 #include "names/demangle.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -14,45 +15,134 @@
 namespace cuload::detail {
 namespace {
 
-void refuse_for_driver(const Image& image, const Image& code, Version driver) {
-    constexpr Version first_with_zstd{12, 4};
-    const Entry& entry = code.entries().front();
-    if (const std::optional<Version> readable = newest_ptx(driver); readable && entry.ptx_version > *readable)
-        throw ptx_too_new(image.name(), entry.ptx_version, describe_driver(driver), *readable,
-                          "it has no cubin that this driver runs on this GPU");
+/// How one image stands with a GPU and a driver.
+struct Standing {
+    /// False if it defines nothing, or is an input of a link whose result is there too.
+    bool counts = false;
+    /// The kind of entry that the driver would take.
+    std::optional<Format> runs_as{};
+    /// Why it takes none, where the driver is at fault and not the GPU.
+    std::string too_old{};
+    /// Mangled.
+    std::vector<std::string> kernels{};
+    Version built_by{};
+    std::size_t ptx_bytes = 0;
+    bool relinked = false;
+    /// It has code for several architectures.
+    bool general = false;
+};
+
+/// Empty if the driver reads this entry of the image.
+std::string obstacle_for_driver(const Image& image, const Entry& entry, std::optional<Version> driver) {
+    if (!driver) return {};
+    if (const std::optional<Version> readable = newest_ptx(*driver); readable && entry.ptx_version > *readable) {
+        return ptx_too_new(image.name(), entry.ptx_version, describe_driver(*driver), *readable,
+                           "it has no cubin that this driver runs on this GPU")
+            .message();
+    }
     const auto is_packed = [&](const Entry& each) {
         return each.kind == entry.kind && each.arch.sm() == entry.arch.sm() && each.compression == Compression::zstd;
     };
-    if (driver >= first_with_zstd || std::ranges::none_of(image.entries(), is_packed)) return;
-    fail(
-        Cause::driver_too_old,
-        fmt::format("{} is compressed with zstd, which {} cannot undo", image.name(), describe_driver(driver)),
-        fmt::format("upgrade to {} or later, or rebuild with --compress-mode=speed", describe_driver(first_with_zstd)));
+    if (*driver >= first_driver_with_zstd || std::ranges::none_of(image.entries(), is_packed)) return {};
+    return fmt::format("{} is compressed with zstd, which {} cannot undo", image.name(), describe_driver(*driver));
 }
 
 void note_symbols(const Image& code, Standing& standing) {
     standing.counts = true;
+    standing.built_by = release_of(code);
     if (code.format() != Format::ptx && code.format() != Format::cubin) return;
     Symbols symbols = mangled_symbols(code.data());
     standing.counts = !symbols.kernels.empty() || !symbols.variables.empty() || !symbols.functions.empty();
     for (KernelInfo& kernel : symbols.kernels) standing.kernels.push_back(std::move(kernel.symbol));
 }
 
-std::set<int> architectures_of(const Image& image) {
-    std::set<int> all;
-    for (const Entry& entry : image.entries()) all.insert(entry.arch.sm());
-    return all;
+/// The entry that the driver takes, opened. Empty if it takes none.
+std::optional<Image> take_entry(const Image& image, const Target& target, Standing& standing) try {
+    if (best_first(image.entries(), target, Purpose::load).empty()) return std::nullopt;
+    Image code = select_code(image, target, Purpose::load);
+    const bool unread = std::ranges::count(code.entries(), Format::unknown, &Entry::kind) != 0;
+    const Entry entry = unread ? Entry{} : code.entries().front();
+    standing.too_old = obstacle_for_driver(image, entry, target.driver);
+    standing.runs_as = entry.kind;
+    if (entry.kind == Format::ptx) standing.ptx_bytes = entry.size;
+    return unread ? smallest_entry(image) : code;
+} catch (const Error& error) {
+    if (error.cause() != Cause::wrong_architecture && error.cause() != Cause::driver_too_old) throw;
+    if (error.cause() == Cause::driver_too_old) standing.too_old = error.message();
+    return std::nullopt;
 }
 
-/// NVIDIA's libraries have general code, and beside it much that is made for one GPU each.
-bool has_code_of_its_own(const std::vector<Image>& images, const std::vector<Standing>& standings) {
-    bool general = false;
-    bool special = false;
-    for (std::size_t i = 0; i < images.size(); ++i) {
-        if (standings[i].counts && standings[i].runs_as)
-            (architectures_of(images[i]).size() > 1 ? general : special) = true;
+Standing standing_of(const Image& image, const Target& target) {
+    Standing standing;
+    const std::vector<Entry>& entries = image.entries();
+    if (image.data().already_linked || entries.empty()) return standing;
+    standing.general =
+        std::ranges::any_of(entries, [&](const Entry& each) { return each.arch.sm() != entries.front().arch.sm(); });
+    const std::optional<Image> code = take_entry(image, target, standing);
+    for (const Image& part : inputs_to_relink(image, target.arch)) {
+        const Entry& entry = part.entries()[best_first(part.entries(), target, Purpose::load).front()];
+        if (standing.too_old.empty()) standing.too_old = obstacle_for_driver(part, entry, target.driver);
+        if (entry.kind == Format::ptx) standing.ptx_bytes += entry.size;
+        standing.runs_as = Format::ptx;
+        standing.relinked = true;
     }
-    return general && special;
+    note_symbols(code ? *code : smallest_entry(image), standing);
+    if (!standing.counts) standing.too_old.clear();
+    if (!standing.counts || !standing.too_old.empty()) standing.runs_as.reset();
+    return standing;
+}
+
+/// Counts the images that run on one GPU, and those that do not.
+struct Tally {
+    std::size_t runnable = 0;
+    std::size_t lacking = 0;
+    bool general_runs = false;
+    bool special_runs = false;
+
+    void add(const Standing& standing, bool runs) {
+        if (!standing.counts) return;
+        ++(runs ? runnable : lacking);
+        (standing.general ? general_runs : special_runs) |= runs;
+    }
+
+    /// NVIDIA's libraries have general code, and beside it much that is made for one GPU each.
+    bool is_built_for_it(bool strict) const {
+        return lacking == 0 || (!strict && (lacking < runnable || (general_runs && special_runs)));
+    }
+};
+
+Reach reach_of(const std::vector<Image>& images, const std::vector<Standing>& standings, bool strict) {
+    Reach reach;
+    for (const int sm : known_gpus) {
+        Tally tally;
+        Need all;
+        for (std::size_t i = 0; i < images.size(); ++i) {
+            if (!standings[i].counts) continue;
+            const std::optional<Need> need = need_on(images[i], Arch{sm}, standings[i].built_by);
+            tally.add(standings[i], need.has_value());
+            if (need) all.add(*need);
+        }
+        if (tally.is_built_for_it(strict)) reach[sm] = all;
+    }
+    return reach;
+}
+
+std::size_t ptx_bytes_of(const std::vector<Standing>& standings) {
+    std::size_t plain = 0;
+    std::size_t relinked = 0;  // each link has counted the inputs of all
+    for (const Standing& each : standings) {
+        if (each.runs_as && each.relinked) relinked = each.ptx_bytes;
+        if (each.runs_as && !each.relinked) plain += each.ptx_bytes;
+    }
+    return plain + relinked;
+}
+
+std::optional<Digest> kernels_of(const std::vector<Standing>& standings) {
+    std::set<std::string_view> names;
+    for (const Standing& each : standings) names.insert(each.kernels.begin(), each.kernels.end());
+    Hasher hasher;
+    for (const std::string_view name : names) hasher.add(name);
+    return names.empty() ? std::nullopt : std::optional{hasher.digest()};
 }
 
 std::vector<std::string> missing_kernels(const std::vector<Standing>& standings) {
@@ -78,53 +168,64 @@ std::string some_of(const std::vector<std::string>& kernels) {
 
 }  // namespace
 
-Standing standing_of(const Image& image, const Target& target) {
-    Standing standing;
-    if (image.data().already_linked || image.entries().empty()) return standing;
-    try {
-        const Image code = select_code(image, target, Purpose::load);
-        if (target.driver) refuse_for_driver(image, code, *target.driver);
-        note_symbols(code, standing);
-        if (standing.counts) standing.runs_as = code.entries().front().kind;
-    } catch (const Error& error) {
-        if (error.cause() != Cause::wrong_architecture && error.cause() != Cause::driver_too_old) throw;
-        standing.refusal = error;
-        const auto smallest = std::ranges::min_element(
-            image.entries(), {}, [](const Entry& each) { return std::pair{each.kind == Format::lto, each.size}; });
-        note_symbols(image.extract(static_cast<std::size_t>(smallest - image.entries().begin())), standing);
-    }
-    return standing;
-}
-
-void judge_library(const std::vector<Image>& images, const std::vector<Standing>& standings, const Target& target,
-                   bool strict, LibraryReport& report) {
-    report.images = static_cast<std::size_t>(std::ranges::count(standings, true, &Standing::counts));
-    report.runnable = static_cast<std::size_t>(
-        std::ranges::count_if(standings, [](const Standing& each) { return each.runs_as.has_value(); }));
-    report.missing_kernels = missing_kernels(standings);
-    const std::size_t lacking = report.images - report.runnable;
-    if (lacking == 0) return;
-
-    const auto wants_driver = [](const Standing& each) {
-        return each.counts && each.refusal && each.refusal->cause() == Cause::driver_too_old;
+FileVerdict judge_file(const std::vector<Image>& images, const Target& target, bool strict,
+                       const ProgressCallback& progress) {
+    std::vector<Standing> standings(images.size());
+    for_each_image(images.size(), progress, [&](std::size_t i) { standings[i] = standing_of(images[i], target); });
+    const auto count_of = [&](Format kind) {
+        return static_cast<std::size_t>(std::ranges::count(standings, kind, &Standing::runs_as));
     };
+    const ImageData& file = images.front().data();
+    FileVerdict verdict{.reach = reach_of(images, standings, strict),
+                        .from_ptx = count_of(Format::ptx),
+                        .unread = count_of(Format::unknown),
+                        .kernels = file.in_host_file ? std::nullopt : kernels_of(standings)};
+    Tally tally;
+    for (const Standing& each : standings) tally.add(each, each.runs_as.has_value());
+    LibraryReport& report = verdict.report;
+    report.images = tally.runnable + tally.lacking;
+    report.runnable = tally.runnable;
+    report.ptx_bytes = ptx_bytes_of(standings);
+    if (tally.lacking == 0) return verdict;
+
+    report.missing_kernels = missing_kernels(standings);
+    const auto wants_driver = [](const Standing& each) { return !each.too_old.empty(); };
+    // A newer driver is the answer only for a GPU that the file was built for.
     if (const auto first = std::ranges::find_if(standings, wants_driver); first != standings.end()) {
-        const Error& refusal = first->refusal.value();
-        fail(Cause::driver_too_old,
-             fmt::format("{}\nthe driver is too old for {} of its {}", refusal.message(),
-                         std::ranges::count_if(standings, wants_driver), counted(report.images, "image")),
-             refusal.hint());
+        Tally upgraded;
+        for (const Standing& each : standings) upgraded.add(each, each.runs_as || wants_driver(each));
+        if (upgraded.is_built_for_it(strict)) {
+            report.error =
+                refusal_of(Cause::driver_too_old,
+                           fmt::format("{}\nthe driver is too old for {} of its {}", first->too_old,
+                                       std::ranges::count_if(standings, wants_driver), counted(report.images, "image")),
+                           verdict.reach, target, file.producer);
+            return verdict;
+        }
     }
     std::string message =
-        fmt::format("{}: {} of its {} no code for {}, so {} would be missing{}", images.front().name(), lacking,
-                    counted(report.images, "image") + (lacking == 1 ? " has" : " have"), target.describe(),
+        fmt::format("{}: {} of its {} no code for {}, so {} would be missing{}", file.name, tally.lacking,
+                    counted(report.images, "image") + (tally.lacking == 1 ? " has" : " have"), target.describe(),
                     counted(report.missing_kernels.size(), "kernel"), some_of(report.missing_kernels));
-    if (strict || (lacking >= report.runnable && !has_code_of_its_own(images, standings))) {
-        fail(Cause::wrong_architecture, message,
-             hint_to_target(images.front().data().producer, target.arch) +
-                 "; cuload inspect --summary lists what it was built for");
+    if (tally.is_built_for_it(strict)) {
+        report.warnings.push_back(std::move(message));
+    } else {
+        report.error = refusal_of(Cause::wrong_architecture, message, verdict.reach, target, file.producer);
     }
-    report.warnings.push_back(std::move(message));
+    return verdict;
+}
+
+Error refusal_of(Cause cause, std::string_view message, const Reach& reach, const Target& target, Producer producer) {
+    std::string hint = fmt::format("{}; or {}", hint_to_look_for(target.arch), hint_to_target(producer, target.arch));
+    if (cause == Cause::driver_too_old) {
+        const auto here = reach.find(target.arch.sm());
+        const bool known = here != reach.end() && here->second.driver > target.driver;
+        hint = fmt::format(
+            "upgrade {}, or look for a build of it made with CUDA {} or older; or rebuild it with that toolkit",
+            known ? fmt::format("to {} or later", describe_driver(here->second.driver)) : "the driver",
+            target.driver.value_or(Version{}).str());
+    }
+    return {cause, fmt::format("{}\n{}", message, describe(reach)), {.hint = hint}};
 }
 
 }  // namespace cuload::detail

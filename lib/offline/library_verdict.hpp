@@ -2,28 +2,30 @@
 
 #include <cuload/library.hpp>
 
+#include "image/reach.hpp"
 #include "target/compatibility.hpp"
 
 // Whether a library can load its own images. It hands them to the driver as they are, so nothing is repaired.
 
 namespace cuload::detail {
 
-/// How one image stands with a GPU and a driver.
-struct Standing {
-    /// False if it defines nothing, or is an input of a link whose result is there too.
-    bool counts = false;
-    /// The kind of entry that the driver would take.
-    std::optional<Format> runs_as{};
-    /// Why there is none.
-    std::optional<Error> refusal{};
-    /// Mangled.
-    std::vector<std::string> kernels{};
+/// What is kept of one file once its images are let go of.
+struct FileVerdict {
+    /// Without the notes on what was not verified.
+    LibraryReport report{};
+    Reach reach{};
+    /// Of the images that run: those which the driver compiles, and those which only the driver can read.
+    std::size_t from_ptx = 0;
+    std::size_t unread = 0;
+    /// Of a file that is only device code and has kernels: the same for each build of that code.
+    std::optional<Digest> kernels{};
 };
 
-Standing standing_of(const Image& image, const Target& target);
+/// Throws only where an image cannot be read.
+FileVerdict judge_file(const std::vector<Image>& images, const Target& target, bool strict,
+                       const ProgressCallback& progress);
 
-/// Fills in the counts, the missing kernels and the warnings, and throws a refusal.
-void judge_library(const std::vector<Image>& images, const std::vector<Standing>& standings, const Target& target,
-                   bool strict, LibraryReport& report);
+/// A refusal that says where the code does run, and what to do. `cause` is `wrong_architecture` or `driver_too_old`.
+Error refusal_of(Cause cause, std::string_view message, const Reach& reach, const Target& target, Producer producer);
 
 }  // namespace cuload::detail

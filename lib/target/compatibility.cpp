@@ -20,11 +20,12 @@ bool runs_on(Format kind, Arch built, Arch gpu) noexcept {
     return code <= device;
 }
 
+bool is_tegra(Arch gpu) noexcept {
+    const int sm = current_number(gpu);
+    return sm == 53 || sm == 62 || sm == 72 || sm == 87 || sm == 88 || sm == 110;
+}
+
 bool is_promised(Format kind, Arch built, Arch gpu) noexcept {
-    const auto is_tegra = [](Arch arch) {
-        const int sm = current_number(arch);
-        return sm == 53 || sm == 62 || sm == 72 || sm == 87 || sm == 88 || sm == 110;
-    };
     return kind != Format::cubin || built.sm() == 0 || current_number(built) == current_number(gpu) ||
            (!is_tegra(built) && !is_tegra(gpu));
 }

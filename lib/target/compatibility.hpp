@@ -19,7 +19,10 @@ struct Target {
 /// Whether code of this kind, built for `built`, runs on a GPU of architecture `gpu`.
 bool runs_on(Format kind, Arch built, Arch gpu) noexcept;
 
-/// Whether NVIDIA promises that. It does not for a cubin of another architecture where either is a Tegra's.
+bool is_tegra(Arch gpu) noexcept;
+
+/// Whether NVIDIA promises what `runs_on` says. It does not for a cubin of another architecture where either is a
+/// Tegra's.
 bool is_promised(Format kind, Arch built, Arch gpu) noexcept;
 
 /// What `runs_on` allows, in words: "runs only on sm_80 to sm_89".

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+
+#include "image/image_data.hpp"
+
+// Where code does run, for a refusal to say.
+
+namespace cuload::detail {
+
+inline constexpr Version first_driver_with_zstd{12, 4};
+
+/// Every architecture that a driver since CUDA 11 has known.
+inline constexpr int known_gpus[] = {35, 37, 50, 52, 53, 60,  61,  62,  70,  72,  75, 80,
+                                     86, 87, 88, 89, 90, 100, 103, 107, 110, 120, 121};
+
+/// What running on one GPU takes.
+struct Need {
+    Version driver{};
+    bool from_ptx = false;
+
+    /// For code that must run beside this.
+    void add(const Need& other);
+};
+
+/// By SM number.
+using Reach = std::map<int, Need>;
+
+/// The entry that is quickest to open. The image must have one.
+Image smallest_entry(const Image& image);
+
+/// The release that built an entry, as far as it tells.
+Version release_of(const Image& code);
+
+/// Told from the headers alone. Empty if the image has no code that is promised to run there.
+std::optional<Need> need_on(const Image& image, Arch gpu, Version built_by);
+
+Reach reach_of(const Image& image);
+
+/// "it runs on sm_80, sm_86, sm_89 with driver 525 (CUDA 12.0) or later".
+std::string describe(const Reach& reach);
+
+/// For someone who cannot rebuild: "look for a build of it for sm_120, made with CUDA 12.8 or later".
+std::string hint_to_look_for(Arch gpu);
+
+}  // namespace cuload::detail
