@@ -20,6 +20,8 @@ struct CheckOptions {
     Limits limits{};
     /// Those of the load that is being asked about. The four above may be set there or here.
     LoadOptions load{};
+    /// Judge for a machine that has the driver and no toolkit, as a customer's may.
+    bool driver_only = false;
 };
 
 struct Report {
@@ -33,6 +35,10 @@ struct Report {
     bool complete = true;
     /// Which compilers and linkers a load would run, and why: a line for each.
     std::vector<std::string> route{};
+    /// Their names alone, such as "ptxas 13.0". Empty for machine code.
+    std::vector<std::string> compiled_by{};
+    /// How much PTX must be compiled at the first start, at most.
+    std::size_t ptx_bytes = 0;
 
     bool ok() const noexcept { return !error.has_value(); }
 };

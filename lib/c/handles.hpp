@@ -27,6 +27,7 @@ struct cuload_options {
     std::optional<cuload::Version> driver{};
     std::vector<std::string> require{};
     bool all = false;
+    bool driver_only = false;
     /// Only where it was given.
     std::optional<int> standard{};
 };

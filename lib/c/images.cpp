@@ -23,8 +23,11 @@ template <class Judge>
 void judge_each_arch(const cuload_options* given_options, Judge judge) {
     const cuload_options& options = or_defaults(given_options);
     for (const std::optional<Arch> arch : each_arch(options)) {
-        const Report report = judge(CheckOptions{
-            .arch = arch, .driver = options.driver, .require = options.require, .load = options.plugin.load});
+        const Report report = judge(CheckOptions{.arch = arch,
+                                                 .driver = options.driver,
+                                                 .require = options.require,
+                                                 .load = options.plugin.load,
+                                                 .driver_only = options.driver_only});
         if (report.error) throw Error{*report.error};
     }
 }

@@ -87,6 +87,7 @@ constexpr Key keys[] = {
     {"driver",         [](auto& all, auto&, auto& value) { all.driver = parse_driver_version(value.text()); }},
     {"require",        [](auto& all, auto&, auto& value) { all.require.push_back(value.text()); }},
     {"all",            [](auto& all, auto&, auto& value) { all.all = value.flag(); }},
+    {"driver-only",    [](auto& all, auto&, auto& value) { all.driver_only = value.flag(); }},
     {"watch",          [](auto& all, auto&, auto& value) { all.plugin.watch = value.flag(); }},
     {"reset",          [](auto& all, auto&, auto& value) { all.plugin.reset.push_back(value.text()); }},
     {"detach-handles", [](auto& all, auto&, auto& value) { all.plugin.detach_handles = value.flag(); }},

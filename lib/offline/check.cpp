@@ -8,6 +8,7 @@
 #include "jit/prepare.hpp"
 #include "jit/run/lto_symbols.hpp"
 #include "offline/check_options.hpp"
+#include "offline/driver_cache.hpp"
 #include "support/error.hpp"
 
 namespace cuload {
@@ -72,6 +73,21 @@ void check_required(const std::vector<Image>& codes, const Image& result, const 
     }
 }
 
+void note_first_start(const std::vector<Image>& codes, const std::vector<Path>& files, const Target& target,
+                      Report& report) {
+    for (const Image& code : codes) report.ptx_bytes += code.format() == Format::ptx ? code.bytes().size() : 0;
+    // Large PTX that the cache knows is never read.
+    if (codes.empty()) report.ptx_bytes = static_cast<std::size_t>(Stamp::of(files.front().str()).size);
+    for (const std::string& step : report.route) {
+        std::string tool = tool_in(step);
+        if (!tool.empty() && std::ranges::count(report.compiled_by, tool) == 0)
+            report.compiled_by.push_back(std::move(tool));
+    }
+    if (report.compiled_by.empty() || !report.compiled_by.back().starts_with("the driver")) return;
+    if (auto warning = driver_cache_warning(report.ptx_bytes, target.arch))
+        report.warnings.push_back(*std::move(warning));
+}
+
 Report judge(const CheckOptions& options, Given given) {
     Report report;
     try {
@@ -80,13 +96,16 @@ Report judge(const CheckOptions& options, Given given) {
                         .target = target_for(options, report),
                         .options = load,
                         .prefer_lto = load.compile.output == Format::lto,
-                        .required = options.require};
+                        .required = options.require,
+                        .driver_only = options.driver_only};
+        const std::vector<Path> files = given.files;
         Preparation preparation{std::move(given), task};
         const Image result = std::get<Loadable>(preparation.first()).code;
         report.complete &= !result.data().record.unverified;
         report.warnings.insert(report.warnings.end(), result.warnings().begin(), result.warnings().end());
         report.log = result.log();
         report.route = result.data().record.route;
+        note_first_start(preparation.codes(), files, task.target, report);
         check_required(preparation.codes(), result, options.require, load.jit.cache, report);
     } catch (...) {
         report.error = current_error();

@@ -33,6 +33,7 @@ LoadOptions load_options(const CheckOptions& options) {
     merge(load.strict, options.strict, "strict");
     merge(load.image, options.image, "image");
     merge(load.limits, options.limits, "limits");
+    if (options.driver_only) load.jit.backend = Backend::driver;
     return load;
 }
 

@@ -7,6 +7,7 @@
 #include "image/select.hpp"
 #include "image/symbols/search.hpp"
 #include "offline/check_options.hpp"
+#include "offline/driver_cache.hpp"
 #include "offline/library_verdict.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -36,6 +37,8 @@ void check_required(const std::vector<Image>& images, const std::vector<std::str
 }
 
 void note_doubts(const FileVerdict& verdict, const Target& target, Report& notes) {
+    if (auto warning = driver_cache_warning(verdict.report.ptx_bytes, target.arch))
+        notes.warnings.push_back(*std::move(warning));
     if (verdict.from_ptx != 0) {
         note_unverified(notes, fmt::format("the instructions of the {} that the driver would compile from PTX",
                                            counted(verdict.from_ptx, "image")));
@@ -85,6 +88,7 @@ LibraryReport check_all(const Path& file, const CheckOptions& options, const Pro
     }
     LibraryReport& report = verdict.report;
     report.warnings.insert(report.warnings.end(), notes.warnings.begin(), notes.warnings.end());
+    if (verdict.from_ptx != 0) report.compiled_by = {"the driver"};
     report.complete = (report.complete && notes.complete) || !report.ok();
     return report;
 }

@@ -80,6 +80,8 @@ struct HeldFolder {
 HeldFolder make_temporary_folder(std::uint64_t room, bool (*suits)(std::string_view place));
 
 bool is_file(const std::string& path) noexcept;
+/// Whether this process may write in the folder or, if it is missing, create it.
+bool can_make_files_in(const std::string& folder);
 /// Without resolving links, so that a link which is pointed elsewhere is noticed.
 std::string absolute_path(std::string_view path);
 /// With every link resolved, as far as the path exists.

@@ -140,7 +140,7 @@ class Toolkits(Case):
 
     def test_check_says_its_route_for_each_architecture(self) -> None:
         arguments = ["check", KERNELS / "basic_elsewhere.fatbin", "--driver", "13.0", "--arch", "sm_90"]
-        self.assertRegex(self.call(TOOL, *arguments), r"route: ptxas of CUDA .* for sm_90a, as ")
+        self.assertRegex(self.call(TOOL, *arguments), r"^ok: loads on .*\ncompiled by: (the driver, checked with )?ptxas \d+\.\d+\n")
         report = self.report(*arguments, "--arch", "sm_86", status=1)
         self.assertEqual(report["cause"], "wrong_architecture")
         self.assertEqual([(each["arch"], each["ok"]) for each in report["results"]], [("sm_90", True), ("sm_86", False)])

@@ -1,4 +1,5 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -10,29 +11,38 @@ namespace cli {
 namespace {
 
 std::string verdict(const CheckFlags& flags, std::optional<cuload::Arch> arch) {
-    return fmt::format("loads on {}{}", arch ? arch->str() : "this machine's GPU",
-                       flags.driver ? " with a CUDA " + flags.driver->str() + " driver" : "");
+    return fmt::format("loads on {}{}{}", arch ? arch->str() : "this machine's GPU",
+                       flags.driver ? " with a CUDA " + flags.driver->str() + " driver" : "",
+                       flags.driver_only ? " and no toolkit" : "");
 }
 
 Json to_json(const cuload::Report& report, const std::string& message) {
     Json object = report.error ? failure_json(*report.error, report.warnings)
                                : Json{{"ok", true}, {"cause", nullptr},  {"message", message},
                                       {"hint", ""}, {"log", report.log}, {"warnings", report.warnings}};
-    object.update({{"complete", report.complete}, {"route", report.route}});
+    object.update({{"complete", report.complete},
+                   {"route", report.route},
+                   {"compiled_by", report.compiled_by},
+                   {"ptx_bytes", report.ptx_bytes}});
     return object;
 }
 
 void print_text(const cuload::Report& report, const std::string& message) {
     if (report.error) return print_failure(*report.error, report.warnings, Style::text);
-    print_warnings(report.warnings);
-    for (const std::string& step : report.route) fmt::print("route: {}\n", step);
     fmt::print("ok: {}{}\n", message, report.complete ? "" : ", as far as can be verified here");
+    if (!report.compiled_by.empty()) fmt::print("compiled by: {}\n", fmt::join(report.compiled_by, ", then "));
+    if (report.ptx_bytes != 0)
+        fmt::print("first start: up to {} of PTX must be compiled\n", describe_size(report.ptx_bytes));
+    print_warnings(report.warnings);
 }
 
 /// Prints it too, unless it is for JSON.
 Json judge(const CheckFlags& flags, std::optional<cuload::Arch> arch, Style style) {
-    const cuload::CheckOptions options{
-        .arch = arch, .driver = flags.driver, .require = flags.require, .load = flags.inputs.load};
+    const cuload::CheckOptions options{.arch = arch,
+                                       .driver = flags.driver,
+                                       .require = flags.require,
+                                       .load = flags.inputs.load,
+                                       .driver_only = flags.driver_only};
     std::string message = verdict(flags, arch);
     if (!flags.all) {
         const cuload::Report report = cuload::check(flags.inputs.paths(), options);

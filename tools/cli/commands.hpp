@@ -43,6 +43,7 @@ struct CheckFlags {
     std::optional<cuload::Version> driver;
     std::vector<std::string> require;
     bool all = false;
+    bool driver_only = false;
 };
 
 struct ExtractFlags {

@@ -171,6 +171,7 @@ void add_readers(CLI::App& app, Flags& flags) {
         "The driver to judge for, as 13.0 or 580; by default this machine's")
         ->type_name("VERSION")
         ->expected(1);
+    check.add_flag("--driver-only", flags.check.driver_only, "Judge for a machine that has no toolkit");
     add_list(check, "--require", flags.check.require, "A kernel, variable or function that must be there")
         ->type_name("NAME");
     add_compiling(check, flags.check.inputs);

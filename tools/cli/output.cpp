@@ -28,14 +28,16 @@ void print_json(const Json& object) {
 
 void print_warnings(const std::vector<std::string>& warnings) {
     constexpr int yellow = 33;
+    std::fflush(stdout);  // so that the two keep their order in one file
     for (const std::string& warning : warnings) fmt::print(stderr, "{} {}\n", label("warning", yellow), warning);
 }
 
 void print_failure(const cuload::Error& error, const std::vector<std::string>& warnings, Style style) {
     constexpr int red = 31;
     if (style == Style::json) return print_json(failure_json(error, warnings));
-    print_warnings(warnings);
+    std::fflush(stdout);
     fmt::print(stderr, "{} {}\n", label("error", red), error.what());
+    print_warnings(warnings);
 }
 
 Json failure_json(const cuload::Error& error, const std::vector<std::string>& warnings) {

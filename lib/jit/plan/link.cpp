@@ -102,12 +102,16 @@ private:
         return step;
     }
 
+    std::string stand_in() {
+        stands_in_ = true;
+        return "a load would use the driver's linker";
+    }
+
     /// Returns why nvJitLink must do it instead, or nothing.
     std::string add_driver_link() {
         const bool forced = task_.options.jit.backend == Backend::driver;
         const std::optional<Tools::LocalDriver> driver = tools_.driver();
-        if (task_.goal == Goal::check && (!driver || driver->release != task_.target.driver))
-            return "it stands in for the driver's linker";
+        if (task_.goal == Goal::check && (!driver || driver->release != task_.target.driver)) return stand_in();
         if (!driver && forced)
             fail(Cause::no_driver, fmt::format("linking {} needs the driver that was asked for", name()),
                  "leave the backend automatic");
@@ -148,6 +152,11 @@ private:
             return;
         }
         Step& step = add(Action::nvjitlink, *release, std::move(why));
+        step.stands_in = stands_in_;
+        if (const InputFacts* const newer =
+                task_.driver_only && task_.target.driver ? newer_than(*task_.target.driver) : nullptr)
+            step.leave_unverified(
+                fmt::format("that the driver's linker takes {}, which a later toolkit built", newer->name));
         if (lto_) step.flags.emplace_back("-lto");
         const auto is_lto = [](const InputFacts& input) { return input.kind == Kind::lto; };
         if (task_.goal == Goal::check && lto_ && !std::ranges::all_of(inputs_, is_lto) &&
@@ -182,6 +191,7 @@ private:
     const Task& task_;
     const Tools& tools_;
     bool lto_;
+    bool stands_in_ = false;
     Route route_{{}, true};
 };
 

@@ -6,6 +6,7 @@
 #include "image/select.hpp"
 #include "jit/plan/rules.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 #include "target/abilities.hpp"
 #include "target/releases.hpp"
 
@@ -42,6 +43,11 @@ Route plan_finished(const InputFacts& code, const Task& task) {
 Route plan(std::span<const InputFacts> inputs, const Task& task, const Tools& tools) {
     validate(task.options.jit);
     const InputFacts& first = inputs.front();
+    for (const InputFacts& input : inputs) {
+        if (task.driver_only && input.kind == Kind::source) refuse_for_driver_only(input.name, "is source");
+        if (task.driver_only && input.kind == Kind::lto)
+            refuse_for_driver_only(input.name, "has only LTO-IR for this GPU");
+    }
     if (first.kind == Kind::source) return plan_source(first, task, tools);
     if (inputs.size() > 1 || task.always_link || task.prefer_lto || first.needs_link || first.kind == Kind::lto)
         return plan_link(inputs, task, tools);
@@ -117,11 +123,20 @@ std::string Step::describe() const {
                                           "nvJitLink",
                                           "the PTX beside the cubins"};
     std::string text{tools[static_cast<std::size_t>(action)]};
+    if (stands_in && action == Action::use_as_is) return fmt::format("the driver, as {}", why);
+    if (stands_in) text.insert(0, "the driver, checked with ");
     if (action != Action::use_as_is && action != Action::take_ptx && release != Version{})
         text += " of CUDA " + release.str();
     if (arch.sm() != 0) text += " for " + arch.str();
     if (output != Format::cubin) text += output == Format::ptx ? ", to PTX" : ", to LTO-IR";
     return fmt::format("{}, as {}", text, why);
+}
+
+std::string tool_in(std::string_view description) {
+    if (starts_with_any(description, {"no compiler", "the PTX beside"})) return {};
+    const std::string_view tool =
+        description.substr(0, std::min(description.find(" for sm_"), description.find(", as ")));
+    return replace_all(tool, " of CUDA ", " ");
 }
 
 bool knows_gpu(Version toolkit, Arch gpu) noexcept {
@@ -170,6 +185,12 @@ void fit_ptx(Step& step, std::span<const InputFacts> inputs, const Task& task) {
         // If it then fails, it is the toolkit here that is too old, and not the driver that is being asked about.
         if (task.goal != Goal::build) step.excused.push_back(Cause::driver_too_old);
     }
+}
+
+void refuse_for_driver_only(std::string_view name, std::string_view why) {
+    fail(Cause::no_toolkit,
+         fmt::format("{} {}, so it takes a toolkit, which a machine with only the driver lacks", name, why),
+         "ship what cuload build makes of it, or ship NVIDIA's compiler libraries beside it");
 }
 
 std::string unverified_warning(std::string_view what) { return fmt::format("not verified: {}", what); }

@@ -97,11 +97,16 @@ struct Step {
     bool wary = false;
     /// It leaves part of a check undone, as one of its warnings says.
     bool unverified = false;
+    /// A check runs it where a load would use the driver.
+    bool stands_in = false;
 
     void leave_unverified(std::string_view what);
     /// "ptxas 13.0 for sm_90a, as it is of the driver's own release".
     std::string describe() const;
 };
+
+/// From what `Step::describe` gave, the tool alone: "ptxas 13.0". Empty if none runs.
+std::string tool_in(std::string_view description);
 
 /// The first step that succeeds gives the result; the others are its fallbacks.
 struct Route {
@@ -124,6 +129,9 @@ std::vector<std::string> idle_options(std::span<const InputFacts> inputs, const 
 
 /// The warning for a source that `on_demand_source` cannot help.
 std::string optimised_whole_warning(std::string_view name, std::string_view reason);
+
+/// For a check under `driver_only`. `why` follows the name: "is source".
+[[noreturn]] void refuse_for_driver_only(std::string_view name, std::string_view why);
 
 /// The warning for what a check could not verify.
 std::string unverified_warning(std::string_view what);

@@ -80,6 +80,7 @@ private:
 
     std::string reason_for_driver(bool after_ptxas) const {
         if (after_ptxas) return "ptxas could not do it";
+        if (task_.driver_only) return "there is no toolkit";
         if (task_.options.jit.backend == Backend::driver) return "it was asked for";
         return release_ ? "the toolkit is of another release" : "there is no ptxas";
     }
@@ -124,12 +125,13 @@ private:
     void add_verification(std::string_view why_driver, bool by_driver) {
         const Arch nearest{std::max(task_.target.arch.sm(), release_ ? abilities_of(*release_).oldest_sm : 0)};
         if (by_driver && release_ && knows_gpu(*release_, nearest)) {
-            add(Action::ptxas, *release_, assembly_arch(ptx_, task_, *release_), ptx_.bytes,
-                fmt::format("it stands in for the driver's compiler, which a load would use as {}", why_driver))
-                .excused.push_back(Cause::no_toolkit);
+            Step& step = add(Action::ptxas, *release_, assembly_arch(ptx_, task_, *release_), ptx_.bytes, why_driver);
+            step.stands_in = true;
+            step.excused.push_back(Cause::no_toolkit);
         }
         Step& last = route_.steps.emplace_back();
-        last.why = fmt::format("a load would use the driver's compiler: {}", why_driver);
+        last.why = why_driver;
+        last.stands_in = true;
         fit_ptx(last, {&ptx_, 1}, task_);
         last.leave_unverified(fmt::format("the instructions in {}, as no PTX compiler here can judge them for {}",
                                           ptx_.name, task_.target.arch.str()));

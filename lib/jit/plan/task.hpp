@@ -53,6 +53,8 @@ struct Task {
     bool wants_types = options.compile.types.value_or(false);
     /// This is the compile that tells them.
     bool types_only = false;
+    /// A check for a machine with no toolkit.
+    bool driver_only = false;
     /// Settled where the task is made, so that a plan need not ask the system.
     unsigned threads = thread_count(options.jit.threads);
     bool has_every_core = threads == usable_cpus();

@@ -75,7 +75,8 @@ std::optional<Digest> request_key(const Digest& text, std::string_view name, con
     Hasher key = cache_key("ptxas");
     key.add(text).add(name).add(identity_of(toolkit().ptxas)).add(static_cast<int>(task.goal));
     key.add(task.target.arch.str()).add(task.target.driver.value_or(Version{}).str());
-    key.add(options.per_kernel ? 1 : 0).add(options.strict ? 1 : 0);
+    key.add(options.per_kernel ? 1 : 0).add(options.strict ? 1 : 0).add(task.driver_only ? 1 : 0);
+    key.add(static_cast<int>(options.jit.backend));
     key.add(task.background && loads_eagerly(driver()) ? 1 : 0);
     add_to_key(key, options.jit);
     add_to_key(key, limits);

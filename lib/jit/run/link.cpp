@@ -41,7 +41,10 @@ Link::Link(std::span<const Image> codes, const Task& task) : task_{task}, codes_
         units_.push_back({code, listing_of(code, codes_.size() == 1, task.options.jit.cache)});
         if (code.format() == Format::ptx) check_ptx_limits(code, task.target);
     }
-    if (needs_device_runtime(units_)) runtime_ = device_runtime(task.target, name_);
+    if (needs_device_runtime(units_)) {
+        if (task.driver_only) refuse_for_driver_only(name_, "must be linked with the device runtime");
+        runtime_ = device_runtime(task.target, name_);
+    }
     warnings_ = check_link_symbols(units_, runtime_ ? runtime_->code.symbols() : Symbols{});
     check_constant_limit(codes_, name_);
 }

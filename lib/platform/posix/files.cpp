@@ -173,6 +173,13 @@ bool is_file(const std::string& path) noexcept {
     return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
 }
 
+bool can_make_files_in(const std::string& folder) {
+    if (::access((folder + '/').c_str(), W_OK | X_OK) == 0) return true;
+    const bool missing = errno == ENOENT;
+    const std::string parent = std::filesystem::path{absolute_path(folder)}.parent_path();
+    return missing && parent != folder && can_make_files_in(parent);
+}
+
 std::string absolute_path(std::string_view path) {
     namespace fs = std::filesystem;
     std::error_code ignored;
