@@ -8,7 +8,8 @@
 
 namespace cuload {
 
-/// Is told how many of how many images are done. It is called from any thread, but from one at a time.
+/// Is told how many of how many images are done, or for a folder how many bytes. It is called from any thread, but from
+/// one at a time.
 using ProgressCallback = Callback<void(std::size_t done, std::size_t total)>;
 
 /// All the entries of one kind and architecture.
@@ -22,6 +23,22 @@ struct ArchSummary {
 
 /// In the order of kind and architecture. It decompresses nothing.
 CULOAD_API std::vector<ArchSummary> summarise(const std::vector<Image>& images);
+
+/// One file of a folder.
+struct FileSummary {
+    /// Its path within the folder.
+    std::string name{};
+    std::size_t images = 0;
+    /// Of the images, as they are stored.
+    std::size_t bytes = 0;
+    std::vector<ArchSummary> architectures{};
+    /// Why it could not be read.
+    std::optional<Error> error{};
+};
+
+/// The files with device code in a folder and those below it, which are read one at a time.
+[[nodiscard]] CULOAD_API std::vector<FileSummary> summarise_folder(const Path& folder, const Limits& limits = {},
+                                                                   const ProgressCallback& progress = {});
 
 /// Where one symbol is.
 struct Sighting {
@@ -55,11 +72,14 @@ struct LibraryReport : Report {
     std::size_t runnable = 0;
     /// The kernels that only the others have.
     std::vector<std::string> missing_kernels{};
+    /// Of a folder: how many files have device code, and the paths within it of those that are refused.
+    std::size_t files = 0;
+    std::vector<std::string> files_at_fault{};
 };
 
 /// One verdict on whether a library or a program can load its own code there. Images that lack the GPU are a warning
 /// where the rest show that it was built for that GPU, and a refusal otherwise or under `strict`. Nothing is compiled
-/// or linked, and undefined symbols are left for the library to supply.
+/// or linked, and undefined symbols are left for the library to supply. Of a folder, every file below it is judged.
 [[nodiscard]] CULOAD_API LibraryReport check_all(const Path& file, const CheckOptions& options = {},
                                                  const ProgressCallback& progress = {});
 

@@ -8,7 +8,8 @@
 #include "image/symbols/search.hpp"
 #include "offline/check_options.hpp"
 #include "offline/driver_cache.hpp"
-#include "offline/library_verdict.hpp"
+#include "offline/folder.hpp"
+#include "offline/folder_verdict.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -18,22 +19,18 @@ using namespace detail;
 
 namespace {
 
-void check_required(const std::vector<Image>& images, const std::vector<std::string>& names, const Target& target) {
-    for (const std::string& name : names) {
-        const std::vector<Sighting> sightings = find_in(images, name);
-        if (sightings.empty()) image_named_by(images, {&name, 1}, target.arch);  // which explains the miss
-        const auto runs = [&](const Sighting& sighting) {
-            return !inputs_to_relink(images[sighting.image], target.arch).empty() ||
-                   std::ranges::any_of(sighting.entries, [&](std::size_t index) {
-                       const Entry& entry = images[sighting.image].entries()[index];
-                       return runs_on(entry.kind, entry.arch, target.arch);
-                   });
-        };
-        if (std::ranges::any_of(sightings, runs)) continue;
-        fail(Cause::wrong_architecture,
-             fmt::format("{} has {}, but not for {}", images.front().name(), name, target.describe()),
-             "cuload inspect --find lists the architectures that have it");
+FileVerdict judge_one_file(const Path& file, const Target& target, const LoadOptions& options,
+                           const std::vector<std::string>& require, const ProgressCallback& progress) {
+    const std::vector<Image> images = options.image
+                                          ? std::vector{Image::from_file(file, {options.image, options.limits})}
+                                          : Image::all_from_file(file, options.limits);
+    FileVerdict verdict = judge_file(images, target, options.strict, progress);
+    for (const std::string& name : require) {
+        const Presence presence = verdict.report.ok() ? presence_of(name, images, target.arch) : Presence::runs;
+        if (presence == Presence::absent) image_named_by(images, {&name, 1}, target.arch);  // which explains the miss
+        if (presence != Presence::runs) verdict.report.error = only_elsewhere(images.front().name(), name, target);
     }
+    return verdict;
 }
 
 void note_doubts(const FileVerdict& verdict, const Target& target, Report& notes) {
@@ -77,11 +74,8 @@ LibraryReport check_all(const Path& file, const CheckOptions& options, const Pro
     try {
         const LoadOptions load = load_options(options);
         const Target target = target_for(options, notes);
-        const std::vector<Image> images = load.image ? std::vector{Image::from_file(file, {load.image, load.limits})}
-                                                     : Image::all_from_file(file, load.limits);
-        check_target(target, images.front().name(), Loader::itself);
-        verdict = judge_file(images, target, load.strict, progress);
-        if (verdict.report.ok()) check_required(images, options.require, target);
+        check_target(target, printable_line(file.str()), Loader::itself);
+        verdict = (is_folder(file) ? judge_folder : judge_one_file)(file, target, load, options.require, progress);
         if (verdict.report.ok()) note_doubts(verdict, target, notes);
     } catch (...) {
         verdict.report.error = current_error();

@@ -215,6 +215,24 @@ FileVerdict judge_file(const std::vector<Image>& images, const Target& target, b
     return verdict;
 }
 
+Presence presence_of(std::string_view symbol, const std::vector<Image>& images, Arch gpu) {
+    const std::vector<Sighting> sightings = find_in(images, symbol);
+    const auto runs = [&](const Sighting& sighting) {
+        const Image& image = images[sighting.image];
+        return !inputs_to_relink(image, gpu).empty() || std::ranges::any_of(sighting.entries, [&](std::size_t index) {
+            return runs_on(image.entries()[index].kind, image.entries()[index].arch, gpu);
+        });
+    };
+    if (sightings.empty()) return Presence::absent;
+    return std::ranges::any_of(sightings, runs) ? Presence::runs : Presence::elsewhere;
+}
+
+Error only_elsewhere(std::string_view name, std::string_view symbol, const Target& target) {
+    return {Cause::wrong_architecture,
+            fmt::format("{} has {}, but not for {}", name, symbol, target.describe()),
+            {.hint = "cuload inspect --find lists the architectures that have it"}};
+}
+
 Error refusal_of(Cause cause, std::string_view message, const Reach& reach, const Target& target, Producer producer) {
     std::string hint = fmt::format("{}; or {}", hint_to_look_for(target.arch), hint_to_target(producer, target.arch));
     if (cause == Cause::driver_too_old) {

@@ -25,6 +25,12 @@ struct FileVerdict {
 FileVerdict judge_file(const std::vector<Image>& images, const Target& target, bool strict,
                        const ProgressCallback& progress);
 
+enum class Presence { absent, elsewhere, runs };
+
+/// Whether the images have a symbol, and have it for this GPU.
+Presence presence_of(std::string_view symbol, const std::vector<Image>& images, Arch gpu);
+Error only_elsewhere(std::string_view name, std::string_view symbol, const Target& target);
+
 /// A refusal that says where the code does run, and what to do. `cause` is `wrong_architecture` or `driver_too_old`.
 Error refusal_of(Cause cause, std::string_view message, const Reach& reach, const Target& target, Producer producer);
 

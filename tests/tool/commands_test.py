@@ -112,7 +112,7 @@ class Usage(Case):
 
     def test_a_file_that_cannot_be_read_is_named(self) -> None:
         self.assert_refused(["inspect", "absent.ptx"], "io", "absent.ptx")
-        self.assert_refused(["inspect", self.folder], "io", str(self.folder))
+        self.assert_refused(["extract", self.folder, "-o", "k.cubin"], "io", str(self.folder))
 
     def test_doctor_shows_what_was_found(self) -> None:
         report = self.report("doctor")

@@ -14,6 +14,7 @@
 #include "image/symbols/search.hpp"
 #include "support/encoding.hpp"
 #include "support/error.hpp"
+#include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
@@ -204,6 +205,21 @@ bool starts_like_image(const Blob& start) {
     const std::string_view text = decoded.text();
     if (encoding.empty() && text.substr(0, 64).find('\0') != npos) return true;
     return starts_with_any(text, {archive_magic, "version https://git-lfs"}) || ptx::Lexer{text}.peek() == ".version";
+}
+
+Signature signature_of(const std::string& path) {
+    Blob start = read_start(path, std::size_t{4} << 10).value_or(Blob{});
+    // No less than a whole block of zstd can be decompressed.
+    if (start.text().starts_with(zstd_magic))
+        start = Blob::copy_of(decompress_start(read_start(path, std::size_t{256} << 10).value_or(Blob{}).bytes()));
+    const std::string_view text = start.text();
+    if (text.empty() || text.starts_with("version https://git-lfs")) return Signature::placeholder;
+    const Blob words = Blob::copy_of(text.substr(0, text.find('\0')));
+    const bool is_code =
+        starts_with_any(text, {elf_magic, fatbin_magic, archive_magic, lto_magic, offload_magic, tile_magic}) ||
+        is_windows_file(start.bytes()) || without_checksum(start) ||
+        (ptx::Lexer{words.text()}.peek() == ".version" && contains(text, ".target"));
+    return is_code ? Signature::code : Signature::other;
 }
 
 std::vector<Image> significant_images(const std::vector<Image>& images) {

@@ -10,6 +10,17 @@ std::vector<Image> read_images(const Blob& given, std::string_view raw_name, con
 /// Whether a file that starts so cannot be source code, though it may be a damaged image.
 bool starts_like_image(const Blob& start);
 
+enum class Signature {
+    other,
+    /// An image, or a host file that may hold some.
+    code,
+    /// An empty file, or a git-lfs pointer.
+    placeholder,
+};
+
+/// By the start of a file alone.
+Signature signature_of(const std::string& path);
+
 /// The one image that the data holds, or the one that `options` chooses.
 Image read_image(const Blob& blob, std::string_view name, const ReadOptions& options);
 

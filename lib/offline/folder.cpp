@@ -1,0 +1,188 @@
+#include "offline/folder.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <filesystem>
+#include <set>
+
+#include "image/formats/image_file.hpp"
+#include "image/formats/read.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "support/text.hpp"
+
+namespace cuload {
+namespace detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool ends_with_any(std::string_view name, std::initializer_list<std::string_view> endings) {
+    return std::ranges::any_of(endings, [&](std::string_view ending) { return name.ends_with(ending); });
+}
+
+bool is_named_like_image(std::string_view name) {
+    if (name.ends_with(".zst")) name.remove_suffix(4);
+    return ends_with_any(name, {".ptx", ".cubin", ".fatbin", ".ltoir", ".tilebc"});
+}
+
+bool is_named_like_library(std::string_view name) {
+    return ends_with_any(name, {".so", ".dll", ".pyd", ".exe"}) || contains(name, ".so.");
+}
+
+bool is_named_like_archive(std::string_view name) {
+    if (ends_with_any(name, {".whl", ".zip", ".jar", ".nupkg", ".conda", ".deb", ".rpm", ".7z", ".tar", ".tgz"}))
+        return true;
+    const std::string_view inner = name.substr(0, name.rfind('.'));
+    return contains(name, ".tar.") || (ends_with_any(name, {".gz", ".xz", ".bz2", ".lz4"}) &&
+                                       (is_named_like_image(inner) || inner.ends_with(".so")));
+}
+
+struct Candidate {
+    std::string name;
+    std::size_t bytes = 0;
+    /// Its name promises code, so that it is at fault if it turns out to be something else.
+    bool must_be_code = false;
+    std::optional<Error> error{};
+};
+
+/// Follows links, and takes what several lead to once.
+class Listing {
+public:
+    Listing(const Path& folder, const Limits& limits)
+        : root_{folder.str()}, name_{name_of_folder(folder)}, limits_{limits} {
+        seen_.insert(real_path(root_));
+        add_folder({}, 1);
+        // Links come last, so that a file goes by its own name.
+        for (; !links_.empty(); links_.pop_front()) add(links_.front(), 1);
+        std::ranges::sort(files, {}, &Candidate::name);
+    }
+
+    std::vector<Candidate> files;
+    std::vector<std::string> archives;
+
+private:
+    void add_folder(const fs::path& within, std::size_t depth) {
+        enforce_limit(depth, limits_.nesting, name_, "the nesting of folders", "nesting");
+        std::set<fs::path> names;
+        std::error_code error;
+        for (fs::directory_iterator at{root_ / within, error}; !error && at != fs::directory_iterator{};
+             at.increment(error))
+            names.insert(within / at->path().filename());
+        if (error) add_unreadable(within.empty() ? "." : within, error);
+        for (const fs::path& name : names) {
+            enforce_limit(++count_, limits_.entries, name_, "the number of files", "entries");
+            if (fs::is_symlink(root_ / name, error)) {
+                links_.push_back(name);
+            } else {
+                add(name, depth + 1);
+            }
+        }
+    }
+
+    void add(const fs::path& name, std::size_t depth) {
+        const std::string path = root_ / name;
+        std::error_code error;
+        const fs::file_status status = fs::status(path, error);
+        if (error == std::errc::permission_denied) return add_unreadable(name, error);
+        const std::string real = real_path(path);
+        // A link to a folder above would bring in all that lies beside this one.
+        const bool leads_up = (real_path(root_) + '/').starts_with(real == "/" ? real : real + '/');
+        if (leads_up || !seen_.insert(real).second) return;
+        if (fs::is_directory(status)) return add_folder(name, depth);
+        if (!fs::is_regular_file(status)) return;
+
+        if (!Descriptor::open(path, &error)) return add_unreadable(name, error);
+        const std::string file = name.filename();
+        const Signature signature = signature_of(path);
+        const bool must_be_code =
+            is_named_like_image(file) || (signature == Signature::placeholder && is_named_like_library(file));
+        if (must_be_code || signature == Signature::code) {
+            files.push_back({name, static_cast<std::size_t>(Stamp::of(path).size), must_be_code});
+        } else if (is_named_like_archive(file)) {
+            archives.push_back(printable_line(name.native()));
+        }
+    }
+
+    void add_unreadable(const fs::path& name, std::error_code error) {
+        files.push_back({.name = name,
+                         .error = Error{Cause::io,
+                                        fmt::format("cannot read {}: {}", name.native(), error.message()),
+                                        {.hint = "check its permissions"}}});
+    }
+
+    fs::path root_;
+    std::string name_;
+    Limits limits_;
+    std::set<std::string> seen_;
+    std::deque<fs::path> links_;
+    std::size_t count_ = 0;
+};
+
+}  // namespace
+
+bool is_folder(const Path& path) {
+    std::error_code ignored;
+    return fs::is_directory(path.str(), ignored);
+}
+
+std::string name_of_folder(const Path& folder) { return printable_line(file_name(real_path(folder.str()))); }
+
+std::vector<std::string> for_each_file_in(const Path& folder, const Limits& limits, const ProgressCallback& progress,
+                                          const std::function<void(FolderFile&)>& visit) {
+    Listing listing{folder, limits};
+    std::size_t total = 0;
+    for (const Candidate& each : listing.files) total += each.bytes;
+    std::size_t done = 0;
+    for (const Candidate& each : listing.files) {
+        FolderFile file{.name = printable_line(each.name), .error = each.error};
+        if (progress)
+            file.progress = [&](std::size_t image, std::size_t images) {
+                progress(done + (each.bytes - 1) / images * image, total);
+            };
+        try {
+            if (!file.error)
+                file.images = read_images(read_image_file(folder.str() + '/' + each.name, limits), each.name, limits);
+        } catch (const Error& error) {
+            // Most libraries and programs have no device code.
+            if (each.must_be_code || error.cause() != Cause::not_an_image) file.error = error;
+        }
+        if (file.error || !file.images.empty()) visit(file);
+        done += each.bytes;
+        if (progress) progress(done, total);
+    }
+    return std::move(listing.archives);
+}
+
+void refuse_empty_folder(const Path& folder, const std::vector<std::string>& archives) {
+    fail(Cause::not_an_image, fmt::format("no file in {} has CUDA device code", name_of_folder(folder)),
+         archives.empty()
+             ? "it may be a build for the CPU, or get its kernels from another package or by compiling them at run time"
+             : fmt::format("archives within it are not opened, such as {}; give that by itself, or unpack it",
+                           archives.front()));
+}
+
+}  // namespace detail
+
+using namespace detail;
+
+std::vector<FileSummary> summarise_folder(const Path& folder, const Limits& limits, const ProgressCallback& progress) {
+    if (!is_folder(folder))
+        fail(Cause::io, fmt::format("{} is not a folder", folder.str()), "summarise takes the images of one file");
+    std::vector<FileSummary> all;
+    const std::vector<std::string> archives = for_each_file_in(folder, limits, progress, [&](FolderFile& file) {
+        FileSummary& summary =
+            all.emplace_back(FileSummary{file.name, file.images.size(), 0, summarise(file.images), file.error});
+        for (const Image& image : file.images) summary.bytes += image.bytes().size();
+    });
+    if (all.empty()) refuse_empty_folder(folder, archives);
+    for (const std::string& archive : archives) {
+        all.push_back({.name = archive,
+                       .error = Error{Cause::not_an_image,
+                                      archive + " is an archive, which is not opened",
+                                      {.hint = "give it by itself, or unpack it"}}});
+    }
+    return all;
+}
+
+}  // namespace cuload

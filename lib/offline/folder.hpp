@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cuload/library.hpp>
+#include <functional>
+
+namespace cuload::detail {
+
+bool is_folder(const Path& path);
+
+/// A file that has device code, or should have and cannot be read.
+struct FolderFile {
+    /// Its path within the folder.
+    std::string name{};
+    std::vector<Image> images{};
+    std::optional<Error> error{};
+    /// To be told how many of its images are done.
+    ProgressCallback progress{};
+};
+
+/// Visits each such file below the folder once, in the order of their names. Returns the archives that were not opened.
+std::vector<std::string> for_each_file_in(const Path& folder, const Limits& limits, const ProgressCallback& progress,
+                                          const std::function<void(FolderFile&)>& visit);
+
+/// What messages call the folder.
+std::string name_of_folder(const Path& folder);
+
+[[noreturn]] void refuse_empty_folder(const Path& folder, const std::vector<std::string>& archives);
+
+}  // namespace cuload::detail

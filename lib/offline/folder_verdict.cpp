@@ -1,0 +1,160 @@
+#include "offline/folder_verdict.hpp"
+
+#include <algorithm>
+
+#include "offline/check_options.hpp"
+#include "offline/folder.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+
+namespace cuload::detail {
+namespace {
+
+constexpr std::size_t most_listed = 12;
+
+struct Judged : FileVerdict {
+    std::string name;
+    Producer producer = Producer::nvcc;
+
+    bool is_refused_for(Cause cause) const { return report.error && report.error->cause() == cause; }
+    bool is_unreadable() const {
+        return report.error && !is_refused_for(Cause::wrong_architecture) && !is_refused_for(Cause::driver_too_old);
+    }
+};
+
+std::string first_line(std::string_view text) { return std::string{text.substr(0, text.find('\n'))}; }
+
+/// A program such as Cycles ships a file for each GPU, and picks one. Such a group is judged by its best file.
+void keep_best_builds(std::vector<Judged>& files, bool strict) {
+    const auto merit = [](const Judged& file) {
+        return std::tuple{file.report.ok(), file.is_refused_for(Cause::driver_too_old), file.from_ptx == 0};
+    };
+    std::vector<Judged> kept;
+    std::map<std::string, std::size_t> places;
+    for (Judged& file : files) {
+        const std::size_t place =
+            file.kernels && !strict ? places.try_emplace(file.kernels->hex(), kept.size()).first->second : kept.size();
+        if (place == kept.size()) {
+            kept.push_back(std::move(file));
+            continue;
+        }
+        Judged& best = kept[place];
+        if (merit(file) > merit(best)) std::swap(file, best);
+        for (const auto& [sm, need] : file.reach) {
+            Need& known = best.reach.try_emplace(sm, need).first->second;
+            if (std::pair{need.from_ptx, need.driver} < std::pair{known.from_ptx, known.driver}) known = need;
+        }
+        best.report.files += file.report.files;
+    }
+    files = std::move(kept);
+}
+
+/// Where every file runs.
+Reach common_reach(const std::vector<Judged>& files) {
+    Reach common;
+    for (const int sm : known_gpus) {
+        if (!std::ranges::all_of(files, [&](const Judged& file) { return file.reach.contains(sm); })) continue;
+        for (const Judged& file : files) common[sm].add(file.reach.at(sm));
+    }
+    return common;
+}
+
+Error refusal_for(const std::string& folder, const std::vector<Judged>& files, std::size_t count,
+                  const Target& target) {
+    std::vector<const Judged*> refused;
+    for (const Judged& file : files) {
+        if (file.report.error) refused.push_back(&file);
+    }
+    // A sound copy comes before another build, and another build before a newer driver, which would not be enough.
+    std::ranges::sort(refused, {}, [](const Judged* file) {
+        return std::tuple{!file->is_unreadable(), file->is_refused_for(Cause::driver_too_old), file};
+    });
+    const Judged& worst = *refused.front();
+    const Error& error = worst.report.error.value();
+    std::string message =
+        fmt::format("{}: {} of its {} with device code cannot {}", folder, refused.size(), counted(count, "file"),
+                    worst.is_unreadable() ? "be used" : "run on " + target.describe());
+    message += listed(refused, most_listed,
+                      [](const Judged* file) { return first_line(file->report.error.value().message()); });
+    if (refused.size() > most_listed) message += fmt::format("\n  and {} more", refused.size() - most_listed);
+    if (worst.is_unreadable()) return {error.cause(), message, {.hint = error.hint()}};
+    return refusal_of(error.cause(), message, common_reach(files), target, worst.producer);
+}
+
+FileVerdict add_up(const std::vector<Judged>& files) {
+    FileVerdict all;
+    LibraryReport& sum = all.report;
+    for (const Judged& file : files) {
+        const LibraryReport& report = file.report;
+        sum.files += report.files;
+        sum.images += report.images;
+        sum.runnable += report.runnable;
+        sum.ptx_bytes += report.ptx_bytes;
+        all.from_ptx += file.from_ptx;
+        all.unread += file.unread;
+        sum.missing_kernels.insert(sum.missing_kernels.end(), report.missing_kernels.begin(),
+                                   report.missing_kernels.end());
+        for (const std::string& warning : report.warnings) sum.warnings.push_back(first_line(warning));
+        if (report.error) sum.files_at_fault.push_back(file.name);
+        if (report.ok() && report.files > 1) {
+            sum.warnings.push_back(
+                fmt::format("{} is taken in place of {} with the same kernels, as one of several builds", file.name,
+                            counted(report.files - 1, "other file")));
+        }
+    }
+    std::ranges::sort(sum.missing_kernels);
+    sum.missing_kernels.erase(std::ranges::unique(sum.missing_kernels).begin(), sum.missing_kernels.end());
+    return all;
+}
+
+}  // namespace
+
+FileVerdict judge_folder(const Path& folder, const Target& target, const LoadOptions& options,
+                         const std::vector<std::string>& require, const ProgressCallback& progress) {
+    const std::string name = name_of_folder(folder);
+    if (options.image)
+        fail(Cause::invalid_argument, fmt::format("{} has many files, so no image can be chosen by its number", name),
+             "name one file");
+    std::vector<Judged> files;
+    std::map<std::string, Presence> required;
+    const std::vector<std::string> archives = for_each_file_in(folder, options.limits, progress, [&](FolderFile& file) {
+        Judged judged;
+        judged.name = file.name;
+        judged.report.error = file.error;
+        try {
+            if (!file.error) {
+                static_cast<FileVerdict&>(judged) = judge_file(file.images, target, options.strict, file.progress);
+                judged.producer = file.images.front().data().producer;
+            }
+            for (const std::string& symbol : require) {
+                if (required[symbol] != Presence::runs)
+                    required[symbol] = std::max(required[symbol], presence_of(symbol, file.images, target.arch));
+            }
+        } catch (const Error& error) {
+            judged.report.error = error;
+        }
+        judged.report.files = 1;
+        if (judged.report.error || judged.report.images != 0) files.push_back(std::move(judged));
+    });
+    if (files.empty()) refuse_empty_folder(folder, archives);
+
+    keep_best_builds(files, options.strict);
+    FileVerdict all = add_up(files);
+    LibraryReport& report = all.report;
+    if (!archives.empty()) {
+        note_unverified(report, fmt::format("the {} within it, which only a check of each opens, such as {}",
+                                            counted(archives.size(), "archive"), archives.front()));
+    }
+    if (!report.files_at_fault.empty()) report.error = refusal_for(name, files, report.files, target);
+    for (const auto& [symbol, presence] : required) {
+        if (report.error || presence == Presence::runs) continue;
+        report.error = presence == Presence::elsewhere
+                           ? only_elsewhere(name, symbol, target)
+                           : Error{Cause::not_found,
+                                   fmt::format("no file in {} has a symbol called '{}'", name, excerpt(symbol)),
+                                   {.hint = "cuload inspect --find, given one file, suggests the nearest names"}};
+    }
+    return all;
+}
+
+}  // namespace cuload::detail
