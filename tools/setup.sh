@@ -80,6 +80,7 @@ install_dependencies() {
         spdlog/spdlog.h=libspdlog-dev fmt/core.h=libfmt-dev zstd.h=libzstd-dev lz4.h=liblz4-dev \
         xxhash.h=libxxhash-dev CLI/CLI.hpp=libcli11-dev nlohmann/json.hpp=nlohmann-json3-dev \
         doctest/doctest.h=doctest-dev
+    require minizip/unzip.h=libminizip-dev zlib.h=zlib1g-dev || echo "Without minizip, the tool opens no zip." >&2
     require_toolkit
 }
 

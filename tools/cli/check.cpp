@@ -1,11 +1,11 @@
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "commands.hpp"
 #include "output.hpp"
+#include "package.hpp"
 
 namespace cli {
 namespace {
@@ -30,43 +30,52 @@ Json to_json(const cuload::Report& report, const std::string& message) {
 void print_text(const cuload::Report& report, const std::string& message) {
     if (report.error) return print_failure(*report.error, report.warnings, Style::text);
     fmt::print("ok: {}{}\n", message, report.complete ? "" : ", as far as can be verified here");
-    if (!report.compiled_by.empty()) fmt::print("compiled by: {}\n", fmt::join(report.compiled_by, ", then "));
+    if (!report.compiled_by.empty()) fmt::print("compiled by: {}\n", comma_list(report.compiled_by, ", then "));
     if (report.ptx_bytes != 0)
         fmt::print("first start: up to {} of PTX must be compiled\n", describe_size(report.ptx_bytes));
     print_warnings(report.warnings);
 }
 
-/// Prints it too, unless it is for JSON.
-Json judge(const CheckFlags& flags, std::optional<cuload::Arch> arch, Style style) {
+/// Prints it too, unless it is for JSON. `whole` is what gets one verdict on all its images, or null.
+Json judge(const CheckFlags& flags, const Package* whole, std::optional<cuload::Arch> arch, Style style) {
     const cuload::CheckOptions options{.arch = arch,
                                        .driver = flags.driver,
                                        .require = flags.require,
                                        .load = flags.inputs.load,
                                        .driver_only = flags.driver_only};
     std::string message = verdict(flags, arch);
-    if (!flags.all) {
+    if (whole == nullptr) {
         const cuload::Report report = cuload::check(flags.inputs.paths(), options);
         if (style == Style::text) print_text(report, message);
         return to_json(report, message);
     }
-    if (flags.inputs.files.size() != 1)
-        throw cuload::Error{cuload::Cause::invalid_argument, "--all judges one file", {.hint = "check each by itself"}};
-    const cuload::LibraryReport report = cuload::check_all(flags.inputs.files.front(), options, progress_on_terminal());
-    message += fmt::format(" ({} of {} images)", report.runnable, report.images);
+    const cuload::LibraryReport report = cuload::check_all(
+        whole->path(), options, progress_on_terminal(whole->is_folder() ? Counting::read_bytes : Counting::images));
+    message += fmt::format(
+        " ({} of {} images{})", report.runnable, report.images,
+        whole->is_folder() ? fmt::format(", in {} file{}", report.files, report.files == 1 ? "" : "s") : "");
     if (style == Style::text) print_text(report, message);
     Json object = to_json(report, message);
     object.update(
         {{"images", report.images}, {"runnable", report.runnable}, {"missing_kernels", report.missing_kernels}});
+    if (whole->is_folder()) object.update({{"files", report.files}, {"files_at_fault", report.files_at_fault}});
     return object;
 }
 
 }  // namespace
 
 bool check(const CheckFlags& flags, Style style) {
+    const std::vector<std::string>& files = flags.inputs.files;
+    std::optional<Package> whole;
+    if (flags.all && files.size() != 1)
+        throw cuload::Error{
+            cuload::Cause::invalid_argument, "--all judges one file or folder", {.hint = "check each by itself"}};
+    if (flags.all || (files.size() == 1 && is_package(files.front())))
+        whole.emplace(files.front(), flags.inputs.load.limits);
     Json results = Json::array();
     bool all_load = true;
     for (const std::optional<cuload::Arch> arch : flags.inputs.each_arch()) {
-        results.push_back(judge(flags, arch, style));
+        results.push_back(judge(flags, whole ? &*whole : nullptr, arch, style));
         all_load &= results.back()["ok"] == true;
         if (arch) results.back()["arch"] = arch->str();
     }

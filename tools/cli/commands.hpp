@@ -83,6 +83,8 @@ struct RunFlags {
 void inspect(const InspectFlags& flags, Style style);
 /// For `inspect --summary` and `--find`.
 void survey(const InspectFlags& flags, const std::vector<cuload::Image>& images, Style style);
+/// `inspect` of a folder or a zip, which is always a summary.
+void survey_package(const InspectFlags& flags, Style style);
 /// Returns whether it would load.
 bool check(const CheckFlags& flags, Style style);
 /// A cubin, PTX or LTO-IR; for `Format::fatbin`, a cubin for each sm_NN and PTX for each compute_NN.

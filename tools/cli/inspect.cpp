@@ -7,6 +7,7 @@
 
 #include "commands.hpp"
 #include "output.hpp"
+#include "package.hpp"
 #include "values.hpp"
 
 namespace cli {
@@ -194,6 +195,7 @@ void inspect(const InspectFlags& flags, Style style) {
     constexpr std::ptrdiff_t few = 16;
     const std::string& file = flags.inputs.files.front();
     const cuload::LoadOptions& options = flags.inputs.load;
+    if (is_package(file)) return survey_package(flags, style);
     if (cuload::is_source_file(file) && std::filesystem::exists(file)) {
         throw cuload::Error{cuload::Cause::not_an_image,
                             file + " is source code, not a compiled image",

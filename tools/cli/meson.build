@@ -1,10 +1,15 @@
+minizip = dependency('minizip', required: get_option('zip'), method: 'pkg-config', static: true, include_type: 'system')
+
 cuload_tool = executable(
   'cuload',
   files(
     'arguments.cpp', 'build.cpp', 'cache.cpp', 'check.cpp', 'depfile.cpp', 'doctor.cpp', 'embed.cpp',
-    'identifiers.cpp', 'inspect.cpp', 'library.cpp', 'main.cpp', 'offsets.cpp', 'output.cpp', 'run.cpp', 'values.cpp',
+    'identifiers.cpp', 'inspect.cpp', 'library.cpp', 'main.cpp', 'offsets.cpp', 'output.cpp', 'package.cpp', 'run.cpp',
+    'values.cpp', 'zip.cpp',
   ),
-  dependencies: [cuload_dep, fmt_dep, dependency('dl'), header_only['libxxhash'], header_only['CLI11'], header_only['nlohmann_json']],
+  cpp_args: minizip.found() ? ['-DCULOAD_HAS_MINIZIP'] : [],
+  dependencies: [cuload_dep, fmt_dep, minizip, dependency('dl'), dependency('threads'),
+                 header_only['libxxhash'], header_only['CLI11'], header_only['nlohmann_json']],
   install: true,
   install_rpath: '$ORIGIN' / bindir_to_libdir,
 )

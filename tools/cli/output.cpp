@@ -83,20 +83,25 @@ void print_table(const std::vector<std::vector<std::string>>& rows) {
     }
 }
 
-std::string comma_list(const std::vector<std::string>& items) {
+std::string comma_list(const std::vector<std::string>& items, std::string_view comma) {
     std::string text;
-    for (const std::string& item : items) text.append(text.empty() ? "" : ", ").append(item);
+    for (const std::string& item : items) text.append(text.empty() ? "" : comma).append(item);
     return text;
 }
 
-cuload::ProgressCallback progress_on_terminal() {
+cuload::ProgressCallback progress_on_terminal(Counting what) {
     using Clock = std::chrono::steady_clock;
     constexpr std::chrono::milliseconds period{100};
     if (::isatty(STDERR_FILENO) == 0) return {};
-    return [next = Clock::now() + period, period, shown = false](std::size_t done, std::size_t total) mutable {
+    return [next = Clock::now() + period, period, what, shown = false](std::size_t done, std::size_t total) mutable {
         if (done == total && shown) fmt::print(stderr, "\r\033[K");
         if (done == total || Clock::now() < next) return;
-        fmt::print(stderr, "\r{} of {} images", done, total);
+        if (what == Counting::images) {
+            fmt::print(stderr, "\r{} of {} images", done, total);
+        } else {
+            fmt::print(stderr, "\r{} {} of {}\033[K", what == Counting::read_bytes ? "read" : "unpacked",
+                       describe_size(done), describe_size(total));
+        }
         next = Clock::now() + period;
         shown = true;
     };

@@ -21,10 +21,12 @@ void print_written(const std::string& path, const cuload::Image& image, Style st
 /// Columns as wide as their widest cell, indented by two spaces.
 void print_table(const std::vector<std::vector<std::string>>& rows);
 
-std::string comma_list(const std::vector<std::string>& items);
+std::string comma_list(const std::vector<std::string>& items, std::string_view comma = ", ");
 
-/// Counts images on one line of standard error, if that is a terminal and the job takes a while.
-cuload::ProgressCallback progress_on_terminal();
+enum class Counting { images, read_bytes, unpacked_bytes };
+
+/// Counts on one line of standard error, if that is a terminal and the job takes a while.
+cuload::ProgressCallback progress_on_terminal(Counting what = Counting::images);
 
 /// "12.3 MiB".
 std::string describe_size(std::uint64_t bytes);

@@ -1,0 +1,87 @@
+#include "package.hpp"
+
+#include <fmt/core.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <fstream>
+#include <thread>
+
+#include "zip.hpp"
+
+namespace cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+void remove_folder(const fs::path& folder) {
+    // It fails if a file is added meanwhile.
+    constexpr int tries = 100;
+    std::error_code error;
+    for (int i = 0; i < tries && fs::exists(folder, error); ++i) fs::remove_all(folder, error);
+}
+
+/// A signal handler may not walk a folder, so a thread waits for the signal instead.
+void remove_if_interrupted(const fs::path& folder) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+        struct sigaction action{};
+        if (sigaction(number, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) sigaddset(&signals, number);
+    }
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    std::thread{[signals, folder] {
+        int number = 0;
+        if (sigwait(&signals, &number) != 0) return;
+        // Neither a verdict on half of the files, nor a complaint about the rest, is to be printed.
+        flockfile(stdout);
+        flockfile(stderr);
+        remove_folder(folder);
+        pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+        std::raise(number);
+    }}.detach();
+}
+
+bool is_zip(const std::string& path) {
+    std::error_code ignored;
+    std::string start(4, '\0');
+    // What is read from a pipe is gone.
+    if (fs::is_regular_file(path, ignored)) std::ifstream{path, std::ios::binary}.read(start.data(), std::ssize(start));
+    return start == "PK\x03\x04";
+}
+
+}  // namespace
+
+bool is_package(const std::string& path) {
+    std::error_code ignored;
+    return fs::is_directory(path, ignored) || is_zip(path);
+}
+
+Package::Package(const std::string& given, const cuload::Limits& limits) : path_{given} {
+    if (!is_zip(given)) return;
+    std::error_code error;
+    std::string folder = fs::temp_directory_path(error) / "cuload-zip-XXXXXX";
+    if (!error && mkdtemp(folder.data()) == nullptr) error = {errno, std::generic_category()};
+    if (error) {
+        throw cuload::Error{cuload::Cause::io,
+                            fmt::format("cannot make a temporary folder for {}: {}", given, error.message()),
+                            {.hint = "set TMPDIR to a folder with room, or unpack it yourself"}};
+    }
+    temporary_ = folder;
+    // Messages call a folder by its last name.
+    path_ = temporary_ / fs::path{given}.filename();
+    try {
+        remove_if_interrupted(temporary_);
+        fs::create_directory(path_);
+        unzip(given, path_, limits);
+    } catch (...) {
+        remove_folder(temporary_);
+        throw;
+    }
+}
+
+Package::~Package() {
+    if (!temporary_.empty()) remove_folder(temporary_);
+}
+
+}  // namespace cli
