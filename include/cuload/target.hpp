@@ -17,7 +17,7 @@ public:
     constexpr Arch() = default;
     constexpr explicit Arch(int sm, Variant variant = Variant::plain) : sm_{sm}, variant_{variant} {}
 
-    /// From "sm_90a", "compute_90", "90" or "9.0". Anything else throws.
+    /// From "sm_90a", "compute_90", "90", "90-real" or "9.0", in either case. Anything else throws.
     template <class Text>
         requires(std::is_convertible_v<const Text&, std::string_view> && !std::is_null_pointer_v<Text>)
     Arch(const Text& text) : Arch{parse_or_throw(text)} {}

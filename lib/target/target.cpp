@@ -9,6 +9,13 @@ namespace cuload {
 using namespace detail;
 
 std::optional<Arch> Arch::parse(std::string_view text) {
+    std::string lower{text};
+    for (char& c : lower) c = is_letter(c) ? static_cast<char>(c | 0x20) : c;
+    text = lower;
+    // As CMake writes them.
+    for (const std::string_view suffix : {"-real", "-virtual"}) {
+        if (text.ends_with(suffix)) text.remove_suffix(suffix.size());
+    }
     for (const std::string_view prefix : {"sm_", "compute_", "lto_", "sm"}) {
         if (text.starts_with(prefix)) text.remove_prefix(prefix.size());
     }

@@ -97,7 +97,7 @@ class Build(Case):
         self.assert_refused(["build", "k.cu", "-o", "k.cubin", "--arch", "sm_90"], "compile_failed", "oops")
         self.assertEqual(output.read_text(), "earlier")
         source.write_text("__global__ void run() {}")
-        self.assert_refused(["build", "k.cu", "-o", "k.cu", "--arch", "sm_90"], "invalid_argument", "overwritten")
+        self.assert_refused(["embed", "k.cu", "-o", "k.cu"], "invalid_argument", "overwritten")
         self.assertEqual(source.read_text(), "__global__ void run() {}")
         self.assert_refused(["build", "k.cu", "-o", "absent/k.cubin", "--arch", "sm_90"], "io", "absent/k.cubin")
 

@@ -66,8 +66,10 @@ Argument parse_value(std::string_view text, const cuload::Parameter& parameter) 
 std::vector<Argument> make_arguments(const cuload::KernelInfo& kernel, const std::vector<std::string>& given,
                                      const cuload::Placement& placement, std::vector<std::string>& warnings) {
     constexpr std::size_t scratch_bytes = std::size_t{1} << 20;
-    const std::string count = fmt::format("the parameters of {} number {}, and {} --arg were given", kernel.name,
-                                          kernel.params.size(), given.size());
+    const std::string count =
+        fmt::format("{} takes {} argument{}, but {} --arg {} given", kernel.name, kernel.params.size(),
+                    kernel.params.size() == 1 ? "" : "s", given.empty() ? "no" : std::to_string(given.size()),
+                    given.size() > 1 ? "were" : "was");
     if (given.size() > kernel.params.size()) refuse(count);
 
     std::vector<Argument> arguments;

@@ -1,5 +1,6 @@
 #include "commands.hpp"
 #include "output.hpp"
+#include "spelling.hpp"
 
 namespace cli {
 
@@ -27,10 +28,7 @@ cuload::Image build_image(const Inputs& inputs, Format output) {
 }
 
 void build(const BuildFlags& flags, Style style) {
-    Format output = Format::cubin;
-    if (flags.output.ends_with(".ptx")) output = Format::ptx;
-    if (flags.output.ends_with(".ltoir")) output = Format::lto;
-    if (flags.output.ends_with(".fatbin")) output = Format::fatbin;
+    const Format output = format_for_output(flags.output).value_or(Format::cubin);
     if (flags.inputs.archs.size() > 1 && output != Format::fatbin) {
         throw cuload::Error{cuload::Cause::invalid_argument,
                             "only a fatbin holds code for several --arch",

@@ -11,7 +11,7 @@ enum class Style { text, json };
 
 struct ArchFlag {
     cuload::Arch arch;
-    /// It was written compute_NN, which asks a fatbin for PTX.
+    /// It was written compute_NN or NN-virtual, which asks a fatbin for PTX.
     bool is_virtual;
 };
 
@@ -26,6 +26,11 @@ struct Inputs {
         std::vector<std::optional<cuload::Arch>> all(std::max<std::size_t>(archs.size(), 1));
         for (std::size_t i = 0; i < archs.size(); ++i) all[i] = archs[i].arch;
         return all;
+    }
+    std::optional<cuload::Arch> only_arch() const {
+        if (archs.size() < 2) return each_arch().front();
+        throw cuload::Error{
+            cuload::Cause::invalid_argument, "this command takes one --arch", {.hint = "run it for each"}};
     }
     std::vector<cuload::Path> paths() const { return {files.begin(), files.end()}; }
 };

@@ -14,6 +14,7 @@
 #include "identifiers.hpp"
 #include "offsets.hpp"
 #include "output.hpp"
+#include "spelling.hpp"
 
 namespace cli {
 namespace {
@@ -247,6 +248,7 @@ std::string header_for(const Image& image, const std::string& file, Home home, b
 void embed(const EmbedFlags& flags, Style style) {
     const Inputs& inputs = flags.inputs;
     const std::string& file = inputs.files.front();
+    check_header_name(flags.output);
     const Home home = home_for(flags);
     const bool as_it_is = !flags.cubin && !cuload::is_source_file(file);
     const Image image = as_it_is ? Image::from_file(file, {inputs.load.image, inputs.load.limits}) : compiled(flags);

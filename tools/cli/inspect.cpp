@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "commands.hpp"
@@ -189,25 +188,32 @@ cuload::Symbols symbols_of(const Image& image, bool list_lto, std::vector<std::s
     }
 }
 
+std::vector<Image> images_of(const Inputs& inputs, std::vector<std::string>& warnings) {
+    const std::string& file = inputs.files.front();
+    cuload::LoadOptions options = inputs.load;
+    if (cuload::is_source_file(file)) {
+        // PTX knows the types. The default is embed's, and not this machine's GPU, since there may be none.
+        options.compile.output = Format::ptx;
+        const Image ptx = cuload::build_portable(file, inputs.only_arch().value_or(cuload::Arch{75}), options);
+        warnings = ptx.warnings();
+        return {ptx};
+    }
+    if (!inputs.archs.empty() || options.compile != cuload::CompileOptions{})
+        warnings.push_back(fmt::format("--arch and the compiler's options have no effect: {} is not source", file));
+    return options.image ? std::vector{Image::from_file(file, {options.image, options.limits})}
+                         : Image::all_from_file(file, options.limits);
+}
+
 }  // namespace
 
 void inspect(const InspectFlags& flags, Style style) {
     constexpr std::ptrdiff_t few = 16;
     const std::string& file = flags.inputs.files.front();
-    const cuload::LoadOptions& options = flags.inputs.load;
     if (is_package(file)) return survey_package(flags, style);
-    if (cuload::is_source_file(file) && std::filesystem::exists(file)) {
-        throw cuload::Error{cuload::Cause::not_an_image,
-                            file + " is source code, not a compiled image",
-                            {.hint = "compile it with cuload build, and inspect the result"}};
-    }
-    const std::vector<Image> images = options.image
-                                          ? std::vector{Image::from_file(file, {options.image, options.limits})}
-                                          : Image::all_from_file(file, options.limits);
-
+    std::vector<std::string> warnings;
+    const std::vector<Image> images = images_of(flags.inputs, warnings);
     if (flags.summary || !flags.find.empty()) return survey(flags, images, style);
 
-    std::vector<std::string> warnings;
     const bool list_lto = flags.all_lto || std::ranges::count_if(images, is_only_lto) <= few;
     if (!list_lto)
         warnings.emplace_back(

@@ -7,6 +7,7 @@
 #include "commands.hpp"
 #include "output.hpp"
 #include "package.hpp"
+#include "spelling.hpp"
 
 namespace cli {
 namespace {
@@ -75,6 +76,8 @@ std::string architectures_of(const cuload::FileSummary& file) {
 void find(const InspectFlags& flags, const std::vector<Image>& images, Style style) {
     const std::vector<cuload::Sighting> sightings = cuload::find_in(images, flags.find, progress_on_terminal());
     // This throws, with the nearest names.
+    if (sightings.empty() && cuload::is_source_file(flags.inputs.files.front()))
+        cuload::require_symbol(images.front(), flags.find);
     if (sightings.empty())
         cuload::extract(flags.inputs.files.front(),
                         {flags.inputs.load.image, flags.find, {}, Format::fatbin, flags.inputs.load.limits});
@@ -134,11 +137,9 @@ void survey_package(const InspectFlags& flags, Style style) {
 
 void extract(const ExtractFlags& flags, Style style) {
     const Inputs& inputs = flags.inputs;
-    cuload::ExtractOptions options{inputs.load.image, flags.find, inputs.each_arch().front(), {}, inputs.load.limits};
+    cuload::ExtractOptions options{inputs.load.image, flags.find, inputs.only_arch(), {}, inputs.load.limits};
     if (!inputs.archs.empty() && inputs.archs.front().is_virtual) options.kind = Format::ptx;
-    for (const Format kind : {Format::ptx, Format::cubin, Format::fatbin}) {
-        if (flags.output.ends_with(fmt::format(".{}", to_string(kind)))) options.kind = kind;
-    }
+    if (const std::optional<Format> kind = format_for_output(flags.output)) options.kind = kind;
     const Image entry = cuload::extract(inputs.files.front(), options, progress_on_terminal());
     write_file(flags.output, {reinterpret_cast<const char*>(entry.bytes().data()), entry.bytes().size()}, inputs.files);
     print_written(flags.output, entry, style);

@@ -6,6 +6,7 @@
 
 #include "commands.hpp"
 #include "output.hpp"
+#include "spelling.hpp"
 
 namespace cli {
 namespace {
@@ -48,8 +49,9 @@ void set_limit(cuload::Limits& limits, const std::string& setting) {
     }
 }
 
-void add_reading(CLI::App& command, Inputs& inputs, int most_files) {
-    command.add_option("FILE", inputs.files, "An image, a host file or a source file")
+void add_reading(CLI::App& command, Inputs& inputs, int most_files,
+                 const std::string& help = "An image, a host file or a source file") {
+    command.add_option("FILE", inputs.files, help)
         ->required()
         ->expected(1, most_files)
         ->allow_extra_args(most_files != 1);
@@ -100,7 +102,7 @@ CLI::Option* add_arch(CLI::App& command, Inputs& inputs, const std::string& help
     return add_parsed(
                command, "--arch",
                [&](const std::string& text) {
-                   inputs.archs.push_back({cuload::Arch{text}, text.starts_with("compute_")});
+                   for (const ArchFlag& each : parse_archs(text)) inputs.archs.push_back(each);
                },
                help)
         ->type_name("ARCH");
@@ -143,7 +145,8 @@ void add_extent(CLI::App& command, const std::string& name, std::vector<std::int
 void add_readers(CLI::App& app, Flags& flags) {
     CLI::App& inspect =
         *app.add_subcommand("inspect", "List a file's entries, kernels, variables and undefined symbols");
-    add_reading(inspect, flags.inspect.inputs, 1);
+    constexpr const char* anything = "An image, a host file, a source file, a folder or a zip";
+    add_reading(inspect, flags.inspect.inputs, 1, anything);
     inspect.add_flag("--all-lto", flags.inspect.all_lto, "List the symbols of LTO-IR however much of it there is");
     inspect.add_flag("--internal", flags.inspect.internal,
                      "List the variables that the compiler or NVIDIA's headers made too");
@@ -152,9 +155,11 @@ void add_readers(CLI::App& app, Flags& flags) {
     inspect.add_option("--find", flags.inspect.find, "Show which images and entries hold this symbol")
         ->type_name("NAME")
         ->excludes(summary);
+    add_arch(inspect, flags.inspect.inputs, "The GPU that a source is compiled for; by default sm_75")->expected(1);
+    add_compiling(inspect, flags.inspect.inputs);
 
     CLI::App& extract = *app.add_subcommand("extract", "Write one entry of a fatbin or a library to a file");
-    add_reading(extract, flags.extract.inputs, 1);
+    add_reading(extract, flags.extract.inputs, 1, "An image or a host file");
     extract
         .add_option("-o,--output", flags.extract.output,
                     "The entry; the ending .cubin, .ptx or .fatbin chooses its kind")
@@ -163,9 +168,10 @@ void add_readers(CLI::App& app, Flags& flags) {
     add_arch(extract, flags.extract.inputs, "Choose the entry that this GPU would use")->expected(1);
 
     CLI::App& check = *app.add_subcommand("check", "Would this load there, and if not, why? Several files are linked");
-    add_reading(check, flags.check.inputs, any_number);
-    add_arch(check, flags.check.inputs, "The GPU to judge for; by default this machine's; may be repeated");
-    check.add_flag("--all", flags.check.all, "Give one verdict on all the images of a library or a program");
+    add_reading(check, flags.check.inputs, any_number, anything);
+    add_arch(check, flags.check.inputs, "The GPU to judge for; by default this machine's; may be a list");
+    check.add_flag("--all", flags.check.all,
+                   "Give one verdict on all the images of a library, a program, a folder or a zip");
     add_parsed(
         check, "--driver", [&](const std::string& text) { flags.check.driver = cuload::parse_driver_version(text); },
         "The driver to judge for, as 13.0 or 580; by default this machine's")
@@ -190,7 +196,7 @@ void add_commands(CLI::App& app, Flags& flags) {
         .add_option("-o,--output", flags.build.output,
                     "The cubin, or what its ending says: .fatbin or, for one source, .ptx or .ltoir")
         ->required();
-    add_arch(build, flags.build.inputs, "The GPU to build for; by default this machine's; may be repeated");
+    add_arch(build, flags.build.inputs, "The GPU to build for; by default this machine's; may be a list");
     build.add_flag("--lto", flags.build.lto, "Optimise across files");
     add_list(build, "--kernel", flags.build.inputs.load.kernels, "Compile only this kernel, and others so named")
         ->type_name("NAME");
@@ -252,6 +258,23 @@ int dispatch(const std::string& command, const Flags& flags, Style style) {
     return 0;
 }
 
+/// Takes `help [COMMAND]` and `version` for their flags, and refuses any other word that is no command.
+std::vector<std::string> with_known_command(std::vector<std::string> words, const CLI::App& app) {
+    if (words.empty() || words.front().starts_with('-')) return words;
+    if (words.front() == "version") return {"--version"};
+    if (words.front() == "help") {
+        words.erase(words.begin());
+        words.emplace_back("--help");
+        return with_known_command(std::move(words), app);
+    }
+    std::vector<std::string> commands{"help", "version"};
+    for (const CLI::App* const command : app.get_subcommands({})) commands.push_back(command->get_name());
+    if (std::ranges::count(commands, words.front()) != 0) return words;
+    const std::string near = nearest(words.front(), commands);
+    throw CLI::ValidationError{fmt::format("there is no command called '{}'{}", words.front(),
+                                           near.empty() ? "" : fmt::format("; did you mean '{}'?", near))};
+}
+
 int run_tool(std::span<char*> arguments) {
     // Known before parsing, so that wrong usage is reported in JSON too.
     const bool json = std::ranges::any_of(arguments, [](std::string_view argument) { return argument == "--json"; });
@@ -263,7 +286,9 @@ int run_tool(std::span<char*> arguments) {
         app.set_version_flag("--version", fmt::format("cuload {}", cuload::version()));
         app.require_subcommand(1);
         add_commands(app, flags);
-        app.parse(static_cast<int>(arguments.size()), arguments.data());
+        std::vector<std::string> words = with_known_command({arguments.begin() + 1, arguments.end()}, app);
+        std::ranges::reverse(words);  // as CLI11 takes them
+        app.parse(words);
         return dispatch(app.get_subcommands().front()->get_name(), flags, style);
     } catch (const CLI::Success& done) {
         return app.exit(done);

@@ -5,7 +5,7 @@ cuload_tool = executable(
   files(
     'arguments.cpp', 'build.cpp', 'cache.cpp', 'check.cpp', 'depfile.cpp', 'doctor.cpp', 'embed.cpp',
     'identifiers.cpp', 'inspect.cpp', 'library.cpp', 'main.cpp', 'offsets.cpp', 'output.cpp', 'package.cpp', 'run.cpp',
-    'values.cpp', 'zip.cpp',
+    'spelling.cpp', 'values.cpp', 'zip.cpp',
   ),
   cpp_args: minizip.found() ? ['-DCULOAD_HAS_MINIZIP'] : [],
   dependencies: [cuload_dep, fmt_dep, minizip, dependency('dl'), dependency('threads'),
