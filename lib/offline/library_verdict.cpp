@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "image/producer.hpp"
@@ -111,16 +112,40 @@ struct Tally {
     }
 };
 
+/// For each image, its kernels as numbers, which are equal where the names are.
+std::vector<std::vector<std::size_t>> numbered_kernels(const std::vector<Standing>& standings, std::size_t& count) {
+    std::unordered_map<std::string_view, std::size_t> numbers;
+    std::vector<std::vector<std::size_t>> all(standings.size());
+    for (std::size_t i = 0; i < standings.size(); ++i) {
+        for (const std::string& name : standings[i].kernels)
+            all[i].push_back(numbers.try_emplace(name, numbers.size()).first->second);
+    }
+    count = numbers.size();
+    return all;
+}
+
 Reach reach_of(const std::vector<Image>& images, const std::vector<Standing>& standings, bool strict) {
+    std::size_t count = 0;
+    const std::vector<std::vector<std::size_t>> kernels = numbered_kernels(standings, count);
     Reach reach;
     for (const int sm : known_gpus) {
         Tally tally;
         Need all;
+        std::vector<bool> is_native(count);
+        std::vector<std::pair<std::size_t, Need>> from_ptx;
         for (std::size_t i = 0; i < images.size(); ++i) {
-            if (!standings[i].counts) continue;
-            const std::optional<Need> need = need_on(images[i], Arch{sm}, standings[i].built_by);
+            const std::optional<Need> need =
+                standings[i].counts ? need_on(images[i], Arch{sm}, standings[i].built_by) : std::nullopt;
             tally.add(standings[i], need.has_value());
-            if (need) all.add(*need);
+            if (need && need->from_ptx) from_ptx.emplace_back(i, *need);
+            if (!need || need->from_ptx) continue;
+            all.add(*need);
+            for (const std::size_t kernel : kernels[i]) is_native[kernel] = true;
+        }
+        // PTX that adds no kernel is a library's fallback for other GPUs.
+        for (const auto& [i, need] : from_ptx) {
+            const bool adds = std::ranges::any_of(kernels[i], [&](std::size_t kernel) { return !is_native[kernel]; });
+            if (adds || strict || 2 * from_ptx.size() > tally.runnable) all.add(need);
         }
         if (tally.is_built_for_it(strict)) reach[sm] = all;
     }
@@ -160,6 +185,30 @@ std::vector<std::string> missing_kernels(const std::vector<Standing>& standings)
     return missing;
 }
 
+bool loses_kernels_to_driver(const std::vector<Standing>& standings) {
+    std::unordered_set<std::string_view> lost;
+    for (const Standing& each : standings) {
+        if (!each.too_old.empty()) lost.insert(each.kernels.begin(), each.kernels.end());
+    }
+    for (const Standing& each : standings) {
+        for (const std::string& kernel : each.runs_as ? std::span{each.kernels} : std::span<const std::string>{})
+            lost.erase(kernel);
+    }
+    return !lost.empty();
+}
+
+/// Empty if a newer driver would change nothing, or would not be enough.
+std::optional<std::string> complaint_about_driver(const std::vector<Standing>& standings, bool strict) {
+    const auto wants_driver = [](const Standing& each) { return !each.too_old.empty(); };
+    const auto first = std::ranges::find_if(standings, wants_driver);
+    Tally upgraded;
+    for (const Standing& each : standings) upgraded.add(each, each.runs_as || wants_driver(each));
+    if (first == standings.end() || !upgraded.is_built_for_it(strict)) return std::nullopt;
+    return fmt::format("{}\nthe driver is too old for {} of its {}", first->too_old,
+                       std::ranges::count_if(standings, wants_driver),
+                       counted(upgraded.runnable + upgraded.lacking, "image"));
+}
+
 std::string some_of(const std::vector<std::string>& kernels) {
     constexpr std::size_t most_listed = 5;
     const std::string text = listed(kernels, most_listed, excerpt);
@@ -189,19 +238,13 @@ FileVerdict judge_file(const std::vector<Image>& images, const Target& target, b
     if (tally.lacking == 0) return verdict;
 
     report.missing_kernels = missing_kernels(standings);
-    const auto wants_driver = [](const Standing& each) { return !each.too_old.empty(); };
-    // A newer driver is the answer only for a GPU that the file was built for.
-    if (const auto first = std::ranges::find_if(standings, wants_driver); first != standings.end()) {
-        Tally upgraded;
-        for (const Standing& each : standings) upgraded.add(each, each.runs_as || wants_driver(each));
-        if (upgraded.is_built_for_it(strict)) {
-            report.error =
-                refusal_of(Cause::driver_too_old,
-                           fmt::format("{}\nthe driver is too old for {} of its {}", first->too_old,
-                                       std::ranges::count_if(standings, wants_driver), counted(report.images, "image")),
-                           verdict.reach, target, file.producer);
-            return verdict;
+    if (const std::optional<std::string> message = complaint_about_driver(standings, strict)) {
+        if (!loses_kernels_to_driver(standings) && tally.is_built_for_it(strict)) {
+            report.warnings.push_back(replace_all(*message, "\n", "; ") + ", but that loses no kernel");
+        } else {
+            report.error = refusal_of(Cause::driver_too_old, *message, verdict.reach, target, file.producer);
         }
+        return verdict;
     }
     std::string message =
         fmt::format("{}: {} of its {} no code for {}, so {} would be missing{}", file.name, tally.lacking,
