@@ -30,7 +30,7 @@ public:
         std::shared_lock reading{mutex_};
         const auto known = routes_.find(kernel);
         if (known != routes_.end() && (!known->second->alive || *known->second->alive)) return known->second;
-        const void* const host = hosts_.contains(kernel) ? hosts_.at(kernel) : kernel;
+        const void* const host = host_of(kernel);
         const std::size_t epoch = epoch_;
         reading.unlock();
 
@@ -64,9 +64,12 @@ public:
         routes_.erase(handle);
     }
 
-    void note_new_attributes() {
+    /// A kernel has a route for its stub, and one for each handle.
+    void note_new_attributes(const void* kernel) {
         const std::lock_guard lock{mutex_};
-        std::erase_if(routes_, [](const auto& each) { return each.second->state != not_reloaded; });
+        std::erase_if(routes_, [&](const auto& each) {
+            return each.second->state != not_reloaded && host_of(each.first) == host_of(kernel);
+        });
         ++epoch_;
     }
 
@@ -91,6 +94,8 @@ public:
     }
 
 private:
+    const void* host_of(const void* kernel) const { return hosts_.contains(kernel) ? hosts_.at(kernel) : kernel; }
+
     void drop_routes() {
         routes_.clear();
         ++epoch_;
@@ -193,7 +198,7 @@ bool poll() noexcept { return router()->poll(); }
 
 void note_handle(const void* handle, const void* kernel) noexcept { router()->note_handle(handle, kernel); }
 
-void note_new_attributes() noexcept { router()->note_new_attributes(); }
+void note_new_attributes(const void* kernel) noexcept { router()->note_new_attributes(kernel); }
 
 void note_captures(int change) noexcept { router()->note_captures(change); }
 

@@ -151,7 +151,7 @@ CULOAD_WRAP(cudaGetKernel, CUkern_st** handle, const void* kernel) {
 
 CULOAD_WRAP(cudaFuncSetAttribute, const void* kernel, cudaFuncAttribute which, int value) {
     const cudaError_t result = __real_cudaFuncSetAttribute(kernel, which, value);
-    if (is_on) live::note_new_attributes();
+    if (is_on) live::note_new_attributes(kernel);
     return result;
 }
 

@@ -13,7 +13,7 @@ CULOAD_API bool begin() noexcept;
 CULOAD_API bool poll() noexcept;
 
 CULOAD_API void note_handle(const void* handle, const void* kernel) noexcept;
-CULOAD_API void note_new_attributes() noexcept;
+CULOAD_API void note_new_attributes(const void* kernel) noexcept;
 /// 1 where a capture is about to begin, and -1 where it has ended or has failed to begin.
 CULOAD_API void note_captures(int change) noexcept;
 
