@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 source tools/setup.sh
 seconds=${1:-600}
 readers=("${@:2}")
-[ ${#readers[@]} -gt 0 ] || readers=(ptx cubin fatbin host cache types text)
+[ ${#readers[@]} -gt 0 ] || readers=(ptx cubin fatbin host windows cache types text)
 
 install_clang
 CXX=$clang configure build-fuzz -Dfuzzers=true -Dtests=disabled -Dexamples=disabled -Ddefault_library=static \
@@ -21,6 +21,7 @@ seed() {
         cubin) cp $kernels/*.cubin "$2" ;;
         fatbin) cp $kernels/*.fatbin "$2" ;;
         host) cp $kernels/{basic,callee}.{o,a} $kernels/basic.so "$2" ;;
+        windows) python3 tests/harness/windows_files.py $kernels/basic_zstd.fatbin "$2" ;;
         types)
             build/tools/cli/cuload build tests/fuzz/types_seed.cu --arch sm_90 -G -o "$2/debug.ptx"
             build/tools/cli/cuload build tests/fuzz/types_seed.cu --arch sm_90 --types -o "$2/typed.cubin"

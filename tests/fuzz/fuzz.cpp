@@ -6,6 +6,7 @@
 #include "diagnose/compile_errors.hpp"
 #include "diagnose/logs.hpp"
 #include "diagnose/ptx_errors.hpp"
+#include "image/formats/containers.hpp"
 #include "image/symbols/interfaces.hpp"
 #include "image/types/debug_types.hpp"
 #include "image/types/members.hpp"
@@ -15,6 +16,7 @@
 #include "jit/source/skeleton.hpp"
 #include "names/demangle.hpp"
 #include "names/name_index.hpp"
+#include "offline/library_verdict.hpp"
 #include "rewrite/partition.hpp"
 #include "rewrite/per_kernel.hpp"
 
@@ -27,7 +29,9 @@ constexpr Limits limits{.entry_bytes = 1 << 22, .expanded_bytes = 1 << 24};
 
 /// Reads all that there is to read, and judges it. tools/fuzz.sh hides the toolkit, so no compiler runs.
 void exercise(std::string_view bytes) {
-    for (const Image& image : Image::all_from_bytes(to_bytes(bytes), "input", limits)) {
+    const std::vector<Image> images = Image::all_from_bytes(to_bytes(bytes), "input", limits);
+    judge_file(images, {Arch{100}, Version{12, 8}}, false, {});
+    for (const Image& image : images) {
         std::ignore = check(image, {.arch = Arch{90}, .driver = Version{12, 2}, .limits = limits});
         image.symbols();
         if (image.format() == Format::ptx || image.format() == Format::cubin) interfaces_of(image);
@@ -42,6 +46,10 @@ void read_as(std::string_view signature, std::string_view bytes) {
 [[maybe_unused]] void fuzz_cubin(std::string_view bytes) { read_as("\177ELF", bytes); }
 [[maybe_unused]] void fuzz_fatbin(std::string_view bytes) { read_as("\x50\xed\x55\xba", bytes); }
 [[maybe_unused]] void fuzz_host(std::string_view bytes) { exercise(bytes); }
+
+[[maybe_unused]] void fuzz_windows(std::string_view bytes) {
+    if (is_windows_file(to_bytes(bytes)) || bytes.starts_with(archive_magic)) exercise(bytes);
+}
 
 [[maybe_unused]] void fuzz_ptx(std::string_view bytes) {
     exercise(bytes);
