@@ -23,6 +23,9 @@ TEST_CASE("a refused launch names the limit that it broke") {
     expect({.grid = 265}, {"CUDA_ERROR_INVALID_VALUE", "launch attributes"});
     limits.required_cluster = 2;
     expect({.grid = 4, .cluster = 4}, {"compiled for 2 x 1 x 1"});
+    expect({.grid = 3}, {"not a multiple"});
+    limits.grid_counts_clusters = true;
+    CHECK_NOTHROW(detail::check_launch("k", {.grid = 3}, limits));
     limits.supports_clusters = false;
     expect({.grid = 2, .cluster = 2}, {"sm_90"});
 }

@@ -69,3 +69,17 @@ GPU_TEST("nodes take shared memory, clusters and cooperation as a launch does") 
     CHECK(met.read() == std::vector{2U, 2U});
     if (is_sm_90()) CHECK(blocks.read().front() == 2);
 }
+
+SM_90_TEST("a node of a kernel whose grid counts clusters runs as many blocks as a launch") {
+    const Module module = Module::load(image_of(
+        replaced(ptx_module(".global .u32 threads;", "red.global.add.u32 [threads], 1;", ".version 9.0\n.target sm_90"),
+                 "run()", "run() .blocksareclusters .reqntid 32, 1, 1 .reqnctapercluster 2, 1, 1")));
+    const auto run = module.kernel<void()>("run");
+    const auto threads = module.global<unsigned>("threads");
+    run({.grid = 3, .block = 32});
+    CHECK(threads.read() == 3 * 2 * 32);
+    ExplicitGraph explicit_graph;
+    run.add_node(explicit_graph.graph, {}, {.grid = 3, .block = 32});
+    explicit_graph.launch();
+    CHECK(threads.read() == 2 * 3 * 2 * 32);
+}

@@ -97,8 +97,10 @@ TEST_CASE("constructors, OptiX and 32-bit PTX each get their own message") {
                   "nvptx$device$init is launched"));
     expect_error(check(image_of(ptx_module("", "call (%v), _optix_get_launch_index_x, ();")), sm_90).error,
                  Cause::undefined_symbol, {"optixModuleCreate"});
-    expect_error(check(image_of(".version 2.2\n.target sm_20\n.entry k() { ret; }\n"), sm_90).error,
-                 Cause::wrong_architecture, {"32-bit"});
+    expect_error(
+        check(image_of(".version 2.2\n.target sm_20\n.entry k() { .reg .u32 p; st.global.u32 [p], p; }\n"), sm_90)
+            .error,
+        Cause::wrong_architecture, {"32-bit"});
 }
 
 TEST_CASE("a host file is read without its section headers, or with a cubin as its data") {

@@ -84,3 +84,24 @@ TEST_CASE("a large host file gives the same images when its other sections are p
     REQUIRE(std::filesystem::file_size(path) > std::size_t{4} << 20);
     CHECK(text_of(Image::from_file(path)) == text_of(image_of(contents(path))));
 }
+
+TEST_CASE("a driver that is too old for an image of a library matters only if that loses a kernel") {
+    const Folder folder;
+    const std::string native = library_of({{"a", {80, 90}}, {"b", {80, 90}}});
+    const auto with_ptx_of = [&](const std::string& kernel) {
+        const std::string ptx = replaced(ptx_module("", "", ".version 9.5\n.target sm_75"), "run", kernel);
+        return check_all(folder.write(kernel, native + std::string{text_of(bundle({image_of(ptx)}))}), on("sm_90"));
+    };
+    const LibraryReport fallback = with_ptx_of("a");
+    CHECK(fallback.ok());
+    CHECK(any_has(fallback.warnings, "loses no kernel"));
+    expect_error(with_ptx_of("c").error, Cause::driver_too_old, {"PTX 9.5", "upgrade to driver 620"});
+}
+
+TEST_CASE("a library needs no newer driver than its own code does") {
+    const Folder folder;
+    const std::string file =
+        folder.write("old", text_of(bundle({image_of(ptx_module("", "", ".version 7.0\n.target sm_75"))})));
+    CHECK(check_all(file, on("sm_80", {11, 4})).ok());
+    expect_error(check_all(file, on("sm_90", {11, 4})).error, Cause::driver_too_old, {"sm_90", "520"});
+}
