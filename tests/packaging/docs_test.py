@@ -1,8 +1,9 @@
 """The manual's code compiles, and its lists and links are whole."""
 import re
+import shlex
 from pathlib import Path
 
-from harness import CXX, NVCC, SOURCE, TOOL, Case
+from harness import CXX, NVCC, SOURCE, TOOL, Case, has_gpu
 
 HERE = Path(__file__).parent
 PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
@@ -68,9 +69,22 @@ class Manual(Case):
             flags = re.findall(r"--[a-z][a-z-]+\b", self.call(TOOL, command, "--help"))
             self.assertEqual([flag for flag in flags if flag not in page], [])
 
+    def test_the_tool_s_examples_run(self) -> None:
+        self.write("scale.cu", blocks("cuda")[0][2])
+        commands = next(code for page, _, code in blocks("sh") if page.name == "tool.md").splitlines()
+        for command in commands:
+            arguments = shlex.split(command)[1:]
+            if arguments[0] != "run":
+                self.report(*arguments)
+            elif has_gpu():
+                self.assertEqual(self.report(*arguments)["arguments"], {"arg1": [2.5, 5, 7.5]})
+            else:
+                self.assert_refused(arguments, "no_driver")
+                self.report("check", arguments[1], "--arch", "sm_90", "--require", arguments[2], "--require", arguments[-1])
+
     def test_links_lead_somewhere(self) -> None:
         for page in PAGES:
             for target, heading in re.findall(r"\]\((?!http)([\w./-]+)#?([\w-]*)\)", page.read_text()):
                 self.assertTrue((page.parent / target).exists(), f"{page}: {target}")
                 if heading:
-                    self.assertRegex((page.parent / target).read_text().lower(), rf"(?m)^#+ {heading.replace('-', '[ -]')}$")
+                    self.assertRegex((page.parent / target).read_text().lower(), rf"(?m)^#+ {heading.replace('-', '[ -]')}\??$")
