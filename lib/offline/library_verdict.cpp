@@ -31,6 +31,7 @@ struct Standing {
     bool relinked = false;
     /// It has code for several architectures.
     bool general = false;
+    int oldest_sm = 0;
 };
 
 /// Empty if the driver reads this entry of the image.
@@ -79,6 +80,7 @@ Standing standing_of(const Image& image, const Target& target) {
     if (image.data().already_linked || entries.empty()) return standing;
     standing.general =
         std::ranges::any_of(entries, [&](const Entry& each) { return each.arch.sm() != entries.front().arch.sm(); });
+    standing.oldest_sm = std::ranges::min(entries, {}, [](const Entry& each) { return each.arch.sm(); }).arch.sm();
     const std::optional<Image> code = take_entry(image, target, standing);
     for (const Image& part : inputs_to_relink(image, target.arch)) {
         const Entry& entry = part.entries()[best_first(part.entries(), target, Purpose::load).front()];
@@ -95,20 +97,24 @@ Standing standing_of(const Image& image, const Target& target) {
 
 /// Counts the images that run on one GPU, and those that do not.
 struct Tally {
+    int sm;
     std::size_t runnable = 0;
     std::size_t lacking = 0;
     bool general_runs = false;
     bool special_runs = false;
+    /// An image that does not run is for an older GPU too, so that it did not need a newer one.
+    bool is_left_behind = false;
 
     void add(const Standing& standing, bool runs) {
         if (!standing.counts) return;
         ++(runs ? runnable : lacking);
         (standing.general ? general_runs : special_runs) |= runs;
+        is_left_behind |= !runs && standing.oldest_sm <= sm;
     }
 
-    /// NVIDIA's libraries have general code, and beside it much that is made for one GPU each.
+    /// NVIDIA's libraries have general code, and beside it much that is made for one GPU each, or for newer ones.
     bool is_built_for_it(bool strict) const {
-        return lacking == 0 || (!strict && (lacking < runnable || (general_runs && special_runs)));
+        return lacking == 0 || (!strict && (lacking < runnable || (general_runs && (special_runs || !is_left_behind))));
     }
 };
 
@@ -129,7 +135,7 @@ Reach reach_of(const std::vector<Image>& images, const std::vector<Standing>& st
     const std::vector<std::vector<std::size_t>> kernels = numbered_kernels(standings, count);
     Reach reach;
     for (const int sm : known_gpus) {
-        Tally tally;
+        Tally tally{sm};
         Need all;
         std::vector<bool> is_native(count);
         std::vector<std::pair<std::size_t, Need>> from_ptx;
@@ -142,10 +148,11 @@ Reach reach_of(const std::vector<Image>& images, const std::vector<Standing>& st
             all.add(*need);
             for (const std::size_t kernel : kernels[i]) is_native[kernel] = true;
         }
+        const bool mostly_ptx = 2 * from_ptx.size() > tally.runnable;
         // PTX that adds no kernel is a library's fallback for other GPUs.
         for (const auto& [i, need] : from_ptx) {
             const bool adds = std::ranges::any_of(kernels[i], [&](std::size_t kernel) { return !is_native[kernel]; });
-            if (adds || strict || 2 * from_ptx.size() > tally.runnable) all.add(need);
+            if (adds || strict || mostly_ptx) all.add({need.driver, mostly_ptx});
         }
         if (tally.is_built_for_it(strict)) reach[sm] = all;
     }
@@ -198,10 +205,10 @@ bool loses_kernels_to_driver(const std::vector<Standing>& standings) {
 }
 
 /// Empty if a newer driver would change nothing, or would not be enough.
-std::optional<std::string> complaint_about_driver(const std::vector<Standing>& standings, bool strict) {
+std::optional<std::string> complaint_about_driver(const std::vector<Standing>& standings, Arch gpu, bool strict) {
     const auto wants_driver = [](const Standing& each) { return !each.too_old.empty(); };
     const auto first = std::ranges::find_if(standings, wants_driver);
-    Tally upgraded;
+    Tally upgraded{gpu.sm()};
     for (const Standing& each : standings) upgraded.add(each, each.runs_as || wants_driver(each));
     if (first == standings.end() || !upgraded.is_built_for_it(strict)) return std::nullopt;
     return fmt::format("{}\nthe driver is too old for {} of its {}", first->too_old,
@@ -229,7 +236,7 @@ FileVerdict judge_file(const std::vector<Image>& images, const Target& target, b
                         .from_ptx = count_of(Format::ptx),
                         .unread = count_of(Format::unknown),
                         .kernels = file.in_host_file ? std::nullopt : kernels_of(standings)};
-    Tally tally;
+    Tally tally{target.arch.sm()};
     for (const Standing& each : standings) tally.add(each, each.runs_as.has_value());
     LibraryReport& report = verdict.report;
     report.images = tally.runnable + tally.lacking;
@@ -238,7 +245,7 @@ FileVerdict judge_file(const std::vector<Image>& images, const Target& target, b
     if (tally.lacking == 0) return verdict;
 
     report.missing_kernels = missing_kernels(standings);
-    if (const std::optional<std::string> message = complaint_about_driver(standings, strict)) {
+    if (const std::optional<std::string> message = complaint_about_driver(standings, target.arch, strict)) {
         if (!loses_kernels_to_driver(standings) && tally.is_built_for_it(strict)) {
             report.warnings.push_back(replace_all(*message, "\n", "; ") + ", but that loses no kernel");
         } else {

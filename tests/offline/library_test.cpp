@@ -28,6 +28,10 @@ TEST_CASE("a library gets one verdict, with the kernels that would be missing") 
     CHECK(half.missing_kernels == std::vector<std::string>{"old"});
     expect_error(check_all(forgot, on("sm_75")).error, Cause::wrong_architecture, {"2 of its 2 images"});
 
+    const std::string newer = folder.write("newer", library_of({{"general", {75, 90}}, {"a", {80, 90}}, {"b", {90}}}));
+    CHECK(any_has(check_all(newer, on("sm_75")).warnings, "2 kernels would be missing"));
+    CHECK(check_all(newer, on("sm_75")).ok());
+
     const std::string tuned =
         folder.write("tuned", library_of({{"general", {80, 90}}, {"a", {75}}, {"b", {80}}, {"c", {90}}}));
     const LibraryReport most = check_all(tuned, on("sm_90"));
