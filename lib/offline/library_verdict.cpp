@@ -9,91 +9,13 @@
 #include "image/select.hpp"
 #include "image/symbols/search.hpp"
 #include "names/demangle.hpp"
+#include "offline/standing.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "target/releases.hpp"
 
 namespace cuload::detail {
 namespace {
-
-/// How one image stands with a GPU and a driver.
-struct Standing {
-    /// False if it defines nothing, or is an input of a link whose result is there too.
-    bool counts = false;
-    /// The kind of entry that the driver would take.
-    std::optional<Format> runs_as{};
-    /// Why it takes none, where the driver is at fault and not the GPU.
-    std::string too_old{};
-    /// Mangled.
-    std::vector<std::string> kernels{};
-    Version built_by{};
-    std::size_t ptx_bytes = 0;
-    bool relinked = false;
-    /// It has code for several architectures.
-    bool general = false;
-    int oldest_sm = 0;
-};
-
-/// Empty if the driver reads this entry of the image.
-std::string obstacle_for_driver(const Image& image, const Entry& entry, std::optional<Version> driver) {
-    if (!driver) return {};
-    if (const std::optional<Version> readable = newest_ptx(*driver); readable && entry.ptx_version > *readable) {
-        return ptx_too_new(image.name(), entry.ptx_version, describe_driver(*driver), *readable,
-                           "it has no cubin that this driver runs on this GPU")
-            .message();
-    }
-    const auto is_packed = [&](const Entry& each) {
-        return each.kind == entry.kind && each.arch.sm() == entry.arch.sm() && each.compression == Compression::zstd;
-    };
-    if (*driver >= first_driver_with_zstd || std::ranges::none_of(image.entries(), is_packed)) return {};
-    return fmt::format("{} is compressed with zstd, which {} cannot undo", image.name(), describe_driver(*driver));
-}
-
-void note_symbols(const Image& code, Standing& standing) {
-    standing.counts = true;
-    standing.built_by = release_of(code);
-    if (code.format() != Format::ptx && code.format() != Format::cubin) return;
-    Symbols symbols = mangled_symbols(code.data());
-    standing.counts = !symbols.kernels.empty() || !symbols.variables.empty() || !symbols.functions.empty();
-    for (KernelInfo& kernel : symbols.kernels) standing.kernels.push_back(std::move(kernel.symbol));
-}
-
-/// The entry that the driver takes, opened. Empty if it takes none.
-std::optional<Image> take_entry(const Image& image, const Target& target, Standing& standing) try {
-    if (best_first(image.entries(), target, Purpose::load).empty()) return std::nullopt;
-    Image code = select_code(image, target, Purpose::load);
-    const bool unread = std::ranges::count(code.entries(), Format::unknown, &Entry::kind) != 0;
-    const Entry entry = unread ? Entry{} : code.entries().front();
-    standing.too_old = obstacle_for_driver(image, entry, target.driver);
-    standing.runs_as = entry.kind;
-    if (entry.kind == Format::ptx) standing.ptx_bytes = entry.size;
-    return unread ? smallest_entry(image) : code;
-} catch (const Error& error) {
-    if (error.cause() != Cause::wrong_architecture && error.cause() != Cause::driver_too_old) throw;
-    if (error.cause() == Cause::driver_too_old) standing.too_old = error.message();
-    return std::nullopt;
-}
-
-Standing standing_of(const Image& image, const Target& target) {
-    Standing standing;
-    const std::vector<Entry>& entries = image.entries();
-    if (image.data().already_linked || entries.empty()) return standing;
-    standing.general =
-        std::ranges::any_of(entries, [&](const Entry& each) { return each.arch.sm() != entries.front().arch.sm(); });
-    standing.oldest_sm = std::ranges::min(entries, {}, [](const Entry& each) { return each.arch.sm(); }).arch.sm();
-    const std::optional<Image> code = take_entry(image, target, standing);
-    for (const Image& part : inputs_to_relink(image, target.arch)) {
-        const Entry& entry = part.entries()[best_first(part.entries(), target, Purpose::load).front()];
-        if (standing.too_old.empty()) standing.too_old = obstacle_for_driver(part, entry, target.driver);
-        if (entry.kind == Format::ptx) standing.ptx_bytes += entry.size;
-        standing.runs_as = Format::ptx;
-        standing.relinked = true;
-    }
-    note_symbols(code ? *code : smallest_entry(image), standing);
-    if (!standing.counts) standing.too_old.clear();
-    if (!standing.counts || !standing.too_old.empty()) standing.runs_as.reset();
-    return standing;
-}
 
 /// Counts the images that run on one GPU, and those that do not.
 struct Tally {

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "image/image_data.hpp"
+#include "target/compatibility.hpp"
+
+namespace cuload::detail {
+
+/// How one image stands with a GPU and a driver.
+struct Standing {
+    /// False if it defines nothing, or is an input of a link whose result is there too.
+    bool counts = false;
+    /// The kind of entry that the driver would take.
+    std::optional<Format> runs_as{};
+    /// Why it takes none, where the driver is at fault and not the GPU.
+    std::string too_old{};
+    /// Mangled.
+    std::vector<std::string> kernels{};
+    Version built_by{};
+    std::size_t ptx_bytes = 0;
+    bool relinked = false;
+    /// It has code for several architectures.
+    bool general = false;
+    int oldest_sm = 0;
+};
+
+/// Throws if the image cannot be read, or is 32-bit code.
+Standing standing_of(const Image& image, const Target& target);
+
+}  // namespace cuload::detail
