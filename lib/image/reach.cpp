@@ -22,13 +22,18 @@ std::string describe_part(const Reach& reach, bool from_ptx) {
     const auto is_in = [&](int sm) { return reach.contains(sm) && reach.at(sm).from_ptx == from_ptx; };
     std::vector<std::string> gpus;
     Need all;
+    for (const auto& [sm, need] : reach) {
+        if (need.from_ptx == from_ptx) all.add(need);
+    }
     for (const int& sm : known_gpus) {
         if (!is_in(sm) || (from_ptx && is_tegra(Arch{sm}))) continue;
-        all.add(reach.at(sm));
         const bool and_later = from_ptx && &sm + 1 != std::end(known_gpus) &&
                                std::all_of(&sm, std::end(known_gpus),
                                            [&](int later) { return reach.contains(later) || is_tegra(Arch{later}); });
         gpus.push_back(Arch{sm}.str() + (and_later ? " and later" : ""));
+        if (const Release* const first = first_release_with(Arch{sm});
+            sm >= 80 && first != nullptr && first->cuda > all.driver && !and_later)
+            gpus.back() += fmt::format(" (from driver {})", first->branch);
         if (and_later) break;
     }
     if (gpus.empty()) return {};

@@ -4,6 +4,7 @@
 
 #include "cuda/context.hpp"
 #include "cuda/toolkit.hpp"
+#include "image/reach.hpp"
 #include "jit/machine.hpp"
 #include "support/error.hpp"
 #include "target/releases.hpp"
@@ -46,6 +47,13 @@ Target target_for(const CheckOptions& options, Report& report) {
     } else {
         note_unverified(report, "the driver's version, as none was given and there is no driver here");
     }
+    if (const std::optional<Version> last = last_driver_for(target.arch); last && options.driver > last) {
+        note_unverified(report, fmt::format("that such a machine can be, since {} is the last for {}",
+                                            describe_driver(*last), target.arch.str()));
+    }
+    if (const int sm = target.arch.sm();
+        options.arch && sm < *std::rbegin(known_gpus) && sm != 101 && std::ranges::count(known_gpus, sm) == 0)
+        note_unverified(report, fmt::format("that there is an sm_{}, which cuload does not know", sm));
     // A toolkit of the driver's release knows, and judges by itself.
     if (target.driver && !newest_ptx(*target.driver) && toolkit().nvrtc_release != target.driver) {
         note_unverified(

@@ -15,6 +15,8 @@ constexpr std::size_t most_listed = 12;
 struct Judged : FileVerdict {
     std::string name;
     Producer producer = Producer::nvcc;
+    /// The other builds of its code, none of which fits better.
+    std::vector<std::string> others{};
 
     bool is_refused_for(Cause cause) const { return report.error && report.error->cause() == cause; }
     bool is_unreadable() const {
@@ -44,7 +46,8 @@ void keep_best_builds(std::vector<Judged>& files, bool strict) {
             Need& known = best.reach.try_emplace(sm, need).first->second;
             if (std::pair{need.from_ptx, need.driver} < std::pair{known.from_ptx, known.driver}) known = need;
         }
-        best.report.files += file.report.files;
+        best.others.push_back(file.name);
+        best.others.insert(best.others.end(), file.others.begin(), file.others.end());
     }
     files = std::move(kept);
 }
@@ -59,7 +62,7 @@ Reach common_reach(const std::vector<Judged>& files) {
     return common;
 }
 
-Error refusal_for(const std::string& folder, const std::vector<Judged>& files, std::size_t count,
+Error refusal_for(const std::string& folder, const std::vector<Judged>& files, const LibraryReport& sum,
                   const Target& target) {
     std::vector<const Judged*> refused;
     for (const Judged& file : files) {
@@ -71,13 +74,17 @@ Error refusal_for(const std::string& folder, const std::vector<Judged>& files, s
     });
     const Judged& worst = *refused.front();
     const Error& error = worst.report.error.value();
-    std::string message =
-        fmt::format("{}: {} of its {} with device code cannot {}", folder, refused.size(), counted(count, "file"),
-                    worst.is_unreadable() ? "be used" : "run on " + target.describe());
-    message += listed(refused, most_listed,
-                      [](const Judged* file) { return first_line(file->report.error.value().message()); });
+    const std::string which =
+        sum.files == 1 ? "its one file" : fmt::format("{} of its {} files", sum.files_at_fault.size(), sum.files);
+    std::string message = fmt::format("{}: {} with device code cannot {}", folder, which,
+                                      worst.is_unreadable() ? "be used" : "run on " + target.describe());
+    message += listed(refused, most_listed, [](const Judged* file) {
+        return first_line(file->report.error.value().message()) +
+               (file->others.empty() ? ""
+                                     : fmt::format(", as in {} of it", counted(file->others.size(), "other build")));
+    });
     if (refused.size() > most_listed) message += fmt::format("\n  and {} more", refused.size() - most_listed);
-    if (worst.is_unreadable()) return {error.cause(), message, {.hint = error.hint()}};
+    if (worst.is_unreadable() || worst.report.images == 0) return {error.cause(), message, {.hint = error.hint()}};
     return refusal_of(error.cause(), message, common_reach(files), target, worst.producer);
 }
 
@@ -86,7 +93,9 @@ FileVerdict add_up(const std::vector<Judged>& files) {
     LibraryReport& sum = all.report;
     for (const Judged& file : files) {
         const LibraryReport& report = file.report;
-        sum.files += report.files;
+        sum.files += 1 + file.others.size();
+        sum.complete &= report.complete;
+        all.as_lto += file.as_lto;
         sum.images += report.images;
         sum.runnable += report.runnable;
         sum.ptx_bytes += report.ptx_bytes;
@@ -96,10 +105,11 @@ FileVerdict add_up(const std::vector<Judged>& files) {
                                    report.missing_kernels.end());
         for (const std::string& warning : report.warnings) sum.warnings.push_back(first_line(warning));
         if (report.error) sum.files_at_fault.push_back(file.name);
-        if (report.ok() && report.files > 1) {
+        if (report.error) sum.files_at_fault.insert(sum.files_at_fault.end(), file.others.begin(), file.others.end());
+        if (report.ok() && !file.others.empty()) {
             sum.warnings.push_back(
                 fmt::format("{} is taken in place of {} with the same kernels, as one of several builds", file.name,
-                            counted(report.files - 1, "other file")));
+                            counted(file.others.size(), "other file")));
         }
     }
     std::ranges::sort(sum.missing_kernels);
@@ -109,8 +119,8 @@ FileVerdict add_up(const std::vector<Judged>& files) {
 
 }  // namespace
 
-FileVerdict judge_folder(const Path& folder, const Target& target, const LoadOptions& options,
-                         const std::vector<std::string>& require, const ProgressCallback& progress) {
+FileVerdict judge_folder(const Path& folder, const Target& target, const LoadOptions& options, const Terms& terms,
+                         const ProgressCallback& progress) {
     const std::string name = name_of_folder(folder);
     if (options.image)
         fail(Cause::invalid_argument, fmt::format("{} has many files, so no image can be chosen by its number", name),
@@ -123,17 +133,16 @@ FileVerdict judge_folder(const Path& folder, const Target& target, const LoadOpt
         judged.report.error = file.error;
         try {
             if (!file.error) {
-                static_cast<FileVerdict&>(judged) = judge_file(file.images, target, options.strict, file.progress);
+                static_cast<FileVerdict&>(judged) = judge_file(file.images, target, terms, file.progress);
                 judged.producer = file.images.front().data().producer;
             }
-            for (const std::string& symbol : require) {
+            for (const std::string& symbol : terms.require) {
                 if (required[symbol] != Presence::runs)
                     required[symbol] = std::max(required[symbol], presence_of(symbol, file.images, target.arch));
             }
         } catch (const Error& error) {
             judged.report.error = error;
         }
-        judged.report.files = 1;
         if (judged.report.error || judged.report.images != 0) files.push_back(std::move(judged));
     });
     if (files.empty()) refuse_empty_folder(folder, archives);
@@ -142,10 +151,11 @@ FileVerdict judge_folder(const Path& folder, const Target& target, const LoadOpt
     FileVerdict all = add_up(files);
     LibraryReport& report = all.report;
     if (!archives.empty()) {
-        note_unverified(report, fmt::format("the {} within it, which only a check of each opens, such as {}",
-                                            counted(archives.size(), "archive"), archives.front()));
+        note_unverified(report,
+                        fmt::format("archives and broken links in it, which are not opened: {}{}", archives.front(),
+                                    archives.size() == 1 ? "" : fmt::format(" and {} more", archives.size() - 1)));
     }
-    if (!report.files_at_fault.empty()) report.error = refusal_for(name, files, report.files, target);
+    if (!report.files_at_fault.empty()) report.error = refusal_for(name, files, report, target);
     for (const auto& [symbol, presence] : required) {
         if (report.error || presence == Presence::runs) continue;
         report.error = presence == Presence::elsewhere

@@ -19,13 +19,16 @@ using namespace detail;
 
 namespace {
 
-FileVerdict judge_one_file(const Path& file, const Target& target, const LoadOptions& options,
-                           const std::vector<std::string>& require, const ProgressCallback& progress) {
+FileVerdict judge_one_file(const Path& file, const Target& target, const LoadOptions& options, const Terms& terms,
+                           const ProgressCallback& progress) {
+    if (is_source_file(file) && is_file(file.str()))
+        fail(Cause::not_an_image, fmt::format("{} is source, and has no images yet", file.str()),
+             "check it without --all");
     const std::vector<Image> images = options.image
                                           ? std::vector{Image::from_file(file, {options.image, options.limits})}
                                           : Image::all_from_file(file, options.limits);
-    FileVerdict verdict = judge_file(images, target, options.strict, progress);
-    for (const std::string& name : require) {
+    FileVerdict verdict = judge_file(images, target, terms, progress);
+    for (const std::string& name : terms.require) {
         const Presence presence = verdict.report.ok() ? presence_of(name, images, target.arch) : Presence::runs;
         if (presence == Presence::absent) image_named_by(images, {&name, 1}, target.arch);  // which explains the miss
         if (presence != Presence::runs) verdict.report.error = only_elsewhere(images.front().name(), name, target);
@@ -40,6 +43,9 @@ void note_doubts(const FileVerdict& verdict, const Target& target, Report& notes
         note_unverified(notes, fmt::format("the instructions of the {} that the driver would compile from PTX",
                                            counted(verdict.from_ptx, "image")));
     }
+    if (verdict.as_lto != 0)
+        note_unverified(notes, fmt::format("the {} with only LTO-IR, which needs nvJitLink at run time",
+                                           counted(verdict.as_lto, "image")));
     if (verdict.unread != 0) {
         note_unverified(notes, fmt::format("the {} whose code for {} only the driver reads, such as Tile IR",
                                            counted(verdict.unread, "image"), target.arch.str()));
@@ -74,8 +80,12 @@ LibraryReport check_all(const Path& file, const CheckOptions& options, const Pro
     try {
         const LoadOptions load = load_options(options);
         const Target target = target_for(options, notes);
+        if (!load.kernels.empty())
+            notes.warnings.emplace_back(
+                "kernels (--kernel) has no effect on a verdict for all images; require (--require) asks for a name");
         check_target(target, printable_line(file.str()), Loader::itself);
-        verdict = (is_folder(file) ? judge_folder : judge_one_file)(file, target, load, options.require, progress);
+        verdict = (is_folder(file) ? judge_folder : judge_one_file)(
+            file, target, load, {load.strict, options.driver_only, options.require}, progress);
         if (verdict.report.ok()) note_doubts(verdict, target, notes);
     } catch (...) {
         verdict.report.error = current_error();

@@ -8,7 +8,9 @@
 #include "image/producer.hpp"
 #include "image/select.hpp"
 #include "image/symbols/search.hpp"
+#include "jit/plan/plan.hpp"
 #include "names/demangle.hpp"
+#include "offline/check_options.hpp"
 #include "offline/standing.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -26,17 +28,20 @@ struct Tally {
     bool special_runs = false;
     /// An image that does not run is for an older GPU too, so that it did not need a newer one.
     bool is_left_behind = false;
+    bool breaks_link = false;
 
     void add(const Standing& standing, bool runs) {
         if (!standing.counts) return;
         ++(runs ? runnable : lacking);
         (standing.general ? general_runs : special_runs) |= runs;
         is_left_behind |= !runs && standing.oldest_sm <= sm;
+        breaks_link |= !runs && standing.awaits_link && standing.oldest_sm < sm;
     }
 
     /// NVIDIA's libraries have general code, and beside it much that is made for one GPU each, or for newer ones.
     bool is_built_for_it(bool strict) const {
-        return lacking == 0 || (!strict && (lacking < runnable || (general_runs && (special_runs || !is_left_behind))));
+        return lacking == 0 ||
+               (!strict && !breaks_link && (lacking < runnable || (general_runs && (special_runs || !is_left_behind))));
     }
 };
 
@@ -81,22 +86,31 @@ Reach reach_of(const std::vector<Image>& images, const std::vector<Standing>& st
     return reach;
 }
 
-std::size_t ptx_bytes_of(const std::vector<Standing>& standings) {
-    std::size_t plain = 0;
+/// Leaves out PTX whose kernels are all there as machine code, which is a library's fallback for other GPUs.
+void count_ptx(const std::vector<Standing>& standings, FileVerdict& verdict) {
+    std::unordered_set<std::string_view> native;
+    for (const Standing& each : standings) {
+        if (each.runs_as == Format::cubin) native.insert(each.kernels.begin(), each.kernels.end());
+    }
     std::size_t relinked = 0;  // each link has counted the inputs of all
     for (const Standing& each : standings) {
-        if (each.runs_as && each.relinked) relinked = each.ptx_bytes;
-        if (each.runs_as && !each.relinked) plain += each.ptx_bytes;
+        const bool is_fallback =
+            !each.kernels.empty() &&
+            std::ranges::all_of(each.kernels, [&](const std::string& kernel) { return native.contains(kernel); });
+        if (each.runs_as != Format::ptx || is_fallback) continue;
+        ++verdict.from_ptx;
+        if (each.relinked) relinked = each.ptx_bytes;
+        if (!each.relinked) verdict.report.ptx_bytes += each.ptx_bytes;
     }
-    return plain + relinked;
+    verdict.report.ptx_bytes += relinked;
 }
 
 std::optional<Digest> kernels_of(const std::vector<Standing>& standings) {
-    std::set<std::string_view> names;
-    for (const Standing& each : standings) names.insert(each.kernels.begin(), each.kernels.end());
+    std::set<std::string_view> signatures;
+    for (const Standing& each : standings) signatures.insert(each.signatures.begin(), each.signatures.end());
     Hasher hasher;
-    for (const std::string_view name : names) hasher.add(name);
-    return names.empty() ? std::nullopt : std::optional{hasher.digest()};
+    for (const std::string_view signature : signatures) hasher.add(signature);
+    return signatures.empty() ? std::nullopt : std::optional{hasher.digest()};
 }
 
 std::vector<std::string> missing_kernels(const std::vector<Standing>& standings) {
@@ -144,10 +158,29 @@ std::string some_of(const std::vector<std::string>& kernels) {
     return kernels.size() > most_listed ? text + fmt::format("\n  and {} more", kernels.size() - most_listed) : text;
 }
 
+std::string complaint_about_gpu(const std::vector<Image>& images, const std::vector<Standing>& standings,
+                                const Target& target, const LibraryReport& report) {
+    // The members of an archive have names of their own.
+    const auto first =
+        std::ranges::find_if(standings, [](const Standing& each) { return each.counts && !each.runs_as; });
+    const ImageData& image = images[static_cast<std::size_t>(first - standings.begin())].data();
+    const std::size_t lacking = report.images - report.runnable;
+    std::string text = report.images == 1 ? fmt::format("{}: it has", image.name)
+                                          : fmt::format("{}: {} of its {} images {}", image.name, lacking,
+                                                        report.images, lacking == 1 ? "has" : "have");
+    text += " no code for " + target.describe();
+    if (image.link_input || (image.link_inputs && !image.link_inputs->empty()))
+        text += ", as not every -rdc object has PTX that suits it";
+    if (report.missing_kernels.empty()) return text + (image.link_input ? "" : ", but that loses no kernel");
+    return text + fmt::format(", so {} would be missing{}", counted(report.missing_kernels.size(), "kernel"),
+                              some_of(report.missing_kernels));
+}
+
 }  // namespace
 
-FileVerdict judge_file(const std::vector<Image>& images, const Target& target, bool strict,
+FileVerdict judge_file(const std::vector<Image>& images, const Target& target, const Terms& terms,
                        const ProgressCallback& progress) {
+    const bool strict = terms.strict;
     std::vector<Standing> standings(images.size());
     for_each_image(images.size(), progress, [&](std::size_t i) { standings[i] = standing_of(images[i], target); });
     const auto count_of = [&](Format kind) {
@@ -155,15 +188,23 @@ FileVerdict judge_file(const std::vector<Image>& images, const Target& target, b
     };
     const ImageData& file = images.front().data();
     FileVerdict verdict{.reach = reach_of(images, standings, strict),
-                        .from_ptx = count_of(Format::ptx),
+                        .as_lto = count_of(Format::lto),
                         .unread = count_of(Format::unknown),
-                        .kernels = file.in_host_file ? std::nullopt : kernels_of(standings)};
+                        .kernels = kernels_of(standings)};
     Tally tally{target.arch.sm()};
     for (const Standing& each : standings) tally.add(each, each.runs_as.has_value());
     LibraryReport& report = verdict.report;
     report.images = tally.runnable + tally.lacking;
     report.runnable = tally.runnable;
-    report.ptx_bytes = ptx_bytes_of(standings);
+    count_ptx(standings, verdict);
+    if (terms.driver_only && verdict.as_lto != 0 && verdict.as_lto == tally.runnable)
+        refuse_for_driver_only(file.name, "has only LTO-IR for this GPU");
+    if (std::ranges::any_of(standings, [](const Standing& each) { return each.runs_as && each.is_unpromised; })) {
+        note_unverified(
+            report,
+            fmt::format("that {} runs on {}, since NVIDIA promises no Tegra GPU the cubins of another, or the reverse",
+                        file.name, target.describe()));
+    }
     if (tally.lacking == 0) return verdict;
 
     report.missing_kernels = missing_kernels(standings);
@@ -175,10 +216,7 @@ FileVerdict judge_file(const std::vector<Image>& images, const Target& target, b
         }
         return verdict;
     }
-    std::string message =
-        fmt::format("{}: {} of its {} no code for {}, so {} would be missing{}", file.name, tally.lacking,
-                    counted(report.images, "image") + (tally.lacking == 1 ? " has" : " have"), target.describe(),
-                    counted(report.missing_kernels.size(), "kernel"), some_of(report.missing_kernels));
+    std::string message = complaint_about_gpu(images, standings, target, report);
     if (tally.is_built_for_it(strict)) {
         report.warnings.push_back(std::move(message));
     } else {
@@ -210,10 +248,13 @@ Error refusal_of(Cause cause, std::string_view message, const Reach& reach, cons
     if (cause == Cause::driver_too_old) {
         const auto here = reach.find(target.arch.sm());
         const bool known = here != reach.end() && here->second.driver > target.driver;
-        hint = fmt::format(
-            "upgrade {}, or look for a build of it made with CUDA {} or older; or rebuild it with that toolkit",
-            known ? fmt::format("to {} or later", describe_driver(here->second.driver)) : "the driver",
-            target.driver.value_or(Version{}).str());
+        std::string upgrade = known ? fmt::format("upgrade to {} or later, or", describe_driver(here->second.driver))
+                                    : "upgrade the driver, or";
+        if (const std::optional<Version> last = last_driver_for(target.arch);
+            last && known && here->second.driver > last)
+            upgrade = "no driver for this GPU is new enough, so";
+        hint = fmt::format("{} look for a build of it made with CUDA {} or older; or rebuild it with that toolkit",
+                           upgrade, target.driver.value_or(Version{}).str());
     }
     return {cause, fmt::format("{}\n{}", message, describe(reach)), {.hint = hint}};
 }

@@ -11,18 +11,26 @@ namespace cuload::detail {
 
 /// What is kept of one file once its images are let go of.
 struct FileVerdict {
-    /// Without the notes on what was not verified.
+    /// Without the notes that are made from the counts below.
     LibraryReport report{};
     Reach reach{};
-    /// Of the images that run: those which the driver compiles, and those which only the driver can read.
+    /// Of the images that run: those which the driver compiles, those which take nvJitLink, and those which only the
+    /// driver can read.
     std::size_t from_ptx = 0;
+    std::size_t as_lto = 0;
     std::size_t unread = 0;
     /// Of a file that is only device code and has kernels: the same for each build of that code.
     std::optional<Digest> kernels{};
 };
 
-/// Throws only where an image cannot be read.
-FileVerdict judge_file(const std::vector<Image>& images, const Target& target, bool strict,
+struct Terms {
+    bool strict = false;
+    bool driver_only = false;
+    std::vector<std::string> require{};
+};
+
+/// Throws where an image cannot be used on any GPU. `terms.require` is left to the caller.
+FileVerdict judge_file(const std::vector<Image>& images, const Target& target, const Terms& terms,
                        const ProgressCallback& progress);
 
 enum class Presence { absent, elsewhere, runs };

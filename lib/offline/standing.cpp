@@ -25,28 +25,36 @@ std::string obstacle_for_driver(const Image& image, const Entry& entry, std::opt
     return fmt::format("{} is compressed with zstd, which {} cannot undo", image.name(), describe_driver(*driver));
 }
 
-void note_symbols(const Image& code, Standing& standing) {
+void note_symbols(const Image& code, bool in_host_file, Standing& standing) {
     standing.counts = true;
     standing.built_by = release_of(code);
     if (code.format() != Format::ptx && code.format() != Format::cubin) return;
     Symbols symbols = mangled_symbols(code.data());
     standing.counts = !symbols.kernels.empty() || !symbols.variables.empty() || !symbols.functions.empty();
-    for (KernelInfo& kernel : symbols.kernels) standing.kernels.push_back(std::move(kernel.symbol));
+    for (KernelInfo& kernel : symbols.kernels) {
+        if (!in_host_file) {
+            std::string& signature = standing.signatures.emplace_back(kernel.symbol);
+            for (const Parameter& parameter : kernel.params) signature += fmt::format(" {}", parameter.size);
+        }
+        standing.kernels.push_back(std::move(kernel.symbol));
+    }
 }
 
 /// The entry that the driver takes, opened. Empty if it takes none.
 std::optional<Image> take_entry(const Image& image, const Target& target, Standing& standing) try {
-    if (best_first(image.entries(), target, Purpose::load).empty()) return std::nullopt;
+    if (image.data().address_bits == 64 && best_first(image.entries(), target, Purpose::load).empty())
+        return std::nullopt;
     Image code = select_code(image, target, Purpose::load);
     const bool unread = std::ranges::count(code.entries(), Format::unknown, &Entry::kind) != 0;
     const Entry entry = unread ? Entry{} : code.entries().front();
     standing.too_old = obstacle_for_driver(image, entry, target.driver);
     standing.runs_as = entry.kind;
+    standing.is_unpromised = !is_promised(entry.kind, entry.arch, target.arch);
     if (entry.kind == Format::ptx) standing.ptx_bytes = entry.size;
     return unread ? smallest_entry(image) : code;
 } catch (const Error& error) {
-    if (error.cause() != Cause::wrong_architecture && error.cause() != Cause::driver_too_old) throw;
-    if (error.cause() == Cause::driver_too_old) standing.too_old = error.message();
+    if (error.cause() != Cause::driver_too_old) throw;
+    standing.too_old = error.message();
     return std::nullopt;
 }
 
@@ -59,15 +67,17 @@ Standing standing_of(const Image& image, const Target& target) {
     standing.general =
         std::ranges::any_of(entries, [&](const Entry& each) { return each.arch.sm() != entries.front().arch.sm(); });
     standing.oldest_sm = std::ranges::min(entries, {}, [](const Entry& each) { return each.arch.sm(); }).arch.sm();
+    standing.awaits_link = image.data().link_input;
     const std::optional<Image> code = take_entry(image, target, standing);
     for (const Image& part : inputs_to_relink(image, target.arch)) {
         const Entry& entry = part.entries()[best_first(part.entries(), target, Purpose::load).front()];
         if (standing.too_old.empty()) standing.too_old = obstacle_for_driver(part, entry, target.driver);
-        if (entry.kind == Format::ptx) standing.ptx_bytes += entry.size;
+        // In an archive, the part is counted by itself.
+        if (entry.kind == Format::ptx && part.data().already_linked) standing.ptx_bytes += entry.size;
         standing.runs_as = Format::ptx;
         standing.relinked = true;
     }
-    note_symbols(code ? *code : smallest_entry(image), standing);
+    note_symbols(code ? *code : smallest_entry(image), image.data().in_host_file, standing);
     if (!standing.counts) standing.too_old.clear();
     if (!standing.counts || !standing.too_old.empty()) standing.runs_as.reset();
     return standing;

@@ -15,12 +15,18 @@ struct Standing {
     std::string too_old{};
     /// Mangled.
     std::vector<std::string> kernels{};
+    /// Of an image that is no part of a host file: their names with the sizes of their parameters.
+    std::vector<std::string> signatures{};
     Version built_by{};
     std::size_t ptx_bytes = 0;
     bool relinked = false;
     /// It has code for several architectures.
     bool general = false;
     int oldest_sm = 0;
+    /// It is still to be linked with others, which cannot do without it.
+    bool awaits_link = false;
+    /// It takes a cubin that NVIDIA does not promise to run there.
+    bool is_unpromised = false;
 };
 
 /// Throws if the image cannot be read, or is 32-bit code.

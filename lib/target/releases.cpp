@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "support/text.hpp"
+#include "target/compatibility.hpp"
 
 namespace cuload::detail {
 namespace {
@@ -90,6 +91,11 @@ Arch newest_known(Version cuda, Arch gpu) noexcept {
         if (since <= cuda && sm <= gpu.sm() && sm != 101) newest = std::max(newest, sm);
     }
     return Arch{newest};
+}
+
+std::optional<Version> last_driver_for(Arch gpu) noexcept {
+    if (gpu.sm() >= 75 || is_tegra(gpu)) return std::nullopt;
+    return gpu.sm() < 50 ? Version{11, 4} : Version{13, 0};
 }
 
 std::string describe_driver(Version cuda) {

@@ -29,6 +29,9 @@ std::optional<Version> newest_ptx(Version cuda) noexcept;
 /// The newest architecture that this release knows and whose PTX runs on `gpu`.
 Arch newest_known(Version cuda, Arch gpu) noexcept;
 
+/// The last driver that supports a GPU. Empty if it is still supported, or is a Tegra.
+std::optional<Version> last_driver_for(Arch gpu) noexcept;
+
 /// "driver 580 (CUDA 13.0)".
 std::string describe_driver(Version cuda);
 

@@ -30,7 +30,7 @@ constexpr Limits limits{.entry_bytes = 1 << 22, .expanded_bytes = 1 << 24};
 /// Reads all that there is to read, and judges it. tools/fuzz.sh hides the toolkit, so no compiler runs.
 void exercise(std::string_view bytes) {
     const std::vector<Image> images = Image::all_from_bytes(to_bytes(bytes), "input", limits);
-    judge_file(images, {Arch{100}, Version{12, 8}}, false, {});
+    judge_file(images, {Arch{100}, Version{12, 8}}, {}, {});
     for (const Image& image : images) {
         std::ignore = check(image, {.arch = Arch{90}, .driver = Version{12, 2}, .limits = limits});
         image.symbols();

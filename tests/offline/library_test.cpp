@@ -99,6 +99,9 @@ TEST_CASE("a driver that is too old for an image of a library matters only if th
     const LibraryReport fallback = with_ptx_of("a");
     CHECK(fallback.ok());
     CHECK(any_has(fallback.warnings, "loses no kernel"));
+    const std::string spare =
+        folder.write("spare", native + std::string{text_of(bundle({image_of(replaced(ptx_module(""), "run", "a"))}))});
+    CHECK(check_all(spare, on("sm_90")).ptx_bytes == 0);
     expect_error(with_ptx_of("c").error, Cause::driver_too_old, {"PTX 9.5", "upgrade to driver 620"});
 }
 

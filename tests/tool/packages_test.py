@@ -61,6 +61,10 @@ class Relinked(Case):
         self.assertEqual(report["missing_kernels"], ["apply"])
         self.assert_refused(["check", "half.so", *TARGET], "wrong_architecture")
 
+        self.assertIn("not every -rdc object has PTX", report["message"])
+        self.call("ar", "rcs", "half.a", "apply.o", "twice.o", KERNELS / "basic.o")
+        self.assert_refused(["check", "half.a", "--all", *TARGET], "wrong_architecture", "half.a(twice.o)")
+
         self.link("all.so", both, both)
         self.assertGreater(self.report("check", "all.so", "--all", "--require", "apply", *TARGET)["ptx_bytes"], 500)
         self.assertEqual(self.report("check", "all.so", "--all", *TURING)["ptx_bytes"], 0)
@@ -146,8 +150,11 @@ class Packages(Case):
         self.unpack({"sm_80.cubin.zst": zstd(built("basic_sm80.cubin")), "sm_90.cubin.zst": zstd(built("basic.cubin"))})
         for arch in ("sm_80", "sm_90"):
             self.assertIn(f"{arch}.cubin.zst is taken", self.report("check", "top", "--arch", arch, "--driver", "13.0")["warnings"][0])
-        self.assert_refused(["check", "top", *TURING], "wrong_architecture", "it runs on sm_80, sm_86, sm_89, sm_90, with")
+        self.assert_refused(["check", "top", *TURING], "wrong_architecture", "2 of its 2 files", "it runs on sm_80, sm_86, sm_89, sm_90, with")
         self.assert_refused(["check", "top", "--strict", *TARGET], "wrong_architecture", "sm_80.cubin.zst")
+        for arch, parameters in (("sm_80", ""), ("sm_90", ".param .u32 n")):
+            self.report("build", self.write("k.ptx", ptx_module().replace("()", f"({parameters})")), "--arch", arch, "-o", self.write(f"two/{arch}.cubin", ""))
+        self.assert_refused(["check", "two", *TARGET], "wrong_architecture", "sm_80.cubin")
         self.unpack({"other.cubin": built("names.cubin")})
         self.assert_refused(["check", "top", "--arch", "sm_80", "--driver", "13.0"], "wrong_architecture", "other.cubin")
 

@@ -111,6 +111,17 @@ class Verdicts(Case):
             self.assertRegex(said, r"(?s)^error: .*\nit runs on sm_75, with driver \d+ .*; and from PTX on sm_90 and later, with driver .*"
                                    r"\nhint: look for a build of it for sm_86; or rebuild")
 
+    def test_a_verdict_on_all_images_keeps_each_doubt(self):
+        for file, arch, driver, phrase in (("basic_sm80.cubin", "87", "13.0", "Tegra"), ("basic.cubin", "91", "13.0", "sm_91"),
+                                           ("basic_lto.fatbin", "90", "13.0", "nvJitLink")):
+            report = self.report("check", KERNELS / file, "--all", "--arch", arch, "--driver", driver)
+            self.assertEqual((report["complete"], phrase in "".join(report["warnings"])), (False, True), report)
+        self.assert_refused(["check", KERNELS / "basic_lto.fatbin", "--all", "--driver-only", *TARGET], "no_toolkit", "LTO-IR")
+        self.assert_refused(["check", self.write("32.ptx", ptx_module().replace("size 64", "size 32")), "--all", *TARGET], "wrong_architecture", "32-bit")
+        pascal = ["check", self.write("k.ptx", ptx_module().replace("sm_75", "sm_61").replace("8.0", "9.1")), "--all", "--arch", "61", "--driver"]
+        self.assertIn("is the last for sm_61", self.report(*pascal, "590")["warnings"][0])
+        self.assert_refused([*pascal, "580"], "driver_too_old", "no driver for this GPU")
+
     def test_the_first_start_is_measured_against_the_driver_s_cache(self):
         fatbin = KERNELS / "basic_fallback.fatbin"
         (size,) = [entry["size"] for entry in self.report("inspect", fatbin)["images"][0]["entries"] if entry["kind"] == "ptx"]
