@@ -44,6 +44,7 @@ public:
     /// After the driver has refused the last result: what the fatbin's next entry gives, if it has one that may run.
     std::optional<Loadable> instead_of(const Error& refusal);
 
+    bool is_of_host_file() const noexcept { return !inputs_.empty() && inputs_.front().image->data().in_host_file; }
     /// The entries that the last result was made from.
     const std::vector<Image>& codes() const noexcept { return codes_; }
 

@@ -9,6 +9,7 @@
 #include "jit/run/lto_symbols.hpp"
 #include "offline/check_options.hpp"
 #include "offline/driver_cache.hpp"
+#include "offline/library_verdict.hpp"
 #include "support/error.hpp"
 
 namespace cuload {
@@ -88,6 +89,18 @@ void note_first_start(const std::vector<Image>& codes, const std::vector<Path>& 
         report.warnings.push_back(*std::move(warning));
 }
 
+/// cuload makes up for an old driver in ways that a program or a library which loads its own code does not.
+void judge_by_itself(const Path& file, const Task& task, Report& report) {
+    if (!task.target.driver || (report.ptx_bytes == 0 && *task.target.driver >= first_driver_with_zstd)) return;
+    const std::optional<Error> refusal =
+        judge_file(Image::all_from_file(file, task.options.limits), task.target, {}, {}).report.error;
+    if (!refusal || refusal->cause() != Cause::driver_too_old) return;
+    if (task.driver_only) throw Error{*refusal};
+    note_unverified(report, fmt::format("that {} runs by itself. It loads only through cuload, since the driver is too "
+                                        "old for it, as check_all (--all) explains",
+                                        file.str()));
+}
+
 Report judge(const CheckOptions& options, Given given) {
     Report report;
     try {
@@ -106,6 +119,7 @@ Report judge(const CheckOptions& options, Given given) {
         report.log = result.log();
         report.route = result.data().record.route;
         note_first_start(preparation.codes(), files, task.target, report);
+        if (files.size() == 1 && preparation.is_of_host_file()) judge_by_itself(files.front(), task, report);
         check_required(preparation.codes(), result, options.require, load.jit.cache, report);
     } catch (...) {
         report.error = current_error();

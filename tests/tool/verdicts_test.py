@@ -149,6 +149,11 @@ class Verdicts(Case):
         self.assert_refused([*older, "--driver-only"], "driver_too_old")
         self.assertRegex(self.report("check", KERNELS / "basic.ptx", "--driver-only", *TARGET)["compiled_by"][0], "^the driver, checked with ptxas")
 
+    def test_a_library_gets_none_of_cuload_s_repairs(self):
+        older = ["check", KERNELS / "basic.so", "--arch", "sm_80", "--driver", "12.0"]
+        self.assertIn("only through cuload", self.report(*older)["warnings"][-1])
+        self.assert_refused([*older, "--driver-only"], "driver_too_old")
+
     def test_doctor_names_the_library_that_failed_and_the_likely_cause(self):
         self.write("driver.cpp", """#include <cstdlib>
             extern "C" int cuInit(unsigned) { return std::atoi(std::getenv("RESULT")); }

@@ -146,7 +146,8 @@ private:
         }
         // nvJitLink stays locked after it refuses a newer cubin, so never give it one.
         if (const InputFacts* const newer = newer_than(*release)) {
-            if (task_.goal != Goal::check || newer->built_by > task_.target.driver) return add_take_ptx(*release, true);
+            if (task_.goal != Goal::check || (newer->built_by > task_.target.driver && !task_.driver_only))
+                return add_take_ptx(*release, true);
             route_.steps.push_back(
                 unverified_step(fmt::format("the link of {}, as the nvJitLink here is older than it", newer->name)));
             return;
