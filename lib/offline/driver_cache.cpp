@@ -33,9 +33,12 @@ std::optional<std::string> driver_cache_warning(std::size_t ptx_bytes, Arch gpu)
         return fmt::format("the driver cannot write to its cache in {}, {}; set CUDA_CACHE_PATH",
                            printable_line(folder), every_start);
 
+    const std::string asked = environment("CUDA_CACHE_MAXSIZE");
+    if (!asked.empty() && !whole_number<std::uint64_t>(asked))
+        return fmt::format("CUDA_CACHE_MAXSIZE is '{}' here, but the driver takes a plain number of bytes",
+                           excerpt(asked));
     const std::uint64_t standard = std::uint64_t{is_tegra(gpu) ? 256U : 1024U} << 20;
-    const std::uint64_t size =
-        std::min(whole_number<std::uint64_t>(environment("CUDA_CACHE_MAXSIZE")).value_or(standard), largest_cache);
+    const std::uint64_t size = std::min(whole_number<std::uint64_t>(asked).value_or(standard), largest_cache);
     // How much machine code the PTX gives is not known until it is compiled, so the cache is to have room to spare.
     if (size / 2 >= ptx_bytes) return std::nullopt;
     return fmt::format(

@@ -31,8 +31,7 @@ bool is_named_like_library(std::string_view name) {
 }
 
 bool is_named_like_archive(std::string_view name) {
-    if (ends_with_any(name, {".whl", ".zip", ".jar", ".nupkg", ".conda", ".deb", ".rpm", ".7z", ".tar", ".tgz"}))
-        return true;
+    if (ends_with_any(name, {".whl", ".zip", ".deb", ".rpm", ".7z", ".tar", ".tgz"})) return true;
     const std::string_view inner = name.substr(0, name.rfind('.'));
     return contains(name, ".tar.") || (ends_with_any(name, {".gz", ".xz", ".bz2", ".lz4"}) &&
                                        (is_named_like_image(inner) || inner.ends_with(".so")));
@@ -85,6 +84,11 @@ private:
         std::error_code error;
         const fs::file_status status = fs::status(path, error);
         if (error == std::errc::permission_denied) return add_unreadable(name, error);
+        std::string file = name.filename();
+        for (char& c : file) c = is_letter(c) ? static_cast<char>(c | 0x20) : c;
+        if (file.starts_with("._")) return;  // macOS keeps the attributes of a file under such a name
+        if (!fs::exists(status) && (is_named_like_image(file) || is_named_like_library(file)))
+            return archives.push_back(printable_line(name.native()));
         const std::string real = real_path(path);
         // A link to a folder above would bring in all that lies beside this one.
         const bool leads_up = (real_path(root_) + '/').starts_with(real == "/" ? real : real + '/');
@@ -93,14 +97,13 @@ private:
         if (!fs::is_regular_file(status)) return;
 
         if (!Descriptor::open(path, &error)) return add_unreadable(name, error);
-        const std::string file = name.filename();
         const Signature signature = signature_of(path);
-        const bool must_be_code =
-            is_named_like_image(file) || (signature == Signature::placeholder && is_named_like_library(file));
-        if (must_be_code || signature == Signature::code) {
-            files.push_back({name, static_cast<std::size_t>(Stamp::of(path).size), must_be_code});
-        } else if (is_named_like_archive(file)) {
+        const bool must_be_code = (is_named_like_image(file) && signature != Signature::texture) ||
+                                  (signature == Signature::placeholder && is_named_like_library(file));
+        if (signature == Signature::archive || is_named_like_archive(file)) {
             archives.push_back(printable_line(name.native()));
+        } else if (must_be_code || signature == Signature::code) {
+            files.push_back({name, static_cast<std::size_t>(Stamp::of(path).size), must_be_code});
         }
     }
 
@@ -179,7 +182,7 @@ std::vector<FileSummary> summarise_folder(const Path& folder, const Limits& limi
     for (const std::string& archive : archives) {
         all.push_back({.name = archive,
                        .error = Error{Cause::not_an_image,
-                                      archive + " is an archive, which is not opened",
+                                      archive + " is an archive or a broken link, and is not opened",
                                       {.hint = "give it by itself, or unpack it"}}});
     }
     return all;

@@ -17,7 +17,8 @@ struct FolderFile {
     ProgressCallback progress{};
 };
 
-/// Visits each such file below the folder once, in the order of their names. Returns the archives that were not opened.
+/// Visits each such file below the folder once, in the order of their names. Returns the archives and broken links,
+/// which were not opened.
 std::vector<std::string> for_each_file_in(const Path& folder, const Limits& limits, const ProgressCallback& progress,
                                           const std::function<void(FolderFile&)>& visit);
 

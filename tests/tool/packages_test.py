@@ -142,9 +142,23 @@ class Packages(Case):
             report = self.assert_refused(["check", self.pack({**self.files, name: contents}), *TARGET], cause, name)
             self.assertEqual(report["files_at_fault"], [name])
             self.assertIn(name, self.report("inspect", "a.whl")["warnings"][0])
-        report = self.report("check", self.pack({**self.files, "more.tar.gz": b"\x1f\x8b"}), *TARGET)
-        self.assertEqual((report["complete"], "more.tar.gz" in report["warnings"][0]), (False, True))
+        for name, contents in (("MORE.TAR.GZ", b"\x1f\x8b"), ("model.pt2", b"PK\3\4"), ("p.deb", b"!<arch>\n"), ("thin.a", b"!<thin>\n")):
+            report = self.report("check", self.pack({**self.files, name: contents}), *TARGET)
+            self.assertEqual((report["complete"], name in report["warnings"][0]), (False, True))
+        (self.folder / self.unpack(self.files) / "gone.so").symlink_to("nowhere")
+        self.assertIn("gone.so", self.report("check", "top", *TARGET)["warnings"][0])
         self.assert_refused(["check", self.pack({"a.py": b"pass"}), *TARGET], "not_an_image", "no file in a.whl")
+
+    def test_zips_as_they_are_really_made(self):
+        link = zipfile.ZipInfo("link.cubin")
+        link.external_attr = 0o120777 << 16
+        name = self.pack({**self.files, "__MACOSX/._k.cubin": b"\0\5\x16\7", "skin.ptx": b"Ptex\1", link: "pkg/lib/good.so",
+                          "k.zst": b"P*M\x18\0\0\0\0" + zstd(built("basic.cubin"))})
+        self.assertEqual(self.report("check", name, *TARGET)["files"], 3)
+        twice = self.pack({"pkg/k.so": built("basic.so"), "pkg//k.so": built("basic_sm80.cubin")})
+        self.assert_refused(["check", twice, *TARGET], "wrong_architecture", "1 of its 2 files", "duplicate 1/pkg/k.so")
+        self.call("sh", "-c", f"{TOOL} check {twice} --arch 80,90 --driver 580 2>&1 | true")
+        self.assert_nothing_is_left()
 
     def test_a_file_for_each_gpu_is_judged_by_the_one_that_fits(self):
         self.unpack({"sm_80.cubin.zst": zstd(built("basic_sm80.cubin")), "sm_90.cubin.zst": zstd(built("basic.cubin"))})

@@ -67,14 +67,17 @@ Json judge(const CheckFlags& flags, const Package* whole, std::optional<cuload::
 bool check(const CheckFlags& flags, Style style) {
     const std::vector<std::string>& files = flags.inputs.files;
     std::optional<Package> whole;
-    if (flags.all && files.size() != 1)
-        throw cuload::Error{
-            cuload::Cause::invalid_argument, "--all judges one file or folder", {.hint = "check each by itself"}};
-    if (flags.all || (files.size() == 1 && is_package(files.front())))
-        whole.emplace(files.front(), flags.inputs.load.limits);
+    const bool all = flags.all || std::ranges::any_of(files, is_package);
+    if (all && files.size() != 1)
+        throw cuload::Error{cuload::Cause::invalid_argument,
+                            "a verdict on all images is for one file, folder or zip",
+                            {.hint = "check each by itself"}};
+    if (all) whole.emplace(files.front(), flags.inputs.load.limits);
     Json results = Json::array();
     bool all_load = true;
-    for (const std::optional<cuload::Arch> arch : flags.inputs.each_arch()) {
+    std::vector<std::optional<cuload::Arch>> archs = flags.inputs.each_arch();
+    archs.erase(std::ranges::unique(archs).begin(), archs.end());  // 9.0+PTX names its GPU twice
+    for (const std::optional<cuload::Arch> arch : archs) {
         results.push_back(judge(flags, whole ? &*whole : nullptr, arch, style));
         all_load &= results.back()["ok"] == true;
         if (arch) results.back()["arch"] = arch->str();

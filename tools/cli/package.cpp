@@ -21,11 +21,12 @@ void remove_folder(const fs::path& folder) {
     for (int i = 0; i < tries && fs::exists(folder, error); ++i) fs::remove_all(folder, error);
 }
 
-/// A signal handler may not walk a folder, so a thread waits for the signal instead.
+/// A signal handler may not walk a folder, so a thread waits for the signal instead. With SIGPIPE blocked, a write to a
+/// closed pipe only fails.
 void remove_if_interrupted(const fs::path& folder) {
     sigset_t signals;
     sigemptyset(&signals);
-    for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE}) {
         struct sigaction action{};
         if (sigaction(number, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) sigaddset(&signals, number);
     }

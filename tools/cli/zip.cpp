@@ -5,6 +5,7 @@
 #include <cuload/error.hpp>
 
 #ifdef CULOAD_HAS_MINIZIP
+#include <sys/stat.h>
 #include <unzip.h>
 
 #include <algorithm>
@@ -19,6 +20,8 @@ namespace {
 
 namespace fs = std::filesystem;
 using cuload::Cause;
+
+constexpr unsigned made_on_unix = 3;
 
 class Zip {
 public:
@@ -36,8 +39,15 @@ public:
             enforce(total_ += member.uncompressed_size, limits_.expanded_bytes, "the unpacked size", "expanded_bytes");
         });
         for_each_member([&](const std::string& name, const unz_file_info64& member) {
-            if (!name.ends_with('/')) write(name, member, folder / place_of(name));
+            // What a link leads to is a member too.
+            const bool is_link = member.version >> 8 == made_on_unix && S_ISLNK(member.external_fa >> 16);
+            if (name.ends_with('/') || is_link) return;
+            std::error_code ignored;
+            const bool is_taken = fs::exists(folder / place_of(name), ignored);
+            write(name, member,
+                  (is_taken ? folder / fmt::format("duplicate {}", ++duplicates_) : folder) / place_of(name));
         });
+        if (progress_) progress_(total_, total_);
     }
 
 private:
@@ -84,7 +94,6 @@ private:
                                 {.hint = "unpack it, and give the folder"}};
         }
         std::error_code ignored;
-        if (fs::exists(target, ignored)) damaged(fmt::format("it has two members called {}", name));
         fs::create_directories(target.parent_path(), ignored);
         std::ofstream out{target, std::ios::binary};
         std::uint64_t size = 0;
@@ -100,7 +109,8 @@ private:
             throw cuload::Error{
                 Cause::io,
                 fmt::format("cannot unpack {} from {}: {}", name, path_, std::strerror(errno)),
-                {.hint = fmt::format("set TMPDIR to a folder with room for {}", describe_size(total_))}};
+                {.hint = fmt::format("if TMPDIR has room for {}, unpack it yourself, and give the folder",
+                                     describe_size(total_))}};
         }
         if (unzCloseCurrentFile(file_.get()) != UNZ_OK || bytes < 0 || size != member.uncompressed_size)
             damaged(fmt::format("its member {} does not unpack", name));
@@ -112,6 +122,7 @@ private:
     std::unique_ptr<void, decltype(&unzClose)> file_;
     std::string block_ = std::string(std::size_t{256} << 10, '\0');
     cuload::ProgressCallback progress_ = progress_on_terminal(Counting::unpacked_bytes);
+    std::size_t duplicates_ = 0;
     std::uint64_t done_ = 0;
     std::uint64_t total_ = 0;
 };

@@ -25,6 +25,8 @@ constexpr std::string_view tile_magic{"\x7fTileIR\0", 8};
 
 /// Binary data has line feeds by chance, but not a carriage return before every one.
 void refuse_text_mode(std::string_view data, std::string_view name) {
+    // The DOS stub of a Windows file has a CR LF of its own.
+    if (data.starts_with("MZ") && !contains(data, "\r\r\r\n")) return;
     std::size_t count = 0;
     for (std::size_t at = data.find('\n'); at != npos; at = data.find('\n', at + 1), ++count) {
         if (at == 0 || data[at - 1] != '\r') return;
@@ -168,8 +170,8 @@ Image choose_image(const std::vector<Image>& all, std::string_view name, const R
 std::vector<Image> read_images(const Blob& given, std::string_view raw_name, const Limits& limits) {
     const std::string name = printable_line(raw_name);
     enforce_limit(given.size(), limits.file_bytes, name, "the size in bytes", "file_bytes");
-    const Blob blob = given.text().starts_with(zstd_magic) ? decompress_file(given, name, limits)
-                                                           : without_checksum(given).value_or(given);
+    const Blob blob =
+        is_zstd(given.text()) ? decompress_file(given, name, limits) : without_checksum(given).value_or(given);
 
     std::vector<ImageContent> found;
     try {
@@ -210,10 +212,12 @@ bool starts_like_image(const Blob& start) {
 Signature signature_of(const std::string& path) {
     Blob start = read_start(path, std::size_t{4} << 10).value_or(Blob{});
     // No less than a whole block of zstd can be decompressed.
-    if (start.text().starts_with(zstd_magic))
+    if (is_zstd(start.text()))
         start = Blob::copy_of(decompress_start(read_start(path, std::size_t{256} << 10).value_or(Blob{}).bytes()));
     const std::string_view text = start.text();
     if (text.empty() || text.starts_with("version https://git-lfs")) return Signature::placeholder;
+    if (starts_with_any(text, {"PK\x03\x04", "!<thin>\n"})) return Signature::archive;
+    if (text.starts_with("Ptex")) return Signature::texture;
     const Blob words = Blob::copy_of(text.substr(0, text.find('\0')));
     const bool is_code =
         starts_with_any(text, {elf_magic, fatbin_magic, archive_magic, lto_magic, offload_magic, tile_magic}) ||

@@ -16,6 +16,10 @@ enum class Signature {
     code,
     /// An empty file, or a git-lfs pointer.
     placeholder,
+    /// A zip, or a thin archive.
+    archive,
+    /// Ptex, whose files end in .ptx too.
+    texture,
 };
 
 /// By the start of a file alone.

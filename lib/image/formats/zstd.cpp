@@ -14,6 +14,8 @@ namespace {
 std::size_t decompress(Bytes data, std::size_t most, std::string& text) {
     const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context{ZSTD_createDCtx(), ZSTD_freeDCtx};
     if (!context) throw std::bad_alloc{};
+    // As for zstd --long. Only the part of the window that is written takes memory.
+    ZSTD_DCtx_setParameter(context.get(), ZSTD_d_windowLogMax, ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
     std::string block(ZSTD_DStreamOutSize(), '\0');
     ZSTD_inBuffer input{data.data(), data.size(), 0};
     while (true) {

@@ -9,7 +9,10 @@
 
 namespace cuload::detail {
 
-inline constexpr std::string_view zstd_magic = "\x28\xb5\x2f\xfd";
+/// pzstd starts with a frame that is skipped.
+inline bool is_zstd(std::string_view start) noexcept {
+    return start.starts_with("\x28\xb5\x2f\xfd") || start.starts_with("\x50\x2a\x4d\x18");
+}
 
 Blob decompress_file(const Blob& file, std::string_view name, const Limits& limits);
 
