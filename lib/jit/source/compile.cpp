@@ -143,12 +143,11 @@ CompiledSource compile_source(std::string_view raw, const std::string& name, Tas
 
     try {
         if (!scan.tile_file().empty()) {
-            warn_or_refuse(
-                warnings,
-                fmt::format("{} has a __tile_global__ kernel, which is left out, since cuload compiles no tile code; "
-                            "build it with nvcc -enable-tile -tilefatbin, and load that file",
-                            scan.tile_file()),
-                Cause::compile_failed, load);
+            warn_or_refuse(warnings,
+                           fmt::format("{} has a __tile_global__ kernel, and cuload compiles no tile code; "
+                                       "build it with nvcc -enable-tile -tilefatbin, and load that file",
+                                       scan.tile_file()),
+                           Cause::compile_failed, load);
         }
         const auto [outcome, optimiser] =
             (task.wants_types ? follow_with_types : follow_source)(route, task, source, facts);
