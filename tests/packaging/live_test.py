@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import time
+import unittest
 from pathlib import Path
 
 from harness import NVCC, SOURCE, Word, has_gpu, needs_gpu
@@ -56,6 +57,18 @@ class Example(Live):
         status = 0 if has_gpu() else 1
         self.assertNotIn("cuload", self.call("build/counters", status=status))
         self.assertIn("nothing is watched: cannot read", self.call("build/counters", status=status, CULOAD_LIVE="nowhere"))
+
+    @unittest.skipUnless(os.geteuid() == 0, "needs root")
+    def test_a_program_with_rights_of_its_own_ignores_the_variable(self) -> None:
+        program = self.folder / "build/counters"
+        os.chown(program, -1, os.getegid() + 1)
+        program.chmod(0o2755)
+        if os.statvfs(program).f_flag & os.ST_NOSUID or "NoNewPrivs:\t1" in Path("/proc/self/status").read_text():
+            self.skipTest("set-gid has no effect here")
+        process = self.start(program, CULOAD_LIVE="nowhere")
+        said = "".join(process.communicate(timeout=60))
+        self.assertNotIn("cuload", said)
+        self.assertIn(process.returncode, (0, 1), said)
 
     @needs_gpu
     def test_it_is_edited_broken_and_mended_with_no_lost_count(self) -> None:
