@@ -48,7 +48,7 @@ Target target_for(const CheckOptions& options, Report& report) {
         note_unverified(report, "the driver's version, as none was given and there is no driver here");
     }
     if (const std::optional<Version> last = last_driver_for(target.arch); last && options.driver > last) {
-        note_unverified(report, fmt::format("that such a machine can be, since {} is the last for {}",
+        note_unverified(report, fmt::format("that this driver knows the GPU, since {} is the last for {}",
                                             describe_driver(*last), target.arch.str()));
     }
     if (const int sm = target.arch.sm();

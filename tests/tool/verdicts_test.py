@@ -111,6 +111,10 @@ class Verdicts(Case):
             self.assertRegex(said, r"(?s)^error: .*\nit runs on sm_75, with driver \d+ .*; and from PTX on sm_90 and later, with driver .*"
                                    r"\nhint: look for a build of it for sm_86; or rebuild")
 
+    def test_check_names_the_machine_code_that_it_takes(self):
+        said = self.call(TOOL, "check", KERNELS / "basic_fallback.fatbin", "--arch", "sm_86", "--driver", "13.0")
+        self.assertRegex(said, r"^ok: .*\ncompiled by: no compiler, as it has machine code for sm_80\n$")
+
     def test_a_verdict_on_all_images_keeps_each_doubt(self):
         for file, arch, driver, phrase in (("basic_sm80.cubin", "87", "13.0", "Tegra"), ("basic.cubin", "91", "13.0", "sm_91"),
                                            ("basic_lto.fatbin", "90", "13.0", "nvJitLink")):

@@ -31,6 +31,7 @@ void print_text(const cuload::Report& report, const std::string& message) {
     if (report.error) return print_failure(*report.error, report.warnings, Style::text);
     fmt::print("ok: {}{}\n", message, report.complete ? "" : ", as far as can be verified here");
     if (!report.compiled_by.empty()) fmt::print("compiled by: {}\n", comma_list(report.compiled_by, ", then "));
+    if (report.compiled_by.empty() && !report.route.empty()) fmt::print("compiled by: {}\n", report.route.front());
     if (report.ptx_bytes != 0)
         fmt::print("first start: up to {} of PTX must be compiled\n", describe_size(report.ptx_bytes));
     print_warnings(report.warnings);

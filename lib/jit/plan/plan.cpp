@@ -28,7 +28,7 @@ void validate(const JitOptions& options) {
 }
 
 Route plan_finished(const InputFacts& code, const Task& task) {
-    Step step{.arch = code.arch, .why = "it is finished code"};
+    Step step{.arch = code.arch, .why = "it has machine code for " + code.arch.str()};
     if (code.kind == Kind::unknown || code.arch.sm() == 0) {
         step.why = "only the driver knows its format";
         if (task.goal != Goal::load)
@@ -127,7 +127,7 @@ std::string Step::describe() const {
     if (stands_in) text.insert(0, "the driver, checked with ");
     if (action != Action::use_as_is && action != Action::take_ptx && release != Version{})
         text += " of CUDA " + release.str();
-    if (arch.sm() != 0) text += " for " + arch.str();
+    if (arch.sm() != 0 && action != Action::use_as_is) text += " for " + arch.str();
     if (output != Format::cubin) text += output == Format::ptx ? ", to PTX" : ", to LTO-IR";
     return fmt::format("{}, as {}", text, why);
 }
