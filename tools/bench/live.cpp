@@ -42,7 +42,9 @@ std::optional<double> edit_once(std::string_view job, const std::string& path) {
     if (job != "live") return std::nullopt;
     std::string source = read_file(path);
     const auto save = [&] {
-        write_file(path, source.insert(source.find("= 1") + 2, "1"));
+        const std::size_t digit = source.find("= 1") + 2;
+        source = fmt::format("{}1{}", source.substr(0, digit), source.substr(digit));
+        write_file(path, source);
         for (int tries = 0; !cuload_live_poll(); ++tries) {
             if (tries == 60'000) throw std::runtime_error{"the save was not reloaded"};
             std::this_thread::sleep_for(std::chrono::milliseconds{1});
