@@ -63,10 +63,11 @@ class Tables(Case):
 
 class Verdicts(Case):
     def test_ptx_that_is_only_too_new_is_no_mistake(self):
+        target = ["--arch", "sm_90", "--driver", self.report("doctor")["toolkit"]["version"]]
         newer = ptx_module().replace("8.0", "99.0")
-        self.assert_refused(["check", self.write("new.ptx", newer.replace("run()", "run() .novelty 3")), *TARGET], "driver_too_old", "PTX 99.0")
-        self.assert_refused(["check", self.write("old.ptx", ptx_module().replace("run()", "run() .novelty 3")), *TARGET], "invalid_ptx")
-        self.assert_refused(["check", self.write("typo.ptx", newer.replace("{", "{ .reg .u32 a\n.reg .u32 b;")), *TARGET], "invalid_ptx")
+        self.assert_refused(["check", self.write("new.ptx", newer.replace("run()", "run() .novelty 3")), *target], "driver_too_old", "PTX 99.0")
+        self.assert_refused(["check", self.write("old.ptx", ptx_module().replace("run()", "run() .novelty 3")), *target], "invalid_ptx")
+        self.assert_refused(["check", self.write("typo.ptx", newer.replace("{", "{ .reg .u32 a\n.reg .u32 b;")), *target], "invalid_ptx")
 
     def test_old_ptx_has_the_pointers_that_ptxas_finds_in_it(self):
         old = """.version 2.2\n.target sm_20\n.entry k(.param .u64 out) { .reg .u64 %rd<2>; .reg .u32 %r<2>;
