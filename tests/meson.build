@@ -33,7 +33,8 @@ suites = {
   'cache': [files('cache/cache_test.cpp'), []],
   'fake': [
     files(
-      'fake/driver.cpp', 'runtime/handles_test.cpp', 'runtime/lifetime_test.cpp', 'runtime/machines_test.cpp',
+      'fake/clean.cpp', 'fake/driver.cpp',
+      'runtime/handles_test.cpp', 'runtime/lifetime_test.cpp', 'runtime/machines_test.cpp',
       'runtime/on_demand_source_test.cpp', 'runtime/on_demand_test.cpp', 'runtime/program_test.cpp',
       'reload/carry_rules_test.cpp', 'reload/edits_test.cpp', 'reload/imports_test.cpp', 'reload/members_test.cpp',
       'reload/plugin_test.cpp', 'reload/state_test.cpp', 'reload/watcher_test.cpp',

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "fake/driver.hpp"
+#include "fake/clean.hpp"
 
 // The C interface, from C++ so that the sanitizers' runs cover it.
 

@@ -2,7 +2,7 @@
 
 #include <cstring>
 #include <map>
-#include <thread>
+#include <mutex>
 
 #include "cuda/driver.hpp"
 #include "image/formats/elf.hpp"
@@ -17,10 +17,12 @@ struct CUctx_st {};
 
 struct CUfunc_st {
     CUmod_st* module = nullptr;
+    std::string symbol{};
     std::map<int, int> attributes{{CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 48 << 10}};
 };
 
 struct CUmod_st {
+    std::string digest;
     std::map<std::string, std::vector<std::byte>> variables;
     std::map<std::string, CUfunc_st> functions;
 };
@@ -31,6 +33,8 @@ struct CUlib_st {
 
 namespace fake {
 namespace {
+
+using namespace cuload;
 
 // Never destroyed, since the destructors of statics use the driver.
 std::recursive_mutex& mutex = *new std::recursive_mutex;
@@ -62,11 +66,16 @@ CUmod_st instantiate(const void* image) {
         bytes = {static_cast<const char*>(image), std::max(header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr),
                                                            header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr))};
     }
-    const Image parsed = image_of(bytes);
+    const Image parsed = Image::from_bytes(detail::to_bytes(bytes), "test");
     CUmod_st module;
+    module.digest = parsed.data().digest().hex();
     for (const Variable& variable : detail::mangled_symbols(parsed.data()).variables)
         module.variables[variable.symbol] = variable.initial_value();
-    for (const KernelInfo& kernel : parsed.kernels()) module.functions[kernel.symbol] = {};
+    for (const KernelInfo& kernel : parsed.kernels()) {
+        std::map<int, int>& attributes = (module.functions[kernel.symbol] = {.symbol = kernel.symbol}).attributes;
+        attributes[CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = static_cast<int>(kernel.max_block.value_or(1024).x);
+        attributes[CU_FUNC_ATTRIBUTE_PTX_VERSION] = parsed.data().written_for;
+    }
     return module;
 }
 
@@ -218,7 +227,9 @@ EntryPoints code_calls() {
          })},
         {"cuOccupancyMaxActiveBlocksPerMultiprocessor",
          sure([](int* blocks, CUfunction, int, std::size_t) { *blocks = 1; })},
-        {"cuLaunchKernelEx", fallible([](const CUlaunchConfig*, CUfunction function, void**, void**) {
+        {"cuLaunchKernelEx", fallible([](const CUlaunchConfig* config, CUfunction function, void**, void**) {
+             if (shared.on_launch != nullptr)
+                 shared.on_launch({function->symbol, function->module->digest, function->attributes, *config});
              for (auto& [name, value] : function->module->variables) {
                  if (name == "launches") ++*reinterpret_cast<int*>(value.data());
                  if (name.starts_with("cuload$pointers")) ++**reinterpret_cast<int**>(value.data());
@@ -276,7 +287,7 @@ void* find_entry_point(const char* name) {
     return sure([] { return CUDA_ERROR_NOT_SUPPORTED; });
 }
 
-const bool installed = (fake_entry_point = find_entry_point) != nullptr;
+[[maybe_unused]] const bool installed = (fake_entry_point = find_entry_point) != nullptr;
 
 }  // namespace
 // NOLINTEND(readability-identifier-naming, readability-non-const-parameter)
@@ -302,24 +313,9 @@ void fail_call(long n, CUresult failure) {
 void destroy_graphs() {
     const long calls = state().calls;
     for (const auto& [destroy, data] : std::exchange(graph_holdings, {})) destroy(data);
-    CHECK(state().calls == calls);  // the driver forbids calls from such a destructor
+    if (state().calls != calls) throw std::logic_error{"the driver forbids calls from a user object's destructor"};
 }
 
 CUcontext current_context() { return contexts.empty() ? nullptr : contexts.back(); }
-
-Clean::~Clean() {
-    CHECK(installed);
-    CHECK(current_context() == nullptr);
-    const auto still_held = [] {
-        collect();
-        const std::lock_guard lock{mutex};
-        return shared.modules + shared.libraries + shared.allocations;
-    };
-    // A background compile lets go of its code a moment after the module has died.
-    for (int i = 0; i < 1000 && still_held() != 0; ++i) std::this_thread::sleep_for(std::chrono::milliseconds{10});
-    CHECK(still_held() == 0);
-    const std::lock_guard lock{mutex};
-    shared = {.context_id = shared.context_id};
-}
 
 }  // namespace fake

@@ -2,9 +2,9 @@
 
 #include <cuda.h>
 
-#include <mutex>
-
-#include "harness/harness.hpp"
+#include <functional>
+#include <map>
+#include <string>
 
 // A stand-in for the driver, for leaks, unload order and failure paths. It counts handles, keeps variables in
 // host memory, and fails a call on request. It proves nothing about a GPU.
@@ -14,6 +14,14 @@
 // of the module's `int input`.
 
 namespace fake {
+
+struct Launched {
+    std::string symbol;
+    /// A digest of the image that the kernel was loaded from.
+    std::string code;
+    std::map<int, int> attributes;
+    CUlaunchConfig config;
+};
 
 struct State {
     long calls = 0;
@@ -30,6 +38,7 @@ struct State {
     long batches = 0;
     long event_waits = 0;
     int input_seen = 0;
+    void (*on_launch)(const Launched& launched) = nullptr;
 
     unsigned long long context_id = 1;
     /// The next launch or copy on a stream is captured, and the legacy stream says so.
@@ -51,14 +60,4 @@ void destroy_graphs();
 CUcontext current_context();
 inline CUstream stream() { return CU_STREAM_PER_THREAD; }
 
-/// A test's fixture: checks at its end that nothing is left on the device.
-struct Clean {
-    Clean() = default;
-    Clean(const Clean&) = delete;
-    Clean& operator=(const Clean&) = delete;
-    ~Clean();
-};
-
 }  // namespace fake
-
-#define FAKE_TEST(name) TEST_CASE_FIXTURE(fake::Clean, name)

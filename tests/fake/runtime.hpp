@@ -2,7 +2,7 @@
 
 #include <cuload/detail/registration.hpp>
 
-#include "fake/driver.hpp"
+#include "fake/clean.hpp"
 
 // The stand-in for the CUDA runtime here takes each variable's host shadow for the variable itself, and a kernel's
 // for the place of its CUfunction.

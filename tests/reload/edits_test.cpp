@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "fake/driver.hpp"
+#include "fake/clean.hpp"
 
 namespace {
 

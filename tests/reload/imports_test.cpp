@@ -3,7 +3,7 @@
 #include <atomic>
 #include <thread>
 
-#include "fake/driver.hpp"
+#include "fake/clean.hpp"
 
 namespace {
 

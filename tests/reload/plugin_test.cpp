@@ -3,7 +3,7 @@
 #include <map>
 #include <thread>
 
-#include "fake/driver.hpp"
+#include "fake/clean.hpp"
 
 namespace {
 

@@ -7,7 +7,7 @@
 #include <random>
 #include <set>
 
-#include "fake/driver.hpp"
+#include "fake/clean.hpp"
 
 namespace {
 

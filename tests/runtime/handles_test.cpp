@@ -1,7 +1,7 @@
 #include <list>
 #include <numeric>
 
-#include "fake/driver.hpp"
+#include "fake/clean.hpp"
 
 namespace {
 

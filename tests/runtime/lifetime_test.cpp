@@ -1,4 +1,4 @@
-#include "fake/driver.hpp"
+#include "fake/clean.hpp"
 
 FAKE_TEST("code is unloaded at the death of its last owner, and no sooner") {
     Global<int> launches;

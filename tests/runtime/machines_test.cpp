@@ -1,7 +1,7 @@
 // Other machines than the stand-in driver's usual one, each in a process of its own.
 #include <sys/stat.h>
 
-#include "fake/driver.hpp"
+#include "fake/clean.hpp"
 
 namespace {
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "fake/driver.hpp"
+#include "fake/clean.hpp"
 
 namespace {
 

@@ -4,7 +4,7 @@
 #include <set>
 #include <thread>
 
-#include "fake/driver.hpp"
+#include "fake/clean.hpp"
 
 namespace {
 
