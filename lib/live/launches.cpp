@@ -5,7 +5,6 @@
 
 #include "live/session.hpp"
 #include "platform/library.hpp"
-#include "runtime/kernels/attributes.hpp"
 #include "runtime/modules/program.hpp"
 #include "support/error.hpp"
 
@@ -115,7 +114,7 @@ private:
             Pieces& code = *next->generation->code;
             route.function = code.function_of(kernel);
             route.constants = code.mirrors_of(kernel);
-            copy_attributes(next->file->built_function(symbol), route.function, route.context.device);
+            next->file->carry_attributes(symbol, kernel, route.function);
             if (!route.constants.empty() && !code.stands_alone(kernel))
                 report(fmt::format("warning: {} may give away the address of a constant, which is that of its own copy",
                                    kernel.name));

@@ -6,6 +6,7 @@
 #include "jit/source/options.hpp"
 #include "live/agreement.hpp"
 #include "reload/carry_rules.hpp"
+#include "runtime/kernels/attributes.hpp"
 #include "runtime/modules/whole.hpp"
 #include "runtime/unit.hpp"
 #include "support/encoding.hpp"
@@ -55,7 +56,7 @@ LiveFile::LiveFile(const Snapshot& start, const std::string& database, Registere
     // Host code such as CUB's goes by the __CUDA_ARCH__ of the code that was built, which may be older than the GPU.
     int sm = 0;
     expect_success(driver().func_get_attribute(&sm, CU_FUNC_ATTRIBUTE_PTX_VERSION,
-                                               built_function(program_->image().kernels().at(0).symbol)),
+                                               program_->function_of(program_->image().kernels().at(0))),
                    "read a kernel's attributes");
     if (sm != 0 && sm != target_in(context).arch.sm()) options_.compile.arch = Arch{sm};
 
@@ -66,8 +67,11 @@ LiveFile::LiveFile(const Snapshot& start, const std::string& database, Registere
     for (const KernelInfo& each : program_->image().kernels()) successor_kernel(each, program_->image(), *as_built_);
 }
 
-CUfunction LiveFile::built_function(const std::string& symbol) const {
-    return program_->function_of(program_->image().kernel(symbol));
+void LiveFile::carry_attributes(const std::string& symbol, const KernelInfo& successor, CUfunction function) const {
+    const KernelInfo& kernel = program_->image().kernel(symbol);
+    CUfunction built = program_->function_of(kernel);
+    copy_attributes(built, function, context_.device);
+    if (!kernel.required_cluster && !successor.required_cluster) copy_cluster_size(built, function);
 }
 
 Handle<Instance> LiveFile::compile(const Snapshot& source) {

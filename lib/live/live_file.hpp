@@ -37,7 +37,8 @@ public:
     const RegisteredUnit& unit() const noexcept { return unit_; }
     /// Whether the file had no kernel that the unit lacks.
     bool has_same_kernels() const { return as_built_.value().kernels().size() == program_->image().kernels().size(); }
-    CUfunction built_function(const std::string& symbol) const;
+    /// Gives the new code of a kernel what the program has set on the built one.
+    void carry_attributes(const std::string& symbol, const KernelInfo& successor, CUfunction function) const;
 
     /// What the last build read, whether or not it succeeded.
     const std::vector<Dependency>& inputs() const noexcept { return inputs_; }

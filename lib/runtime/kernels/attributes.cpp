@@ -25,6 +25,13 @@ int attribute_or_zero(CUfunction function, CUfunction_attribute which) {
     return driver().func_get_attribute(&value, which, function) == CUDA_SUCCESS ? value : 0;
 }
 
+void copy_each(CUfunction from, CUfunction to, std::initializer_list<CUfunction_attribute> attributes) {
+    for (const CUfunction_attribute which : attributes) {
+        if (const int value = attribute_or_zero(from, which); value != attribute_or_zero(to, which))
+            expect_success(driver().func_set_attribute(to, which, value), "carry a kernel's attributes over");
+    }
+}
+
 /// Makes reading and raising a limit one step.
 struct SharedLimitMutex : std::mutex {};
 
@@ -50,17 +57,20 @@ std::int64_t allow_shared(CUfunction function, std::int64_t bytes) {
 }
 
 void copy_attributes(CUfunction from, CUfunction to, CUdevice device) {
-    for (const CUfunction_attribute which :
-         {CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED}) {
-        if (const int value = attribute_or_zero(from, which); value != attribute_or_zero(to, which)) {
-            expect_success(driver().func_set_attribute(to, which, value), "carry a kernel's attributes over");
-        }
-    }
+    copy_each(from, to,
+              {CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
+               CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE});
     const int dynamic = attribute(from, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
     if (dynamic + attribute(from, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES) <= default_shared_bytes) return;
     const int room = device_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) -
                      attribute(to, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
     allow_shared(to, std::min(dynamic, room));
+}
+
+void copy_cluster_size(CUfunction from, CUfunction to) {
+    copy_each(from, to,
+              {CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
+               CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH});
 }
 
 LaunchLimits read_limits(const KernelBinding& kernel, const Launch& launch) {
