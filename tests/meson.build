@@ -70,12 +70,12 @@ foreach name, suite : suites
 endforeach
 
 faulty_disk = shared_module('faulty_disk', 'tool/faulty_disk.cpp', override_options: 'b_sanitize=none')
-needed = [cuload_tool, faulty_disk, kernels]
 
 python = find_program('python3')
 script_environment = {'CULOAD_BUILD': meson.project_build_root(), 'CUDA_HOME': cuda_root, 'CXX': cpp.cmd_array()[-1]}
 script_environment += {'CULOAD_SANITIZERS': get_option('b_sanitize') == 'none' ? '' : 'on'}
-foreach name : ['tool', 'packaging']
+foreach name, own : {'tool': faulty_disk, 'packaging': fake_cudart}
+  needed = [cuload_tool, kernels, own]
   test(name, python, args: ['-B', files('harness/run.py'), name], env: script_environment, depends: needed, timeout: 1800)
   alias_target('suite-' + name, needed)
 endforeach

@@ -1,46 +1,14 @@
 """cuload::live, on programs that are edited while they run. Without a GPU, each must still build and start."""
-import json
 import os
 import shutil
-import subprocess
-import time
 import unittest
 from pathlib import Path
 
-from harness import NVCC, SOURCE, Word, has_gpu, needs_gpu
-from installed import Installed
+from editing import Live, Samples
+from harness import NVCC, SOURCE, has_gpu, needs_gpu
 
 WAYS = ["plain", "static", "template", "direct", "ex", "cooperative", "roomy", "library", "graph"]
 STATE = ["calls", "managed", "own", "constant", "by_host", "managed_by_host"]
-
-
-class Live(Installed):
-    def setUp(self) -> None:
-        super().setUp()
-        self.environment["LD_LIBRARY_PATH"] = f".:{self.libraries}:{NVCC.parents[1] / 'lib'}:{self.environment.get('LD_LIBRARY_PATH', '')}"
-        self.heard = 0
-
-    def run_live(self, program: str, database: str) -> None:
-        with open(self.folder / "errors", "w") as errors:
-            self.process = subprocess.Popen([program], cwd=self.folder, env={**self.environment, "CULOAD_LIVE": database}, text=True,
-                                            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors)
-        self.addCleanup(self.process.__exit__, None, None, None)
-        self.addCleanup(self.process.kill)
-
-    def edit(self, name: str, old: str, new: str) -> None:
-        text = (self.folder / name).read_text()
-        self.assertIn(old, text)
-        os.replace(self.write("saving", text.replace(old, new)), self.folder / name)
-
-    def hear(self, phrase: str, count: int = 1, meanwhile=lambda: None) -> str:
-        """Waits for the phrase on standard error, and gives all that is new there."""
-        deadline = time.monotonic() + 100
-        while (said := (self.folder / "errors").read_text()[self.heard:]).count(phrase) < count:
-            self.assertTrue(time.monotonic() < deadline and self.process.poll() is None, f"no '{phrase}' in: {said}")
-            meanwhile()
-            time.sleep(0.01)
-        self.heard += len(said)
-        return said
 
 
 class Example(Live):
@@ -85,29 +53,9 @@ class Example(Live):
         self.assertRegex(self.process.communicate("\n", timeout=60)[0], r"^(\d{3,}) launches, and the kernels counted \1\n$")
 
 
-class EveryWay(Live):
-    def setUp(self) -> None:
-        super().setUp()
-        shutil.copytree(Path(__file__).parent / "live", self.folder, dirs_exist_ok=True)
-
-    def build(self) -> None:
-        commands: dict[str, list[Word]] = {
-            "library.cu": ["-Xcompiler", "-fPIC", "--default-stream", "per-thread", "-G"],
-            "ways.cu": ["-I", self.prefix / "include"],
-        }
-        entries = [{"directory": str(self.folder), "file": file,
-                    "arguments": [*map(str, [NVCC, "-std=c++17", "-arch=sm_80", *flags, "-c", file, "-o", f"{file}.o"])]}
-                   for file, flags in commands.items()]
-        self.write("compile_commands.json", json.dumps(entries))
-        for entry in entries:
-            self.call(*entry["arguments"])
-        link = [NVCC, "-arch=sm_80", "-L", NVCC.parents[1] / "lib"]
-        self.call(*link, "-shared", "library.cu.o", *self.flags("cuload-live"), "-o", "liblibrary.so")
-        self.call(*link, "ways.cu.o", "-L.", "-llibrary", *self.flags("cuload-live"), "-o", "ways")
-
+class EveryWay(Samples):
     def round(self, command: str = "") -> dict[str, int]:
-        print(command, file=self.process.stdin, flush=True)
-        seen = {name: int(value) for name, value in (each.split("=") for each in self.process.stdout.readline().split())}
+        seen = self.values(command)
         self.assertEqual({name: seen.get(name) for name in STATE}, dict.fromkeys(STATE, seen.get("round", -1)), (self.folder / "errors").read_text())
         return seen
 
@@ -149,20 +97,13 @@ class EveryWay(Live):
 
     @needs_gpu
     def test_thrust_and_cub_follow_a_save(self) -> None:
-        command = [*map(str, [NVCC, "-std=c++17", "-arch=sm_75", "--extended-lambda", "-L", NVCC.parents[1] / "lib", "algorithms.cu", "-o", "app"])]
-        self.write("compile_commands.json", json.dumps([{"file": "algorithms.cu", "arguments": command}]))
-        self.call(*command, *self.flags("cuload-live"))
+        self.build_alone("algorithms.cu", "-arch=sm_75", "--extended-lambda")
         self.run_live("./app", "compile_commands.json")
-
-        def ask() -> str:
-            print(file=self.process.stdin, flush=True)
-            return self.process.stdout.readline()
-
-        self.assertEqual(ask(), "1 100000\n")
+        self.assertEqual(self.ask(), "1 100000\n")
         self.edit("algorithms.cu", "{ return 1; }", "{ return 7; }")
         self.edit("algorithms.cu", "a + b", "max(a, b)")
-        self.assertNotIn("warning", self.hear("is reloaded", 1, ask))
-        self.assertEqual(ask(), "7 7\n")
+        self.assertNotIn("warning", self.hear("is reloaded", 1, self.ask))
+        self.assertEqual(self.ask(), "7 7\n")
 
     @needs_gpu
     def test_a_file_that_was_edited_before_the_start_is_refused(self) -> None:
@@ -174,3 +115,14 @@ class EveryWay(Live):
         self.edit("library.cu", "*out = 5", "*out = 6")
         self.hear("library.cu is not reloaded")
         self.expect_edition(1)
+
+    @needs_gpu
+    def test_a_cluster_size_that_the_program_set_carries_over(self) -> None:
+        self.build_alone("clusters.cu", "-arch=sm_90")
+        self.run_live("./app", ".")
+        if (first := self.ask()) == "there are no clusters\n":
+            self.skipTest("needs a GPU with clusters")
+        self.assertEqual(first, "2\n")
+        self.edit("clusters.cu", "1 * ", "10 * ")
+        self.hear("is reloaded", 1, self.ask)
+        self.assertEqual(self.ask(), "20\n")

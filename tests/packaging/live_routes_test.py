@@ -1,0 +1,87 @@
+"""Where cuload::live sends each launch, on the stand-in runtime. That shows which code is launched, and not what it computes."""
+import json
+
+from editing import Samples
+from harness import BUILD, Report
+
+FAKES = BUILD / "tests/fake"
+# As CUfunction_attribute numbers them.
+DYNAMIC_SHARED, CLUSTER_SHAPE, CLUSTER_POLICY = "8", ("11", "12", "13"), "15"
+
+
+class Routes(Samples):
+    runtime = ("-cudart=none", "-L", FAKES, "-lfake-cudart", "-Xlinker", f"-rpath={FAKES}")
+
+    def setUp(self) -> None:
+        super().setUp()
+        self.environment["FAKE_LAUNCHES"] = "launches"
+
+    def launches(self, command: str = "") -> list[Report]:
+        """Those of one more round."""
+        log = self.write("launches", "")
+        self.seen = self.ask(command)
+        return [json.loads(line) for line in log.read_text().splitlines()]
+
+    def expect_all_new(self, before: list[Report], after: list[Report]) -> None:
+        """The same launches, each of other code."""
+        self.assertTrue(before)
+        self.assertEqual([each["launch"] for each in after], [each["launch"] for each in before])
+        old = {each["code"] for each in before}
+        self.assertEqual([each["symbol"] for each in after if each["code"] in old], [])
+
+    def test_every_launch_follows_a_save_and_all_files_or_none_do(self) -> None:
+        self.build()
+        self.run_live("./ways", ".")
+        self.ask()
+        self.hear("watching", 2)
+        built = self.launches()
+
+        self.edit("shared.cuh", "return 1", "return 2")
+        said = self.hear("is reloaded", 2, self.ask)
+        self.assertIn("graphs keep the code that they captured", said)
+        self.assertNotIn("warning", said)
+        second = self.launches()
+        self.expect_all_new(built, second)
+        self.assertEqual([each[DYNAMIC_SHARED] for each in second if "roomy" in each["symbol"]], [90000])
+        self.assertNotIn(self.launches("late")[0]["code"], {each["code"] for each in built + second})
+
+        self.edit("shared.cuh", "{ return 2; }", "{ return 3; }\n#ifdef __CUDACC_DEBUG__\n#error no\n#endif")
+        self.hear("library.cu is not reloaded")
+        self.assertEqual(self.launches("poll"), second)
+        self.assertIn("threads=1024", self.seen)
+
+        self.edit("shared.cuh", "#error no", "")
+        self.edit("ways.cu", "__launch_bounds__(1024)", "__launch_bounds__(256)")
+        self.hear("ways.cu is reloaded", 1, lambda: self.ask("poll"))
+        third = self.launches()
+        self.assertIn("threads=256", self.seen)
+        self.expect_all_new(*([each for each in one if "stateful" not in each["symbol"]] for one in (second, third)))
+
+    def test_thrust_and_cub_follow_a_save(self) -> None:
+        self.build_alone("algorithms.cu", "-arch=sm_75", "--extended-lambda")
+        self.run_live("./app", ".")
+        built = self.launches()
+        self.edit("algorithms.cu", "{ return 1; }", "{ return 7; }")
+        self.assertNotIn("warning", self.hear("is reloaded", 1, self.ask))
+        self.expect_all_new(built, self.launches())
+
+    def test_the_cluster_attributes_that_the_program_set_carry_over(self) -> None:
+        self.build_alone("clusters.cu", "-arch=sm_90")
+        self.run_live("./app", ".")
+        built = self.launches()
+        self.edit("clusters.cu", "1 * ", "10 * ")
+        self.hear("is reloaded", 1, self.ask)
+        [saved] = self.launches()
+        self.expect_all_new(built, [saved])
+        self.assertEqual([saved.get(which) for which in (*CLUSTER_SHAPE, CLUSTER_POLICY)], [2, 1, 1, 1])
+
+    def test_a_file_that_was_edited_before_the_start_keeps_its_built_code(self) -> None:
+        self.build()
+        self.edit("library.cu", "*out = edition()", "*out = 5")
+        self.run_live("./ways", ".")
+        self.ask()
+        self.assertIn("library.cu was edited after the program was built", self.hear("restart to apply this"))
+        built = [(each["symbol"], each["code"]) for each in self.launches()]
+        self.edit("library.cu", "*out = 5", "*out = 6")
+        self.hear("library.cu is not reloaded")
+        self.assertEqual([(each["symbol"], each["code"]) for each in self.launches()], built)
