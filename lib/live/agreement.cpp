@@ -80,4 +80,17 @@ std::vector<std::string> expect_agreement(const Image& before, const Image& afte
     return warnings;
 }
 
+std::optional<std::string> doubt_about_toolkit(const Image& fatbin, Version ours) {
+    const std::vector<Entry>& entries = fatbin.entries();
+    const auto cubin = std::ranges::find(entries, Format::cubin, &Entry::kind);
+    if (cubin == entries.end()) return std::nullopt;
+    const Version built =
+        fatbin.extract(static_cast<std::size_t>(cubin - entries.begin())).data().toolkit.value_or(ours);
+    if (built == ours) return std::nullopt;
+    return fmt::format(
+        "it was built with CUDA {}, and saves are compiled with CUDA {}; set CULOAD_TOOLKIT to the "
+        "toolkit that built it",
+        built.str(), ours.str());
+}
+
 }  // namespace cuload::detail

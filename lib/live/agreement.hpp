@@ -18,4 +18,7 @@ void expect_same_variable(const Variable& old, const Variable& now);
 /// The same for every kernel and variable. Returns the warnings.
 std::vector<std::string> expect_agreement(const Image& before, const Image& after);
 
+/// What to say if the program's device code is from another release than `ours`. Only a cubin tells.
+std::optional<std::string> doubt_about_toolkit(const Image& fatbin, Version ours);
+
 }  // namespace cuload::detail

@@ -2,6 +2,7 @@
 
 #include "cuda/toolkit.hpp"
 #include "image/symbols/symbols.hpp"
+#include "jit/machine.hpp"
 #include "jit/source/compile_commands.hpp"
 #include "jit/source/options.hpp"
 #include "live/agreement.hpp"
@@ -61,10 +62,19 @@ LiveFile::LiveFile(const Snapshot& start, const std::string& database, Registere
     if (sm != 0 && sm != target_in(context).arch.sm()) options_.compile.arch = Arch{sm};
 
     expect_unchanged({&start.file, 1}, built);
+    if (const std::optional<Version> ours = local_tools().nvcc())
+        other_toolkit_ = doubt_about_toolkit(fatbin_of(unit_), *ours);
     host_code_ = host_code_of(start);
     as_built_ = compile(start)->image();
     expect_unchanged(inputs_, built);
-    for (const KernelInfo& each : program_->image().kernels()) successor_kernel(each, program_->image(), *as_built_);
+    try {
+        for (const KernelInfo& each : program_->image().kernels())
+            successor_kernel(each, program_->image(), *as_built_);
+    } catch (const Error&) {
+        // The names of CUB's and Thrust's kernels hold their version, so no restart would help.
+        if (other_toolkit_) fail(Cause::type_mismatch, *other_toolkit_, {});
+        throw;
+    }
 }
 
 void LiveFile::carry_attributes(const std::string& symbol, const KernelInfo& successor, CUfunction function) const {
@@ -103,6 +113,7 @@ Generation LiveFile::build(const Generation* last, const std::set<std::string>& 
     Generation next{.code = Handle{dynamic_cast<Pieces*>(code.get())},
                     .warnings = expect_agreement(as_built_.value(), image)};
     if (!next.code) refuse_until_restart(image.warnings().back());
+    if (last == nullptr && other_toolkit_) next.warnings.push_back(*other_toolkit_);
     if (std::optional<std::string> doubt = host_difference(host_code_, host_code_of(source)))
         next.warnings.push_back(*std::move(doubt));
     std::ranges::copy_if(image.warnings(), std::back_inserter(next.warnings), [&](const std::string& each) {

@@ -58,6 +58,8 @@ private:
     std::vector<Dependency> inputs_;
     std::optional<Image> as_built_;
     HostCode host_code_;
+    /// A warning, if another release built the unit.
+    std::optional<std::string> other_toolkit_;
 };
 
 }  // namespace cuload::detail

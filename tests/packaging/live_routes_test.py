@@ -1,5 +1,6 @@
 """Where cuload::live sends each launch, on the stand-in runtime. That shows which code is launched, and not what it computes."""
 import json
+import re
 
 from editing import Samples
 from harness import BUILD, Report
@@ -85,3 +86,12 @@ class Routes(Samples):
         self.edit("library.cu", "*out = 5", "*out = 6")
         self.hear("library.cu is not reloaded")
         self.assertEqual([(each["symbol"], each["code"]) for each in self.launches()], built)
+
+    def test_a_program_from_another_toolkit_is_told_so(self) -> None:
+        self.build_alone("clusters.cu", "-arch=sm_90", "--no-compress")
+        program = self.folder / "app"
+        program.write_bytes(re.sub(rb"release 1\d\.\d", b"release 11.8", program.read_bytes()))
+        self.run_live("./app", ".")
+        self.ask()
+        self.edit("clusters.cu", "1 * ", "10 * ")
+        self.assertIn("warning: it was built with CUDA 11.8", self.hear("is reloaded", 1, self.ask))
