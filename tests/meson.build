@@ -74,8 +74,10 @@ faulty_disk = shared_module('faulty_disk', 'tool/faulty_disk.cpp', override_opti
 python = find_program('python3')
 script_environment = {'CULOAD_BUILD': meson.project_build_root(), 'CUDA_HOME': cuda_root, 'CXX': cpp.cmd_array()[-1]}
 script_environment += {'CULOAD_SANITIZERS': get_option('b_sanitize') == 'none' ? '' : 'on'}
-foreach name, own : {'tool': faulty_disk, 'packaging': fake_cudart}
-  needed = [cuload_tool, kernels, own]
+needed = [cuload_tool, faulty_disk, kernels]
+foreach name : ['tool', 'packaging']
   test(name, python, args: ['-B', files('harness/run.py'), name], env: script_environment, depends: needed, timeout: 1800)
-  alias_target('suite-' + name, needed)
 endforeach
+alias_target('suite-tool', needed)
+# As a test's dependency, its folder would join LD_LIBRARY_PATH, and every program would find the stand-in driver.
+alias_target('suite-packaging', needed, fake_cudart)
