@@ -32,7 +32,8 @@ case ${1:-} in
         install_dependencies
         require cmake=cmake
         fetch_old_glibc "$PWD/build-glibc/conda"
-        configure build-glibc -Dwerror=true -Dtests=disabled -Dexamples=disabled -Doptimization=0 --libdir=lib \
+        # pkg-config would find the system's minizip, which was built for a newer glibc.
+        configure build-glibc -Dwerror=true -Dtests=disabled -Dexamples=disabled -Dzip=disabled -Doptimization=0 --libdir=lib \
             --pkg-config-path="$PWD/build-glibc/conda/lib/pkgconfig,$PWD/build-glibc/conda/share/pkgconfig"
         ninja -C build-glibc
         CULOAD_BUILD=$PWD/build-glibc PYTHONPATH=tests/packaging exec python3 -B tests/harness/run.py portable
