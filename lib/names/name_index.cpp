@@ -46,10 +46,8 @@ std::vector<std::string> with_fewer_arguments(const std::string& head) {
 std::string skeleton(std::string_view name) {
     constexpr std::size_t longest = 200;
     const std::string bare = bare_name(name);
-    std::string result;
-    for (const char c : std::string_view{bare}.substr(bare.rfind(':') + 1, longest)) {
-        if (c != '_') result += is_letter(c) ? static_cast<char>(c | 0x20) : c;
-    }
+    std::string result = lower_case(std::string_view{bare}.substr(bare.rfind(':') + 1, longest));
+    std::erase(result, '_');
     return result;
 }
 

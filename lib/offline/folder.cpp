@@ -84,8 +84,7 @@ private:
         std::error_code error;
         const fs::file_status status = fs::status(path, error);
         if (error == std::errc::permission_denied) return add_unreadable(name, error);
-        std::string file = name.filename();
-        for (char& c : file) c = is_letter(c) ? static_cast<char>(c | 0x20) : c;
+        const std::string file = lower_case(name.filename().native());
         if (file.starts_with("._")) return;  // macOS keeps the attributes of a file under such a name
         if (!fs::exists(status) && (is_named_like_image(file) || is_named_like_library(file)))
             return archives.push_back(printable_line(name.native()));

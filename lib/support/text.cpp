@@ -64,6 +64,12 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
     return text;
 }
 
+std::string lower_case(std::string_view text) {
+    std::string lower{text};
+    for (char& c : lower) c = is_letter(c) ? static_cast<char>(c | 0x20) : c;
+    return lower;
+}
+
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
     std::string result;
     for (std::size_t at = text.find(from); at != npos; at = text.find(from)) {

@@ -26,6 +26,8 @@ std::string_view trim(std::string_view text) noexcept;
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+/// Of the ASCII letters only, whatever the locale.
+std::string lower_case(std::string_view text);
 
 /// What follows the first `marker`; empty if there is none.
 std::string_view after(std::string_view text, std::string_view marker) noexcept;

@@ -9,8 +9,7 @@ namespace cuload {
 using namespace detail;
 
 std::optional<Arch> Arch::parse(std::string_view text) {
-    std::string lower{text};
-    for (char& c : lower) c = is_letter(c) ? static_cast<char>(c | 0x20) : c;
+    const std::string lower = lower_case(text);
     text = lower;
     // As CMake writes them.
     for (const std::string_view suffix : {"-real", "-virtual"}) {
