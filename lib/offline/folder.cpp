@@ -49,8 +49,8 @@ struct Candidate {
 class Listing {
 public:
     Listing(const Path& folder, const Limits& limits)
-        : root_{folder.str()}, name_{name_of_folder(folder)}, limits_{limits} {
-        seen_.insert(real_path(root_));
+        : root_{folder.str()}, real_root_{real_path(root_)}, name_{name_of_folder(folder)}, limits_{limits} {
+        seen_.insert(real_root_);
         add_folder({}, 1);
         // Links come last, so that a file goes by its own name.
         for (; !links_.empty(); links_.pop_front()) add(links_.front(), 1);
@@ -90,7 +90,7 @@ private:
             return archives.push_back(printable_line(name.native()));
         const std::string real = real_path(path);
         // A link to a folder above would bring in all that lies beside this one.
-        const bool leads_up = (real_path(root_) + '/').starts_with(real == "/" ? real : real + '/');
+        const bool leads_up = (real_root_ + '/').starts_with(real == "/" ? real : real + '/');
         if (leads_up || !seen_.insert(real).second) return;
         if (fs::is_directory(status)) return add_folder(name, depth);
         if (!fs::is_regular_file(status)) return;
@@ -114,6 +114,7 @@ private:
     }
 
     fs::path root_;
+    std::string real_root_;
     std::string name_;
     Limits limits_;
     std::set<std::string> seen_;
