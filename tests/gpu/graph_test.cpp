@@ -71,9 +71,16 @@ GPU_TEST("nodes take shared memory, clusters and cooperation as a launch does") 
 }
 
 SM_90_TEST("a node of a kernel whose grid counts clusters runs as many blocks as a launch") {
-    const Module module = Module::load(image_of(
-        replaced(ptx_module(".global .u32 threads;", "red.global.add.u32 [threads], 1;", ".version 9.0\n.target sm_90"),
-                 "run()", "run() .blocksareclusters .reqntid 32, 1, 1 .reqnctapercluster 2, 1, 1")));
+    const Module module = Module::load(image_of(R"(.version 9.0
+.target sm_90
+.address_size 64
+.global .u32 threads;
+.visible .entry run() .blocksareclusters .reqntid 32, 1, 1 .reqnctapercluster 2, 1, 1
+{
+    red.global.add.u32 [threads], 1;
+    ret;
+}
+)"));
     const auto run = module.kernel<void()>("run");
     const auto threads = module.global<unsigned>("threads");
     run({.grid = 3, .block = 32});
