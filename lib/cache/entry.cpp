@@ -14,7 +14,7 @@ namespace cuload::detail {
 namespace {
 
 constexpr std::uint64_t entry_magic = 0x00'64'61'6f'6c'75'63'7f;  // "\x7f" "cuload\0"
-constexpr std::uint64_t entry_version = 2;
+constexpr std::uint64_t entry_version = 3;
 
 struct EntryHeader {
     std::uint64_t magic = entry_magic;
@@ -29,7 +29,8 @@ void fields(auto& io, auto& artifact) {
     const auto plain = [&](auto&... values) { (io.field(values), ...); };
     auto& record = artifact.record;
     plain(artifact.code, record.log);  // the code is first, so that it is aligned and can be used where it lies
-    for (auto* const texts : {&record.warnings, &record.headers, &record.route}) io.list(*texts, plain);
+    for (auto* const texts : {&record.warnings, &record.headers}) io.list(*texts, plain);
+    io.list(record.route, [&](auto& step) { plain(step.description, step.tool, step.by_driver); });
     io.map(record.aliases, plain);
     io.map(record.types, [&](auto& note) {
         io.list(note.scalars, plain);

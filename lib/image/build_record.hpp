@@ -28,13 +28,21 @@ using TypeNotes = std::map<std::string, TypeNote, std::less<>>;
 /// Whether the code calls through pointers. A cubin does not tell.
 enum class IndirectCalls { unknown, none, some };
 
+struct StepTaken {
+    /// What was done, and why.
+    std::string description{};
+    /// "ptxas 13.0". Empty if none ran.
+    std::string tool{};
+    /// In a load, this is the driver's work.
+    bool by_driver = false;
+};
+
 /// How an image was made. It is cached with the image, so that a cached result is the same as a fresh one.
 struct BuildRecord {
     std::string log{};
     std::vector<std::string> warnings{};
     std::vector<std::string> headers{};
-    /// The steps that were taken, in words.
-    std::vector<std::string> route{};
+    std::vector<StepTaken> route{};
     /// Template instantiations: the expression that was given, and its symbol.
     std::map<std::string, std::string> aliases{};
     TypeNotes types{};

@@ -74,17 +74,21 @@ void check_required(const std::vector<Image>& codes, const Image& result, const 
     }
 }
 
-void note_first_start(const std::vector<Image>& codes, const std::vector<Path>& files, const Target& target,
-                      Report& report) {
-    for (const Image& code : codes) report.ptx_bytes += code.format() == Format::ptx ? code.bytes().size() : 0;
+std::size_t ptx_bytes_in(const std::vector<Image>& codes, const std::vector<Path>& files) {
     // Large PTX that the cache knows is never read.
-    if (codes.empty()) report.ptx_bytes = static_cast<std::size_t>(Stamp::of(files.front().str()).size);
-    for (const std::string& step : report.route) {
-        std::string tool = tool_in(step);
-        if (!tool.empty() && std::ranges::count(report.compiled_by, tool) == 0)
-            report.compiled_by.push_back(std::move(tool));
+    if (codes.empty()) return static_cast<std::size_t>(Stamp::of(files.front().str()).size);
+    std::size_t bytes = 0;
+    for (const Image& code : codes) bytes += code.format() == Format::ptx ? code.bytes().size() : 0;
+    return bytes;
+}
+
+void note_route(const std::vector<StepTaken>& route, const Target& target, Report& report) {
+    for (const StepTaken& step : route) {
+        report.route.push_back(step.description);
+        if (!step.tool.empty() && std::ranges::count(report.compiled_by, step.tool) == 0)
+            report.compiled_by.push_back(step.tool);
     }
-    if (report.compiled_by.empty() || !report.compiled_by.back().starts_with("the driver")) return;
+    if (std::ranges::none_of(route, &StepTaken::by_driver)) return;
     if (auto warning = driver_cache_warning(report.ptx_bytes, target.arch))
         report.warnings.push_back(*std::move(warning));
 }
@@ -117,8 +121,8 @@ Report judge(const CheckOptions& options, Given given) {
         report.complete &= !result.data().record.unverified;
         report.warnings.insert(report.warnings.end(), result.warnings().begin(), result.warnings().end());
         report.log = result.log();
-        report.route = result.data().record.route;
-        note_first_start(preparation.codes(), files, task.target, report);
+        report.ptx_bytes = ptx_bytes_in(preparation.codes(), files);
+        note_route(result.data().record.route, task.target, report);
         if (files.size() == 1 && preparation.is_of_host_file()) judge_by_itself(files.front(), task, report);
         check_required(preparation.codes(), result, options.require, load.jit.cache, report);
     } catch (...) {

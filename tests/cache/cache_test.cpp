@@ -451,10 +451,15 @@ TEST_CASE_FIXTURE(OwnCache, "a cache that is off, or has nowhere to live, costs 
     CHECK(cache_info().directory == cache / "cuload");
 }
 
-TEST_CASE("an entry that 0.2 wrote is read, and written again to the same bytes") {
+TEST_CASE("an entry that 0.2 wrote is not read, even under its own key") {
     const std::string entry = contents(CULOAD_SAMPLES "/../released/0.2/a05b9907a93d97e7e1b554020a8d755b.entry");
     const detail::Digest key{0xe1b554020a8d755b, 0xa05b9907a93d97e7};
-    const detail::Artifact artifact = present(detail::decode_entry(detail::Blob::copy_of(entry), key));
-    CHECK(!image_of(artifact.code.text()).kernels().empty());
-    CHECK(detail::encode_entry(artifact, key) == entry);
+    CHECK(!detail::decode_entry(detail::Blob::copy_of(entry), key));
+
+    // Its signature and version alone keep it out, whatever follows them.
+    constexpr std::size_t signature_and_version = 16;
+    std::string sound = detail::encode_entry({}, key);
+    CHECK(detail::decode_entry(detail::Blob::copy_of(sound), key));
+    sound.replace(0, signature_and_version, entry, 0, signature_and_version);
+    CHECK(!detail::decode_entry(detail::Blob::copy_of(sound), key));
 }

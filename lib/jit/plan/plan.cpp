@@ -27,6 +27,25 @@ void validate(const JitOptions& options) {
     }
 }
 
+bool runs_tool(const Step& step) { return step.action != Action::use_as_is && step.action != Action::take_ptx; }
+
+std::string tool_of(const Step& step, std::string_view before_release) {
+    constexpr std::string_view tools[] = {"no compiler",
+                                          "NVRTC",
+                                          "nvcc",
+                                          "ptxas",
+                                          "ptxas, a kernel at a time,",
+                                          "the driver's compiler",
+                                          "the driver's linker",
+                                          "nvJitLink",
+                                          "the PTX beside the cubins"};
+    if (step.stands_in && !runs_tool(step)) return "the driver";
+    std::string text{step.stands_in ? "the driver, checked with " : ""};
+    text += tools[static_cast<std::size_t>(step.action)];
+    if (runs_tool(step) && step.release != Version{}) text += fmt::format("{}{}", before_release, step.release.str());
+    return text;
+}
+
 Route plan_finished(const InputFacts& code, const Task& task) {
     Step step{.arch = code.arch, .why = "it has machine code for " + code.arch.str()};
     if (code.kind == Kind::unknown || code.arch.sm() == 0) {
@@ -113,30 +132,17 @@ std::vector<std::string> idle_options(std::span<const InputFacts> inputs, const 
 }
 
 std::string Step::describe() const {
-    constexpr std::string_view tools[] = {"no compiler",
-                                          "NVRTC",
-                                          "nvcc",
-                                          "ptxas",
-                                          "ptxas, a kernel at a time,",
-                                          "the driver's compiler",
-                                          "the driver's linker",
-                                          "nvJitLink",
-                                          "the PTX beside the cubins"};
-    std::string text{tools[static_cast<std::size_t>(action)]};
-    if (stands_in && action == Action::use_as_is) return fmt::format("the driver, as {}", why);
-    if (stands_in) text.insert(0, "the driver, checked with ");
-    if (action != Action::use_as_is && action != Action::take_ptx && release != Version{})
-        text += " of CUDA " + release.str();
+    std::string text = tool_of(*this, " of CUDA ");
+    if (stands_in && action == Action::use_as_is) return fmt::format("{}, as {}", text, why);
     if (arch.sm() != 0 && action != Action::use_as_is) text += " for " + arch.str();
     if (output != Format::cubin) text += output == Format::ptx ? ", to PTX" : ", to LTO-IR";
     return fmt::format("{}, as {}", text, why);
 }
 
-std::string tool_in(std::string_view description) {
-    if (starts_with_any(description, {"no compiler", "the PTX beside"})) return {};
-    const std::string_view tool =
-        description.substr(0, std::min(description.find(" for sm_"), description.find(", as ")));
-    return replace_all(tool, " of CUDA ", " ");
+StepTaken Step::taken() const {
+    return {.description = describe(),
+            .tool = runs_tool(*this) || stands_in ? tool_of(*this, " ") : "",
+            .by_driver = stands_in || action == Action::driver_jit || action == Action::driver_link};
 }
 
 bool knows_gpu(Version toolkit, Arch gpu) noexcept {

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "cuda/jit_settings.hpp"
+#include "image/build_record.hpp"
 #include "jit/plan/task.hpp"
 
 // The one place that decides which compiler and linker run, with which flags. It only looks at its arguments.
@@ -103,10 +104,8 @@ struct Step {
     void leave_unverified(std::string_view what);
     /// "ptxas 13.0 for sm_90a, as it is of the driver's own release".
     std::string describe() const;
+    StepTaken taken() const;
 };
-
-/// From what `Step::describe` gave, the tool alone: "ptxas 13.0". Empty if none runs.
-std::string tool_in(std::string_view description);
 
 /// The first step that succeeds gives the result; the others are its fallbacks.
 struct Route {

@@ -121,7 +121,7 @@ Digest key_of(const Step& step, const Digest& input) {
     return key.digest();
 }
 
-BuildRecord record_of(const Step& step) { return {.warnings = step.warnings, .route = {step.describe()}}; }
+BuildRecord record_of(const Step& step) { return {.warnings = step.warnings, .route = {step.taken()}}; }
 
 std::vector<std::string> all_flags(const Step& step) {
     std::vector<std::string> flags = step.flags;

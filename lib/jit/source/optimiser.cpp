@@ -53,7 +53,7 @@ Optimiser::Optimiser(const Image& lto, Step linker, const Task& task, const Cons
         if (job == 1) core_ = optimise({});
     });
     BuildRecord record = lto.data().record;
-    record.route.push_back(linker_.describe());
+    record.route.push_back(linker_.taken());
     for (auto& [expression, symbol] : record.aliases) symbol = std::string{without_static_prefix(symbol)};
     listing_ = with_record(listing_, record);
     check_listing(core_, task);
