@@ -79,9 +79,7 @@ LiveFile::LiveFile(const Snapshot& start, const std::string& database, Registere
 
 void LiveFile::carry_attributes(const std::string& symbol, const KernelInfo& successor, CUfunction function) const {
     const KernelInfo& kernel = program_->image().kernel(symbol);
-    CUfunction built = program_->function_of(kernel);
-    copy_attributes(built, function, context_.device);
-    if (!kernel.required_cluster && !successor.required_cluster) copy_cluster_size(built, function);
+    copy_attributes({&kernel, program_->function_of(kernel)}, {&successor, function}, context_.device);
 }
 
 Handle<Instance> LiveFile::compile(const Snapshot& source) {

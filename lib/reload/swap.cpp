@@ -78,7 +78,7 @@ void Swap::find_importers() {
 
 Swap::Swap(Slot& slot, const Handle<Instance>& next, bool detach) : slot_{slot}, next_{next}, detach_{detach} {
     lock_when_loaded();
-    std::map<std::string, CUfunction> used;
+    std::map<std::string, LoadedKernel> used;
     {
         const auto lock = slot.peek();
         previous_ = slot.instance_;
@@ -87,7 +87,7 @@ Swap::Swap(Slot& slot, const Handle<Instance>& next, bool detach) : slot_{slot},
         take_live(slot.kernels_, kernels_);
     }
     for (const KernelInfo* const kernel : kernels_named(next->image(), slot.used_kernels()))
-        copy_attributes(used.at(kernel->name), used_kernels_[kernel->name] = next->function_of(*kernel),
+        copy_attributes(used.at(kernel->name), used_kernels_[kernel->name] = {kernel, next->function_of(*kernel)},
                         slot.context.device);
     find_importers();
     slot.swapping_ = true;

@@ -58,7 +58,7 @@ private:
     std::vector<Handle<Instance>> importers_;
     std::vector<Move<DataBinding, Variable, Extent>> variables_;
     std::vector<Move<KernelBinding, KernelInfo, CUfunction>> kernels_;
-    std::map<std::string, CUfunction> used_kernels_;
+    std::map<std::string, LoadedKernel> used_kernels_;
 
     std::unique_ptr<SwapLock, SwapLock::Leave> exclusive_;
 };

@@ -120,4 +120,10 @@ private:
     Hold hold_;
 };
 
+/// Both belong to an instance, which must outlive this.
+struct LoadedKernel {
+    const KernelInfo* info = nullptr;
+    CUfunction function = nullptr;
+};
+
 }  // namespace cuload::detail

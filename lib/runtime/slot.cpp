@@ -18,7 +18,7 @@ std::vector<std::string> Slot::used_kernels() const {
     std::vector<std::string> names;
     const auto lock = peek();
     names.reserve(used_kernels_.size());
-    for (const auto& [name, function] : used_kernels_) names.push_back(name);
+    for (const auto& [name, kernel] : used_kernels_) names.push_back(name);
     return names;
 }
 
@@ -45,7 +45,7 @@ void Slot::refuse_if_swapping() const {
 }
 
 void Slot::enlist(KernelBinding& binding) {
-    used_kernels_[binding.name] = binding.function;
+    used_kernels_[binding.name] = {binding.kernel, binding.function};
     kernels_.insert(&binding);
 }
 

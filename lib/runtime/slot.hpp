@@ -104,7 +104,7 @@ private:
     std::set<DataBinding*> variables_;
     std::set<KernelBinding*> kernels_;
     /// A kernel's attributes outlast its handles.
-    std::map<std::string, CUfunction> used_kernels_;
+    std::map<std::string, LoadedKernel> used_kernels_;
     const Binding* veto_ = nullptr;
     std::map<std::string, Region, std::less<>> by_name_;
 };

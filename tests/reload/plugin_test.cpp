@@ -3,6 +3,7 @@
 #include <map>
 #include <thread>
 
+#include "cuda/context.hpp"
 #include "fake/clean.hpp"
 
 namespace {
@@ -65,6 +66,27 @@ FAKE_TEST("a save swaps the code inside poll, and an idle poll makes no driver c
     CHECK(plugin.global<int>("launches").read() == 1);
     CHECK(plugin.any_kernel("run").attributes().max_dynamic_shared_bytes == 60'000);
     CHECK(fake::state().libraries == 1);
+}
+
+FAKE_TEST("a cluster size that was set through the driver outlasts a save, unless the new code has its own") {
+    const auto for_clusters = [](int version, const std::string& directive) {
+        return replaced(replaced(versioned(version), "sm_75", "sm_90"), "out)", "out) " + directive);
+    };
+    const Folder folder;
+    Plugin plugin{folder.write("a.ptx", for_clusters(1, "")), by_driver};
+    const detail::Context context = detail::resolve_context({});
+    const detail::ContextScope scope{context, "a test"};
+    constexpr CUfunction_attribute width = CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH;
+    REQUIRE(scope.cuda.func_set_attribute(plugin.any_kernel("run").native(), width, 2) == CUDA_SUCCESS);
+    const auto width_set_after = [&](const std::string& saved) {
+        folder.replace("a.ptx", saved);
+        REQUIRE(next_event(plugin).ok());
+        int value = 0;
+        scope.cuda.func_get_attribute(&value, width, plugin.any_kernel("run").native());
+        return value;
+    };
+    CHECK(width_set_after(for_clusters(2, "")) == 2);
+    CHECK(width_set_after(for_clusters(3, ".reqnctapercluster 4")) != 2);
 }
 
 FAKE_TEST("a save that changes nothing builds nothing") {

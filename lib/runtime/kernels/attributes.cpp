@@ -56,21 +56,21 @@ std::int64_t allow_shared(CUfunction function, std::int64_t bytes) {
     return driver().func_set_attribute(function, limit, static_cast<int>(bytes)) == CUDA_SUCCESS ? bytes : current;
 }
 
-void copy_attributes(CUfunction from, CUfunction to, CUdevice device) {
-    copy_each(from, to,
+void copy_attributes(const LoadedKernel& from, const LoadedKernel& to, CUdevice device) {
+    copy_each(from.function, to.function,
               {CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED,
                CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE});
-    const int dynamic = attribute(from, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
-    if (dynamic + attribute(from, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES) <= default_shared_bytes) return;
+    // The driver reports `__cluster_dims__` as if it had been set.
+    if (!from.info->required_cluster && !to.info->required_cluster) {
+        copy_each(from.function, to.function,
+                  {CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
+                   CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH});
+    }
+    const int dynamic = attribute(from.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+    if (dynamic + attribute(from.function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES) <= default_shared_bytes) return;
     const int room = device_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) -
-                     attribute(to, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
-    allow_shared(to, std::min(dynamic, room));
-}
-
-void copy_cluster_size(CUfunction from, CUfunction to) {
-    copy_each(from, to,
-              {CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT,
-               CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH});
+                     attribute(to.function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+    allow_shared(to.function, std::min(dynamic, room));
 }
 
 LaunchLimits read_limits(const KernelBinding& kernel, const Launch& launch) {

@@ -14,9 +14,7 @@ KernelAttributes attributes_of(CUfunction function);
 std::int64_t allow_shared(CUfunction function, std::int64_t bytes);
 
 /// What was set on a kernel, for its successor.
-void copy_attributes(CUfunction from, CUfunction to, CUdevice device);
-/// Only for two kernels whose code has no `__cluster_dims__`, since the driver reports that as if it had been set.
-void copy_cluster_size(CUfunction from, CUfunction to);
+void copy_attributes(const LoadedKernel& from, const LoadedKernel& to, CUdevice device);
 
 /// The threads in a block, as an `int` that cannot overflow.
 int thread_total(const Dim& block) noexcept;
