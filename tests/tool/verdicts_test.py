@@ -178,6 +178,7 @@ class Forgiving(Case):
         self.assertNotIn("did you mean", self.call(TOOL, "frobnicate", status=2))
         for word, flags in ((["help"], ["--help"]), (["help", "run"], ["run", "--help"]), (["version"], ["--version"])):
             self.assertEqual(self.call(TOOL, *word), self.call(TOOL, *flags))
+        self.assertEqual(self.report("version"), {"ok": True, "version": self.report("doctor")["version"]})
 
     def test_inspect_compiles_a_source(self):
         self.write("k.cu", "#if __CUDA_ARCH__ >= 800\n__global__ void NAME(float) {}\n#endif\n__device__ int count;")

@@ -283,7 +283,8 @@ int run_tool(std::span<char*> arguments) {
     CLI::App app{"Inspect, check, build, embed and run CUDA device code", "cuload"};
     Flags flags;
     try {
-        app.set_version_flag("--version", fmt::format("cuload {}", cuload::version()));
+        app.set_version_flag("--version", json ? fmt::format(R"({{"ok":true,"version":"{}"}})", cuload::version())
+                                               : fmt::format("cuload {}", cuload::version()));
         app.require_subcommand(1);
         add_commands(app, flags);
         std::vector<std::string> words = with_known_command({arguments.begin() + 1, arguments.end()}, app);
