@@ -112,6 +112,7 @@ bool may_keep_code_addresses(const Image& image) {
 Image make_image(ImageContent content) { return Image{make<const ImageData>(std::move(content))}; }
 
 Image image_with(std::string_view name, Symbols symbols, std::vector<std::string> warnings) {
+    sort_by_name(symbols);
     return make_image(
         {.name = std::string{name}, .record = {.warnings = std::move(warnings)}, .given_symbols = std::move(symbols)});
 }

@@ -95,7 +95,7 @@ Symbols mangled_symbols(const ImageData& image);
 
 Image make_image(ImageContent content);
 
-/// An image with no bytes, which only lists these finished symbols.
+/// An image with no bytes, which only lists these finished symbols, in the usual order.
 Image image_with(std::string_view name, Symbols symbols, std::vector<std::string> warnings = {});
 
 /// The image's code with another record.

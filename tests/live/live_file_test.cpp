@@ -10,19 +10,28 @@ namespace {
 
 using detail::Generation;
 
-constexpr std::string_view source = R"(struct Pair { int a; float b; };
+constexpr std::string_view plain_source = R"(struct Pair { int a; float b; };
 __device__ int count = 1; __constant__ int input; __device__ Pair pair;
 extern "C" __global__ void run(Pair p, int n) { count += input + n + p.a; }
 int main() { run<<<1, 1>>>({}, 0); })";
 
-/// A program that was built from `source`.
+struct Build {
+    /// Declarations before the kernel, and statements at its start.
+    std::string before{};
+    std::string more{};
+    std::string flags{};
+    detail::Stamp stamp{.modified = INT64_MAX, .changed = INT64_MAX};
+};
+
+/// A program that was built from `plain_source`.
 struct Running {
-    explicit Running(std::string_view flags = "",
-                     const detail::Stamp& built = {.modified = INT64_MAX, .changed = INT64_MAX}) {
+    explicit Running(const Build& build = {})
+        : source{build.before + replaced(plain_source, "int n) {", "int n) {" + build.more)} {
         folder.write("compile_commands.json",
                      fmt::format(R"([{{"directory": "{}", "file": "a.cu", "command": "nvcc -c a.cu {}"}}])",
-                                 folder.path(), flags));
-        file.emplace(detail::Snapshot{path}, folder.path(), present(detail::unit_with_kernel(&run)), built, context);
+                                 folder.path(), build.flags));
+        file.emplace(detail::Snapshot{path}, folder.path(), present(detail::unit_with_kernel(&run)), build.stamp,
+                     context);
     }
 
     const Generation& save(std::string_view from, std::string_view to) {
@@ -31,6 +40,7 @@ struct Running {
         return saves.emplace_back(file.value().build(saves.empty() ? nullptr : &saves.back(), {"run"}));
     }
 
+    std::string source;
     Folder folder;
     std::string path = folder.write("a.cu", source);
     Image code = compile_file(path, {.arch = "sm_90", .output = Format::ptx, .compiler = Compiler::nvcc});
@@ -73,6 +83,15 @@ FAKE_TEST("saved code has the program's variables, and keeps those that saves ad
     CHECK(any_has(program.save("<<<1, 1>>>", "<<<2, 1>>>").warnings, "host code has changed"));
 }
 
+FAKE_TEST("the statics of functions are the program's too, whatever they are called") {
+    Running program{{.before = "__device__ int draw() { static int first, last; return ++first + ++last; }",
+                     .more = "static int alpha, zeta; count += draw() + ++alpha + ++zeta;"}};
+    const Generation& saved = program.save("+ p.a; }", "+ p.a + 1; }");
+    CHECK(saved.code->image().variables().size() == 7);
+    CHECK(saved.added.empty());
+    CHECK(saved.warnings.empty());
+}
+
 FAKE_TEST("a save that the host code cannot work with is refused") {
     Running program;
     const std::array<std::string_view, 3> edits[] = {
@@ -93,6 +112,6 @@ FAKE_TEST("a save that the host code cannot work with is refused") {
 
 FAKE_TEST("a file that is newer than the program, or was built with -rdc, is not followed") {
     for (const detail::Stamp& built : {detail::Stamp{.modified = INT64_MAX}, detail::Stamp{.changed = INT64_MAX}})
-        CHECK_REFUSED((Running{"", built}), type_mismatch, "a.cu was edited after the program was built");
-    CHECK_REFUSED(Running{"-rdc=true"}, type_mismatch, "-rdc");
+        CHECK_REFUSED(Running({.stamp = built}), type_mismatch, "a.cu was edited after the program was built");
+    CHECK_REFUSED(Running({.flags = "-rdc=true"}), type_mismatch, "-rdc");
 }

@@ -43,12 +43,11 @@ namespace detail {
 namespace {
 
 template <class T>
-void name_and_sort(std::vector<T>& symbols) {
+void name_each(std::vector<T>& symbols) {
     for (T& symbol : symbols) {
         symbol.name = source_name(symbol.symbol);
         if (symbol.file.empty()) symbol.file = source_file(symbol.symbol);
     }
-    std::ranges::sort(symbols, {}, [](const T& each) { return std::tie(each.name, each.symbol); });
 }
 
 /// A mangled name tells the types that a cubin, or PTX with only `.b32` and `.b64`, does not.
@@ -107,11 +106,20 @@ bool is_nvidias(std::string_view name) {
                                   "__fini_array_"});
 }
 
+void sort_by_name(Symbols& symbols) {
+    const auto names = [](const Symbol& each) { return std::tie(each.name, each.symbol); };
+    std::ranges::sort(symbols.kernels, {}, names);
+    std::ranges::sort(symbols.variables, {}, names);
+    std::ranges::sort(symbols.functions, {}, names);
+    std::ranges::sort(symbols.undefined, {}, names);
+}
+
 void finish_symbols(Symbols& symbols) {
-    name_and_sort(symbols.kernels);
-    name_and_sort(symbols.variables);
-    name_and_sort(symbols.functions);
-    name_and_sort(symbols.undefined);
+    name_each(symbols.kernels);
+    name_each(symbols.variables);
+    name_each(symbols.functions);
+    name_each(symbols.undefined);
+    sort_by_name(symbols);
     for (KernelInfo& kernel : symbols.kernels) type_parameters(kernel);
     attach_layouts(symbols);
     for (Variable& variable : symbols.variables)

@@ -10,6 +10,9 @@ inline constexpr std::string_view pointer_table_prefix = "cuload$pointers";
 /// The kernel that LLVM adds to run the constructors of globals.
 inline constexpr std::string_view constructors_kernel = "nvptx$device$init";
 
+/// The order in which every image lists them.
+void sort_by_name(Symbols& symbols);
+
 /// Turns what a reader found into what users see: source names, layouts, and a fixed order.
 void finish_symbols(Symbols& symbols);
 

@@ -55,9 +55,6 @@ private:
             add(all.kernels, units[unit].kernels);
             add(all.variables, units[unit].variables);
         }
-        const auto names = [](const Symbol& each) { return std::tie(each.name, each.symbol); };
-        std::ranges::sort(all.kernels, {}, names);
-        std::ranges::sort(all.variables, {}, names);
         return all;
     }
 };
