@@ -10,13 +10,13 @@
 namespace cuload::detail {
 namespace {
 
+/// Offsets do not count: the driver places the arguments, and aligns them otherwise in a cubin than PTX shows.
 bool is_same_parameter(const KernelInfo& old, const KernelInfo& now, std::size_t i) {
     const auto is_real = [](Scalar each) { return each == Scalar::f16 || each == Scalar::f32 || each == Scalar::f64; };
     const Parameter& was = old.params[i];
     const Parameter& is = now.params[i];
     const bool are_typed = was.scalar != Scalar::unknown && is.scalar != Scalar::unknown;
     if (was.size != is.size || (are_typed && is_real(was.scalar) != is_real(is.scalar))) return false;
-    if (i < old.param_offsets.size() && old.param_offsets[i] != now.param_offsets.at(i)) return false;
     if (old.param_layouts.empty() || now.param_layouts.empty()) return true;
     return !old.param_layouts[i] || !now.param_layouts[i] || old.param_layouts[i] == now.param_layouts[i];
 }

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "fake/runtime.hpp"
+#include "live/agreement.hpp"
 #include "runtime/modules/program.hpp"
 
 namespace {
@@ -25,8 +26,7 @@ struct Build {
 
 /// A program that was built from `plain_source`.
 struct Running {
-    explicit Running(const Build& build = {})
-        : source{build.before + replaced(plain_source, "int n) {", "int n) {" + build.more)} {
+    explicit Running(const Build& its_build = {}) : build{its_build} {
         folder.write("compile_commands.json",
                      fmt::format(R"([{{"directory": "{}", "file": "a.cu", "command": "nvcc -c a.cu {}"}}])",
                                  folder.path(), build.flags));
@@ -40,7 +40,8 @@ struct Running {
         return saves.emplace_back(file.value().build(saves.empty() ? nullptr : &saves.back(), {"run"}));
     }
 
-    std::string source;
+    Build build;
+    std::string source = build.before + replaced(plain_source, "int n) {", "int n) {" + build.more);
     Folder folder;
     std::string path = folder.write("a.cu", source);
     Image code = compile_file(path, {.arch = "sm_90", .output = Format::ptx, .compiler = Compiler::nvcc});
@@ -90,6 +91,15 @@ FAKE_TEST("the statics of functions are the program's too, whatever they are cal
     CHECK(saved.code->image().variables().size() == 7);
     CHECK(saved.added.empty());
     CHECK(saved.warnings.empty());
+}
+
+FAKE_TEST("a parameter that is aligned as a tensor map is, does not keep a kernel from being edited") {
+    const Folder folder;
+    const std::string path = folder.write(
+        "a.cu", "struct alignas(64) Map { int v[32]; }; __global__ void k(int* out, Map map) { *out = 1; }");
+    const Image built = compile_file(path, {.arch = "sm_90", .output = Format::cubin});
+    const Image saved = compile_file(path, {.arch = "sm_90", .output = Format::ptx});
+    CHECK(detail::successor_kernel(built.kernels().at(0), built, saved).symbol == built.kernels().at(0).symbol);
 }
 
 FAKE_TEST("a save that the host code cannot work with is refused") {
