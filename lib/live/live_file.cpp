@@ -16,14 +16,27 @@
 namespace cuload::detail {
 namespace {
 
+/// The `__CUDA_ARCH__` of the code that was built, which may be older than the GPU. Host code such as CUB's goes by it.
+Arch built_for(Instance& program, Arch gpu) {
+    int sm = 0;
+    expect_success(driver().func_get_attribute(&sm, CU_FUNC_ATTRIBUTE_PTX_VERSION,
+                                               program.function_of(program.image().kernels().at(0))),
+                   "read a kernel's attributes");
+    return sm == 0 ? gpu : Arch{sm};
+}
+
 /// The build's own options, which a later change to the database must not alter.
-LoadOptions options_for(const std::string& path, const std::string& database, const Context& context) {
+LoadOptions options_for(const std::string& path, const std::string& database, Instance& program) {
+    const Arch gpu = target_in(program.context).arch;
+    const Arch built = built_for(program, gpu);
     Task task{Goal::load,
-              target_in(context),
+              {built},
               {.compile = {.compiler = Compiler::nvcc, .compile_commands = database}, .on_demand_source = true}};
     for (const std::string& warning : apply_compile_commands(path, task)) fail(Cause::invalid_argument, warning, {});
     LoadOptions options = task.options;
     options.compile.compile_commands = "";
+    // A load would take a target such as sm_90a where the build did not, and with it other branches of the source.
+    if (!options.compile.arch || !runs_on(Format::ptx, *options.compile.arch, gpu)) options.compile.arch = built;
     lift_raw_options(task);
     if (task.options.compile.relocatable)
         refuse_until_restart("it is compiled with -rdc, and the program's other files hold its functions");
@@ -53,14 +66,7 @@ LiveFile::LiveFile(const Snapshot& start, const std::string& database, Registere
       unit_{std::move(unit)},
       context_{context},
       program_{instance_of(unit_, context, nullptr)},
-      options_{options_for(path_, database, context)} {
-    // Host code such as CUB's goes by the __CUDA_ARCH__ of the code that was built, which may be older than the GPU.
-    int sm = 0;
-    expect_success(driver().func_get_attribute(&sm, CU_FUNC_ATTRIBUTE_PTX_VERSION,
-                                               program_->function_of(program_->image().kernels().at(0))),
-                   "read a kernel's attributes");
-    if (sm != 0 && sm != target_in(context).arch.sm()) options_.compile.arch = Arch{sm};
-
+      options_{options_for(path_, database, *program_)} {
     expect_unchanged({&start.file, 1}, built);
     if (const std::optional<Version> ours = local_tools().nvcc())
         other_toolkit_ = doubt_about_toolkit(fatbin_of(unit_), *ours);

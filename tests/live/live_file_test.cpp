@@ -102,6 +102,12 @@ FAKE_TEST("a parameter that is aligned as a tensor map is, does not keep a kerne
     CHECK(detail::successor_kernel(built.kernels().at(0), built, saved).symbol == built.kernels().at(0).symbol);
 }
 
+FAKE_TEST("saved code has the features of sm_90a only if the build had them") {
+    const std::string marker = "#ifdef __CUDA_ARCH_FEAT_SM90_ALL\n__device__ int specific;\n#endif\n";
+    CHECK(Running{{.before = marker, .flags = "-arch=sm_90"}}.save("+ p.a", "- p.a").added.empty());
+    CHECK(Running{{.before = marker, .flags = "-arch=sm_90a"}}.save("+ p.a", "- p.a").added.contains("specific"));
+}
+
 FAKE_TEST("a save that the host code cannot work with is refused") {
     Running program;
     const std::array<std::string_view, 3> edits[] = {
