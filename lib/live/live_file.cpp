@@ -141,12 +141,13 @@ void LiveFile::share_variables(Generation& next, const Generation* last) const {
     std::map<std::string, CUdeviceptr> elsewhere;
     std::vector<const Variable*> fresh;
     for (const Variable& each : variables) {
-        if (each.internal) continue;
+        if (is_compiler_made(each)) continue;
         if (const Variable* const own = successor(each, variables, program_->image().variables())) {
             expect_same_variable(*own, each);
             elsewhere[each.symbol] = program_->storage_of(*own).address;
             continue;
         }
+        if (each.internal) continue;
         const auto added = next.added.find(each.name);
         const Variable* const old = added == next.added.end() ? nullptr : &added->second.first;
         if (old != nullptr && old->size == each.size && old->initial == each.initial && !has_changed_type(*old, each)) {

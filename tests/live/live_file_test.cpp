@@ -93,6 +93,16 @@ FAKE_TEST("the statics of functions are the program's too, whatever they are cal
     CHECK(saved.warnings.empty());
 }
 
+FAKE_TEST("a variable in a namespace that NVIDIA uses too is still the program's") {
+    Running program{{.before = "namespace cuda::sim { __device__ int draw() { static int seed; return ++seed; } }",
+                     .more = "count += cuda::sim::draw();"}};
+    const Generation& saved = program.save("+ p.a", "- p.a");
+    const Variable& seed = saved.code->image().variable("cuda::sim::draw()::seed");
+    CUdeviceptr built = 0;
+    detail::driver().module_get_global(&built, nullptr, program.loaded.native(), seed.symbol.c_str());
+    CHECK(saved.code->storage_of(seed).address == built);
+}
+
 FAKE_TEST("a parameter that is aligned as a tensor map is, does not keep a kernel from being edited") {
     const Folder folder;
     const std::string path = folder.write(

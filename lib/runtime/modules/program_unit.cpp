@@ -80,7 +80,7 @@ Image describe(const RegisteredUnit& unit, const Context& context) {
         for (const Registration& each : unit.symbols) registered.insert(each.symbol);
         std::ranges::copy_if(
             codes.front().variables(), std::back_inserter(symbols.variables), [&](const Variable& each) {
-                return each.linkage == Linkage::local && !each.internal && !registered.contains(each.symbol);
+                return each.linkage == Linkage::local && !is_compiler_made(each) && !registered.contains(each.symbol);
             });
     }
     return image_with(program_name, std::move(symbols));
