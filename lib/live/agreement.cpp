@@ -80,6 +80,21 @@ std::vector<std::string> expect_agreement(const Image& before, const Image& afte
     return warnings;
 }
 
+std::optional<std::string> doubt_about_renaming(const Image& before, const Image& after,
+                                                std::span<const Variable* const> fresh) {
+    std::vector<std::string> gone;
+    for (const Variable& old : before.variables()) {
+        if (!old.internal && successor(old, before.variables(), after.variables()) == nullptr) gone.push_back(old.name);
+    }
+    std::vector<std::string> added;
+    for (const Variable* const each : fresh) added.push_back(each->name);
+    if (gone.empty() || added.empty()) return std::nullopt;
+    return fmt::format(
+        "new code has no {}, and starts {} afresh; a variable that is renamed or moved loses its value, and what the "
+        "host writes to it, until a restart",
+        join(gone, ", "), join(added, ", "));
+}
+
 std::optional<std::string> doubt_about_toolkit(const Image& fatbin, Version ours) {
     const std::vector<Entry>& entries = fatbin.entries();
     const auto cubin = std::ranges::find(entries, Format::cubin, &Entry::kind);

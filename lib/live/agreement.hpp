@@ -18,6 +18,10 @@ void expect_same_variable(const Variable& old, const Variable& now);
 /// The same for every kernel and variable. Returns the warnings.
 std::vector<std::string> expect_agreement(const Image& before, const Image& after);
 
+/// What to say if some variables are gone and others are `fresh`, since they may be the same under other names.
+std::optional<std::string> doubt_about_renaming(const Image& before, const Image& after,
+                                                std::span<const Variable* const> fresh);
+
 /// What to say if the program's device code is from another release than `ours`. Only a cubin tells.
 std::optional<std::string> doubt_about_toolkit(const Image& fatbin, Version ours);
 

@@ -158,6 +158,9 @@ void LiveFile::share_variables(Generation& next, const Generation* last) const {
             fresh.push_back(&each);
         }
     }
+    const Image& before = last != nullptr ? last->code->image() : program_->image();
+    if (std::optional<std::string> doubt = doubt_about_renaming(before, next.code->image(), fresh))
+        next.warnings.push_back(*std::move(doubt));
     next.code->use_storage(std::move(elsewhere));
     next.code->load();
     for (const Variable* const each : fresh) next.added[each->name] = {*each, next.code->storage_of(*each).address};

@@ -80,6 +80,7 @@ FAKE_TEST("saved code has the program's variables, and keeps those that saves ad
     const Generation& reset = program.save("count = 1;", "count = 2, added = 6;");
     CHECK(address(reset) != address(first));
     CHECK(any_has(reset.warnings, "added starts afresh"));
+    CHECK(!any_has(reset.warnings, "renamed"));
     CHECK(any_has(reset.warnings, "count keeps the program's value"));
     CHECK(any_has(program.save("<<<1, 1>>>", "<<<2, 1>>>").warnings, "host code has changed"));
 }
@@ -101,6 +102,14 @@ FAKE_TEST("a variable in a namespace that NVIDIA uses too is still the program's
     CUdeviceptr built = 0;
     detail::driver().module_get_global(&built, nullptr, program.loaded.native(), seed.symbol.c_str());
     CHECK(saved.code->storage_of(seed).address == built);
+}
+
+FAKE_TEST("a save that changes the full name of a variable says that its value is lost") {
+    Running program{
+        {.before = "__device__ int draw() { static int seed; return ++seed; }", .more = "count += draw();"}};
+    CHECK(any_has(program.save("draw() {", "draw(int = 0) {").warnings, "no draw()::seed, and starts draw(int)::seed"));
+    CHECK(any_has(program.save("__constant__ int input;", "namespace { __constant__ int input; }").warnings,
+                  "input afresh"));
 }
 
 FAKE_TEST("a parameter that is aligned as a tensor map is, does not keep a kernel from being edited") {
