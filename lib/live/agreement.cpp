@@ -1,5 +1,6 @@
 #include "live/agreement.hpp"
 
+#include "image/ptx/lexer.hpp"
 #include "image/symbols/lookup.hpp"
 #include "image/symbols/symbols.hpp"
 #include "names/demangle.hpp"
@@ -19,6 +20,13 @@ bool is_same_parameter(const KernelInfo& old, const KernelInfo& now, std::size_t
     if (was.size != is.size || (are_typed && is_real(was.scalar) != is_real(is.scalar))) return false;
     if (old.param_layouts.empty() || now.param_layouts.empty()) return true;
     return !old.param_layouts[i] || !now.param_layouts[i] || old.param_layouts[i] == now.param_layouts[i];
+}
+
+std::string keeps_its_value(std::string_view name) {
+    return fmt::format(
+        "{} keeps the program's value, although its initial value has changed, and new code may have that compiled "
+        "in; restart to apply it",
+        name);
 }
 
 }  // namespace
@@ -71,11 +79,34 @@ std::vector<std::string> expect_agreement(const Image& before, const Image& afte
         const Variable* const now = old.internal ? nullptr : successor(old, before.variables(), after.variables());
         if (now == nullptr) continue;
         expect_same_variable(old, *now);
-        if (old.initial != now->initial)
-            warnings.push_back(
-                fmt::format("{} keeps the program's value, although its initial value has changed, and new code may "
-                            "have that compiled in; restart to apply it",
-                            old.name));
+        if (old.initial != now->initial || old.initialised_with_address != now->initialised_with_address)
+            warnings.push_back(keeps_its_value(old.name));
+    }
+    return warnings;
+}
+
+InitialAddresses initial_addresses(const Image& ptx) {
+    const ptx::Outline& outline = ptx.data().outline();
+    const auto initialiser_of = [&](std::string_view symbol) {
+        return outline.statements[outline.by_name.at(symbol)].body;
+    };
+    InitialAddresses all;
+    for (const Variable& each : outline.symbols.variables) {
+        if (!each.initialised_with_address) continue;
+        std::string& words = all[source_name(each.symbol)];
+        for (ptx::Lexer lexer{initialiser_of(each.symbol)}; lexer.peek();) {
+            // The symbols of literals and statics change with the file's contents.
+            const std::string_view word = lexer.next().text;
+            words += is_literal(word) ? std::string{initialiser_of(word)} : source_name(word);
+        }
+    }
+    return all;
+}
+
+std::vector<std::string> compare_addresses(const InitialAddresses& before, const InitialAddresses& after) {
+    std::vector<std::string> warnings;
+    for (const auto& [name, words] : before) {
+        if (after.contains(name) && after.at(name) != words) warnings.push_back(keeps_its_value(name));
     }
     return warnings;
 }

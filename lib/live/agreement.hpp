@@ -18,6 +18,13 @@ void expect_same_variable(const Variable& old, const Variable& now);
 /// The same for every kernel and variable. Returns the warnings.
 std::vector<std::string> expect_agreement(const Image& before, const Image& after);
 
+/// What the initialisers with addresses say, by each variable's name, in words that are the same in every build.
+using InitialAddresses = std::map<std::string, std::string>;
+InitialAddresses initial_addresses(const Image& ptx);
+
+/// A warning for each that has changed.
+std::vector<std::string> compare_addresses(const InitialAddresses& before, const InitialAddresses& after);
+
 /// What to say if some variables are gone and others are `fresh`, since they may be the same under other names.
 std::optional<std::string> doubt_about_renaming(const Image& before, const Image& after,
                                                 std::span<const Variable* const> fresh);

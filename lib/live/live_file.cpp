@@ -5,7 +5,6 @@
 #include "jit/machine.hpp"
 #include "jit/source/compile_commands.hpp"
 #include "jit/source/options.hpp"
-#include "live/agreement.hpp"
 #include "reload/carry_rules.hpp"
 #include "runtime/kernels/attributes.hpp"
 #include "runtime/modules/whole.hpp"
@@ -71,7 +70,9 @@ LiveFile::LiveFile(const Snapshot& start, const std::string& database, Registere
     if (const std::optional<Version> ours = local_tools().nvcc())
         other_toolkit_ = doubt_about_toolkit(fatbin_of(unit_), *ours);
     host_code_ = host_code_of(start);
-    as_built_ = compile(start)->image();
+    const Handle<Instance> code = compile(start);
+    as_built_ = code->image();
+    if (const auto* const pieces = dynamic_cast<Pieces*>(code.get())) addresses_ = initial_addresses(pieces->ptx());
     expect_unchanged(inputs_, built);
     try {
         for (const KernelInfo& each : program_->image().kernels())
@@ -117,6 +118,8 @@ Generation LiveFile::build(const Generation* last, const std::set<std::string>& 
     Generation next{.code = Handle{dynamic_cast<Pieces*>(code.get())},
                     .warnings = expect_agreement(as_built_.value(), image)};
     if (!next.code) refuse_until_restart(image.warnings().back());
+    std::ranges::move(compare_addresses(addresses_, initial_addresses(next.code->ptx())),
+                      std::back_inserter(next.warnings));
     if (last == nullptr && other_toolkit_) next.warnings.push_back(*other_toolkit_);
     if (std::optional<std::string> doubt = host_difference(host_code_, host_code_of(source)))
         next.warnings.push_back(*std::move(doubt));

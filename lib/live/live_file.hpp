@@ -1,5 +1,6 @@
 #pragma once
 
+#include "live/agreement.hpp"
 #include "live/host_code.hpp"
 #include "runtime/modules/on_demand.hpp"
 #include "runtime/modules/program_unit.hpp"
@@ -57,6 +58,7 @@ private:
     LoadOptions options_;
     std::vector<Dependency> inputs_;
     std::optional<Image> as_built_;
+    InitialAddresses addresses_;
     HostCode host_code_;
     /// A warning, if another release built the unit.
     std::optional<std::string> other_toolkit_;

@@ -112,6 +112,13 @@ FAKE_TEST("a save that changes the full name of a variable says that its value i
                   "input afresh"));
 }
 
+FAKE_TEST("an initial value that is an address is compared by what it points at") {
+    Running program{{.before = "#include <cstdio>\n",
+                     .more = R"(static const char* const names[] = {"a", "b"}; count += names[n][0];)"}};
+    CHECK(program.save("static const char*", R"(printf("first"); static const char*)").warnings.empty());
+    CHECK(any_has(program.save(R"("b")", R"("z")").warnings, "names keeps the program's value"));
+}
+
 FAKE_TEST("a parameter that is aligned as a tensor map is, does not keep a kernel from being edited") {
     const Folder folder;
     const std::string path = folder.write(

@@ -80,6 +80,8 @@ public:
 
     const Imports* imports() const override { return imports_.all().empty() ? nullptr : &imports_; }
 
+    const Image& ptx() const override { return partition_->image(); }
+
     void use_storage(std::map<std::string, CUdeviceptr> elsewhere) override {
         const ptx::Graph& module = partition_->image().data().graph();
         const auto moves = [&](const ptx::Use& use) { return elsewhere.contains(std::string{use.text}); };

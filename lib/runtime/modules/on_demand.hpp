@@ -17,6 +17,8 @@ public:
 
     using Instance::Instance;
 
+    /// What the pieces are cut from. It has every variable.
+    virtual const Image& ptx() const = 0;
     /// Before `load`: the variables of these symbols are at these addresses. Throws if some code could not follow.
     virtual void use_storage(std::map<std::string, CUdeviceptr> elsewhere) = 0;
     /// These compile and load the kernel, if that is still needed.
