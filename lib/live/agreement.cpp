@@ -59,6 +59,8 @@ void expect_same_variable(const Variable& old, const Variable& now) {
     if (has_changed_type(old, now)) refuse_until_restart(fmt::format("the type of {} has changed", old.name));
 }
 
+bool may_be_flag(const Variable& variable) noexcept { return variable.size == 1 && variable.symbol.starts_with("_ZZ"); }
+
 std::vector<std::string> expect_agreement(const Image& before, const Image& after) {
     if (may_keep_code_addresses(before) || may_keep_code_addresses(after))
         refuse_until_restart(

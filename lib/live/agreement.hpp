@@ -15,7 +15,11 @@ const KernelInfo& successor_kernel(const KernelInfo& old, const Image& before, c
 /// Refuses unless the new code can use the old variable's bytes as they are.
 void expect_same_variable(const Variable& old, const Variable& now);
 
-/// The same for every kernel and variable. Returns the warnings.
+/// The optimiser may turn a function's static that takes only two values into one byte, which says whether it has left
+/// the first. Nothing tells that from a real byte.
+bool may_be_flag(const Variable& variable) noexcept;
+
+/// Refuses unless every kernel and variable agrees. Returns the warnings.
 std::vector<std::string> expect_agreement(const Image& before, const Image& after);
 
 /// What the initialisers with addresses say, by each variable's name, in words that are the same in every build.

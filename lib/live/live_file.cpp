@@ -15,6 +15,8 @@
 namespace cuload::detail {
 namespace {
 
+constexpr std::string_view debug_macro = "__CUDACC_DEBUG__";
+
 /// The `__CUDA_ARCH__` of the code that was built, which may be older than the GPU. Host code such as CUB's goes by it.
 Arch built_for(Instance& program, Arch gpu) {
     int sm = 0;
@@ -42,7 +44,7 @@ LoadOptions options_for(const std::string& path, const std::string& database, In
     // Debug information keeps a module from being cut into pieces.
     if (std::erase_if(options.compile.options,
                       [](const std::string& each) { return each == "-G" || each == "--device-debug"; }) != 0) {
-        options.compile.defines.emplace_back("__CUDACC_DEBUG__");
+        options.compile.defines.emplace_back(debug_macro);
         options.jit.line_info = true;
     }
     return options;
@@ -89,6 +91,8 @@ void LiveFile::carry_attributes(const std::string& symbol, const KernelInfo& suc
     copy_attributes({&kernel, program_->function_of(kernel)}, {&successor, function}, context_.device);
 }
 
+bool LiveFile::is_debug_build() const { return std::ranges::count(options_.compile.defines, debug_macro) != 0; }
+
 Handle<Instance> LiveFile::compile(const Snapshot& source) {
     DependencyList read;
     read.add({&source.file, 1});
@@ -120,12 +124,10 @@ Generation LiveFile::build(const Generation* last, const std::set<std::string>& 
     if (!next.code) refuse_until_restart(image.warnings().back());
     std::ranges::move(compare_addresses(addresses_, initial_addresses(next.code->ptx())),
                       std::back_inserter(next.warnings));
-    if (last == nullptr && other_toolkit_) next.warnings.push_back(*other_toolkit_);
-    if (std::optional<std::string> doubt = host_difference(host_code_, host_code_of(source)))
-        next.warnings.push_back(*std::move(doubt));
-    std::ranges::copy_if(image.warnings(), std::back_inserter(next.warnings), [&](const std::string& each) {
-        return last == nullptr || std::ranges::count(last->code->image().warnings(), each) == 0;
-    });
+    if (std::optional<std::string> difference = host_difference(host_code_, host_code_of(source)))
+        next.warnings.push_back(*std::move(difference));
+    next.doubts.insert(image.warnings().begin(), image.warnings().end());
+    if (other_toolkit_) next.doubts.insert(*other_toolkit_);
 
     std::vector<const Symbol*> in_use;
     for (const KernelInfo& each : program_->image().kernels()) {
@@ -135,6 +137,8 @@ Generation LiveFile::build(const Generation* last, const std::set<std::string>& 
     code->compile(in_use, Wait::yes);
     share_variables(next, last);
     for (const Symbol* const each : in_use) code->module_of(each->symbol);
+    std::ranges::copy_if(next.doubts, std::back_inserter(next.warnings),
+                         [&](const std::string& each) { return last == nullptr || !last->doubts.contains(each); });
     return next;
 }
 
@@ -145,7 +149,17 @@ void LiveFile::share_variables(Generation& next, const Generation* last) const {
     std::vector<const Variable*> fresh;
     for (const Variable& each : variables) {
         if (is_compiler_made(each)) continue;
+        if (may_be_flag(each)) {
+            next.doubts.insert(
+                fmt::format("{} may be kept as a flag, and is misread after a save that lets it take a third value; "
+                            "move it out of its function to edit that",
+                            each.name));
+        }
         if (const Variable* const own = successor(each, variables, program_->image().variables())) {
+            if (may_be_flag(each) && is_debug_build())
+                refuse_until_restart(fmt::format(
+                    "optimised code may keep {} as a flag, which the -G build does not; move it out of its function",
+                    each.name));
             expect_same_variable(*own, each);
             elsewhere[each.symbol] = program_->storage_of(*own).address;
             continue;

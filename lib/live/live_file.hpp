@@ -24,6 +24,8 @@ struct Generation {
     /// The variables that saves have added, by name, each with its storage.
     std::map<std::string, std::pair<Variable, CUdeviceptr>> added{};
     std::vector<std::string> warnings{};
+    /// What may well be harmless, and so is among the warnings only of the first save that it holds for.
+    std::set<std::string> doubts{};
 };
 
 /// One unit of the running program, and the file that it was compiled from. The context must be current for every call.
@@ -47,6 +49,7 @@ public:
     Generation build(const Generation* last, const std::set<std::string>& launched);
 
 private:
+    bool is_debug_build() const;
     Handle<Instance> compile(const Snapshot& source);
     HostCode host_code_of(const Snapshot& source) const;
     void share_variables(Generation& next, const Generation* last) const;

@@ -119,6 +119,14 @@ FAKE_TEST("an initial value that is an address is compared by what it points at"
     CHECK(any_has(program.save(R"("b")", R"("z")").warnings, "names keeps the program's value"));
 }
 
+FAKE_TEST("a static that the optimiser may keep as a flag is warned of once, and refused beside a debug build") {
+    const std::string once = "static int first = 5; count += first; first = 0;";
+    Running program{{.more = once}};
+    CHECK(any_has(program.save("+ p.a", "- p.a").warnings, "first may be kept as a flag"));
+    CHECK(program.save("+ p.a", "* p.a").warnings.empty());
+    CHECK_REFUSED(Running({.more = once, .flags = "-G"}).save("+ p.a", "- p.a"), type_mismatch, "first as a flag");
+}
+
 FAKE_TEST("a parameter that is aligned as a tensor map is, does not keep a kernel from being edited") {
     const Folder folder;
     const std::string path = folder.write(
