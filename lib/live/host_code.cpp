@@ -11,6 +11,8 @@ namespace cuload::detail {
 namespace {
 
 using Tokens = std::span<const Token>;
+/// Of macros and constants, and under the empty name all other statements.
+using Definitions = std::multimap<std::string_view, Tokens>;
 
 bool ends_statement(const Token& token) { return token.is_any({";", "{", "}"}); }
 
@@ -99,23 +101,8 @@ std::string_view defined_by(Tokens statement, const ConstantNames& constants) {
     return is_const && is_alone && constants.contains(equals[-1].text) ? equals[-1].text : std::string_view{};
 }
 
-}  // namespace
-
-HostCode host_code_in(const OwnCode& own) {
-    std::vector<Tokens> device_code;
-    const std::vector<Token> host = without_device_code(own, device_code);
-    const std::vector<Token> directives = directives_of(own, device_code);
-    const ConstantNames constants = host_constants_in(own);
-    std::multimap<std::string_view, Tokens> definitions{own.macros.begin(), own.macros.end()};
-    definitions.emplace("", directives);
-    for (Tokens rest = host; !rest.empty();) {
-        const auto length = static_cast<std::size_t>(std::ranges::find_if(rest, ends_statement) - rest.begin()) + 1;
-        const Tokens statement = rest.first(std::min(length, rest.size()));
-        if (statement.front() != ";") definitions.emplace(defined_by(statement, constants), statement);
-        rest = rest.subspan(statement.size());
-    }
-
-    HostCode code{{"", {}}};
+HostCode::Digests used_by_host(const Definitions& definitions) {
+    HostCode::Digests code{{"", {}}};
     for (std::vector<std::string_view> open{""}; !open.empty();) {
         const std::string_view name = open.back();
         open.pop_back();
@@ -132,14 +119,62 @@ HostCode host_code_in(const OwnCode& own) {
     return code;
 }
 
-std::optional<std::string> host_difference(const HostCode& built, const HostCode& saved) {
-    if (built == saved) return std::nullopt;
-    std::vector<std::string> changed;
-    for (const auto& [name, digest] : built) {
-        if (!name.empty() && (!saved.contains(name) || saved.at(name) != digest)) changed.push_back(name);
+HostCode::Digests not_in(std::string_view source, const Definitions& definitions) {
+    HostCode::Digests digests;
+    for (const auto& [name, tokens] : definitions) {
+        if (name.empty() ||
+            (!std::less{}(name.data(), source.data()) && std::less{}(name.data(), source.data() + source.size())))
+            continue;
+        Digest& digest = digests[std::string{name}];
+        Hasher words;
+        for (const Token& token : tokens) words.add(token.text);
+        digest = words.add(digest).digest();
     }
+    return digests;
+}
+
+/// The names in `some` that `others` lacks, or has with another meaning.
+void add_changed(const HostCode::Digests& some, const HostCode::Digests& others, std::set<std::string>& changed) {
+    for (const auto& [name, digest] : some) {
+        if (!name.empty() && (!others.contains(name) || others.at(name) != digest)) changed.insert(name);
+    }
+}
+
+}  // namespace
+
+HostCode host_code_in(const OwnCode& own, std::string_view path) {
+    std::vector<Tokens> device_code;
+    const std::vector<Token> host = without_device_code(own, device_code);
+    const std::vector<Token> directives = directives_of(own, device_code);
+    const ConstantNames constants = host_constants_in(own);
+    Definitions definitions{own.macros.begin(), own.macros.end()};
+    definitions.emplace("", directives);
+    for (Tokens rest = host; !rest.empty();) {
+        const auto length = static_cast<std::size_t>(std::ranges::find_if(rest, ends_statement) - rest.begin()) + 1;
+        const Tokens statement = rest.first(std::min(length, rest.size()));
+        if (statement.front() != ";") definitions.emplace(defined_by(statement, constants), statement);
+        rest = rest.subspan(statement.size());
+    }
+    return {used_by_host(definitions), not_in(own.text_of(path), definitions)};
+}
+
+std::optional<std::string> host_difference(const HostCode& built, const HostCode& saved) {
+    if (built.used == saved.used) return std::nullopt;
+    std::set<std::string> changed;
+    add_changed(built.used, saved.used, changed);
     if (changed.empty()) return "host code has changed too, and is not reloaded; restart to apply that";
-    return fmt::format("host code uses {}, and still has the old value; restart to apply that", join(changed, ", "));
+    return fmt::format("host code uses {}, and still has the old value; restart to apply that",
+                       join({changed.begin(), changed.end()}, ", "));
+}
+
+std::optional<std::string> header_difference(const HostCode& built, const HostCode& saved) {
+    std::set<std::string> changed;
+    add_changed(built.in_headers, saved.in_headers, changed);
+    add_changed(saved.in_headers, built.in_headers, changed);
+    std::erase_if(changed, [&](const std::string& name) { return built.used.contains(name); });
+    if (changed.empty()) return std::nullopt;
+    return fmt::format("a header has changed {}; restart if the host code of another file uses that",
+                       excerpt(join({changed.begin(), changed.end()}, ", ")));
 }
 
 }  // namespace cuload::detail

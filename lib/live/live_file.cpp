@@ -112,7 +112,7 @@ Handle<Instance> LiveFile::compile(const Snapshot& source) {
 HostCode LiveFile::host_code_of(const Snapshot& source) const {
     const std::string text = with_unix_line_ends(decode_text(source.text).text.text());
     const IncludeScan scan{text, path_, options_.compile, toolkit().include_paths};
-    return host_code_in(read_own_code(text, path_, options_.compile, scan));
+    return host_code_in(read_own_code(text, path_, options_.compile, scan), path_);
 }
 
 Generation LiveFile::build(const Generation* last, const std::set<std::string>& launched) {
@@ -124,8 +124,9 @@ Generation LiveFile::build(const Generation* last, const std::set<std::string>& 
     if (!next.code) refuse_until_restart(image.warnings().back());
     std::ranges::move(compare_addresses(addresses_, initial_addresses(next.code->ptx())),
                       std::back_inserter(next.warnings));
-    if (std::optional<std::string> difference = host_difference(host_code_, host_code_of(source)))
-        next.warnings.push_back(*std::move(difference));
+    const HostCode host_code = host_code_of(source);
+    if (auto difference = host_difference(host_code_, host_code)) next.warnings.push_back(*std::move(difference));
+    if (auto difference = header_difference(host_code_, host_code)) next.doubts.insert(*std::move(difference));
     next.doubts.insert(image.warnings().begin(), image.warnings().end());
     if (other_toolkit_) next.doubts.insert(*other_toolkit_);
 

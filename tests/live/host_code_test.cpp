@@ -35,7 +35,7 @@ __device__ void last() {
 std::string said_of(std::string_view from, std::string_view to) {
     const auto read = [](const std::string& text) {
         const detail::IncludeScan scan{text, "a.cu", {}, {}};
-        return detail::host_code_in(detail::read_own_code(text, "a.cu", {}, scan));
+        return detail::host_code_in(detail::read_own_code(text, "a.cu", {}, scan), "a.cu");
     };
     REQUIRE(has(program, from));
     return detail::host_difference(read(std::string{program}), read(replaced(program, from, to))).value_or("");
@@ -70,4 +70,26 @@ TEST_CASE("an edit to host code is noticed, and a macro or a constant that it us
     CHECK(said_of("FAST 0", "FAST 1").empty());
     CHECK(has(said_of("WARPS 4", "WARPS 8"), "host code uses WARPS,"));
     CHECK(has(said_of("tile = 16", "tile = 32"), "host code uses tile,"));
+}
+
+TEST_CASE("a header's macro or constant is named even where only other files could use it on the host") {
+    const Folder folder;
+    const std::string path = folder / "a.cu";
+    const auto read = [&](std::string_view header, const std::string& own_macros) {
+        folder.write("config.h", header);
+        const std::string text = own_macros + "#include \"config.h\"\n__global__ void k(int* out) { *out = N * tile; }";
+        const detail::IncludeScan scan{text, path, {}, {}};
+        return detail::host_code_in(detail::read_own_code(text, path, {}, scan), path);
+    };
+    constexpr std::string_view header = "#define N 4\nconstexpr int tile = 16;\n__device__ int f() { return 1; }\n";
+    const detail::HostCode built = read(header, "#define GAIN 2\n");
+    const auto said = [&](std::string_view from, std::string_view to) {
+        const detail::HostCode saved = read(replaced(header, from, to), "#define GAIN 3\n#define FAST\n");
+        CHECK(!detail::host_difference(built, saved));
+        return detail::header_difference(built, saved).value_or("");
+    };
+    CHECK(has(said("N 4", "N 8"), "changed N;"));
+    CHECK(has(said("16", "32"), "changed tile;"));
+    CHECK(has(said("N 4", "N 4\n#define WIDE"), "changed WIDE;"));
+    CHECK(said("return 1", "return 2").empty());
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <functional>
 #include <map>
@@ -20,8 +21,11 @@ struct OwnCode {
     std::vector<std::vector<Token>> pragmas;
     /// The directives that nvcc's preprocessor may follow another way.
     std::vector<Remark> doubts;
-    /// What the tokens point into.
+    /// What the tokens point into: each file's name, and then its text.
     std::deque<std::string> texts;
+
+    /// The file must be among them.
+    std::string_view text_of(std::string_view file) const { return std::ranges::find(texts, file)[1]; }
 
     /// The first of these tokens that is `wanted`, or that is a macro which may expand to one that is; or null.
     /// It is the wanted token itself that is returned.
