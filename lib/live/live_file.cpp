@@ -50,6 +50,8 @@ LoadOptions options_for(const std::string& path, const std::string& database, In
     return options;
 }
 
+std::string text_of(const Snapshot& source) { return with_unix_line_ends(decode_text(source.text).text.text()); }
+
 void expect_unchanged(std::span<const Dependency> inputs, const Stamp& built) {
     for (const Dependency& each : inputs) {
         if (each.content && (each.stamp.modified > built.modified || each.stamp.changed > built.changed))
@@ -61,6 +63,16 @@ void expect_unchanged(std::span<const Dependency> inputs, const Stamp& built) {
 
 }  // namespace
 
+std::vector<Dependency> headers_of(const Snapshot& source, const std::string& database) {
+    Task task{Goal::compile, {}, {.compile = {.compile_commands = database}}};
+    apply_compile_commands(source.file.path, task);
+    const IncludeScan scan{text_of(source), source.file.path, task.options.compile, toolkit().include_paths};
+    std::vector<Dependency> headers;
+    std::ranges::copy_if(scan.dependencies(), std::back_inserter(headers),
+                         [&](const Dependency& each) { return each.content && !scan.is_in_toolkit(each.path); });
+    return headers;
+}
+
 LiveFile::LiveFile(const Snapshot& start, const std::string& database, RegisteredUnit unit, const Stamp& built,
                    const Context& context)
     : path_{start.file.path},
@@ -70,12 +82,13 @@ LiveFile::LiveFile(const Snapshot& start, const std::string& database, Registere
       options_{options_for(path_, database, *program_)} {
     expect_unchanged({&start.file, 1}, built);
     if (const std::optional<Version> ours = local_tools().nvcc())
-        other_toolkit_ = doubt_about_toolkit(fatbin_of(unit_), *ours);
+        other_toolkit_ = doubt_about_toolkit(fatbins_of(unit_).back(), *ours);
     host_code_ = host_code_of(start);
     const Handle<Instance> code = compile(start);
     as_built_ = code->image();
     if (const auto* const pieces = dynamic_cast<Pieces*>(code.get())) addresses_ = initial_addresses(pieces->ptx());
     expect_unchanged(inputs_, built);
+    inputs_as_built_ = inputs_;
     try {
         for (const KernelInfo& each : program_->image().kernels())
             successor_kernel(each, program_->image(), *as_built_);
@@ -110,7 +123,7 @@ Handle<Instance> LiveFile::compile(const Snapshot& source) {
 }
 
 HostCode LiveFile::host_code_of(const Snapshot& source) const {
-    const std::string text = with_unix_line_ends(decode_text(source.text).text.text());
+    const std::string text = text_of(source);
     const IncludeScan scan{text, path_, options_.compile, toolkit().include_paths};
     return host_code_in(read_own_code(text, path_, options_.compile, scan), path_);
 }

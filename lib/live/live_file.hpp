@@ -15,6 +15,9 @@ struct Snapshot {
     Dependency file;
 };
 
+/// The file's own headers, as they are now. It takes no compiler.
+std::vector<Dependency> headers_of(const Snapshot& source, const std::string& database);
+
 /// The code of one save. It holds no state of the program's, and is never unloaded, so that graphs and kernels in
 /// flight need no care.
 struct Generation {
@@ -43,6 +46,7 @@ public:
     /// Gives the new code of a kernel what the program has set on the built one.
     void carry_attributes(const std::string& symbol, const KernelInfo& successor, CUfunction function) const;
 
+    const std::vector<Dependency>& inputs_as_built() const noexcept { return inputs_as_built_; }
     /// What the last build read, whether or not it succeeded.
     const std::vector<Dependency>& inputs() const noexcept { return inputs_; }
     /// Compiles the file as it is now, and loads the kernels of these symbols. `last` is null before the first save.
@@ -60,6 +64,7 @@ private:
     Handle<Instance> program_;
     LoadOptions options_;
     std::vector<Dependency> inputs_;
+    std::vector<Dependency> inputs_as_built_;
     std::optional<Image> as_built_;
     InitialAddresses addresses_;
     HostCode host_code_;

@@ -1,6 +1,7 @@
 #include "live/session.hpp"
 
 #include <cstdio>
+#include <ranges>
 
 #include "jit/source/compile_commands.hpp"
 #include "reload/watcher.hpp"
@@ -70,7 +71,7 @@ void Session::in_background(const std::function<void()>& job) {
             job();
             watch();
         } catch (...) {
-            report(current_error().message());
+            report("nothing more is reloaded: " + current_error().message());
         }
     };
     per_process<LiveBuilder>().run(guarded, 1);
@@ -95,16 +96,49 @@ void Session::adopt(const std::vector<RegisteredUnit>& units) {
         }
         if (by_digest.size() == before) unknown.push_back({&source});
     }
+    std::vector<std::vector<Maker>> refused(units.size());
     in_parallel(units.size(), [&](std::size_t i) {
         const UnitInUse in_use{units[i], nullptr};
         if (!in_use || named_symbols(units[i]).kernels.empty()) return;
         std::vector<Maker> makers;
-        for (auto [each, end] = by_digest.equal_range(fatbin_of(units[i]).data().digest().hex()); each != end; ++each)
-            makers.push_back(each->second);
+        for (const Image& fatbin : fatbins_of(units[i])) {
+            for (auto [each, end] = by_digest.equal_range(fatbin.data().digest().hex()); each != end; ++each)
+                makers.push_back(each->second);
+        }
         for (const Maker& each : makers.empty() ? unknown : makers) {
             if (try_source(*each.source, units[i], each.object)) return;
         }
+        refused[i] = std::move(makers);
     });
+    for (const Maker& each : std::views::join(refused)) {
+        if (!is_followed(*each.source) && each.source->stuck_with.empty()) note_stuck(*each.source);
+    }
+}
+
+bool Session::is_followed(const Source& source) const {
+    return std::ranges::any_of(followed_,
+                               [&](const Followed& each) { return each.file.path() == source.start.file.path; });
+}
+
+void Session::note_stuck(Source& source) try {
+    for (const Dependency& header : headers_of(source.start, database_)) {
+        source.stuck_with.insert(real_path(header.path));
+        source.seen.push_back(header);
+    }
+} catch (const Error& error) {
+    report(fmt::format("warning: a save to a header of {} may reach only the other files: {}",
+                       file_name(source.start.file.path), error.message()));
+}
+
+/// Half of the program must not have a header's new text while the other half has the old.
+void Session::expect_none_left_behind(const LiveFile& file) const {
+    for (const Dependency& header : file.inputs_as_built() | std::views::filter(has_changed)) {
+        for (const Source& other : sources_) {
+            if (other.stuck_with.contains(real_path(header.path)))
+                refuse_until_restart(fmt::format("{} includes {} too, and cannot be edited",
+                                                 file_name(other.start.file.path), file_name(header.path)));
+        }
+    }
 }
 
 void Session::in_parallel(std::size_t count, const std::function<void(std::size_t)>& job) const {
@@ -136,17 +170,17 @@ bool Session::try_source(Source& source, const RegisteredUnit& unit, const std::
 void Session::watch() {
     std::vector<Dependency> all;
     for (const Followed& each : followed_) all.insert(all.end(), each.file.inputs().begin(), each.file.inputs().end());
-    for (const Source& each : sources_) all.push_back(each.seen);
+    for (const Source& each : sources_) all.insert(all.end(), each.seen.begin(), each.seen.end());
     per_process<Watcher>().watch(this, all, [this] { in_background([this] { follow_saves(); }); });
 }
 
 std::vector<Session::Followed*> Session::files_to_build() {
     for (Source& each : sources_) {
-        const bool was_saved = has_changed(each.seen);
-        if (each.seen.was_touched()) each.seen = Snapshot{each.seen.path}.file;
-        const auto is_its = [&](const Followed& followed) { return followed.file.path() == each.seen.path; };
-        if (was_saved && std::ranges::none_of(followed_, is_its))
-            report(fmt::format("{} is not reloaded: {}", file_name(each.seen.path), each.trouble));
+        if (std::ranges::any_of(each.seen, has_changed) && !is_followed(each))
+            report(fmt::format("{} is not reloaded: {}", file_name(each.start.file.path), each.trouble));
+        for (Dependency& file : each.seen) {
+            if (file.was_touched()) file = Snapshot{file.path}.file;
+        }
     }
     const auto was_saved = [](const Followed& each) {
         return each.is_stale || std::ranges::any_of(each.file.inputs(), has_changed);
@@ -174,7 +208,9 @@ void Session::follow_saves() {
         const Generation* const last = each.ready;
         lock.unlock();
         try {
-            built[i] = each.file.build(last, launched);
+            Generation next = each.file.build(last, launched);
+            expect_none_left_behind(each.file);
+            built[i] = std::move(next);
         } catch (const Error& error) {
             failures[i] = fmt::format("{} is not reloaded, and the last good code runs on: {}",
                                       file_name(each.file.path()), error.message());

@@ -37,7 +37,10 @@ private:
         std::vector<std::string> outputs;
         /// Why its saves cannot be followed, unless it has a `Followed`.
         std::string trouble{};
-        Dependency seen = start.file;
+        /// Only for a file that is in the program and cannot be followed: its headers, without links.
+        std::set<std::string> stuck_with{};
+        /// The file and those headers, as they were last looked at.
+        std::vector<Dependency> seen{start.file};
     };
     struct Followed {
         LiveFile file;
@@ -59,6 +62,9 @@ private:
     void in_parallel(std::size_t count, const std::function<void(std::size_t)>& job) const;
     void adopt(const std::vector<RegisteredUnit>& units);
     bool try_source(Source& source, const RegisteredUnit& unit, const std::optional<Stamp>& object);
+    bool is_followed(const Source& source) const;
+    void note_stuck(Source& source);
+    void expect_none_left_behind(const LiveFile& file) const;
     void follow_saves();
     std::vector<Followed*> files_to_build();
     void watch();

@@ -55,9 +55,9 @@ class Samples(Live):
         super().setUp()
         shutil.copytree(Path(__file__).parent / "live", self.folder, dirs_exist_ok=True)
 
-    def build(self) -> None:
+    def build(self, relocatable: bool = False) -> None:
         commands: dict[str, list[Word]] = {
-            "library.cu": ["-Xcompiler", "-fPIC", "--default-stream", "per-thread", "-G"],
+            "library.cu": ["-Xcompiler", "-fPIC", "--default-stream", "per-thread", "-G", f"-rdc={str(relocatable).lower()}"],
             "ways.cu": ["-I", self.prefix / "include"],
         }
         entries = [{"directory": str(self.folder), "file": file,
@@ -67,7 +67,12 @@ class Samples(Live):
         for entry in entries:
             self.call(*entry["arguments"])
         link = [NVCC, "-arch=sm_80", *self.runtime]
-        self.call(*link, "-shared", "library.cu.o", *self.flags("cuload-live"), "-o", "liblibrary.so")
+        objects = ["library.cu.o"]
+        if relocatable:
+            # nvcc leaves this step out where it does not choose the runtime.
+            self.call(NVCC, "-arch=sm_90", "-L", NVCC.parents[1] / "lib", "-Xcompiler", "-fPIC", "-dlink", *objects, "-o", "linked.o")
+            objects.append("linked.o")
+        self.call(*link, "-shared", *objects, *self.flags("cuload-live"), "-o", "liblibrary.so")
         self.call(*link, "ways.cu.o", "-L.", "-llibrary", *self.flags("cuload-live"), "-o", "ways")
 
     def build_alone(self, file: str, *flags: str) -> None:

@@ -87,6 +87,19 @@ class Routes(Samples):
         self.hear("library.cu is not reloaded")
         self.assertEqual([(each["symbol"], each["code"]) for each in self.launches()], built)
 
+    def test_a_header_that_an_rdc_file_includes_too_is_reloaded_in_neither(self) -> None:
+        self.build(relocatable=True)
+        self.run_live("./ways", ".")
+        self.ask()
+        self.assertIn("library.cu cannot be edited: it is compiled with -rdc", self.hear("cuload live:", 2))
+        built = self.launches()
+        self.edit("shared.cuh", "return 1", "return 2")
+        self.hear("library.cu includes shared.cuh too")
+        self.assertEqual(self.launches(), built)
+
+        self.edit("shared.cuh", "return 2", "return 1")
+        self.assertIn("library.cu is not reloaded", self.hear("ways.cu is reloaded", 1, self.ask))
+
     def test_a_program_from_another_toolkit_is_told_so(self) -> None:
         self.build_alone("clusters.cu", "-arch=sm_90", "--no-compress")
         program = self.folder / "app"

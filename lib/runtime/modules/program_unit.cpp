@@ -37,13 +37,18 @@ Image image_at(const std::byte* fatbin) {
 }
 
 /// The inputs of a link come first, since they may have PTX, which knows the types.
-std::vector<Image> codes_of(const RegisteredUnit& unit, const Target& target) {
+std::vector<const std::byte*> fatbins_in(const RegisteredUnit& unit) {
     const auto* const wrapper = static_cast<const Wrapper*>(unit.wrapper);
     std::vector<const std::byte*> fatbins;
     for (const auto* input = wrapper->version == 2 ? wrapper->inputs : nullptr; input != nullptr && *input != nullptr;
          ++input)
         fatbins.push_back(*input);
     fatbins.push_back(wrapper->fatbin);
+    return fatbins;
+}
+
+std::vector<Image> codes_of(const RegisteredUnit& unit, const Target& target) {
+    const std::vector<const std::byte*> fatbins = fatbins_in(unit);
     std::vector<Image> codes;
     for (const std::byte* const& fatbin : fatbins) {
         try {
@@ -170,7 +175,11 @@ Symbols named_symbols(const RegisteredUnit& unit) {
     return symbols;
 }
 
-Image fatbin_of(const RegisteredUnit& unit) { return image_at(static_cast<const Wrapper*>(unit.wrapper)->fatbin); }
+std::vector<Image> fatbins_of(const RegisteredUnit& unit) {
+    std::vector<Image> images;
+    std::ranges::transform(fatbins_in(unit), std::back_inserter(images), image_at);
+    return images;
+}
 
 Handle<Instance> instance_of(const RegisteredUnit& unit, const Context& context, const void* caller) {
     return make<ProgramUnit>(unit, context, caller);

@@ -36,8 +36,8 @@ private:
 /// What the registrations alone tell: names, and the sizes of variables.
 Symbols named_symbols(const RegisteredUnit& unit);
 
-/// The unit must be in use for as long as the result is.
-Image fatbin_of(const RegisteredUnit& unit);
+/// The inputs of its device link, if it has one, and last its own. The unit must be in use for as long as these are.
+std::vector<Image> fatbins_of(const RegisteredUnit& unit);
 
 /// The unit in one context, with the types that its fatbin tells. The runtime owns its code and variables.
 /// The unit must be in use for this call.
