@@ -44,6 +44,7 @@ class Routes(Samples):
         second = self.launches()
         self.expect_all_new(built, second)
         self.assertEqual([each[DYNAMIC_SHARED] for each in second if "roomy" in each["symbol"]], [90000])
+        self.assertEqual([each[DYNAMIC_SHARED] for each in second if "together" in each["symbol"]], [40000])
         self.assertNotIn(self.launches("late")[0]["code"], {each["code"] for each in built + second})
 
         self.edit("shared.cuh", "{ return 2; }", "{ return 3; }\n#ifdef __CUDACC_DEBUG__\n#error no\n#endif")

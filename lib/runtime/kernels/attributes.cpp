@@ -67,10 +67,12 @@ void copy_attributes(const LoadedKernel& from, const LoadedKernel& to, CUdevice 
                    CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH});
     }
     const int dynamic = attribute(from.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
-    if (dynamic + attribute(from.function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES) <= default_shared_bytes) return;
+    if (dynamic + attribute(from.function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES) == default_shared_bytes) return;
     const int room = device_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) -
                      attribute(to.function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
-    allow_shared(to.function, std::min(dynamic, room));
+    expect_success(driver().func_set_attribute(to.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                               std::min(dynamic, room)),
+                   "carry a kernel's attributes over");
 }
 
 LaunchLimits read_limits(const KernelBinding& kernel, const Launch& launch) {

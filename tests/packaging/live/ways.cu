@@ -84,6 +84,7 @@ int main() {
     cudaMalloc(&out, 8192);
     cudaMemset(out, 0, 8192);
     cudaFuncSetAttribute(roomy, cudaFuncAttributeMaxDynamicSharedMemorySize, 90000);
+    cudaFuncSetAttribute(together, cudaFuncAttributeMaxDynamicSharedMemorySize, 40000);
     const cudaGraphExec_t first_graph = captured(stream);
 
     Pair next{};
