@@ -140,6 +140,7 @@ FAKE_TEST("saved code has the features of sm_90a only if the build had them") {
     const std::string marker = "#ifdef __CUDA_ARCH_FEAT_SM90_ALL\n__device__ int specific;\n#endif\n";
     CHECK(Running{{.before = marker, .flags = "-arch=sm_90"}}.save("+ p.a", "- p.a").added.empty());
     CHECK(Running{{.before = marker, .flags = "-arch=sm_90a"}}.save("+ p.a", "- p.a").added.contains("specific"));
+    CHECK(Running{{.before = marker, .flags = "-arch=all-major"}}.save("+ p.a", "- p.a").added.empty());
 }
 
 FAKE_TEST("a save that the host code cannot work with is refused") {

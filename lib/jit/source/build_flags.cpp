@@ -178,7 +178,7 @@ private:
             const std::optional<Arch> arch = Arch::parse(replace_all(name, "lto_", "sm_"));
             if (arch) architectures_.insert(arch->sm());
             if (arch && arch->variant() != Arch::Variant::plain) flags_.specific_targets.push_back(*arch);
-            if (!arch && name != "native") flags_.unknown.push_back("-arch=" + name);
+            if (!arch && !is_listed(" native all all-major ", name)) flags_.unknown.push_back("-arch=" + name);
         }
         return true;
     }
