@@ -7,6 +7,7 @@
 #include "platform/library.hpp"
 #include "runtime/modules/program.hpp"
 #include "support/error.hpp"
+#include "support/exit.hpp"
 
 namespace cuload::detail::live {
 namespace {
@@ -109,9 +110,16 @@ private:
         Route route{unit->alive, CUDA_SUCCESS, next->context};
         if (!is_alive(driver(), route.context)) return route;
         const KernelInfo& kernel = *next->generation->kernels.at(symbol);
+        Pieces& code = *next->generation->code;
+        const ExitDelay compilers_are_alive;
+        if (!compilers_are_alive && !code.is_loaded(kernel)) {
+            report(
+                fmt::format("warning: {} runs as it was built, since nothing can be compiled while the program exits",
+                            kernel.name));
+            return {unit->alive};
+        }
         try {
             const ContextScope scope{route.context, kernel.name};
-            Pieces& code = *next->generation->code;
             route.function = code.function_of(kernel);
             route.constants = code.mirrors_of(kernel);
             next->file->carry_attributes(symbol, kernel, route.function);

@@ -206,6 +206,11 @@ cudaError_t cudaStreamSynchronize_ptsz(cudaStream_t) { return cudaSuccess; }
 cudaError_t cudaDeviceSynchronize() { return cudaSuccess; }
 cudaError_t cudaStreamBeginCapture(cudaStream_t, cudaStreamCaptureMode) { return set_capturing(true); }
 cudaError_t cudaStreamEndCapture(cudaStream_t, cudaGraph_t*) { return set_capturing(false); }
+cudaError_t cudaGraphCreate(cudaGraph_t*, unsigned) { return cudaSuccess; }
+cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t*, cudaGraph_t, const cudaGraphNode_t*, size_t,
+                                   const cudaKernelNodeParams*) {
+    return cudaSuccess;
+}
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t*, cudaGraph_t, unsigned long long) { return cudaSuccess; }
 cudaError_t cudaGraphLaunch(cudaGraphExec_t, cudaStream_t) { return cudaSuccess; }
 

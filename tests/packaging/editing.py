@@ -75,6 +75,20 @@ class Samples(Live):
         self.call(*link, "-shared", *objects, *self.flags("cuload-live"), "-o", "liblibrary.so")
         self.call(*link, "ways.cu.o", "-L.", "-llibrary", *self.flags("cuload-live"), "-o", "ways")
 
+    def save_and_exit(self) -> str:
+        """Edits afterwards.cu, checks what is said of the code that stays as it was built, and gives the last output."""
+        self.build_alone("afterwards.cu", "-arch=sm_80")
+        self.run_live("./app", ".")
+        self.ask()
+        self.hear("watching")
+        self.edit("shared.cuh", "return 1", "return 2")
+        self.hear("is reloaded", 1, self.ask)
+        output = self.ask() + self.process.communicate(timeout=60)[0]
+        self.assertEqual(self.process.returncode, 0)
+        said = (self.folder / "errors").read_text()
+        self.assertIn("farewell() runs as it was built", said)
+        return output
+
     def build_alone(self, file: str, *flags: str) -> None:
         command = [*map(str, [NVCC, "-std=c++17", *flags, file, "-o", "app"])]
         self.write("compile_commands.json", json.dumps([{"file": file, "arguments": command}]))

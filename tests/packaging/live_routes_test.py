@@ -101,6 +101,9 @@ class Routes(Samples):
         self.edit("shared.cuh", "return 2", "return 1")
         self.assertIn("library.cu is not reloaded", self.hear("ways.cu is reloaded", 1, self.ask))
 
+    def test_what_cannot_follow_a_save_is_named(self) -> None:
+        self.save_and_exit()
+
     def test_a_program_from_another_toolkit_is_told_so(self) -> None:
         self.build_alone("clusters.cu", "-arch=sm_90", "--no-compress")
         program = self.folder / "app"

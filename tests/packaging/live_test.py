@@ -126,3 +126,7 @@ class EveryWay(Samples):
         self.edit("clusters.cu", "1 * ", "10 * ")
         self.hear("is reloaded", 1, self.ask)
         self.assertEqual(self.ask(), "20\n")
+
+    @needs_gpu
+    def test_a_kernel_that_is_first_launched_at_exit_runs_as_it_was_built(self) -> None:
+        self.assertEqual(self.save_and_exit(), "2\n-1\n")
