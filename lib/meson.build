@@ -93,7 +93,8 @@ libprogram = static_library(
 )
 
 # So does cuload::live, for the launches.
-live_calls = ['__cudaGetKernel', 'cudaGetKernel', 'cudaFuncGetAttributes', 'cudaFuncSetAttribute']
+live_calls = ['__cudaGetKernel', 'cudaGetKernel', 'cudaFuncGetAttributes', 'cudaFuncSetAttribute',
+              'cudaGraphAddKernelNode', 'cudaGraphKernelNodeSetParams', 'cudaGraphExecKernelNodeSetParams']
 foreach call : ['AvailableDynamicSMemPerBlock', 'MaxActiveBlocksPerMultiprocessor', 'MaxActiveBlocksPerMultiprocessorWithFlags',
                 'MaxActiveClusters', 'MaxPotentialClusterSize']
   live_calls += 'cudaOccupancy' + call

@@ -46,7 +46,7 @@ public:
         std::unique_lock lock{mutex_};
         if (captures_ > 0 || !session_.has_save()) return false;
         std::vector<std::string> news = session_.swap();
-        if (has_captured_) news.emplace_back("graphs keep the code that they captured; capture them again");
+        if (has_graphs_) news.emplace_back("graphs keep the code that they captured; capture them again");
         drop_routes();
         lock.unlock();
         std::ranges::for_each(news, report);
@@ -76,7 +76,16 @@ public:
     void note_captures(int change) {
         const std::lock_guard lock{mutex_};
         captures_ = std::max(captures_ + change, 0);
-        has_captured_ = true;
+        has_graphs_ = true;
+    }
+
+    void note_node(const void* kernel) {
+        {
+            const std::lock_guard lock{mutex_};
+            has_graphs_ = true;
+        }
+        if (route_of(kernel)->state != not_reloaded && !has_old_nodes_.exchange(true))
+            report("warning: a node of a graph that is added or set by hand runs the built code, and not the saved");
     }
 
     /// New code is loaded into one context only.
@@ -136,6 +145,7 @@ private:
     Session session_;
     std::atomic<bool> is_polled_ = false;
     std::atomic<bool> has_strayed_ = false;
+    std::atomic<bool> has_old_nodes_ = false;
 
     std::shared_mutex mutex_;
     std::unordered_map<const void*, std::shared_ptr<const Route>> routes_;
@@ -143,7 +153,7 @@ private:
     /// Counts the times that routes were dropped, so that one which was being found meanwhile is not kept.
     std::size_t epoch_ = 0;
     int captures_ = 0;
-    bool has_captured_ = false;
+    bool has_graphs_ = false;
 };
 
 /// Null without `CULOAD_LIVE`.
@@ -206,6 +216,12 @@ bool poll() noexcept { return router()->poll(); }
 void note_handle(const void* handle, const void* kernel) noexcept { router()->note_handle(handle, kernel); }
 
 void note_new_attributes(const void* kernel) noexcept { router()->note_new_attributes(kernel); }
+
+void note_node(const void* kernel) noexcept try {
+    if (try_driver() != nullptr) router()->note_node(kernel);
+} catch (...) {
+    report(current_error().message());
+}
 
 void note_captures(int change) noexcept { router()->note_captures(change); }
 

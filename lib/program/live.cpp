@@ -93,6 +93,11 @@ cudaError_t after_capture(cudaError_t result) {
     return result;
 }
 
+cudaError_t after_node(cudaError_t result, const cudaKernelNodeParams* parameters) {
+    if (is_on && result == cudaSuccess) live::note_node(parameters->func);
+    return result;
+}
+
 }  // namespace
 
 bool cuload_live_poll() { return is_on && live::poll(); }
@@ -147,6 +152,20 @@ CULOAD_WRAP(cudaGetKernel, CUkern_st** handle, const void* kernel) {
     const cudaError_t result = __real_cudaGetKernel(handle, kernel);
     if (is_on && result == cudaSuccess) live::note_handle(*handle, kernel);
     return result;
+}
+
+CULOAD_WRAP(cudaGraphAddKernelNode, cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* before,
+            size_t count, const cudaKernelNodeParams* parameters) {
+    return after_node(__real_cudaGraphAddKernelNode(node, graph, before, count, parameters), parameters);
+}
+
+CULOAD_WRAP(cudaGraphKernelNodeSetParams, cudaGraphNode_t node, const cudaKernelNodeParams* parameters) {
+    return after_node(__real_cudaGraphKernelNodeSetParams(node, parameters), parameters);
+}
+
+CULOAD_WRAP(cudaGraphExecKernelNodeSetParams, cudaGraphExec_t graph, cudaGraphNode_t node,
+            const cudaKernelNodeParams* parameters) {
+    return after_node(__real_cudaGraphExecKernelNodeSetParams(graph, node, parameters), parameters);
 }
 
 CULOAD_WRAP(cudaFuncSetAttribute, const void* kernel, cudaFuncAttribute which, int value) {

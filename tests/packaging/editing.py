@@ -87,6 +87,7 @@ class Samples(Live):
         self.assertEqual(self.process.returncode, 0)
         said = (self.folder / "errors").read_text()
         self.assertIn("farewell() runs as it was built", said)
+        self.assertEqual(said.count("by hand runs the built code"), 1)
         return output
 
     def build_alone(self, file: str, *flags: str) -> None:
