@@ -27,10 +27,11 @@ live::Config config_of(const cudaLaunchConfig_t& given) {
     return config;
 }
 
-/// Only the runtime can set what cudaGetLastError() gives, so it is handed a call that it refuses.
+/// Only the runtime can set what cudaGetLastError() gives, so it is handed a call that it refuses. One that used a
+/// stream would spoil a capture.
 cudaError_t as_runtime_result(int result) {
     if (result == 0) return cudaSuccess;
-    cudaMemcpy(nullptr, nullptr, 1, cudaMemcpyHostToDevice);
+    cudaGetDeviceCount(nullptr);
     return static_cast<cudaError_t>(result);  // where the two have a result in common, they have one number
 }
 

@@ -189,7 +189,6 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, 
 cudaError_t cudaMalloc(void** address, size_t bytes) { return *address = std::calloc(bytes, 1), cudaSuccess; }
 cudaError_t cudaMemset(void* target, int value, size_t bytes) { return std::memset(target, value, bytes), cudaSuccess; }
 cudaError_t cudaMemcpy(void* target, const void* source, size_t bytes, cudaMemcpyKind) {
-    if (target == nullptr) return noted(CUDA_ERROR_INVALID_VALUE);
     return std::memcpy(target, source, bytes), cudaSuccess;
 }
 cudaError_t cudaMemcpyFromSymbol(void* target, const void* symbol, size_t bytes, size_t offset, cudaMemcpyKind kind) {
@@ -216,7 +215,10 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t, cudaStream_t) { return cudaSuccess;
 
 cudaError_t cudaGetDevice(int* device) { return *device = 0, cudaSuccess; }
 cudaError_t cudaSetDevice(int) { return cudaSuccess; }
-cudaError_t cudaGetDeviceCount(int* count) { return *count = 1, cudaSuccess; }
+cudaError_t cudaGetDeviceCount(int* count) {
+    if (count == nullptr) return noted(CUDA_ERROR_INVALID_VALUE);
+    return *count = 1, cudaSuccess;
+}
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr which, int device) {
     return noted(driver().device_get_attribute(value, static_cast<CUdevice_attribute>(which), device));
 }
