@@ -109,7 +109,8 @@ struct Parameter {
 
 struct KernelInfo : Symbol {
     std::vector<Parameter> params{};
-    /// Where each parameter starts, in the block that they are packed into.
+    /// Where each parameter starts, in the block that they are packed into. For PTX these follow the declared
+    /// alignments; the cubin that is made of it can have others once a parameter is aligned to more than 16 bytes.
     std::vector<std::size_t> param_offsets{};
     /// Empty, or one for each parameter.
     std::vector<std::optional<Layout>> param_layouts{};
