@@ -16,6 +16,8 @@ class Routes(Samples):
     def setUp(self) -> None:
         super().setUp()
         self.environment["FAKE_LAUNCHES"] = "launches"
+        # This path is searched before the program's own, and may lead to a real driver.
+        self.environment["LD_LIBRARY_PATH"] = f"{FAKES}:{self.environment['LD_LIBRARY_PATH']}"
 
     def launches(self, command: str = "") -> list[Report]:
         """Those of one more round."""
