@@ -99,7 +99,7 @@ foreach call : ['AvailableDynamicSMemPerBlock', 'MaxActiveBlocksPerMultiprocesso
                 'MaxActiveClusters', 'MaxPotentialClusterSize']
   live_calls += 'cudaOccupancy' + call
 endforeach
-foreach call : ['__cudaLaunchKernel', 'cudaLaunchKernel', 'cudaLaunchKernelExC', 'cudaLaunchCooperativeKernel',
+foreach call : ['__cudaLaunchKernel', 'cudaLaunchKernel', 'cudaLaunchKernelExC', 'cudaLaunchCooperativeKernel', 'cudaGraphLaunch',
                 'cudaStreamBeginCapture', 'cudaStreamBeginCaptureToGraph', 'cudaStreamEndCapture']
   live_calls += [call, call + '_ptsz']
 endforeach

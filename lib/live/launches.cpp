@@ -213,6 +213,10 @@ bool begin() noexcept { return router() != nullptr; }
 
 bool poll() noexcept { return router()->poll(); }
 
+void swap_before(CUstream stream) noexcept {
+    if (router()->wants_swap() && try_driver() != nullptr && !is_being_captured(stream)) router()->swap();
+}
+
 void note_handle(const void* handle, const void* kernel) noexcept { router()->note_handle(handle, kernel); }
 
 void note_new_attributes(const void* kernel) noexcept { router()->note_new_attributes(kernel); }
@@ -226,7 +230,7 @@ void note_node(const void* kernel) noexcept try {
 void note_captures(int change) noexcept { router()->note_captures(change); }
 
 int launch(const void* kernel, const Config& config, void** arguments) noexcept {
-    if (router()->wants_swap() && try_driver() != nullptr && !is_being_captured(config.stream)) router()->swap();
+    swap_before(config.stream);
     return on_new_code(kernel, [&](const Driver& cuda, const Route& route) {
         for (const Pieces::Mirror& each : route.constants) {
             if (const CUresult result = cuda.copy_on_device(each.copy, each.original, each.bytes, config.stream))

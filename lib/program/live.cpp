@@ -78,12 +78,15 @@ live::Config block_of(int threads, size_t shared_bytes) {
     return config_of(dim3{}, dim3{static_cast<unsigned>(threads)}, shared_bytes, nullptr);
 }
 
-/// A swap must not come between the start of a capture and the note of it.
+/// Some programs launch kernels only in captures, so a save may take over just before one. A swap must not come between
+/// the start of a capture and the note of it.
 template <class Begin>
-cudaError_t begin_capture(Begin real) {
-    if (is_on) live::note_captures(1);
+cudaError_t begin_capture(cudaStream_t stream, Begin real) {
+    if (!is_on) return real();
+    live::swap_before(stream);
+    live::note_captures(1);
     const cudaError_t result = real();
-    if (is_on && result != cudaSuccess) live::note_captures(-1);
+    if (result != cudaSuccess) live::note_captures(-1);
     return result;
 }
 
@@ -110,33 +113,38 @@ bool cuload_live_poll() { return is_on && live::poll(); }
     extern "C" cudaError_t __wrap_##name(__VA_ARGS__)
 
 // These exist a second time, with _ptsz, for code that was compiled with a default stream for each thread.
-#define CULOAD_WRAP_STREAM_CALLS(ending, per_thread)                                                                 \
-    CULOAD_WRAP(__cudaLaunchKernel##ending, CUkern_st* kernel, dim3 grid, dim3 block, void** values, size_t shared,  \
-                cudaStream_t stream) {                                                                               \
-        return launch<__real___cudaLaunchKernel##ending, per_thread>(kernel, grid, block, values, shared, stream);   \
-    }                                                                                                                \
-    CULOAD_WRAP(cudaLaunchKernel##ending, const void* kernel, dim3 grid, dim3 block, void** values, size_t shared,   \
-                cudaStream_t stream) {                                                                               \
-        return launch<__real_cudaLaunchKernel##ending, per_thread>(kernel, grid, block, values, shared, stream);     \
-    }                                                                                                                \
-    CULOAD_WRAP(cudaLaunchCooperativeKernel##ending, const void* kernel, dim3 grid, dim3 block, void** values,       \
-                size_t shared, cudaStream_t stream) {                                                                \
-        return launch<__real_cudaLaunchCooperativeKernel##ending, per_thread, true>(kernel, grid, block, values,     \
-                                                                                    shared, stream);                 \
-    }                                                                                                                \
-    CULOAD_WRAP(cudaLaunchKernelExC##ending, const cudaLaunchConfig_t* config, const void* kernel, void** values) {  \
-        return launch<__real_cudaLaunchKernelExC##ending, per_thread>(config, kernel, values);                       \
-    }                                                                                                                \
-    CULOAD_WRAP(cudaStreamBeginCapture##ending, cudaStream_t stream, cudaStreamCaptureMode mode) {                   \
-        return begin_capture([&] { return __real_cudaStreamBeginCapture##ending(stream, mode); });                   \
-    }                                                                                                                \
-    CULOAD_WRAP(cudaStreamBeginCaptureToGraph##ending, cudaStream_t stream, cudaGraph_t graph, const void* nodes,    \
-                const void* edges, size_t count, cudaStreamCaptureMode mode) {                                       \
-        return begin_capture(                                                                                        \
-            [&] { return __real_cudaStreamBeginCaptureToGraph##ending(stream, graph, nodes, edges, count, mode); }); \
-    }                                                                                                                \
-    CULOAD_WRAP(cudaStreamEndCapture##ending, cudaStream_t stream, cudaGraph_t* graph) {                             \
-        return after_capture(__real_cudaStreamEndCapture##ending(stream, graph));                                    \
+#define CULOAD_WRAP_STREAM_CALLS(ending, per_thread)                                                                \
+    CULOAD_WRAP(__cudaLaunchKernel##ending, CUkern_st* kernel, dim3 grid, dim3 block, void** values, size_t shared, \
+                cudaStream_t stream) {                                                                              \
+        return launch<__real___cudaLaunchKernel##ending, per_thread>(kernel, grid, block, values, shared, stream);  \
+    }                                                                                                               \
+    CULOAD_WRAP(cudaLaunchKernel##ending, const void* kernel, dim3 grid, dim3 block, void** values, size_t shared,  \
+                cudaStream_t stream) {                                                                              \
+        return launch<__real_cudaLaunchKernel##ending, per_thread>(kernel, grid, block, values, shared, stream);    \
+    }                                                                                                               \
+    CULOAD_WRAP(cudaLaunchCooperativeKernel##ending, const void* kernel, dim3 grid, dim3 block, void** values,      \
+                size_t shared, cudaStream_t stream) {                                                               \
+        return launch<__real_cudaLaunchCooperativeKernel##ending, per_thread, true>(kernel, grid, block, values,    \
+                                                                                    shared, stream);                \
+    }                                                                                                               \
+    CULOAD_WRAP(cudaLaunchKernelExC##ending, const cudaLaunchConfig_t* config, const void* kernel, void** values) { \
+        return launch<__real_cudaLaunchKernelExC##ending, per_thread>(config, kernel, values);                      \
+    }                                                                                                               \
+    CULOAD_WRAP(cudaGraphLaunch##ending, cudaGraphExec_t graph, cudaStream_t stream) {                              \
+        if (is_on) live::swap_before(stream);                                                                       \
+        return __real_cudaGraphLaunch##ending(graph, stream);                                                       \
+    }                                                                                                               \
+    CULOAD_WRAP(cudaStreamBeginCapture##ending, cudaStream_t stream, cudaStreamCaptureMode mode) {                  \
+        return begin_capture(stream, [&] { return __real_cudaStreamBeginCapture##ending(stream, mode); });          \
+    }                                                                                                               \
+    CULOAD_WRAP(cudaStreamBeginCaptureToGraph##ending, cudaStream_t stream, cudaGraph_t graph, const void* nodes,   \
+                const void* edges, size_t count, cudaStreamCaptureMode mode) {                                      \
+        return begin_capture(stream, [&] {                                                                          \
+            return __real_cudaStreamBeginCaptureToGraph##ending(stream, graph, nodes, edges, count, mode);          \
+        });                                                                                                         \
+    }                                                                                                               \
+    CULOAD_WRAP(cudaStreamEndCapture##ending, cudaStream_t stream, cudaGraph_t* graph) {                            \
+        return after_capture(__real_cudaStreamEndCapture##ending(stream, graph));                                   \
     }
 
 // NOLINTBEGIN(readability-identifier-naming, bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)

@@ -1,6 +1,7 @@
 """Where cuload::live sends each launch, on the stand-in runtime. That shows which code is launched, and not what it computes."""
 import json
 import re
+from functools import partial
 
 from editing import Samples
 from harness import BUILD, Report
@@ -102,6 +103,18 @@ class Routes(Samples):
 
         self.edit("shared.cuh", "return 2", "return 1")
         self.assertIn("library.cu is not reloaded", self.hear("ways.cu is reloaded", 1, self.ask))
+
+    def test_a_program_that_launches_only_through_a_graph_follows_a_save(self) -> None:
+        self.build_alone("graphs.cu", "-arch=sm_80")
+        self.run_live("./app", ".")
+        last = self.launches("capture")
+        self.hear("watching")
+        for edition, command in enumerate(["capture", "replay"], 1):
+            self.edit("shared.cuh", f"return {edition}", f"return {edition + 1}")
+            self.hear("capture them again", 1, partial(self.ask, command))
+            now = self.launches("capture")
+            self.expect_all_new(last, now)
+            last = now
 
     def test_what_cannot_follow_a_save_is_named(self) -> None:
         self.save_and_exit()

@@ -128,5 +128,18 @@ class EveryWay(Samples):
         self.assertEqual(self.ask(), "20\n")
 
     @needs_gpu
+    def test_a_graph_has_the_new_code_once_it_is_captured_again(self) -> None:
+        self.build_alone("graphs.cu", "-arch=sm_80")
+        self.run_live("./app", ".")
+        self.assertEqual(self.ask("capture replay"), "1\n")
+        self.hear("watching")
+        self.edit("shared.cuh", "return 1", "return 2")
+        self.hear("capture them again", 1, lambda: self.ask("replay"))
+        self.assertEqual([self.ask("replay"), self.ask("capture replay")], ["1\n", "2\n"])
+        self.edit("shared.cuh", "return 2", "return 3")
+        self.hear("is reloaded", 1, lambda: self.ask("capture"))
+        self.assertEqual(self.ask("replay"), "3\n")
+
+    @needs_gpu
     def test_a_kernel_that_is_first_launched_at_exit_runs_as_it_was_built(self) -> None:
         self.assertEqual(self.save_and_exit(), "2\n-1\n")

@@ -11,6 +11,8 @@ namespace cuload::detail::live {
 /// Whether `CULOAD_LIVE` is set and names a database. Nothing else here may be called unless it is.
 CULOAD_API bool begin() noexcept;
 CULOAD_API bool poll() noexcept;
+/// Lets a save take over before work is put into the stream, unless the program polls or is capturing.
+CULOAD_API void swap_before(CUstream_st* stream) noexcept;
 
 CULOAD_API void note_handle(const void* handle, const void* kernel) noexcept;
 CULOAD_API void note_new_attributes(const void* kernel) noexcept;
