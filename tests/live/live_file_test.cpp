@@ -26,7 +26,7 @@ struct Build {
 
 /// A program that was built from `plain_source`.
 struct Running {
-    explicit Running(const Build& its_build = {}) : build{its_build} {
+    explicit Running(Build its_build = {}) : build{std::move(its_build)} {
         folder.write("compile_commands.json",
                      fmt::format(R"([{{"directory": "{}", "file": "a.cu", "command": "nvcc -c a.cu {}"}}])",
                                  folder.path(), build.flags));
