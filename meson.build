@@ -2,7 +2,7 @@ project(
   'cuload', 'cpp',
   version: '0.3.0',
   meson_version: '>= 1.0',
-  default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release', 'default_library=both',
+  default_options: ['cpp_std=c++20', 'warning_level=3', 'optimization=2', 'debug=false', 'default_library=both',
                     'pkgconfig.relocatable=true'],
 )
 

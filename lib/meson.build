@@ -1,9 +1,26 @@
 # Each folder uses only those before it.
 layers = ['platform', 'support', 'names', 'target', 'image', 'diagnose', 'rewrite', 'cuda', 'cache', 'jit',
           'offline', 'runtime', 'reload', 'live']
-sources = []
+folders = {'c': ['errors', 'images', 'kernels', 'log', 'modules', 'options', 'plugins', 'symbols']}
 foreach layer : layers
   subdir(layer)
+endforeach
+
+# The files of one folder share most of their headers, so together they compile in less than half the time.
+sources = []
+foreach folder, stems : folders
+  these = []
+  foreach stem : stems
+    these += folder / stem + '.cpp'
+  endforeach
+  if get_option('by_folder')
+    these = custom_target(output: folder.underscorify() + '.cpp', command: ['printf', '#include "%s"\n', these], capture: true)
+  endif
+  if folder == 'c'
+    c_sources = these
+  else
+    sources += these
+  endif
 endforeach
 
 public_headers = custom_target(
@@ -28,6 +45,8 @@ compiling = {
 }
 # A "unique" symbol cannot be made local.
 private_args = cpp.get_supported_arguments('-fno-semantic-interposition', '-fno-gnu-unique')
+# g++ takes a file that a folder's source includes for a header, and warns of its anonymous namespace.
+private_args += cpp.get_supported_arguments('-Wno-subobject-linkage')
 
 # fmt and spdlog are compiled from their headers, once each. zstd and lz4 come from their archives.
 fmt_objects = static_library('cuload-fmt', 'support/fmt.cpp', dependencies: header_only['fmt'], cpp_args: private_args,
@@ -66,9 +85,7 @@ cpp_objects = static_library(
   kwargs: compiling,
 )
 c_objects = static_library(
-  'cuload-c-objects',
-  files('c/errors.cpp', 'c/images.cpp', 'c/kernels.cpp', 'c/log.cpp', 'c/modules.cpp', 'c/options.cpp',
-        'c/plugins.cpp', 'c/symbols.cpp'),
+  'cuload-c-objects', c_sources,
   cpp_args: private_args,
   kwargs: compiling,
 )

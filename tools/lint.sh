@@ -23,7 +23,7 @@ clang-format-$llvm "${format[@]}" "${files[@]}"
 conda_environment build-lint/tidy clang-tools=22 clang-22
 
 # Only configured, for its compile commands and two generated files. Headers are checked through the sources that include them.
-CXX=$clang configure build-lint -Dfuzzers=true -Ddefault_library=static -Db_pch=false
+CXX=$clang configure build-lint -Dfuzzers=true -Ddefault_library=static -Db_pch=false -Dby_folder=false
 ninja -C build-lint lib/host_macros.inc lib/public_headers.inc > /dev/null
 printf '%s\n' "${files[@]}" | grep '\.c\(pp\)\?$' | grep -v /consumer/ |
     xargs -r -n 1 -P "$(nproc)" build-lint/tidy/bin/clang-tidy -p build-lint --quiet 2>&1 | { grep -v 'warnings\? generated' || true; }

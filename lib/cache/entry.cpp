@@ -25,7 +25,7 @@ struct EntryHeader {
 };
 
 /// All that follows the header, in order. `io` is an `Encoder` or a `Decoder`.
-void fields(auto& io, auto& artifact) {
+void entry_fields(auto& io, auto& artifact) {
     const auto plain = [&](auto&... values) { (io.field(values), ...); };
     auto& record = artifact.record;
     plain(artifact.code, record.log);  // the code is first, so that it is aligned and can be used where it lies
@@ -65,7 +65,7 @@ Blob whole_cubin(const Blob& output, std::string_view name) try {
 
 std::string encode_entry(const Artifact& artifact, const Digest& key) {
     Encoder out{std::string(sizeof(EntryHeader), '\0')};
-    fields(out, artifact);
+    entry_fields(out, artifact);
     const EntryHeader header{.key = key, .checksum = hash(to_bytes(out.bytes).subspan(sizeof(EntryHeader)))};
     std::memcpy(out.bytes.data(), &header, sizeof header);
     return std::move(out.bytes);
@@ -78,7 +78,7 @@ std::optional<Artifact> decode_entry(const Blob& entry, const Digest& key) try {
                        header.checksum == hash(entry.bytes().subspan(sizeof header));
     if (!sound) return std::nullopt;
     Artifact artifact{.record = {.from_cache = true}};
-    fields(in, artifact);
+    entry_fields(in, artifact);
     return artifact;
 } catch (const Error&) {
     return std::nullopt;

@@ -1,3 +1,1 @@
-sources += files(
-  'build_lock.cpp', 'cache.cpp', 'entry.cpp', 'folder.cpp', 'outlines.cpp', 'pieces.cpp',
-)
+folders += {'cache': ['build_lock', 'cache', 'entry', 'folder', 'outlines', 'pieces']}

@@ -16,7 +16,7 @@ Digest key_for(const Digest& text, const Limits& limits) {
 }
 
 /// All that a reader of PTX fills in. `view` takes each part of the text.
-void fields(auto& io, auto& outline, const auto& view) {
+void outline_fields(auto& io, auto& outline, const auto& view) {
     const auto plain = [&](auto&... values) { (io.field(values), ...); };
     const auto symbol = [&](auto& each) { plain(each.symbol, each.linkage); };
     const auto variable = [&](auto& each) {
@@ -48,7 +48,7 @@ void fields(auto& io, auto& outline, const auto& view) {
 /// The bytes refer to the text by offsets.
 std::string encode_outline(const ptx::Outline& outline, std::string_view text) {
     Encoder out;
-    fields(out, outline, [&](std::string_view part) {
+    outline_fields(out, outline, [&](std::string_view part) {
         out.field(part.empty() ? 0 : part.data() - text.data());
         out.field(part.size());
     });
@@ -59,7 +59,7 @@ ptx::Outline decode_outline(const Blob& encoded, std::string_view text) {
     Decoder in{encoded};
     const Reader whole{to_bytes(text), "a cached outline"};
     ptx::Outline outline;
-    fields(in, outline, [&](std::string_view& part) {
+    outline_fields(in, outline, [&](std::string_view& part) {
         const std::size_t start = in.number();
         part = as_text(whole.part(start, in.number(), "a statement").bytes());
     });

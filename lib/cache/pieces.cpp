@@ -7,7 +7,7 @@
 namespace cuload::detail {
 namespace {
 
-void fields(auto& io, auto& piece) {
+void piece_fields(auto& io, auto& piece) {
     const auto plain = [&](auto&... values) { (io.field(values), ...); };
     plain(piece.text, piece.pointers.name);
     io.list(piece.pointers.symbols, plain);
@@ -47,12 +47,12 @@ Piece RememberedPieces::piece(Partition::Id id) const {
     const auto write = [&] {
         Encoder out;
         const Piece fresh = partition_->piece(id);
-        fields(out, fresh);
+        piece_fields(out, fresh);
         return Artifact{.code = Blob::copy_of(out.bytes)};
     };
     Decoder in{cached(key_of(id), true, write).code};
     Piece piece;
-    fields(in, piece);
+    piece_fields(in, piece);
     return piece;
 }
 

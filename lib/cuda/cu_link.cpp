@@ -5,7 +5,7 @@
 namespace cuload::detail {
 namespace {
 
-CUjitInputType input_type(LinkItem::Type type) {
+CUjitInputType driver_input_type(LinkItem::Type type) {
     switch (type) {
         case LinkItem::Type::ptx: return CU_JIT_INPUT_PTX;
         case LinkItem::Type::cubin: return CU_JIT_INPUT_CUBIN;
@@ -14,7 +14,7 @@ CUjitInputType input_type(LinkItem::Type type) {
     }
 }
 
-Linked run_link(const Driver& cuda, std::span<const LinkItem> items, JitSettings& settings) {
+Linked run_driver_link(const Driver& cuda, std::span<const LinkItem> items, JitSettings& settings) {
     CUlinkState state = nullptr;
     expect_success(cuda.link_create(settings.count(), settings.keys(), settings.values(), &state), "start a link");
     const std::unique_ptr<CUlinkState_st, PFN_cuLinkDestroy_v5050> owner{state, cuda.link_destroy};
@@ -24,8 +24,8 @@ Linked run_link(const Driver& cuda, std::span<const LinkItem> items, JitSettings
     for (std::size_t i = 0; i < items.size() && result == CUDA_SUCCESS; ++i) {
         const LinkItem& item = items[i];
         const std::size_t size = item.data.size() + (item.type == LinkItem::Type::ptx ? 1 : 0);
-        result = cuda.link_add(state, input_type(item.type), const_cast<std::byte*>(item.data.bytes().data()), size,
-                               item.name.c_str(), 0, nullptr, nullptr);
+        result = cuda.link_add(state, driver_input_type(item.type), const_cast<std::byte*>(item.data.bytes().data()),
+                               size, item.name.c_str(), 0, nullptr, nullptr);
         if (result != CUDA_SUCCESS) linked.culprit = i;
     }
     void* cubin = nullptr;
@@ -55,7 +55,7 @@ Linked link_with_driver(std::span<const LinkItem> items, Arch arch, const Driver
         JitSettings settings{sizes, flags};
         if (verbose == Verbose::yes) settings.set_verbose();
         if (arch.sm() != default_device().arch.sm()) settings.set_target(arch);
-        Linked linked = run_link(scope.cuda, items, settings);
+        Linked linked = run_driver_link(scope.cuda, items, settings);
         if (!settings.lost_errors()) return linked;
     }
 }

@@ -1,4 +1,1 @@
-sources += files(
-  'context.cpp', 'cu_link.cpp', 'driver.cpp', 'jit_settings.cpp', 'nvcc.cpp', 'nvjitlink.cpp', 'nvrtc.cpp',
-  'ptxas.cpp', 'toolkit.cpp',
-)
+folders += {'cuda': ['context', 'cu_link', 'driver', 'jit_settings', 'nvcc', 'nvjitlink', 'nvrtc', 'ptxas', 'toolkit']}

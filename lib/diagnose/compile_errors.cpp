@@ -103,7 +103,6 @@ struct PlacedComplaint {
 
 /// "FILE(LINE): error: TEXT" from the front end, or "FILE:LINE:COLUMN: error: TEXT" from nvcc's preprocessor.
 std::optional<PlacedComplaint> placed_complaint(std::string_view line) {
-    constexpr auto npos = std::string_view::npos;
     if (const std::size_t end = std::min(line.find("): error"), line.find("): catastrophic error")); end != npos) {
         const std::size_t start = line.substr(0, end).rfind('(');
         if (start == npos) return std::nullopt;

@@ -10,7 +10,7 @@ namespace cuload::detail {
 namespace {
 
 /// The front end's numbers, which stay the same from one release to the next.
-enum Number {
+enum WarningNumber {
     unknown_pragma = 161,
     unknown_attribute = 1097,
     attribute_out_of_place = 1835,

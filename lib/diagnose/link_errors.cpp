@@ -25,7 +25,7 @@ struct Definition {
     bool is_kernel = false;
 };
 
-struct Use {
+struct Reference {
     const Symbol* symbol;
     const LinkUnit* unit;
 };
@@ -51,12 +51,12 @@ std::vector<Definition> definitions_in(std::span<const LinkUnit> units, const Sy
     return all;
 }
 
-std::vector<Use> unresolved_in(std::span<const LinkUnit> units, const std::vector<Definition>& definitions) {
+std::vector<Reference> unresolved_in(std::span<const LinkUnit> units, const std::vector<Definition>& definitions) {
     std::unordered_set<std::string_view> exported;
     for (const Definition& definition : definitions) {
         if (is_exported(definition)) exported.insert(definition.symbol->symbol);
     }
-    std::vector<Use> uses;
+    std::vector<Reference> uses;
     for (const LinkUnit& unit : units) {
         if (!unit.listing) continue;
         for (const Symbol& symbol : unit.listing->undefined()) {
@@ -126,7 +126,7 @@ std::optional<std::string> hint_for_library(std::string_view symbol) {
     return std::nullopt;
 }
 
-std::string hint_for(const Use& use, std::span<const LinkUnit> units, const std::vector<Definition>& definitions,
+std::string hint_for(const Reference& use, std::span<const LinkUnit> units, const std::vector<Definition>& definitions,
                      const std::vector<std::string>& nearest) {
     if (auto hint = hint_for_library(use.symbol->symbol)) return *std::move(hint);
     for (const Definition& each : definitions) {
@@ -153,7 +153,7 @@ std::string hint_for(const Use& use, std::span<const LinkUnit> units, const std:
            "or build";
 }
 
-[[noreturn]] void refuse_undefined(const std::vector<Use>& uses, std::span<const LinkUnit> units,
+[[noreturn]] void refuse_undefined(const std::vector<Reference>& uses, std::span<const LinkUnit> units,
                                    const std::vector<Definition>& definitions) {
     constexpr std::size_t most_listed = 10;
     std::vector<std::string_view> names;
@@ -162,7 +162,7 @@ std::string hint_for(const Use& use, std::span<const LinkUnit> units, const std:
     }
     std::vector<std::string> lines;
     std::string hint;
-    for (const Use& use : std::span{uses}.first(std::min(uses.size(), most_listed))) {
+    for (const Reference& use : std::span{uses}.first(std::min(uses.size(), most_listed))) {
         const std::vector<std::string> nearest = nearest_names(use.symbol->name, names);
         lines.push_back(fmt::format("{} needs {}, which nothing defines{}", use.unit->code.name(),
                                     excerpt(use.symbol->name),
@@ -177,7 +177,7 @@ std::string hint_for(const Use& use, std::span<const LinkUnit> units, const std:
 
 bool needs_device_runtime(std::span<const LinkUnit> units) {
     return std::ranges::any_of(unresolved_in(units, definitions_in(units, {})),
-                               [](const Use& use) { return is_device_runtime(use.symbol->symbol); });
+                               [](const Reference& use) { return is_device_runtime(use.symbol->symbol); });
 }
 
 std::vector<std::string> check_link_symbols(std::span<const LinkUnit> units, const Symbols& provided) {
@@ -185,14 +185,14 @@ std::vector<std::string> check_link_symbols(std::span<const LinkUnit> units, con
     refuse_duplicates(definitions);
     refuse_disagreements(units);
     const bool all_listed = std::ranges::all_of(units, [](const LinkUnit& unit) { return unit.listing.has_value(); });
-    std::vector<Use> uses = all_listed ? unresolved_in(units, definitions) : std::vector<Use>{};
+    std::vector<Reference> uses = all_listed ? unresolved_in(units, definitions) : std::vector<Reference>{};
     std::vector<std::string> warnings;
     // Without a kernel, the functions are there for some later link, and any of them may be the one that it wants.
     if (!uses.empty() && std::ranges::any_of(definitions, [](const Definition& each) {
             return each.unit != nullptr && each.is_kernel;
         })) {
         const std::unordered_set<std::string_view> reached = reached_in(units);
-        std::erase_if(uses, [&](const Use& use) {
+        std::erase_if(uses, [&](const Reference& use) {
             if (reached.contains(use.symbol->symbol)) return false;
             warnings.push_back(fmt::format("nothing defines {}, but only code in {} that no kernel reaches needs it",
                                            excerpt(use.symbol->name), use.unit->code.name()));

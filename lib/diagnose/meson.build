@@ -1,4 +1,2 @@
-sources += files(
-  'compile_errors.cpp', 'compile_warnings.cpp', 'launch_errors.cpp', 'layout.cpp', 'link_errors.cpp', 'load_errors.cpp', 'logs.cpp',
-  'ptx_errors.cpp', 'ptx_limits.cpp', 'reload_errors.cpp', 'types.cpp',
-)
+folders += {'diagnose': ['compile_errors', 'compile_warnings', 'launch_errors', 'layout', 'link_errors', 'load_errors',
+                         'logs', 'ptx_errors', 'ptx_limits', 'reload_errors', 'types']}

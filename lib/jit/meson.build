@@ -1,10 +1,7 @@
-sources += files(
-  'inputs.cpp', 'machine.cpp', 'prepare.cpp',
-  'plan/flags.cpp', 'plan/link.cpp', 'plan/plan.cpp', 'plan/ptx.cpp', 'plan/source.cpp',
-  'run/assemble.cpp', 'run/device_runtime.cpp', 'run/link.cpp', 'run/lto_symbols.cpp', 'run/run.cpp',
-  'source/build_flags.cpp', 'source/compilation.cpp', 'source/compile.cpp', 'source/compile_commands.cpp',
-  'source/directives.cpp', 'source/doubts.cpp', 'source/header_trace.cpp', 'source/host_constants.cpp',
-  'source/host_macros.cpp', 'source/includes.cpp', 'source/instances.cpp', 'source/invoke.cpp',
-  'source/optimiser.cpp', 'source/option_reader.cpp', 'source/options.cpp', 'source/own_code.cpp', 'source/precompiled.cpp',
-  'source/public_headers.cpp', 'source/skeleton.cpp', 'source/stand_ins.cpp', 'source/tokens.cpp', 'source/types.cpp',
-)
+folders += {'jit': ['inputs', 'machine', 'prepare']}
+folders += {'jit/plan': ['flags', 'link', 'plan', 'ptx', 'source']}
+folders += {'jit/run': ['assemble', 'device_runtime', 'link', 'lto_symbols', 'run']}
+folders += {'jit/source': ['build_flags', 'compilation', 'compile', 'compile_commands', 'directives', 'doubts',
+                           'header_trace', 'host_constants', 'host_macros', 'includes', 'instances', 'invoke',
+                           'optimiser', 'option_reader', 'options', 'own_code', 'precompiled', 'public_headers',
+                           'skeleton', 'stand_ins', 'tokens', 'types']}

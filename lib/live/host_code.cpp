@@ -10,7 +10,6 @@
 namespace cuload::detail {
 namespace {
 
-using Tokens = std::span<const Token>;
 /// Of macros and constants, and under the empty name all other statements.
 using Definitions = std::multimap<std::string_view, Tokens>;
 

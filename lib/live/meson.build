@@ -1,1 +1,1 @@
-sources += files('agreement.cpp', 'host_code.cpp', 'launches.cpp', 'live_file.cpp', 'session.cpp')
+folders += {'live': ['agreement', 'host_code', 'launches', 'live_file', 'session']}

@@ -18,8 +18,6 @@ extern "C" int __gcclibcxx_demangle_callback(const char*, void (*)(const char*, 
 namespace cuload::detail {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 #ifdef CULOAD_HAS_DEMANGLE_CALLBACK
 /// Back references let a short symbol double in length at every step, so the demangler is stopped part way.
 /// It allocates nothing, which makes throwing through it safe.

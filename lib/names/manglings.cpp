@@ -9,8 +9,6 @@
 namespace cuload::detail {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 /// How long the code at the start is, where it has a number in it that is not the length of a name.
 std::size_t numbered_code(std::string_view rest) {
     const auto through = [&](std::size_t from, std::string_view digits, std::string_view last) -> std::size_t {

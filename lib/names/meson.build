@@ -1,3 +1,1 @@
-sources += files(
-  'demangle.cpp', 'manglings.cpp', 'name_index.cpp', 'spelling.cpp',
-)
+folders += {'names': ['demangle', 'manglings', 'name_index', 'spelling']}

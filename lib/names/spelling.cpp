@@ -10,8 +10,6 @@
 namespace cuload::detail {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 /// Words that have several spellings, without spaces. `int` after a sign or a length is dropped elsewhere.
 constexpr std::pair<std::string_view, std::string_view> synonyms[] = {
     {"size_t", "unsignedlong"},

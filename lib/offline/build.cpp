@@ -15,10 +15,10 @@ using namespace detail;
 
 namespace {
 
-Target target_for(std::optional<Arch> arch) { return arch ? Target{*arch} : local_target(); }
+Target build_target(std::optional<Arch> arch) { return arch ? Target{*arch} : local_target(); }
 
 Task build_task(std::optional<Arch> arch, const LoadOptions& options) {
-    return {Goal::build, target_for(arch), options, options.compile.output == Format::lto};
+    return {Goal::build, build_target(arch), options, options.compile.output == Format::lto};
 }
 
 Image code_of(Given given, const Task& task) {
@@ -40,7 +40,7 @@ Image build_portable(const Path& source, std::optional<Arch> arch, const LoadOpt
         fail(Cause::invalid_argument, "PTX and LTO-IR can be made only from one source file",
              "give a .cu file and set CompileOptions::output, or build a cubin");
     }
-    const Task task{Goal::compile, target_for(arch), options};
+    const Task task{Goal::compile, build_target(arch), options};
     const Blob text = read_file(source.str(), options.limits.file_bytes);
     return with_idle_options(compile_source(text.text(), source.str(), task, true));
 }
@@ -77,7 +77,7 @@ Image Linker::link(const LinkOptions& options) const {
         fail(Cause::invalid_argument, "there is nothing to link", "call add() first");
     const LoadOptions load{
         .jit = options.jit, .compile = options.compile, .strict = options.strict, .limits = options.limits};
-    const Task task{Goal::build, target_for(options.arch), load, options.lto, true, options.options};
+    const Task task{Goal::build, build_target(options.arch), load, options.lto, true, options.options};
     return code_of({images_, sources_}, task);
 }
 

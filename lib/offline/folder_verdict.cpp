@@ -10,7 +10,7 @@
 namespace cuload::detail {
 namespace {
 
-constexpr std::size_t most_listed = 12;
+constexpr std::size_t most_files_listed = 12;
 
 struct Judged : FileVerdict {
     std::string name;
@@ -78,12 +78,13 @@ Error refusal_for(const std::string& folder, const std::vector<Judged>& files, c
         sum.files == 1 ? "its one file" : fmt::format("{} of its {} files", sum.files_at_fault.size(), sum.files);
     std::string message = fmt::format("{}: {} with device code cannot {}", folder, which,
                                       worst.is_unreadable() ? "be used" : "run on " + target.describe());
-    message += listed(refused, most_listed, [](const Judged* file) {
+    message += listed(refused, most_files_listed, [](const Judged* file) {
         return first_line(file->report.error.value().message()) +
                (file->others.empty() ? ""
                                      : fmt::format(", as in {} of it", counted(file->others.size(), "other build")));
     });
-    if (refused.size() > most_listed) message += fmt::format("\n  and {} more", refused.size() - most_listed);
+    if (refused.size() > most_files_listed)
+        message += fmt::format("\n  and {} more", refused.size() - most_files_listed);
     if (worst.is_unreadable() || worst.report.images == 0) return {error.cause(), message, {.hint = error.hint()}};
     return refusal_of(error.cause(), message, common_reach(files), target, worst.producer);
 }

@@ -1,4 +1,2 @@
-sources += files(
-  'build.cpp', 'check.cpp', 'check_options.cpp', 'driver_cache.cpp', 'folder.cpp', 'folder_verdict.cpp',
-  'library.cpp', 'library_verdict.cpp', 'standing.cpp', 'system.cpp',
-)
+folders += {'offline': ['build', 'check', 'check_options', 'driver_cache', 'folder', 'folder_verdict', 'library',
+                        'library_verdict', 'standing', 'system']}

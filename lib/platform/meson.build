@@ -1,3 +1,1 @@
-sources += files(
-  'posix/files.cpp', 'posix/folder_events.cpp', 'posix/library.cpp', 'posix/memory.cpp', 'posix/process.cpp',
-)
+folders += {'platform/posix': ['files', 'folder_events', 'library', 'memory', 'process']}

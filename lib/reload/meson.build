@@ -1,3 +1,1 @@
-sources += files(
-  'carry.cpp', 'carry_rules.cpp', 'event.cpp', 'member_moves.cpp', 'plugin.cpp', 'rebuilder.cpp', 'swap.cpp', 'watcher.cpp',
-)
+folders += {'reload': ['carry', 'carry_rules', 'event', 'member_moves', 'plugin', 'rebuilder', 'swap', 'watcher']}

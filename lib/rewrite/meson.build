@@ -1,4 +1,2 @@
-sources += files(
-  'edits.cpp', 'imports.cpp', 'keep_kernels.cpp', 'partition.cpp', 'per_kernel.cpp', 'piece_writer.cpp', 'pointer_table.cpp',
-  'statics.cpp', 'ties.cpp',
-)
+folders += {'rewrite': ['edits', 'imports', 'keep_kernels', 'partition', 'per_kernel', 'piece_writer', 'pointer_table',
+                        'statics', 'ties']}

@@ -1,4 +1,2 @@
-sources += files(
-  'bytes.cpp', 'dependency.cpp', 'encoding.cpp', 'error.cpp', 'exit.cpp', 'files.cpp', 'handle.cpp', 'hash.cpp',
-  'log.cpp', 'parallel.cpp', 'process.cpp', 'reader.cpp', 'text.cpp', 'workers.cpp',
-)
+folders += {'support': ['bytes', 'dependency', 'encoding', 'error', 'exit', 'files', 'handle', 'hash', 'log',
+                        'parallel', 'process', 'reader', 'text', 'workers']}

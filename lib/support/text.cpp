@@ -7,8 +7,6 @@
 namespace cuload::detail {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 /// The length of the printable character that `text` starts with, or 0.
 std::size_t printable_length(std::string_view text) {
     const auto lead = static_cast<unsigned char>(text[0]);

@@ -8,9 +8,9 @@
 
 namespace cuload::detail {
 
-inline bool contains(std::string_view text, std::string_view part) noexcept {
-    return text.find(part) != std::string_view::npos;
-}
+inline constexpr std::size_t npos = std::string_view::npos;
+
+inline bool contains(std::string_view text, std::string_view part) noexcept { return text.find(part) != npos; }
 
 // Not <cctype>: those depend on the locale, and are undefined for negative chars.
 constexpr bool is_digit(char c) noexcept { return c >= '0' && c <= '9'; }

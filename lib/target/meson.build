@@ -1,3 +1,1 @@
-sources += files(
-  'abilities.cpp', 'compatibility.cpp', 'releases.cpp', 'results.cpp', 'target.cpp',
-)
+folders += {'target': ['abilities', 'compatibility', 'releases', 'results', 'target']}

@@ -10,6 +10,7 @@ cuload_tool = executable(
   cpp_args: minizip.found() ? ['-DCULOAD_HAS_MINIZIP'] : [],
   dependencies: [cuload_dep, fmt_dep, minizip, dependency('dl'), dependency('threads'),
                  header_only['libxxhash'], header_only['CLI11'], header_only['nlohmann_json']],
+  override_options: get_option('by_folder') ? ['unity=on', 'unity_size=9'] : [],
   install: true,
   install_rpath: '$ORIGIN' / bindir_to_libdir,
 )

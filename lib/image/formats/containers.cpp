@@ -13,7 +13,6 @@
 namespace cuload::detail {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::uint16_t cuda_machine = 190;
 constexpr std::uint16_t amd_gpu_machine = 224;
 

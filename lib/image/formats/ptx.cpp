@@ -14,8 +14,6 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr auto npos = std::string_view::npos;
-
 /// One pass that the compiler vectorises, since almost every file is clean.
 bool is_plain_ascii(std::string_view text) {
     unsigned char unusual = 0;

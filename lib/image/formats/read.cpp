@@ -20,7 +20,6 @@
 namespace cuload::detail {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::string_view tile_magic{"\x7fTileIR\0", 8};
 
 /// Binary data has line feeds by chance, but not a carriage return before every one.

@@ -12,10 +12,9 @@ namespace {
 
 /// A real number goes into any type of 32 or 64 bits as a float of that width.
 std::uint64_t bits_for(const Type& type, const Constant& value) {
-    using Is = Constant::Type;
-    if (value.type == Is::address) return 0;
+    if (value.type == Constant::Type::address) return 0;
     const bool floating = type.scalar == Scalar::f32 || type.scalar == Scalar::f64;
-    if (value.type == Is::single || (value.type != Is::real && !floating)) return value.bits;
+    if (value.type == Constant::Type::single || (value.type != Constant::Type::real && !floating)) return value.bits;
     if (type.size == sizeof(float)) return std::bit_cast<std::uint32_t>(static_cast<float>(value.real()));
     return type.size == sizeof(double) ? std::bit_cast<std::uint64_t>(value.real()) : 0;
 }

@@ -8,7 +8,7 @@ namespace cuload::detail {
 namespace {
 
 /// A few bytes of a record can describe a great many scalars. Past this many in all, no more layouts are made.
-constexpr std::size_t most_scalars = std::size_t{1} << 21;
+constexpr std::size_t most_scalars_in_module = std::size_t{1} << 21;
 
 void give_to_variable(Variable& variable, const ModuleTypes::OfVariable& told) {
     variable.type = told.type;
@@ -58,7 +58,8 @@ bool fits(const std::vector<TypeRef>& told, const KernelInfo& kernel) noexcept {
 void give_types(Symbols& symbols, const ModuleTypes& types, std::string_view file) {
     std::size_t scalars = 0;
     const auto is_meant = [&](const Symbol& symbol) {
-        return scalars < most_scalars && (file.empty() || symbol.file.empty() || is_same_file(symbol.file, file));
+        return scalars < most_scalars_in_module &&
+               (file.empty() || symbol.file.empty() || is_same_file(symbol.file, file));
     };
     for (Variable& variable : symbols.variables) {
         const auto told = types.variables.find(variable.name);
@@ -72,7 +73,7 @@ void give_types(Symbols& symbols, const ModuleTypes& types, std::string_view fil
         if (told == types.kernels.end() || !is_meant(kernel) || !fits(told->second, kernel)) continue;
         kernel.param_layouts.resize(kernel.params.size());
         kernel.param_layouts_inferred.resize(kernel.params.size());
-        for (std::size_t i = 0; i < kernel.params.size() && scalars < most_scalars; ++i) {
+        for (std::size_t i = 0; i < kernel.params.size() && scalars < most_scalars_in_module; ++i) {
             if (kernel.param_layouts[i]) continue;
             kernel.param_layouts_inferred[i] = true;
             scalars += kernel.param_layouts[i].emplace(layout_of_parameter(told->second[i])).scalars.size();

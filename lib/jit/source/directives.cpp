@@ -9,7 +9,6 @@
 namespace cuload::detail {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::string_view blanks = " \t\f\v";
 
 std::string_view without_leading_blanks(std::string_view text) {

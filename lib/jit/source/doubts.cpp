@@ -7,8 +7,6 @@
 namespace cuload::detail {
 namespace {
 
-using Tokens = std::span<const Token>;
-
 /// The colon of the first member that looks like a bitfield, or null.
 const Token* find_bitfield(Tokens tokens) {
     bool is_other_colon = false;

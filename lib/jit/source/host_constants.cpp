@@ -9,8 +9,6 @@
 namespace cuload::detail {
 namespace {
 
-using Tokens = std::span<const Token>;
-
 /// The tokens of a declaration that are outside its brackets and its initialisers, and the mark that ends it.
 std::vector<Token> outline_of(Tokens statement) {
     std::vector<Token> outline;
@@ -34,10 +32,6 @@ Tokens without_template_head(Tokens statement) {
         if (depth == 0 && statement[i] == ">") return statement.subspan(i + 1);
     }
     return statement;
-}
-
-bool has_any(Tokens tokens, std::initializer_list<std::string_view> texts) {
-    return std::ranges::any_of(tokens, [&](const Token& each) { return each.is_any(texts); });
 }
 
 /// Whether the brace that ends this statement opens a namespace or a class.

@@ -9,13 +9,13 @@
 namespace cuload::detail {
 namespace {
 
-constexpr std::string_view mark = "cuload_instance<";
+constexpr std::string_view instance_mark = "cuload_instance<";
 
 /// The symbol with the longest name that the mark's own name quotes.
 const Symbol* quoted_in(std::string_view text, const Image& ptx) {
     const Symbol* best = nullptr;
     for (const Symbol* const symbol : ptx.data().index().all(Sought::any)) {
-        if (symbol->name.starts_with(mark) || !contains(text, symbol->name)) continue;
+        if (symbol->name.starts_with(instance_mark) || !contains(text, symbol->name)) continue;
         if (best == nullptr || symbol->name.size() > best->name.size()) best = symbol;
     }
     return best;
@@ -50,9 +50,11 @@ std::map<std::string, std::string> read_marks(const Image& marked, const Image& 
                                               std::span<const std::string> expressions) {
     std::map<std::string, std::string> aliases;
     for (const KernelInfo& kernel : marked.kernels()) {
-        const Symbol* const meant = kernel.name.starts_with(mark) ? quoted_in(after(kernel.name, "&"), ptx) : nullptr;
+        const Symbol* const meant =
+            kernel.name.starts_with(instance_mark) ? quoted_in(after(kernel.name, "&"), ptx) : nullptr;
         if (meant != nullptr)
-            aliases[expressions[leading_number<std::size_t>(after(kernel.name, mark)).value()]] = meant->symbol;
+            aliases[expressions[leading_number<std::size_t>(after(kernel.name, instance_mark)).value()]] =
+                meant->symbol;
     }
     return aliases;
 }
@@ -60,7 +62,7 @@ std::map<std::string, std::string> read_marks(const Image& marked, const Image& 
 Image without_marks(const Image& marked) {
     std::vector<std::string> kept;
     for (const KernelInfo& kernel : marked.kernels()) {
-        if (!kernel.name.starts_with(mark)) kept.push_back(kernel.symbol);
+        if (!kernel.name.starts_with(instance_mark)) kept.push_back(kernel.symbol);
     }
     return keep_kernels(marked, kept);
 }

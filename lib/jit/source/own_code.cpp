@@ -13,8 +13,6 @@
 namespace cuload::detail {
 namespace {
 
-using Tokens = std::span<const Token>;
-
 constexpr std::string_view command_line_name = "<command line>";
 
 /// What is known of a condition.

@@ -9,12 +9,6 @@
 namespace cuload::detail {
 namespace {
 
-using Tokens = std::span<const Token>;
-
-bool has_any(Tokens tokens, std::initializer_list<std::string_view> texts) {
-    return std::ranges::any_of(tokens, [&](const Token& each) { return each.is_any(texts); });
-}
-
 bool launches(Tokens tokens) { return !std::ranges::search_n(tokens, 3, "<", {}, &Token::text).empty(); }
 
 bool starts_directive(const Token& token) { return token.starts_line && token == "#"; }

@@ -8,8 +8,6 @@
 namespace cuload::detail {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 std::size_t through(std::string_view text, std::string_view ending, std::size_t from) {
     const std::size_t at = text.find(ending, from);
     return at == npos ? text.size() : at + ending.size();
@@ -60,6 +58,10 @@ bool Token::is_name() const noexcept {
 
 bool Token::is_any(std::initializer_list<std::string_view> texts) const noexcept {
     return std::ranges::find(texts, text) != texts.end();
+}
+
+bool has_any(Tokens tokens, std::initializer_list<std::string_view> texts) {
+    return std::ranges::any_of(tokens, [&](const Token& each) { return each.is_any(texts); });
 }
 
 std::vector<Token> tokens_of(std::string_view text, std::string_view file) {

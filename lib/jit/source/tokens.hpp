@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -20,6 +21,10 @@ struct Token {
     Remark remark(std::string what) const { return {std::string{file}, line, std::move(what)}; }
     bool operator==(std::string_view other) const noexcept { return text == other; }
 };
+
+using Tokens = std::span<const Token>;
+
+bool has_any(Tokens tokens, std::initializer_list<std::string_view> texts);
 
 /// The tokens point into both arguments. Any text will do, since it is for the compiler to find fault with it.
 std::vector<Token> tokens_of(std::string_view text, std::string_view file);

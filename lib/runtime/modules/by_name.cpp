@@ -5,12 +5,12 @@ namespace cuload::detail {
 namespace {
 
 /// An array, since a string would be gone by the time that the destructors of statics run.
-thread_local std::array<char, 2048> message{};
+thread_local std::array<char, 2048> last_failure{};
 
 void set_message(std::initializer_list<std::string_view> parts) noexcept {
     std::size_t size = 0;
-    for (const std::string_view part : parts) size += part.copy(&message[size], message.size() - 1 - size);
-    message[size] = '\0';
+    for (const std::string_view part : parts) size += part.copy(&last_failure[size], last_failure.size() - 1 - size);
+    last_failure[size] = '\0';
 }
 
 class StrictProgram : public Scope {
@@ -44,6 +44,6 @@ void set_last_message(const char* name, const char* reason) noexcept {
     set_message({"the CUDA runtime refused a call on ", name, ": ", reason});
 }
 
-const char* last_message() noexcept { return message.data(); }
+const char* last_message() noexcept { return last_failure.data(); }
 
 }  // namespace cuload::detail
