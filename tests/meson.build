@@ -65,7 +65,7 @@ foreach name, suite : suites
   # Test code gains nothing from optimisation, and compiles in half the time without it.
   program = executable(name + '_tests', suite[0], dependencies: [harness, suite[1]], cpp_pch: 'pch/precompiled.hpp',
                        override_options: 'optimization=0')
-  test(name, program, depends: kernels, timeout: 900, is_parallel: name != 'gpu')
+  test(name, program, suite: name, depends: kernels, timeout: 900, is_parallel: name != 'gpu')
   alias_target('suite-' + name, program, kernels)
 endforeach
 
@@ -74,9 +74,19 @@ faulty_disk = shared_module('faulty_disk', 'tool/faulty_disk.cpp', override_opti
 python = find_program('python3')
 script_environment = {'CULOAD_BUILD': meson.project_build_root(), 'CUDA_HOME': cuda_root, 'CXX': cpp.cmd_array()[-1]}
 script_environment += {'CULOAD_SANITIZERS': get_option('b_sanitize') == 'none' ? '' : 'on'}
+script_environment += {'PYTHONPATH': meson.current_source_dir() / 'packaging'}
 needed = [cuload_tool, faulty_disk, kernels]
-foreach name : ['tool', 'packaging']
-  test(name, python, args: ['-B', files('harness/run.py'), name], env: script_environment, depends: needed, timeout: 1800)
+# A test for each file, so that they run side by side. The longest come first.
+scripts = {
+  'packaging': ['packages', 'live_routes', 'live', 'by_name', 'released', 'embed', 'docs', 'program', 'c', 'layers'],
+  'tool': ['meaning', 'types', 'nvcc', 'compile_commands', 'verdicts', 'commands', 'packages', 'cache', 'library', 'options', 'run'],
+  'subproject': ['subproject'],
+}
+foreach suite, stems : scripts
+  foreach stem : stems
+    test(suite + '-' + stem, python, args: ['-B', files('harness/run.py'), suite / stem + '_test.py'], suite: suite,
+         env: script_environment, depends: needed, timeout: 1800)
+  endforeach
 endforeach
 alias_target('suite-tool', needed)
 # As a test's dependency, its folder would join LD_LIBRARY_PATH, and every program would find the stand-in driver.

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # test.sh [--asan | --tsan | --glibc | --toolkit RELEASE] [SUITE...]: builds and runs the tests, and ends with their count.
-# The suites are host, cache, fake, gpu, tool and packaging; docs/development.md says what each covers.
+# The suites are host, cache, fake, gpu, tool and packaging, and by name only, subproject; docs/development.md says what each covers.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tools/setup.sh
@@ -36,7 +36,7 @@ case ${1:-} in
         configure build-glibc -Dwerror=true -Dtests=disabled -Dexamples=disabled -Dzip=disabled -Doptimization=0 --libdir=lib \
             --pkg-config-path="$PWD/build-glibc/conda/lib/pkgconfig,$PWD/build-glibc/conda/share/pkgconfig"
         ninja -C build-glibc
-        CULOAD_BUILD=$PWD/build-glibc PYTHONPATH=tests/packaging exec python3 -B tests/harness/run.py portable
+        CULOAD_BUILD=$PWD/build-glibc PYTHONPATH=tests/packaging exec python3 -B tests/harness/run.py portable/glibc_test.py
         ;;
     --toolkit)
         release=${2:?give a release, such as 12.6}
@@ -60,10 +60,10 @@ case ${1:-} in
 esac
 [ $# = 0 ] || suites=("$@")
 
-[[ " ${suites[*]} " != *" packaging "* ]] || require cmake=cmake git=git make=make
+[[ ! " ${suites[*]} " =~ " "(packaging|subproject)" " ]] || require cmake=cmake git=git make=make
 
 ninja -C $folder $([ $folder = build ] || echo "${suites[@]/#/suite-}")
 status=0
-meson test -C $folder --no-rebuild --print-errorlogs --logbase $log "${suites[@]}" || status=$?
+meson test -C $folder --no-rebuild --print-errorlogs --logbase $log "${suites[@]/#/--suite=}" || status=$?
 python3 tests/harness/count.py $folder/meson-logs/$log.json
 exit $status

@@ -1,4 +1,4 @@
-"""run.py SUITE [PATTERN]: runs the Python tests in tests/SUITE, and ends with the count that tools/test.sh adds up."""
+"""run.py FILE [PATTERN]: runs the Python tests in tests/FILE, and ends with the count that tools/test.sh adds up."""
 import sys
 import unittest
 from pathlib import Path
@@ -7,7 +7,8 @@ from pathlib import Path
 def main() -> int:
     loader = unittest.TestLoader()
     loader.testNamePatterns = [f"*{pattern}*" for pattern in sys.argv[2:]] or None
-    suite = loader.discover(str(Path(__file__).parents[1] / sys.argv[1]), "*_test.py")
+    file = Path(__file__).parents[1] / sys.argv[1]
+    suite = loader.discover(str(file.parent), file.name)
     result = unittest.TextTestRunner(stream=sys.stdout).run(suite)
 
     # A test counts once, however many of its subtests fail.

@@ -36,3 +36,11 @@ class Installed(Case):
         """The shared libraries that it needs, beyond the C and C++ runtimes."""
         names = re.findall(r"NEEDED.*\[(.*)\]", self.call("readelf", "--dynamic", str(binary)))
         return {name for name in names if not re.match(r"(lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so|ld-linux)", name)}
+
+    def assert_follows_its_header(self, *build: str) -> None:
+        self.call(*build)
+        self.assertIn("settings: 8 bytes", self.call("out/app"))
+        header = self.folder / "app/settings.h"
+        header.write_text(header.read_text().replace("int offset;", "int offset;\n    int added;"))
+        self.call(*build)
+        self.assertIn("settings: 12 bytes", self.call("out/app"))

@@ -30,3 +30,8 @@ class Layers(Case):
 
     def test_only_platform_speaks_to_the_system(self) -> None:
         self.assertEqual([each for each in includes() if re.fullmatch(SYSTEM, each[1]) and not each[0].startswith("platform/")], [])
+
+    def test_meson_runs_every_python_test(self) -> None:
+        listed = re.findall(r"(?m)^  '(\w+)': \[('.*')\],$", (SOURCE / "tests/meson.build").read_text())
+        self.assertCountEqual([f"{suite}/{stem}_test.py" for suite, stems in listed for stem in re.findall(r"\w+", stems)],
+                              [f"{file.parent.name}/{file.name}" for file in SOURCE.glob("tests/*/*_test.py") if file.parent.name != "portable"])

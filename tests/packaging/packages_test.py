@@ -3,7 +3,7 @@ import re
 import shutil
 from pathlib import Path
 
-from harness import CXX, KERNELS, NVCC, SOURCE, STRICT, needs_gpu
+from harness import CXX, KERNELS, NVCC, STRICT, needs_gpu
 from installed import Installed, manual
 
 
@@ -18,14 +18,6 @@ class Packages(Installed):
         self.call("cuload", "embed", "scale.cu", "-o", "scale.cuload.hpp")
         self.call(CXX, *STRICT, "-fsyntax-only", "main.cpp", self.flags("cuload")[0])
         self.follow("docs/shipping.md", phrase)
-
-    def assert_follows_its_header(self, *build: str) -> None:
-        self.call(*build)
-        self.assertIn("settings: 8 bytes", self.call("out/app"))
-        header = self.folder / "app/settings.h"
-        header.write_text(header.read_text().replace("int offset;", "int offset;\n    int added;"))
-        self.call(*build)
-        self.assertIn("settings: 12 bytes", self.call("out/app"))
 
     def test_the_library_is_versioned_exports_only_its_api_and_needs_only_the_runtimes(self) -> None:
         dynamic = self.call("readelf", "--dynamic", self.library)
@@ -151,34 +143,6 @@ class Packages(Installed):
         self.call("ninja", "-C", "out")
         self.call("out/two")
         self.assertIn("no work to do", self.call("ninja", "-C", "out"))
-
-    def repository(self) -> str:
-        """The URL of a repository of the files as they are now, committed or not."""
-        del self.environment["PKG_CONFIG_LIBDIR"]
-        self.environment["PATH"] = self.environment["PATH"].split(":", 1)[1]
-        repository = self.folder / "repository"
-        for name in ("include", "lib", "packaging", "tools"):
-            shutil.copytree(SOURCE / name, repository / name)
-        for name in ("meson.build", "meson_options.txt"):
-            shutil.copy(SOURCE / name, repository)
-        git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@example.org"]
-        for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "All"]):
-            self.call(*git, *step)
-        return repository.as_uri()
-
-    def test_cmake_fetch_content_of_the_static_library_alone(self) -> None:
-        lists = self.folder / "app/CMakeLists.txt"
-        lists.write_text(lists.read_text().replace("find_package(cuload 0.1 REQUIRED)", f"""include(FetchContent)
-            FetchContent_Declare(cuload GIT_REPOSITORY {self.repository()} GIT_TAG HEAD SOURCE_SUBDIR packaging)
-            FetchContent_MakeAvailable(cuload)"""))
-        self.call("cmake", "-S", "app", "-B", "out", "-G", "Ninja", "-DCULOAD_MESON_OPTIONS=--buildtype=plain", "-Dcuload_STATIC=ON")
-        self.assert_follows_its_header("cmake", "--build", "out")
-        self.assertEqual((self.needed_by("out/app"), list(self.folder.glob("out/**/libcuload.so*"))), (set(), []))
-
-    def test_meson_subproject_from_a_git_url(self) -> None:
-        self.write("app/subprojects/cuload.wrap", f"[wrap-git]\nurl = {self.repository()}\nrevision = HEAD\n")
-        self.call("meson", "setup", "out", "app", "--buildtype=plain", "--force-fallback-for=cuload")
-        self.assert_follows_its_header("ninja", "-C", "out")
 
     def test_the_headers_compile_under_nvcc(self) -> None:
         self.call(self.prefix / "bin/cuload", "embed", "app/scale.cu", "-o", "app/scale.cuload.hpp")
