@@ -99,7 +99,8 @@ std::variant<Driver, Error> open_driver() {
     bool complete = library.bind(get_address, "cuGetProcAddress_v2");
     const auto bind = [&]<class Function>(Function*& function, const char* name, int since) {
         void* address = nullptr;
-        get_address(name, &address, since, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
+        // Asked for a version later than its own, driver 575 gives its older function, which has other parameters.
+        if (since <= version) get_address(name, &address, since, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
         function = reinterpret_cast<Function*>(address);
         return function != nullptr;
     };

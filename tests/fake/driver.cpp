@@ -10,7 +10,7 @@
 #include "support/files.hpp"
 #include "support/text.hpp"
 
-extern "C" void* (*fake_entry_point)(const char* name);
+extern "C" void* (*fake_entry_point)(const char* name, int version);
 
 // NOLINTBEGIN(readability-identifier-naming, readability-non-const-parameter): the driver's own names and conventions
 struct CUctx_st {};
@@ -280,7 +280,13 @@ EntryPoints memory_calls() {
     };
 }
 
-void* find_entry_point(const char* name) {
+void* find_entry_point(const char* name, int version) {
+    const std::map<std::string_view, int> since{
+        {"cuFuncGetParamInfo", 12040}, {"cuStreamGetGreenCtx", 12040}, {"cuMemcpyBatchAsync", 12080}};
+    if (since.contains(name) && version < since.at(name)) return nullptr;
+    // CUDA 12's takes another parameter before the stream, and cuload never asks for it.
+    if (name == std::string_view{"cuMemcpyBatchAsync"} && version < 13000)
+        return sure([] { return CUDA_ERROR_INVALID_HANDLE; });
     for (const EntryPoints& calls : {context_calls(), code_calls(), memory_calls()}) {
         if (const auto found = calls.find(name); found != calls.end()) return found->second;
     }

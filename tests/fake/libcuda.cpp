@@ -2,6 +2,7 @@
 // FAKE_RELEASE makes it an older driver, and FAKE_INIT is what cuInit returns.
 #include <cuda.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace {
@@ -15,7 +16,7 @@ int setting(const char* name, int otherwise) {
 
 extern "C" {
 
-void* (*fake_entry_point)(const char* name) = nullptr;
+void* (*fake_entry_point)(const char* name, int version) = nullptr;
 
 CUresult cuInit(unsigned /*flags*/) { return static_cast<CUresult>(setting("FAKE_INIT", CUDA_SUCCESS)); }
 
@@ -24,9 +25,10 @@ CUresult cuDriverGetVersion(int* version) {
     return CUDA_SUCCESS;
 }
 
+/// As driver 575 does, it answers a version that is later than its own with the newest function that it has.
 CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint64_t /*flags*/,
                           CUdriverProcAddressQueryResult* /*status*/) {
-    *function = version <= setting("FAKE_RELEASE", version) ? fake_entry_point(name) : nullptr;
-    return *function == nullptr ? CUDA_ERROR_NOT_FOUND : CUDA_SUCCESS;
+    *function = fake_entry_point(name, std::min(version, setting("FAKE_RELEASE", version)));
+    return CUDA_SUCCESS;
 }
 }

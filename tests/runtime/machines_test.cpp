@@ -19,6 +19,15 @@ CHILD_TEST("driver 525") {
     CHECK(module.global<int>("launches").read() == 1);
 }
 
+CHILD_TEST("driver 575") {
+    const Buffer<int> cells{8};
+    cells.fill(0);
+    Batch batch;
+    for (std::size_t i = 0; i < cells.size(); i += 2) batch.set(cells.slice(i, 1), {7});
+    batch.submit(fake::stream());
+    CHECK(cells.read() == std::vector{7, 0, 7, 0, 7, 0, 7, 0});
+}
+
 CHILD_TEST("two GPUs") {
     const Module first =
         Module::load(built("basic_fallback.fatbin"), {.device = 0, .jit = {.backend = Backend::driver}});
@@ -69,6 +78,9 @@ CHILD_TEST("a ptxas that fails") {
 
 TEST_CASE("a driver with only CUDA 12.0's entry points is enough") {
     expect_quiet_success("driver 525", "FAKE_RELEASE=12000");
+}
+TEST_CASE("a scattered batch arrives where the driver has only CUDA 12's call for it") {
+    expect_quiet_success("driver 575", "FAKE_RELEASE=12090");
 }
 TEST_CASE("each of two GPUs gets its own entry") { expect_quiet_success("two GPUs", "FAKE_GPUS=90,86"); }
 TEST_CASE("a buffer that the kernel cannot reach does not pass in silence") {
