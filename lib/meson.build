@@ -1,6 +1,6 @@
 # Each folder uses only those before it.
 layers = ['platform', 'support', 'names', 'target', 'image', 'diagnose', 'rewrite', 'cuda', 'cache', 'jit',
-          'offline', 'runtime', 'reload', 'live']
+          'source', 'offline', 'runtime', 'reload', 'live']
 folders = {'c': ['errors', 'images', 'kernels', 'log', 'modules', 'options', 'plugins', 'symbols']}
 foreach layer : layers
   subdir(layer)
@@ -23,16 +23,12 @@ foreach folder, stems : folders
   endif
 endforeach
 
-public_headers = custom_target(
-  output: 'public_headers.inc',
-  depfile: 'public_headers.d',
-  command: [find_program('quote-headers.sh'), meson.project_source_root() / 'include', '@OUTPUT@', '@DEPFILE@'],
-)
-
-host_macros = custom_target(
-  output: 'host_macros.inc',
-  command: [find_program('host-macros.sh'), '@OUTPUT@', cuda_include, cpp.cmd_array()],
-)
+quoted_headers = []
+foreach name, folder : {'public_headers': meson.project_source_root() / 'include',
+                        'stand_ins': meson.current_source_dir() / 'source/stand_ins'}
+  quoted_headers += custom_target(output: name + '.inc', depfile: name + '.d',
+                                  command: [find_program('quote-headers.sh'), folder, '@OUTPUT@', '@DEPFILE@'])
+endforeach
 
 private_includes = include_directories('.')
 compiling = {
@@ -76,7 +72,7 @@ endif
 system_libraries = [dependency('threads'), dependency('dl')]
 
 cpp_objects = static_library(
-  'cuload-objects', sources, public_headers, host_macros, demangler,
+  'cuload-objects', sources, quoted_headers, demangler,
   link_whole: [fmt_objects, spdlog_objects],
   cpp_pch: 'pch/precompiled.hpp',
   dependencies: [private_headers, system_libraries],

@@ -1,7 +1,7 @@
 #!/bin/sh
-# quote-headers.sh FOLDER OUTPUT DEPFILE: writes each public header as a C++ initialiser of its name and its text.
+# quote-headers.sh FOLDER OUTPUT DEPFILE: writes each header under FOLDER as a C++ initialiser of its name and its text.
 set -eu
-headers=$(cd "$1" && find cuload -type f | LC_ALL=C sort)
+headers=$(cd "$1" && find . -type f | cut -c 3- | LC_ALL=C sort)
 for header in $headers; do
     printf '{"%s", R"cuload(' "$header"
     cat "$1/$header"

@@ -23,7 +23,7 @@ suites = {
       'image/ptx_test.cpp',
       'offline/check_test.cpp', 'diagnose/launch_test.cpp', 'diagnose/types_test.cpp',
       'cuda/toolkit_test.cpp',
-      'jit/compile_test.cpp', 'offline/library_test.cpp', 'jit/link_test.cpp', 'jit/nvcc_test.cpp',
+      'source/compile_test.cpp', 'offline/library_test.cpp', 'jit/link_test.cpp', 'source/nvcc_test.cpp',
       'jit/optimiser_test.cpp', 'rewrite/partition_test.cpp', 'jit/plan_test.cpp', 'rewrite/per_kernel_test.cpp',
       'live/host_code_test.cpp',
     ),
@@ -79,7 +79,7 @@ needed = [cuload_tool, faulty_disk, kernels]
 # A test for each file, so that they run side by side. The longest come first.
 scripts = {
   'packaging': ['packages', 'live_routes', 'live', 'by_name', 'released', 'embed', 'docs', 'program', 'c', 'layers'],
-  'tool': ['meaning', 'types', 'nvcc', 'compile_commands', 'verdicts', 'commands', 'packages', 'cache', 'library', 'options', 'run'],
+  'tool': ['compilers', 'types', 'nvcc', 'compile_commands', 'verdicts', 'commands', 'packages', 'cache', 'library', 'options', 'run'],
   'subproject': ['subproject'],
 }
 foreach suite, stems : scripts

@@ -8,7 +8,7 @@ format=(--dry-run --Werror)
 if [ "${1:-}" = --fix ]; then format=(-i) && shift; fi
 files=("$@")
 [ $# -gt 0 ] || mapfile -t files < <(find include lib kernels tests tools -regex '.*\.\(cpp\|hpp\|c\|h\|cu\|cuh\)' |
-    grep -v ^tests/released/ | sort)  # what was released is never edited, whatever a later linter wants
+    grep -v ^tests/released/0 | sort)  # what users have stored is never edited, whatever a later linter wants
 
 if [ $# = 0 ]; then
     [ -d build-lint/ruff ] || python3 -m pip install --quiet --target build-lint/ruff ruff==0.14.0
@@ -24,6 +24,6 @@ conda_environment build-lint/tidy clang-tools=22 clang-22
 
 # Only configured, for its compile commands and two generated files. Headers are checked through the sources that include them.
 CXX=$clang configure build-lint -Dfuzzers=true -Ddefault_library=static -Db_pch=false -Dby_folder=false
-ninja -C build-lint lib/host_macros.inc lib/public_headers.inc > /dev/null
+ninja -C build-lint lib/stand_ins.inc lib/public_headers.inc > /dev/null
 printf '%s\n' "${files[@]}" | grep '\.c\(pp\)\?$' | grep -v /consumer/ |
     xargs -r -n 1 -P "$(nproc)" build-lint/tidy/bin/clang-tidy -p build-lint --quiet 2>&1 | { grep -v 'warnings\? generated' || true; }

@@ -13,14 +13,14 @@ struct Header {
 };
 
 enum class Compiler {
-    /// NVRTC, or else nvcc for a file that NVRTC cannot compile, or to which it may give another meaning.
+    /// nvcc for a file, and NVRTC for a string. The other is tried if that one is missing or refuses the source.
     automatic,
     nvrtc,
     nvcc,
 };
 
 struct CompileOptions {
-    /// Searched after the source's own folder and before the toolkit's headers.
+    /// Searched after the including file's own folder, and before the toolkit's headers.
     std::vector<Path> include_paths{};
     std::vector<Header> headers{};
     /// `NAME` or `NAME=VALUE`.

@@ -83,6 +83,8 @@ public:
     const std::vector<std::string>& warnings() const& noexcept;
     /// The header files that it was compiled from, as absolute paths.
     const std::vector<std::string>& headers() const& noexcept;
+    /// The compilers and linkers that made it, in order, such as "nvcc 13.0". Empty for an image that was only read.
+    std::vector<std::string> compiled_by() const;
     /// Whether the disk cache supplied it.
     bool from_cache() const noexcept;
 

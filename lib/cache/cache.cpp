@@ -86,10 +86,10 @@ Artifact cached(const Digest& key, bool enabled, const std::function<Artifact()>
     const BuildLock lock{file_of(folder, key, ".lock")};
     if (auto hit = load(folder, key)) return *std::move(hit);
     Artifact artifact = make();
-    if (artifact.doubt.empty()) {
+    if (artifact.why_uncached.empty()) {
         store(folder, key, artifact);
     } else {
-        log(LogLevel::debug, "not cached, since {}", artifact.doubt);
+        log(LogLevel::debug, "not cached, since {}", artifact.why_uncached);
     }
     return artifact;
 }

@@ -15,7 +15,7 @@ struct Artifact {
     /// Inputs that the key could not cover because only the compiler found them. Checked on every hit.
     std::vector<Dependency> dependencies{};
     /// Why it must not be cached, if some of its inputs are unknown or were changing.
-    std::string doubt{};
+    std::string why_uncached{};
 };
 
 /// The image of an artifact, which takes over the records of the images that it was made from.

@@ -15,9 +15,12 @@
 namespace cuload::detail {
 namespace {
 
-[[noreturn]] void fail_in_nvcc(std::string_view what) {
-    fail(Cause::no_toolkit, fmt::format("{} {}", toolkit().nvcc, what),
-         "check that it compiles a file by itself; it needs a host compiler that it knows, and a temporary folder");
+[[noreturn]] void fail_in_nvcc(std::string_view what, std::string log = {}) {
+    throw Error{Cause::no_toolkit,
+                fmt::format("{} {}", toolkit().nvcc, what),
+                {.hint = "check that it compiles a file by itself; it needs a host compiler that it knows, and a "
+                         "temporary folder",
+                 .log = std::move(log)}};
 }
 
 void write(const std::string& path, std::string_view text) {
@@ -53,14 +56,14 @@ std::vector<std::string> prerequisites(std::string_view rule) {
 
 constexpr const char* flag_variables[] = {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"};
 
-/// The flags in a variable, without those that choose an architecture, which is cuload's to choose.
-std::string without_architectures(std::string_view flags) {
+/// The flags in a variable, without those that silence warnings or choose an architecture.
+std::string usable_flags(std::string_view flags) {
     constexpr std::string_view choosers[] = {"-arch",      "--gpu-architecture", "-code",
                                              "--gpu-code", "-gencode",           "--generate-code"};
     std::vector<std::string> kept;
     bool is_value = false;
     for (const std::string_view word : split(flags, ' ')) {
-        if (word.empty() || std::exchange(is_value, false)) continue;
+        if (word.empty() || std::exchange(is_value, false) || silences_warnings(word)) continue;
         if (std::ranges::count(choosers, word.substr(0, word.find('='))) == 0) {
             kept.emplace_back(word);
         } else {
@@ -70,22 +73,38 @@ std::string without_architectures(std::string_view flags) {
     return join(kept, " ");
 }
 
-}  // namespace
+/// Writes a header for each neighbour, which only includes the real one, and returns the folder for the source's copy.
+/// -iquote would be simpler, but would serve the quoted names of every other header too.
+std::string write_neighbours(const NvccJob& job, const std::string& root, const std::string& original) {
+    std::size_t steps_up = 0;
+    for (const std::string& name : job.neighbours)
+        steps_up = std::max(steps_up, static_cast<std::size_t>(std::ranges::count(split(name, '/'), "..")));
+    std::string copy = root + "/source";
+    for (std::size_t i = 0; i < steps_up; ++i) copy += "/cuload_level";
+    for (const std::string& name : job.neighbours) {
+        if (name != file_name(job.name) && std::ranges::count(job.headers, name, &Header::name) == 0)
+            write(fmt::format("{}/{}", copy, name),
+                  placed(fmt::format("#include \"{}/{}\"", original, name), job.name));
+    }
+    return copy;
+}
 
-NvccResult run_nvcc(const NvccJob& job) {
-    constexpr std::uint64_t room = std::uint64_t{64} << 20;
-    const TemporaryFolder folder{room};
-    const std::string& root = folder.path();
-    if (root.empty()) fail_in_nvcc("has no temporary folder with 64 MiB free");
+NvccResult run_nvcc_in(const std::string& root, const NvccJob& job) {
+    const std::string folder = absolute_path(parent_of(job.name));
+    const std::string link = root + "/original";
+    std::error_code ignored;
+    const bool can_be_included = folder.find_first_of("\"\r\n") == npos;
+    if (!can_be_included) std::filesystem::create_directory_symlink(folder, link, ignored);
 
     // Statics are named after the file, so it keeps as much of its name as is safe.
     std::string file{file_name(job.name).substr(0, 200)};
     std::ranges::replace_if(file, [](char c) { return !is_letter(c) && !is_digit(c) && c != '.'; }, '_');
-    if (file.find_first_not_of('.') == std::string::npos) file = "source";
-    write(root + "/source/" + file, placed(job.source, job.name));
+    if (file.find_first_not_of('.') == npos) file = "source";
+    const std::string copy = write_neighbours(job, root, can_be_included ? folder : link) + '/' + file;
+    write(copy, placed(job.source, job.name));
     for (const Header& header : job.headers) {
         if (header.name.starts_with('/') || contains(header.name, "..")) {
-            fail(Cause::invalid_argument, fmt::format("nvcc cannot be given a header in memory called {}", header.name),
+            fail(Cause::no_toolkit, fmt::format("nvcc cannot be given a header in memory called {}", header.name),
                  "give it a relative name without ..");
         }
         write(root + "/headers/" + header.name, placed(header.text, header.name));
@@ -100,26 +119,43 @@ NvccResult run_nvcc(const NvccJob& job) {
                                      "-Xcicc=--orig_src_path_name," + file,
                                      "-x",
                                      "cu",
-                                     root + "/source/" + file,
+                                     copy,
                                      "-o",
                                      root + "/output"};
     command.insert(command.end(), job.flags.begin(), job.flags.end());
     std::vector<std::string> settings{"TMPDIR=" + root};
     std::string all_flags = join(job.flags, " ");
     for (const char* const name : flag_variables)
-        all_flags += settings.emplace_back(fmt::format("{}={}", name, without_architectures(environment(name))));
+        all_flags += settings.emplace_back(fmt::format("{}={}", name, usable_flags(environment(name))));
     const FilterResult ran = run_filter(command, {}, settings);
-    if (const std::string trouble = ran.trouble(); !trouble.empty()) fail_in_nvcc(trouble);
+    if (!ran.refusal.empty()) fail_in_nvcc(ran.trouble());
 
-    NvccResult result{.log = replace_all(ran.messages, root + "/source/" + file, job.name)};
+    NvccResult result{.log = replace_all(replace_all(ran.messages, copy, job.name), link, folder)};
+    if (ran.signal != 0) result.log += fmt::format("nvcc error   : 'nvcc' died due to signal {}\n", ran.signal);
     result.read_options_file = contains(all_flags, "-optf") || contains(all_flags, "--options-file");
-    if (ran.exit_status.value_or(0) == 0) result.code = try_read_file(root + "/output");
-    result.opened = prerequisites(try_read_file(root + "/opened").value_or(Blob{}).text());
-    std::erase_if(result.opened, [&](const std::string& path) { return path.starts_with(root + '/'); });
-    if (!result.code && !contains(result.log, "error") && !contains(result.log, "nvcc fatal   : Unknown"))
-        fail_in_nvcc("failed: " + excerpt(result.log));
+    if (ran.exit_status.value_or(0) == 0 && ran.signal == 0) result.code = try_read_file(root + "/output");
+    for (const std::string& path : prerequisites(try_read_file(root + "/opened").value_or(Blob{}).text())) {
+        if (std::string real = replace_all(path, link, folder); !real.starts_with(root + '/'))
+            result.opened.push_back(std::move(real));
+    }
     return result;
 }
+
+}  // namespace
+
+NvccResult run_nvcc(const NvccJob& job) {
+    constexpr std::uint64_t room = std::uint64_t{64} << 20;
+    const TemporaryFolder folder{room};
+    if (folder.path().empty()) fail_in_nvcc("has no temporary folder with 64 MiB free");
+    NvccResult result = run_nvcc_in(folder.path(), job);
+    const std::string& log = result.log;
+    const bool lacks_part = contains(log, "host compiler properties") || contains(log, ": not found");
+    if (!result.code && (lacks_part || trim(log).empty()))
+        fail_in_nvcc("does not work: " + excerpt(line_at(log, 1)), log);
+    return result;
+}
+
+bool silences_warnings(std::string_view flag) { return flag == "-w" || flag == "--disable-warnings"; }
 
 std::vector<std::string> nvcc_implicit_folders() {
     std::vector<std::string> folders;
@@ -151,9 +187,14 @@ Digest nvcc_identity() {
          {"NVCC_CCBIN", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "CPATH", "CPLUS_INCLUDE_PATH"})
         identity.add(environment(name));
     const std::string programs = environment("PATH");
-    for (const std::string_view folder : split(programs, ':')) {
-        if (const std::string gcc = fmt::format("{}/gcc", folder); is_file(gcc))
-            return identity.add(identity_of(real_path(gcc))).digest();
+    const std::string chosen = environment("NVCC_CCBIN");
+    for (const std::string& compiler : {std::string{"gcc"}, std::string{"g++"}, chosen}) {
+        for (const std::string_view folder : split(programs, ':')) {
+            const std::string path = compiler.starts_with('/') ? compiler : fmt::format("{}/{}", folder, compiler);
+            if (!is_file(path)) continue;
+            identity.add(identity_of(real_path(path)));
+            break;
+        }
     }
     return identity.digest();
 }

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <cuload/compile.hpp>
+#include <set>
 #include <span>
 
 #include "support/bytes.hpp"
 #include "support/hash.hpp"
 
-// nvcc compiles the device side of source that NVRTC cannot take. It hands its arguments to a shell, so nothing of
-// the user's goes on its command line: names, folders and macros travel in files.
+// nvcc hands its arguments to a shell, so nothing of the user's goes on its command line: names, folders and macros
+// travel in files.
 
 namespace cuload::detail {
 
@@ -15,6 +16,8 @@ struct NvccJob {
     std::string_view source;
     std::string_view name;
     std::span<const Header> headers;
+    /// nvcc gets a copy of the source, and these quoted names must lead from there to the files beside the original.
+    const std::set<std::string>& neighbours;
     /// For nvcc itself. Each must be `is_inert`.
     std::vector<std::string> flags;
     /// For the host compiler's preprocessor. These may hold anything.
@@ -31,8 +34,11 @@ struct NvccResult {
     bool read_options_file = false;
 };
 
-/// Throws `no_toolkit` if nvcc itself does not work.
+/// Throws `no_toolkit` if nvcc itself does not work. The error has a log if nvcc ran, and said why.
 NvccResult run_nvcc(const NvccJob& job);
+
+/// Such a flag is not passed on to either compiler, since cuload judges the code by the warnings.
+bool silences_warnings(std::string_view flag);
 
 /// Covers nvcc, the host compiler and the variables that they read.
 Digest nvcc_identity();

@@ -62,6 +62,20 @@ std::optional<std::string_view> header_of(std::string_view name) {
     return starts_with_any(name, {"INT_M", "UINT_M", "CHAR_BIT"}) ? std::optional{"climits"} : std::nullopt;
 }
 
+bool rejects_host_compiler(std::string_view log) {
+    return contains(log, "unsupported GNU version") || contains(log, "unsupported clang version");
+}
+
+bool has_died(std::string_view log) {
+    constexpr std::string_view signs[] = {"died due to signal", "died with status",        "Killed",
+                                          "Segmentation fault", "No space left on device", "out of memory"};
+    return std::ranges::any_of(split(log, '\n'), [&](std::string_view line) {
+        const bool quotes_source = line.starts_with(' ');
+        return !quotes_source &&
+               std::ranges::any_of(signs, [&](std::string_view sign) { return contains(line, sign); });
+    });
+}
+
 Advice advice_for(std::string_view complaint) {
     if (const std::string header = missing_header(complaint); !header.empty()) return advice_for_header(header);
     if (contains(complaint, "unrecognized option") || contains(complaint, "Unknown option") ||
@@ -69,12 +83,14 @@ Advice advice_for(std::string_view complaint) {
         return {
             "correct or remove that option in CompileOptions::options (the tool's --nvrtc); it takes NVRTC's and "
             "nvcc's, and not gcc's"};
-    if (contains(complaint, "unsupported GNU version") || contains(complaint, "unsupported clang version"))
+    if (rejects_host_compiler(complaint))
         return {"the host compiler is too new for this nvcc: name an older one in NVCC_CCBIN, or use a later toolkit"};
     if (contains(complaint, "calling a constexpr __host__ function"))
         return {"add the option --expt-relaxed-constexpr, or mark the function __device__"};
     if (contains(complaint, "calling a __host__ function"))
-        return {"mark the function __device__, or __host__ __device__"};
+        return {
+            "mark the function __device__ or __host__ __device__; if the source was written for NVRTC and marks none, "
+            "give --nvrtc=-default-device"};
     if (contains(complaint, "without memory space annotations"))
         return advice_with_nvcc("mark the variable __device__ or __constant__, or make it constexpr, or");
     if (is_host_code(complaint)) {
@@ -97,7 +113,7 @@ struct PlacedComplaint {
     std::string_view file;
     int line;
     std::string_view text;
-    /// The source line, where the log quotes it.
+    /// The source line, where it is known.
     std::string_view quotation{};
 };
 
@@ -118,19 +134,11 @@ std::optional<PlacedComplaint> placed_complaint(std::string_view line) {
 
 /// The first error, unless another on its line is the cause of it: an undefined type derails the whole declaration.
 std::optional<PlacedComplaint> first_placed_complaint(std::string_view log) {
-    const std::vector<std::string_view> lines = split(log, '\n');
     std::optional<PlacedComplaint> first;
-    for (std::size_t i = 0; i < lines.size(); ++i) {
-        std::optional<PlacedComplaint> each = placed_complaint(lines[i]);
+    for (const std::string_view line : split(log, '\n')) {
+        const std::optional<PlacedComplaint> each = placed_complaint(line);
         if (!each) continue;
         if (first && (each->file != first->file || each->line != first->line)) break;
-        // The front end indents the rest of a long message further than the source that follows it.
-        std::size_t below = i + 1;
-        while (below + 1 < lines.size() && lines[below].starts_with("          ") && !contains(lines[below], " | ") &&
-               trim(lines[below + 1]) != "^")
-            ++below;
-        const std::string_view next = below < lines.size() ? lines[below] : "";
-        each->quotation = trim(next).starts_with(fmt::format("{} |", each->line)) ? after(next, "|") : next;
         if (contains(each->text, "is undefined") && !contains(each->text, "in device code")) return each;
         if (!first) first = each;
     }
@@ -144,6 +152,17 @@ Error failure_at(const PlacedComplaint& complaint, std::string hint, const std::
     return {Cause::compile_failed,
             message,
             {.hint = std::move(hint), .log = log, .file = std::string{complaint.file}, .line = complaint.line}};
+}
+
+bool does_not_work(const Error& error) {
+    return error.cause() == Cause::no_toolkit || rejects_host_compiler(error.log());
+}
+
+/// Source that was written for NVRTC often declares what nvcc has from the host's headers, such as `int64_t`.
+bool needs_nvrtc(const Error& error) {
+    const std::optional<PlacedComplaint> first = first_placed_complaint(error.log());
+    const std::string_view earlier = first ? after(after(first->text, "(declared at line "), " of ") : "";
+    return contains(earlier, "/usr/") || contains(earlier, "/lib/gcc/");
 }
 
 }  // namespace
@@ -161,7 +180,8 @@ std::string missing_header(std::string_view log) {
 
 bool needs_host_compiler(const Error& error) {
     const std::optional<PlacedComplaint> first = first_placed_complaint(error.log());
-    return first && advice_for(first->text).for_nvcc;
+    // NVRTC and nvcc's host compiler use other words for a header that is missing.
+    return first && advice_for(first->text).for_nvcc && !contains(first->text, "No such file");
 }
 
 Error blame_include(std::string_view file, std::string_view text, std::string_view header, const std::string& log) {
@@ -173,32 +193,25 @@ Error blame_include(std::string_view file, std::string_view text, std::string_vi
                       fmt::format("keep that #include out with #ifndef __CUDACC_RTC__, or {}", use_nvcc), log);
 }
 
-void CompileFailures::add(const Error& error, bool by_nvcc) {
-    if (by_nvcc) {
-        by_nvcc_ = error;
-    } else if (!by_nvrtc_ || (by_nvcc_ && by_nvcc_->cause() == Cause::no_toolkit)) {
-        by_nvrtc_ = error;
-    }
+bool gives_way(const Error& failure) {
+    return failure.cause() == Cause::no_toolkit ||
+           (failure.cause() == Cause::compile_failed && !has_died(failure.log()));
 }
 
-std::optional<Error> CompileFailures::truest() const {
-    if (!by_nvrtc_ || !by_nvcc_) return std::nullopt;
-    const Error& by_nvrtc = *by_nvrtc_;
-    const Error& by_nvcc = *by_nvcc_;
-    // A failure with no log is cuload's own doubt about a compiler's result.
-    if (by_nvrtc.cause() != Cause::compile_failed || by_nvrtc.log().empty() || by_nvcc.log().empty() ||
-        needs_host_compiler(by_nvrtc) || by_nvcc.cause() != Cause::compile_failed)
-        return by_nvcc.cause() == Cause::no_toolkit && !needs_host_compiler(by_nvrtc) ? by_nvrtc : by_nvcc;
-    // What nvcc objects to is the real fault if NVRTC objects to it too, or never got so far.
-    const bool same = by_nvcc.file() == by_nvrtc.file() && by_nvcc.line() == by_nvrtc.line();
-    const bool shared = contains(by_nvrtc.log(), fmt::format("{}({}): ", by_nvcc.file(), by_nvcc.line()));
-    const bool cut_short =
-        contains(by_nvrtc.log(), "atastrophic error") || contains(by_nvrtc.log(), "Error limit reached");
-    return !same && by_nvcc.line() != 0 && (shared || cut_short || by_nvrtc.line() == 0) ? by_nvcc : by_nvrtc;
+const Error& truer_failure(const Error& first, const Error& second) {
+    const auto is_unfit = [](const Error& error) {
+        return does_not_work(error) || needs_host_compiler(error) || needs_nvrtc(error);
+    };
+    // For source that only nvcc can take, the way on is to get nvcc to work.
+    if (needs_host_compiler(first) && does_not_work(second)) return second;
+    return is_unfit(first) && !is_unfit(second) ? second : first;
 }
 
-Error explain_compile_failure(std::string_view name, const std::string& log) {
-    if (const std::optional<PlacedComplaint> first = first_placed_complaint(log)) {
+Error explain_compile_failure(std::string_view name, const std::string& log,
+                              const std::function<std::string(std::string_view file)>& text_of) {
+    if (std::optional<PlacedComplaint> first = first_placed_complaint(log)) {
+        const std::string text = text_of(first->file);
+        if (first->line > 0) first->quotation = line_at(text, static_cast<std::size_t>(first->line));
         const bool in_expression = first->file == "__nv_name_map";
         return failure_at(
             *first,
@@ -210,6 +223,11 @@ Error explain_compile_failure(std::string_view name, const std::string& log) {
 
     const std::string complaint = in_plain_terms(first_complaint(log).text);
     const std::string message = fmt::format("{}: {}", name, complaint);
+    if (has_died(log)) {
+        return {Cause::compile_failed,
+                message,
+                {.hint = "the compiler did not run to its end; check the limits on memory and disk space", .log = log}};
+    }
     if (contains(complaint, "Unresolved extern")) {
         return {Cause::undefined_symbol,
                 message,

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cuload/error.hpp>
-#include <optional>
+#include <functional>
 
 namespace cuload::detail {
 
 /// Turns the log of NVRTC or nvcc into the first error's file, line and text, and a hint for the usual mistakes.
-Error explain_compile_failure(std::string_view name, const std::string& log);
+/// `text_of` gives a file's text, or nothing. The line is quoted from that, since nvcc's log has it preprocessed.
+Error explain_compile_failure(std::string_view name, const std::string& log,
+                              const std::function<std::string(std::string_view file)>& text_of);
 
 /// Whether the failure is only that the source uses the device runtime, and so must be relocatable.
 bool wants_relocatable_code(std::string_view log);
@@ -20,16 +22,12 @@ bool needs_host_compiler(const Error& error);
 /// A failure in one of the toolkit's headers, placed at the `#include` of `header` in the user's own file.
 Error blame_include(std::string_view file, std::string_view text, std::string_view header, const std::string& log);
 
-/// What the compilers have said of one source, of which only one failure is reported.
-class CompileFailures {
-public:
-    void add(const Error& error, bool by_nvcc);
-    /// Empty unless both have failed.
-    std::optional<Error> truest() const;
+/// Whether the other compiler is to be tried. One that died has not refused the source, and may take it next time, so
+/// the meaning of the source must not change.
+bool gives_way(const Error& failure);
 
-private:
-    std::optional<Error> by_nvrtc_;
-    std::optional<Error> by_nvcc_;
-};
+/// Of two compilers' failures on one source, the one to report: the first, unless that compiler plainly cannot take
+/// such source and the second can.
+const Error& truer_failure(const Error& first, const Error& second);
 
 }  // namespace cuload::detail

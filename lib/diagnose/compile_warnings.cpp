@@ -65,28 +65,27 @@ bool is_about_messages(std::string_view pragma) {
 
 std::string Remark::str() const { return fmt::format("{}:{}: {}", file, line, text); }
 
-std::vector<Remark> code_left_out(std::string_view log) {
-    std::vector<Remark> remarks;
+std::vector<HostCall> host_calls(std::string_view log) {
+    std::vector<HostCall> calls;
     for (auto& [remark, number, quotation] : warnings_in(log)) {
         const std::string_view callee = between(remark.text, "function(\"", "\") from");
-        if (number == shared_initialiser && !is_set_up_by_hand(quotation)) {
-            remark.text =
-                "the constructor of a __shared__ variable is not run; give its type an empty constructor, and set its "
-                "value in the kernel";
-        } else if ((number == host_call || number == constexpr_host_call) && is_in_device_code(callee, quotation)) {
-            remark.text = fmt::format(
-                "{} calls the host function {}, which the compiler leaves out, so a kernel that gets there computes "
-                "wrong values; {}",
-                excerpt(between(after(remark.text, "\") from"), "function(\"", "\")")), excerpt(callee),
-                number == host_call ? "mark it __host__ __device__, or guard the call with #ifndef __CUDA_ARCH__"
-                                    : "add the option --expt-relaxed-constexpr");
-        } else {
-            continue;
-        }
-        const auto same_line = [&each = remark](const Remark& other) {
-            return other.file == each.file && other.line == each.line;
-        };
-        if (std::ranges::none_of(remarks, same_line)) remarks.push_back(std::move(remark));
+        if ((number != host_call && number != constexpr_host_call) || !is_in_device_code(callee, quotation)) continue;
+        std::string caller = excerpt(between(after(remark.text, "\") from"), "function(\"", "\")"));
+        remark.text =
+            fmt::format("{} calls the host function {}, which nvcc leaves out of device code", caller, excerpt(callee));
+        calls.push_back({std::move(remark), std::move(caller), number == constexpr_host_call});
+    }
+    return calls;
+}
+
+std::vector<Remark> constructors_left_out(std::string_view log) {
+    std::vector<Remark> remarks;
+    for (auto& [remark, number, quotation] : warnings_in(log)) {
+        if (number != shared_initialiser || is_set_up_by_hand(quotation)) continue;
+        remark.text =
+            "the constructor of a __shared__ variable is not run; give its type an empty constructor, and set its "
+            "value in the kernel";
+        if (std::ranges::count(remarks, remark) == 0) remarks.push_back(std::move(remark));
     }
     return remarks;
 }

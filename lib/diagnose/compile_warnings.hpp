@@ -19,8 +19,19 @@ struct Remark {
     friend bool operator==(const Remark&, const Remark&) = default;
 };
 
-/// Where the compiler left out a call or a constructor that device code asks for.
-std::vector<Remark> code_left_out(std::string_view log);
+/// A call from a `__host__ __device__` function to a host function, which nvcc leaves out of device code.
+struct HostCall {
+    Remark remark;
+    std::string caller;
+    /// --expt-relaxed-constexpr would allow it.
+    bool is_constexpr;
+};
+
+/// All that nvcc warns of, whether or not a kernel reaches them.
+std::vector<HostCall> host_calls(std::string_view log);
+
+/// The `__shared__` variables whose constructors are not run.
+std::vector<Remark> constructors_left_out(std::string_view log);
 
 /// The attributes and pragmas that NVRTC ignored, but for those that only steer a compiler's messages.
 std::vector<Remark> ignored_by_nvrtc(std::string_view log);

@@ -54,6 +54,8 @@ struct BuildRecord {
     std::vector<Variable> type_records{};
     /// A step left part of a check undone. This comes from the plan, and is not cached.
     bool unverified = false;
+    /// The warning of a module that was asked for on demand, and could not be cut up. This is not cached.
+    std::string why_whole{};
 
     /// Notes the PTX that the image is made from, or one of the inputs of a link.
     void note_types(const ptx::Outline& outline);

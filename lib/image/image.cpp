@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cuload/embedded.hpp>
 #include <cuload/image.hpp>
 
@@ -71,6 +72,14 @@ const std::string& Image::log() const& noexcept { return data_->record.log; }
 const std::vector<std::string>& Image::warnings() const& noexcept { return data_->record.warnings; }
 const std::vector<std::string>& Image::headers() const& noexcept { return data_->record.headers; }
 bool Image::from_cache() const noexcept { return data_->record.from_cache; }
+
+std::vector<std::string> Image::compiled_by() const {
+    std::vector<std::string> tools;
+    for (const StepTaken& step : data_->record.route) {
+        if (!step.tool.empty() && std::ranges::count(tools, step.tool) == 0) tools.push_back(step.tool);
+    }
+    return tools;
+}
 
 Image Image::extract(std::size_t entry) const {
     if (entry >= entries().size()) {

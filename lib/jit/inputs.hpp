@@ -1,33 +1,35 @@
 #pragma once
 
+#include <memory>
+
 #include "image/image_data.hpp"
-#include "jit/source/compile.hpp"
+#include "jit/plan/task.hpp"
 
 namespace cuload::detail {
 
-/// What a task is to be carried out on.
-struct Given {
-    std::vector<Image> images{};
-    std::vector<Path> files{};
-    /// The names and texts of source files that have been read already.
-    std::vector<std::pair<std::string, Blob>> sources{};
+class Optimiser;
+
+/// One of the images that a task is carried out on.
+struct Input {
+    Image image;
+    /// Only for compiled source: the task as the source's own options have changed it.
+    std::optional<Task> source_task{};
+    /// Null unless the image has `late_kernels`.
+    std::shared_ptr<const Optimiser> optimiser{};
+    /// The cache had the result of the whole task, and this is it.
+    bool is_result = false;
 };
 
-struct Input {
-    /// Of a source, only once it is compiled.
-    std::optional<Image> image{};
-    /// The name and the text of a source.
-    std::optional<std::pair<std::string, Blob>> source{};
-    /// Of a compiled source: as in `CompiledSource`.
-    std::optional<Task> task{};
-    std::shared_ptr<const Optimiser> optimiser{};
-};
+std::vector<Input> inputs_of(std::span<const Image> images);
+
+/// The images in a file that is not source. Of a file that is `alone`, it is the one that the task means.
+std::vector<Input> inputs_in(const Path& file, bool alone, const Task& task);
+
+/// The result of the task on a lone file, if that is large PTX which the cache knows. The file is only hashed, since
+/// holding it in memory would cost more than all the rest.
+std::optional<Input> find_result(const Path& file, const Task& task);
 
 /// Whether the outline of large PTX is to come from the cache.
 bool remembers_outlines(const Task& task) noexcept;
-
-/// One for each image, each image in a file, and each source file.
-std::vector<Input> read_inputs(const Given& given, const Task& task);
-std::vector<Input> compile_sources(std::vector<Input> inputs, const Task& task);
 
 }  // namespace cuload::detail

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <cassert>
 
-#include "cache/cache.hpp"
 #include "cache/outlines.hpp"
 #include "diagnose/ptx_errors.hpp"
 #include "diagnose/types.hpp"
 #include "jit/machine.hpp"
+#include "jit/optimiser.hpp"
 #include "jit/run/assemble.hpp"
-#include "jit/source/optimiser.hpp"
 #include "platform/library.hpp"
 #include "rewrite/per_kernel.hpp"
 #include "support/log.hpp"
@@ -17,28 +16,6 @@
 
 namespace cuload::detail {
 namespace {
-
-std::optional<Image> find_requested(const std::optional<Digest>& key, std::string_view name, const Limits& limits,
-                                    std::span<const Image> ptx = {}) {
-    std::optional<Artifact> hit = key ? find_cached(*key) : std::nullopt;
-    if (!hit) return std::nullopt;
-    return to_image(*std::move(hit), name, ptx.empty() ? Producer::nvcc : ptx.front().data().producer, limits, ptx);
-}
-
-/// Finds a large PTX file in the cache without holding it in memory, which would cost more than all the rest.
-std::optional<Image> find_assembled(const Given& given, const Task& task) {
-    if (given.files.size() != 1 || !given.images.empty()) return std::nullopt;
-    const std::string& file = given.files.front().str();
-    const LoadOptions& options = task.options;
-    const std::string name = printable_line(file);
-    const bool may_hit = file.ends_with(".ptx") && task.dependencies == nullptr && !options.on_demand &&
-                         !options.image && options.imports.empty() && request_key({}, name, options.limits, task) &&
-                         idle_options({{{.name = name, .kind = InputFacts::Kind::ptx}}}, task).empty();
-    // Keys are made from cleaned text, so a file that needs any cleaning simply misses.
-    const std::optional<Digest> text =
-        may_hit ? hash_file(file, worth_remembering, options.limits.file_bytes, task.threads) : std::nullopt;
-    return text ? find_requested(request_key(*text, name, options.limits, task), name, options.limits) : std::nullopt;
-}
 
 std::optional<Digest> request_for(const Image& ptx, const Task& task) {
     // The key lacks the aliases by which `kernels` is resolved, so such a request has none.
@@ -55,15 +32,15 @@ void require_kernels(const Image& code, const std::vector<std::string>& names) {
 
 Prepared Preparation::first() {
     assert(swap_locks_held == 0);
-    if (const std::optional<Image> hit = find_assembled(given_, task_)) return Loadable{finish(*hit, false)};
-    inputs_ = compile_sources(read_inputs(given_, task_), task_);
-    // These belong to the caller's build, which this may outlive.
-    task_.dependencies = nullptr;
-    task_.precompiled = nullptr;
+    if (inputs_.front().is_result) return Loadable{finish(inputs_.front().image, false)};
+    if (inputs_.size() == 1) {
+        const std::span<const Image> parts = inputs_to_relink(inputs_.front().image, task_.target.arch);
+        if (!parts.empty()) inputs_ = inputs_of(parts);
+    }
     adopt_options_of_sources();
     choose_entries();
     if (codes_.size() == 1 && remembers_outlines(task_)) remember_outline(codes_.front());
-    note_doubts();
+    warn_of_inputs();
     return prepare_entries();
 }
 
@@ -87,7 +64,8 @@ std::optional<Loadable> Preparation::instead_of(const Error& refusal) {
     const bool of_this_entry = refusal.cause() != Cause::context_lost && refusal.cause() != Cause::resource_limit;
     const std::optional<Image> next = candidates_ && of_this_entry ? candidates_->next() : std::nullopt;
     if (!next) return std::nullopt;
-    const bool was_on_demand = std::exchange(task_.options.on_demand, false);
+    const bool was_on_demand = task_.is_on_demand();
+    task_.options.on_demand = task_.options.on_demand_source = false;
     warnings_.push_back(fmt::format("another entry of the fatbin is used{}, after: {}",
                                     was_on_demand ? ", whole and not on demand" : "", refusal.message()));
     codes_ = {*next};
@@ -103,23 +81,23 @@ void Preparation::adopt_options_of_sources() {
     };
     const Input* first = nullptr;
     for (const Input& input : inputs_) {
-        if (!input.task || input.image->format() == Format::cubin) continue;
+        if (!input.source_task || input.image.format() == Format::cubin) continue;
         if (first == nullptr) {
             first = &input;
-            task_.options.jit = input.task->options.jit;
-            task_.ptxas_flags = input.task->ptxas_flags;
-            if (task_.prefer_lto) task_.lto_flags = input.task->lto_flags;
-        } else if (for_assembler(*input.task) != for_assembler(task_)) {
+            task_.options.jit = input.source_task->options.jit;
+            task_.ptxas_flags = input.source_task->ptxas_flags;
+            if (task_.prefer_lto) task_.lto_flags = input.source_task->lto_flags;
+        } else if (for_assembler(*input.source_task) != for_assembler(task_)) {
             warnings_.push_back(fmt::format("{} is assembled with the options of {}, since one link takes one set",
-                                            input.image->name(), first->image->name()));
+                                            input.image.name(), first->image.name()));
         }
     }
 }
 
 void Preparation::choose_entries() {
-    check_target(task_.target, inputs_.front().image->name());
+    check_target(task_.target, inputs_.front().image.name());
     for (const Input& input : inputs_) {
-        const Image& image = *input.image;
+        const Image& image = input.image;
         if (takes_imports(task_)) {
             codes_.push_back(select_code(select_ptx(image, task_.target).value_or(image), task_.target, Purpose::link));
         } else if (inputs_.size() == 1 && !task_.always_link && !task_.prefer_lto) {
@@ -130,8 +108,8 @@ void Preparation::choose_entries() {
     }
 }
 
-void Preparation::note_doubts() {
-    const Image& first = *inputs_.front().image;
+void Preparation::warn_of_inputs() {
+    const Image& first = inputs_.front().image;
     if (first.data().in_host_file && task_.goal != Goal::build && is_running(first.name()) &&
         !codes_.front().variables().empty()) {
         warn(fmt::format(
@@ -143,9 +121,9 @@ void Preparation::note_doubts() {
     std::vector<InputFacts> facts;
     for (std::size_t i = 0; i < codes_.size(); ++i) {
         InputFacts& each = facts.emplace_back(facts_of(codes_[i]));
-        each.name = inputs_[i].image->name();
-        each.chosen_by_name = inputs_[i].image->data().chosen_by_name;
-        if (inputs_[i].source) each.kind = InputFacts::Kind::source;
+        each.name = inputs_[i].image.name();
+        each.chosen_by_name = inputs_[i].image.data().chosen_by_name;
+        if (inputs_[i].source_task) each.kind = InputFacts::Kind::source;
     }
     for (std::string& warning : idle_options(facts, task_)) warn(std::move(warning), Cause::invalid_argument);
 }
@@ -175,8 +153,8 @@ std::optional<Parted> Preparation::part(const Externs& externs) {
     const Image ptx = task_.options.kernels.empty() ? whole : keep_kernels(whole, task_.options.kernels);
     auto partition = std::make_shared<const Partition>(ptx, externs.symbols());
     if (const std::optional<std::string> obstacle = partition->obstacle()) {
-        warn(fmt::format("{} is compiled whole and not on demand, as {}", ptx.name(), *obstacle),
-             Cause::invalid_argument);
+        why_whole_ = fmt::format("{} is compiled whole and not on demand, as {}", ptx.name(), *obstacle);
+        warn(why_whole_, Cause::invalid_argument);
         return std::nullopt;
     }
     if (task_.goal == Goal::check) return std::nullopt;  // it goes on to compile it all, which covers every lookup
@@ -191,7 +169,7 @@ Outcome Preparation::make_code(std::vector<Image> codes) {
     for (std::size_t i = 0; i < codes.size(); ++i) {
         InputFacts& each = facts.emplace_back(facts_of(codes[i]));
         if (each.has_ptx_beside && each.needs_link)
-            each.has_ptx_beside = select_ptx(*inputs_[i].image, task_.target).has_value();
+            each.has_ptx_beside = select_ptx(inputs_[i].image, task_.target).has_value();
     }
     if (codes.size() > 1 || codes.front().format() != Format::ptx)
         return follow(plan(facts, task_, local_tools()), {task_, codes});
@@ -206,7 +184,7 @@ Outcome Preparation::make_code(std::vector<Image> codes) {
     codes_ = codes;
     facts = {facts_of(ptx)};
     // The link either refuses what is undefined, or adds the device runtime for it.
-    facts.front().needs_link = !ptx.data().outline().symbols.undefined.empty();
+    facts.front().needs_link = task_.goal != Goal::compile && !ptx.data().outline().symbols.undefined.empty();
     facts.front().harmed_by_link = task_.background && loses_alignment_in_link(ptx.data().graph());
     Route route = plan(facts, task_, local_tools());
     if (!route.links) check_ptx_limits(ptx, task_.target);
@@ -216,12 +194,12 @@ Outcome Preparation::make_code(std::vector<Image> codes) {
         step.warnings.insert(step.warnings.begin(), cut.warnings().begin() + earlier_warnings, cut.warnings().end());
         if (doubt) step.leave_unverified(*doubt);
     }
-    return follow(route, {task_, codes, nullptr, request});
+    return follow(route, {task_, codes, request});
 }
 
 void Preparation::take_ptx(const Step& step) {
     for (std::size_t i = 0; i < codes_.size(); ++i) {
-        if (codes_[i].data().toolkit > step.release) codes_[i] = select_ptx(*inputs_[i].image, task_.target).value();
+        if (codes_[i].data().toolkit > step.release) codes_[i] = select_ptx(inputs_[i].image, task_.target).value();
     }
     warnings_.insert(warnings_.end(), step.warnings.begin(), step.warnings.end());
 }
@@ -233,13 +211,13 @@ Image Preparation::finish(const Image& code, bool unverified) const {
     // It is no fault of the image's, and the application may well launch that kernel, so strict lets it pass.
     if (std::optional<std::string> note = note_on_constructors(code)) warnings.push_back(*std::move(note));
     Image result = with_warnings(code, warnings);
-    if (unverified) {
+    if (unverified || !why_whole_.empty()) {
         BuildRecord record = result.data().record;
-        record.unverified = true;
+        record.unverified = unverified;
+        record.why_whole = why_whole_;
         result = with_record(result, std::move(record));
-    } else if (result.format() == Format::cubin) {
-        require_kernels(result, task_.options.kernels);
     }
+    if (!unverified && result.format() == Format::cubin) require_kernels(result, task_.options.kernels);
     for (const std::string& warning : result.warnings())
         log(task_.quiet ? LogLevel::debug : LogLevel::warning, "{}", warning);
     return result;

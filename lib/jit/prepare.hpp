@@ -32,19 +32,18 @@ struct Parted {
 
 using Prepared = std::variant<Loadable, Parted>;
 
-/// The one way from inputs to loadable code, which `load`, `build`, `check` and `Linker` all take.
+/// The one way from images to loadable code, which `load`, `build`, `check` and `Linker` all take.
 class Preparation {
 public:
-    Preparation(Given given, Task task) : given_{std::move(given)}, task_{std::move(task)} {
-        task_.options.on_demand |= task_.options.on_demand_source;
-    }
+    /// There must be at least one input.
+    Preparation(std::vector<Input> inputs, Task task) : inputs_{std::move(inputs)}, task_{std::move(task)} {}
 
     /// Warnings, logs and the route are in the code's record.
     Prepared first();
     /// After the driver has refused the last result: what the fatbin's next entry gives, if it has one that may run.
     std::optional<Loadable> instead_of(const Error& refusal);
 
-    bool is_of_host_file() const noexcept { return !inputs_.empty() && inputs_.front().image->data().in_host_file; }
+    bool is_of_host_file() const noexcept { return inputs_.front().image.data().in_host_file; }
     /// The entries that the last result was made from.
     const std::vector<Image>& codes() const noexcept { return codes_; }
 
@@ -52,7 +51,7 @@ private:
     /// What a source's raw options ask of the assembler must hold where its compiler stopped short of machine code.
     void adopt_options_of_sources();
     void choose_entries();
-    void note_doubts();
+    void warn_of_inputs();
     Prepared prepare_entries();
     Externs bind_imports();
     std::optional<Parted> part(const Externs& externs);
@@ -61,12 +60,12 @@ private:
     Image finish(const Image& code, bool unverified) const;
     void warn(std::string warning, Cause cause) { warn_or_refuse(warnings_, std::move(warning), cause, task_.options); }
 
-    Given given_;
-    Task task_;
     std::vector<Input> inputs_;
+    Task task_;
     std::optional<Candidates> candidates_;
     std::vector<Image> codes_;
     std::vector<std::string> warnings_;
+    std::string why_whole_;
 };
 
 }  // namespace cuload::detail

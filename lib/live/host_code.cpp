@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "jit/source/host_constants.hpp"
+#include "live/host_constants.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "jit/source/own_code.hpp"
+#include "live/own_code.hpp"
 
 namespace cuload::detail {
 

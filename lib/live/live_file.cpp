@@ -3,12 +3,13 @@
 #include "cuda/toolkit.hpp"
 #include "image/symbols/symbols.hpp"
 #include "jit/machine.hpp"
-#include "jit/source/compile_commands.hpp"
-#include "jit/source/options.hpp"
 #include "reload/carry_rules.hpp"
 #include "runtime/kernels/attributes.hpp"
 #include "runtime/modules/whole.hpp"
 #include "runtime/unit.hpp"
+#include "source/compile.hpp"
+#include "source/options/compile_commands.hpp"
+#include "source/options/options.hpp"
 #include "support/encoding.hpp"
 #include "support/error.hpp"
 
@@ -111,9 +112,11 @@ Handle<Instance> LiveFile::compile(const Snapshot& source) {
     read.add({&source.file, 1});
     try {
         if (!source.file.content) fail(Cause::io, "cannot read " + path_, "save it again");
-        const Handle<Instance> code =
-            compile_instance({.sources = {{path_, source.text}}}, context_, options_,
-                             {.background = true, .dependencies = &read, .types_by_default = true});
+        Task task = load_task(context_, options_);
+        task.background = true;
+        const Input compiled = compile_source({path_, source.text.text(), Origin::file}, task,
+                                              {.dependencies = &read, .types_by_default = true});
+        const Handle<Instance> code = compile_instance({compiled}, task, context_);
         inputs_ = std::move(read).take();
         return code;
     } catch (const Error&) {
@@ -134,7 +137,7 @@ Generation LiveFile::build(const Generation* last, const std::set<std::string>& 
     const Image& image = code->image();
     Generation next{.code = Handle{dynamic_cast<Pieces*>(code.get())},
                     .warnings = expect_agreement(as_built_.value(), image)};
-    if (!next.code) refuse_until_restart(image.warnings().back());
+    if (!next.code) refuse_until_restart(image.data().record.why_whole);
     std::ranges::move(compare_addresses(addresses_, initial_addresses(next.code->ptx())),
                       std::back_inserter(next.warnings));
     const HostCode host_code = host_code_of(source);

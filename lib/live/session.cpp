@@ -3,10 +3,10 @@
 #include <cstdio>
 #include <ranges>
 
-#include "jit/source/compile_commands.hpp"
 #include "reload/watcher.hpp"
 #include "runtime/modules/program.hpp"
 #include "runtime/resource.hpp"
+#include "source/options/compile_commands.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 #include "support/stopwatch.hpp"

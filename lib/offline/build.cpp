@@ -6,7 +6,7 @@
 #include "image/formats/read.hpp"
 #include "jit/machine.hpp"
 #include "jit/prepare.hpp"
-#include "jit/source/compile.hpp"
+#include "source/files.hpp"
 #include "support/error.hpp"
 
 namespace cuload {
@@ -21,18 +21,19 @@ Task build_task(std::optional<Arch> arch, const LoadOptions& options) {
     return {Goal::build, build_target(arch), options, options.compile.output == Format::lto};
 }
 
-Image code_of(Given given, const Task& task) {
-    return std::get<Loadable>(Preparation{std::move(given), task}.first()).code;
+Image code_of(std::vector<Input> inputs, const Task& task) {
+    return std::get<Loadable>(Preparation{std::move(inputs), task}.first()).code;
 }
 
 }  // namespace
 
 Image build(const std::vector<Path>& files, std::optional<Arch> arch, const LoadOptions& options) {
-    return code_of({.files = files}, build_task(arch, options));
+    const Task task = build_task(arch, options);
+    return code_of(inputs_from(files, task), task);
 }
 
 Image build(const Image& image, std::optional<Arch> arch, const LoadOptions& options) {
-    return code_of({.images = {image}}, build_task(arch, options));
+    return code_of({{image}}, build_task(arch, options));
 }
 
 Image build_portable(const Path& source, std::optional<Arch> arch, const LoadOptions& options) {
@@ -42,7 +43,7 @@ Image build_portable(const Path& source, std::optional<Arch> arch, const LoadOpt
     }
     const Task task{Goal::compile, build_target(arch), options};
     const Blob text = read_file(source.str(), options.limits.file_bytes);
-    return with_idle_options(compile_source(text.text(), source.str(), task, true));
+    return with_idle_options(compile_source({source.str(), text.text(), Origin::file}, task));
 }
 
 Image bundle(const std::vector<Image>& images) {
@@ -78,7 +79,9 @@ Image Linker::link(const LinkOptions& options) const {
     const LoadOptions load{
         .jit = options.jit, .compile = options.compile, .strict = options.strict, .limits = options.limits};
     const Task task{Goal::build, build_target(options.arch), load, options.lto, true, options.options};
-    return code_of({images_, sources_}, task);
+    std::vector<Input> inputs = inputs_of(images_);
+    if (!sources_.empty()) std::ranges::move(inputs_from(sources_, task), std::back_inserter(inputs));
+    return code_of(std::move(inputs), task);
 }
 
 }  // namespace cuload

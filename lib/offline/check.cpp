@@ -10,6 +10,7 @@
 #include "offline/check_options.hpp"
 #include "offline/driver_cache.hpp"
 #include "offline/library_verdict.hpp"
+#include "source/files.hpp"
 #include "support/error.hpp"
 
 namespace cuload {
@@ -83,11 +84,7 @@ std::size_t ptx_bytes_in(const std::vector<Image>& codes, const std::vector<Path
 }
 
 void note_route(const std::vector<StepTaken>& route, const Target& target, Report& report) {
-    for (const StepTaken& step : route) {
-        report.route.push_back(step.description);
-        if (!step.tool.empty() && std::ranges::count(report.compiled_by, step.tool) == 0)
-            report.compiled_by.push_back(step.tool);
-    }
+    for (const StepTaken& step : route) report.route.push_back(step.description);
     if (std::ranges::none_of(route, &StepTaken::by_driver)) return;
     if (auto warning = driver_cache_warning(report.ptx_bytes, target.arch))
         report.warnings.push_back(*std::move(warning));
@@ -105,7 +102,9 @@ void judge_by_itself(const Path& file, const Task& task, Report& report) {
                                         file.str()));
 }
 
-Report judge(const CheckOptions& options, Given given) {
+/// `files` are those that `read` makes the inputs from, if any.
+Report judge(const CheckOptions& options, const std::vector<Path>& files,
+             const std::function<std::vector<Input>(const Task&)>& read) {
     Report report;
     try {
         const LoadOptions load = load_options(options);
@@ -115,12 +114,12 @@ Report judge(const CheckOptions& options, Given given) {
                         .prefer_lto = load.compile.output == Format::lto,
                         .required = options.require,
                         .driver_only = options.driver_only};
-        const std::vector<Path> files = given.files;
-        Preparation preparation{std::move(given), task};
+        Preparation preparation{read(task), task};
         const Image result = std::get<Loadable>(preparation.first()).code;
         report.complete &= !result.data().record.unverified;
         report.warnings.insert(report.warnings.end(), result.warnings().begin(), result.warnings().end());
         report.log = result.log();
+        report.compiled_by = result.compiled_by();
         report.ptx_bytes = ptx_bytes_in(preparation.codes(), files);
         note_route(result.data().record.route, task.target, report);
         if (files.size() == 1 && preparation.is_of_host_file()) judge_by_itself(files.front(), task, report);
@@ -134,12 +133,14 @@ Report judge(const CheckOptions& options, Given given) {
 
 }  // namespace
 
-Report check(const Image& image, const CheckOptions& options) { return judge(options, {.images = {image}}); }
+Report check(const Image& image, const CheckOptions& options) {
+    return judge(options, {}, [&](const Task&) { return inputs_of({&image, 1}); });
+}
 
 Report check(const Path& file, const CheckOptions& options) { return check(std::vector{file}, options); }
 
 Report check(const std::vector<Path>& files, const CheckOptions& options) {
-    Report report = judge(options, {.files = files});
+    Report report = judge(options, files, [&](const Task& task) { return inputs_from(files, task); });
     // With no GPU to judge for, what is wrong with a file on every GPU is still the better answer.
     if (report.error && report.error->cause() == Cause::no_driver) {
         try {

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
-#include "jit/source/options.hpp"
 #include "platform/process.hpp"
 #include "reload/swap.hpp"
 #include "reload/watcher.hpp"
 #include "runtime/modules/whole.hpp"
+#include "source/files.hpp"
+#include "source/options/options.hpp"
 #include "support/error.hpp"
 #include "support/lazy.hpp"
 #include "support/stopwatch.hpp"
@@ -43,8 +44,10 @@ Build Rebuilder::build(bool background) {
     const Stopwatch stopwatch;
     try {
         const ContextScope scope{context_, files_.empty() ? "the context" : files_.front().str()};
-        const Handle<Instance> instance = compile_instance(
-            {.files = files_}, context_, options_, {background, watch_ ? &inputs : nullptr, &precompiled_, true});
+        Task task = load_task(context_, options_);
+        task.background = background;
+        const Reloading reloading{watch_ ? &inputs : nullptr, &precompiled_, true};
+        const Handle<Instance> instance = compile_instance(inputs_from(files_, task, reloading), task, context_);
         instance->image().symbols();  // read here, so that the swap need not
         if (slot_) instance->compile(symbols_in_use(*slot_, instance->image()), Wait::yes);
         result.instance = instance;

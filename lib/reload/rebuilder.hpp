@@ -4,8 +4,8 @@
 #include <memory>
 #include <mutex>
 
-#include "jit/source/precompiled.hpp"
 #include "runtime/slot.hpp"
+#include "source/compilers/precompiled.hpp"
 #include "support/dependency.hpp"
 
 namespace cuload::detail {

@@ -90,7 +90,9 @@ TEST_CASE_FIXTURE(OwnCache, "a hit gives the same code, log, names, types and he
     CHECK(text_of(again) == text_of(miss));
     CHECK(again.log() == miss.log());
     CHECK(!again.log().empty());
-    CHECK(again.headers() == std::vector{sources / "h.h"});
+    CHECK(again.headers() == miss.headers());
+    CHECK(any_has(again.headers(), sources / "h.h"));
+    CHECK(again.compiled_by() == miss.compiled_by());
     CHECK(again.kernel("k<real>").name == "k<int>()");
     CHECK(again.variable("gain").scalar == Scalar::f32);
 
@@ -218,15 +220,37 @@ TEST_CASE_FIXTURE(OwnCache, "a relative include folder means what it means now")
     fs::current_path(before);
 }
 
-TEST_CASE_FIXTURE(OwnCache, "what depends on a macro's choice of header, or on the clock, is never cached") {
+TEST_CASE_FIXTURE(OwnCache, "a header that a macro names is an input like any other") {
+    sources.write(
+        "k.cu",
+        "#define TEXT(x) #x\n#define NAMED(x) TEXT(x)\n#include NAMED(FOLDER/value.h)\n__device__ char value = VALUE;");
+    for (const Compiler compiler : {Compiler::nvcc, Compiler::nvrtc}) {
+        const std::string folder = compiler == Compiler::nvcc ? "one" : "two";
+        const CompileOptions options{.include_paths = {sources / "first", sources / "second"},
+                                     .defines = {"FOLDER=" + folder},
+                                     .arch = "sm_90",
+                                     .compiler = compiler};
+        // Each hides the one before. NVRTC may not list its headers, and then nothing is cached.
+        int value = 0;
+        for (const std::string place : {"second/", "second/", "first/", ""}) {
+            sources.write(place + folder + "/value.h", "#define VALUE " + std::to_string(++value));
+            // A file that is as new as the compile may have changed during it.
+            detail::Stamp::settled(sources / (place + folder + "/value.h"));
+            CHECK(value_of(options) == value);
+            const int again = value_of(options);
+            CHECK((compiler == Compiler::nvcc ? -again : std::abs(again)) == value);
+        }
+    }
+}
+
+TEST_CASE_FIXTURE(OwnCache, "what asks for a header by a macro, or reads the clock, is never cached") {
     sources.write("named.h", "");
-    for (const std::string doubt :
-         {"#define NAME <named.h>\n#include NAME", "#define NAME <named.h>\n#if __has_include(NAME)\n#endif",
-          "__device__ char time[] = __TIME__;", "__device__ char date[] = __DA\\\nTE__;"}) {
-        CAPTURE(doubt);
-        sources.write("k.cu", doubt + "\n__device__ char value = 1;");
-        CHECK(value_of({.arch = "sm_90"}) == 1);
-        CHECK(value_of({.arch = "sm_90"}) == 1);
+    for (const std::string line : {"#define NAME <named.h>\n#if __has_include(NAME)\n#endif",
+                                   "__device__ char time[] = __TIME__;", "__device__ char date[] = __DA\\\nTE__;"}) {
+        CAPTURE(line);
+        sources.write("k.cu", line + "\n__device__ char value = 1;");
+        CHECK(value_of({.arch = "sm_90", .compiler = Compiler::nvrtc}) == 1);
+        CHECK(value_of({.arch = "sm_90", .compiler = Compiler::nvrtc}) == 1);
     }
     sources.write("k.cu", "// #include what you use\n__device__ char value = 1;");
     CHECK(value_of({.arch = "sm_90", .options = {"-DMETHOD=pchip"}}) == 1);

@@ -11,14 +11,14 @@
 #include "image/types/debug_types.hpp"
 #include "image/types/members.hpp"
 #include "image/types/types_record.hpp"
-#include "jit/source/directives.hpp"
-#include "jit/source/includes.hpp"
-#include "jit/source/skeleton.hpp"
 #include "names/demangle.hpp"
 #include "names/name_index.hpp"
 #include "offline/library_verdict.hpp"
 #include "rewrite/partition.hpp"
 #include "rewrite/per_kernel.hpp"
+#include "source/scan/directives.hpp"
+#include "source/scan/includes.hpp"
+#include "source/types/skeleton.hpp"
 
 namespace {
 
@@ -98,7 +98,7 @@ void read_as(std::string_view signature, std::string_view bytes) {
     const std::string log{bytes};
     static const Image module = Image::from_bytes(to_bytes(".version 8.0\n.target sm_75\n.entry run()\n{\nret;\n}\n"));
     explain_ptx_failure(module, {.arch = Arch{90}}, {.log = log});
-    explain_compile_failure("input.cu", log);
+    explain_compile_failure("input.cu", log, [&](std::string_view) { return log; });
     IncludeScan{bytes, "/nonexistent/input.cu", {}, {}}.dependencies();
 
     const std::string name = source_name(bytes);

@@ -1,10 +1,10 @@
 // Code that is optimised from LTO-IR, against the compiler's own whole build.
-#include "jit/source/optimiser.hpp"
+#include "jit/optimiser.hpp"
 
 #include "harness/harness.hpp"
 #include "image/ptx/instruction.hpp"
-#include "jit/source/compile.hpp"
 #include "rewrite/partition.hpp"
+#include "source/compile.hpp"
 
 namespace {
 
@@ -28,9 +28,9 @@ std::set<std::string> arithmetic_in(const Image& ptx) {
     return found;
 }
 
-CompiledSource compiled(const CompileOptions& options, bool late, std::string_view source = sums) {
+Input compiled(const CompileOptions& options, bool late, std::string_view source = sums) {
     const LoadOptions load{.compile = options, .on_demand = true, .on_demand_source = late};
-    return compile_source(source, "sums.cu", {Goal::load, {Arch{90}, Version{13, 0}}, load}, true);
+    return compile_source({"sums.cu", source, Origin::string}, {Goal::load, {Arch{90}, Version{13, 0}}, load});
 }
 
 }  // namespace
@@ -48,10 +48,10 @@ TEST_CASE("a late kernel has the arithmetic of the whole build, under every floa
     for (const Compiler compiler : {Compiler::nvrtc, Compiler::nvcc}) {
         for (const Words& options : choices) {
             CAPTURE(&options - choices);
-            const CompiledSource late = compiled({.options = options, .compiler = compiler}, true);
+            const Input late = compiled({.options = options, .compiler = compiler}, true);
             REQUIRE(late.optimiser != nullptr);
             const std::set<std::string> whole =
-                arithmetic_in(compiled({.options = options, .compiler = compiler}, false).code);
+                arithmetic_in(compiled({.options = options, .compiler = compiler}, false).image);
             CHECK(whole.size() >= 3);
             CHECK(arithmetic_in(late.optimiser->optimise({"run"})) == whole);
         }
@@ -60,9 +60,9 @@ TEST_CASE("a late kernel has the arithmetic of the whole build, under every floa
 
 TEST_CASE("options that only nvcc sees keep a source from being optimised late" * needs_late_kernels()) {
     const Setting flags{"NVCC_APPEND_FLAGS", "--use_fast_math"};
-    const CompiledSource source = compiled({.compiler = Compiler::nvcc}, true);
-    CHECK(any_has(source.code.warnings(), "nvcc takes options from the environment"));
-    CHECK(arithmetic_in(source.code).contains("fma.rn.ftz.f32"));
+    const Input source = compiled({.compiler = Compiler::nvcc}, true);
+    CHECK(any_has(source.image.warnings(), "nvcc takes options from the environment"));
+    CHECK(arithmetic_in(source.image).contains("fma.rn.ftz.f32"));
 }
 
 TEST_CASE("variables and dynamic shared memory are aligned for a late kernel as in the whole build" *
@@ -85,9 +85,9 @@ extern "C" __global__ void run(float4* out) {
         }
         return found;
     };
-    const auto whole = alignments_in(text_of(compiled({}, false, text).code));
-    const CompiledSource late = compiled({}, true, text);
-    const Partition core{late.code, {}};
+    const auto whole = alignments_in(text_of(compiled({}, false, text).image));
+    const Input late = compiled({}, true, text);
+    const Partition core{late.image, {}};
     const auto storage = alignments_in(core.piece(Partition::storage).text);
     const auto piece =
         alignments_in(Partition{late.optimiser->optimise({"run"}), core, {"run"}}.piece(Partition::joint).text);
@@ -98,11 +98,11 @@ extern "C" __global__ void run(float4* out) {
 }
 
 TEST_CASE("a late kernel synchronises the grid only if it does so once it is optimised" * needs_late_kernels()) {
-    const CompiledSource late = compiled({}, true, R"(#include <cooperative_groups.h>
+    const Input late = compiled({}, true, R"(#include <cooperative_groups.h>
 __device__ void step(bool all) { if (all) cooperative_groups::this_grid().sync(); else __syncthreads(); }
 __global__ void near() { step(false); }
 __global__ void far() { step(true); })");
     REQUIRE(late.optimiser != nullptr);
-    CHECK(!late.code.kernel("near").grid_sync);
-    CHECK(late.code.kernel("far").grid_sync);
+    CHECK(!late.image.kernel("near").grid_sync);
+    CHECK(late.image.kernel("far").grid_sync);
 }

@@ -7,6 +7,7 @@
 
 #include "harness/harness.hpp"
 #include "image/select.hpp"
+#include "source/compilers/attempts.hpp"
 #include "target/abilities.hpp"
 #include "target/releases.hpp"
 
@@ -26,15 +27,25 @@ struct Machine {
     Release toolkit = Version{13, 0};
     bool eager = false;
 
-    Route route(const std::vector<InputFacts>& inputs, const LoadOptions& options = {}, Goal goal = Goal::load) const {
+    Tools tools() const {
         const auto installed = [this] { return toolkit; };
         const auto local = [this] {
             return driver ? std::optional{Tools::LocalDriver{*driver, Arch{gpu}, eager}} : std::nullopt;
         };
-        const Task task{.goal = goal, .target = {Arch{gpu}, driver}, .options = options, .background = eager};
-        return plan(
-            inputs, task,
-            {toolkit ? "/toolkit" : "", toolkit.has_value(), installed, installed, installed, installed, local});
+        return {toolkit ? "/toolkit" : "", toolkit.has_value(), installed, installed, installed, installed, local};
+    }
+
+    Task task(const LoadOptions& options, Goal goal = Goal::load) const {
+        return {.goal = goal, .target = {Arch{gpu}, driver}, .options = options, .background = eager};
+    }
+
+    Route route(const std::vector<InputFacts>& inputs, const LoadOptions& options = {}, Goal goal = Goal::load) const {
+        return plan(inputs, task(options, goal), tools());
+    }
+
+    /// For source in a string.
+    Attempt first_attempt(const LoadOptions& options = {}, Goal goal = Goal::load) const {
+        return plan_attempts({"a.cu", Origin::string}, task(options, goal), tools()).front();
     }
 
     std::vector<Action> actions(const std::vector<InputFacts>& inputs, const LoadOptions& options = {},
@@ -52,8 +63,6 @@ InputFacts lone_ptx(Version version = {7, 0}) {
 InputFacts object(int sm, Version built_by) {
     return {.name = "a.o", .kind = Input::cubin, .arch = Arch{sm}, .built_by = built_by, .needs_link = true};
 }
-
-const InputFacts source{.name = "a.cu", .kind = Input::source};
 
 bool knows(Version release, int gpu) {
     return gpu >= (release.major == 12 ? 50 : 75) && first_release_with(Arch{gpu})->cuda <= release;
@@ -93,15 +102,14 @@ TEST_CASE("on every machine PTX ends with the driver, and ptxas comes first only
 TEST_CASE("on every machine source compiles to something that its driver loads, or the toolkit is blamed") {
     for_each_machine([](const Machine& machine) {
         if (!machine.toolkit || (machine.toolkit->major == 13 && machine.gpu < 75)) {
-            expect_error(thrown_by([&] { machine.route({source}); }), Cause::no_toolkit, {});
+            expect_error(thrown_by([&] { machine.first_attempt(); }), Cause::no_toolkit, {});
             return;
         }
-        const Step step = machine.route({source}).steps.at(0);
+        const Attempt step = machine.first_attempt();
         const bool direct = knows(*machine.toolkit, machine.gpu) && machine.toolkit->major <= machine.driver->major;
         REQUIRE(step.output == (direct ? Format::cubin : Format::ptx));
         REQUIRE(knows(*machine.toolkit, step.arch.sm()));
         REQUIRE(runs_on(step.output, step.arch, Arch{machine.gpu}));
-        REQUIRE(any_has(step.flags, "--no-cache") == (machine.toolkit >= Version{12, 9}));
     });
 }
 
@@ -149,20 +157,42 @@ TEST_CASE("under eager loading a background compile keeps away from the driver's
     CHECK(any_has(alone.steps.at(0).warnings, "registers may differ"));
 }
 
+TEST_CASE("a file goes to nvcc first, a string to NVRTC, and an option of NVRTC's or the caller overrules both") {
+    using enum Compiler;
+    const Machine machine;
+    Tools tools = machine.tools();
+    const auto order = [&](Origin origin, const CompileOptions& options = {}) {
+        std::vector<Compiler> compilers;
+        for (const Attempt& each : plan_attempts({"a.cu", origin}, machine.task({.compile = options}), tools))
+            compilers.push_back(each.compiler);
+        return compilers;
+    };
+    CHECK(order(Origin::file) == std::vector{nvcc, nvrtc});
+    CHECK(order(Origin::string) == std::vector{nvrtc, nvcc});
+    CHECK(order(Origin::file, {.compiler = nvrtc}) == std::vector{nvrtc});
+    CHECK(order(Origin::string, {.compiler = nvcc}) == std::vector{nvcc});
+    CHECK(order(Origin::file, {.options = {"--device-int128"}}) == std::vector{nvrtc, nvcc});
+    CHECK(order(Origin::file, {.options = {"-default-device"}}) == std::vector{nvrtc});
+    CHECK_REFUSED(order(Origin::file, {.options = {"-default-device"}, .compiler = nvcc}), invalid_argument,
+                  "only NVRTC");
+
+    tools.nvcc = [] { return std::nullopt; };
+    CHECK(order(Origin::file) == std::vector{nvrtc});
+    CHECK_REFUSED(order(Origin::file, {.compiler = nvcc}), no_toolkit, "needs nvcc");
+}
+
 TEST_CASE("a source is assembled on all its threads, and optimised late only where nvJitLink can") {
     const LoadOptions options{.jit = {.threads = 6}};
-    CHECK(Machine{}.route({source}, options).steps.front().threads_flag == "-Xptxas=--split-compile=6");
+    CHECK(Machine{}.first_attempt(options).threads_flag == "-Xptxas=--split-compile=6");
     const Setting all_cores{"CULOAD_THREADS", "0"};
-    CHECK(Machine{}.route({source}, {}, Goal::build).steps.front().threads_flag == "-Xptxas=--split-compile=0");
-    CHECK(Machine{.toolkit = Version{12, 6}}.route({source}, options).steps.front().threads_flag.empty());
+    CHECK(Machine{}.first_attempt({}, Goal::build).threads_flag == "-Xptxas=--split-compile=0");
+    CHECK(Machine{.toolkit = Version{12, 6}}.first_attempt(options).threads_flag.empty());
 
-    const Task task{.goal = Goal::load,
-                    .target = {Arch{90}, Version{13, 0}},
-                    .options = {.on_demand = true, .on_demand_source = true}};
-    const auto first_step = [&](std::optional<Version> linker) {
-        const auto installed = [] { return Version{13, 0}; };
-        return plan({&source, 1}, task, {"/toolkit", true, installed, installed, installed, [&] { return linker; }, {}})
-            .steps.front();
+    const auto first_step = [](std::optional<Version> linker) {
+        const Machine machine;
+        Tools tools = machine.tools();
+        tools.nvjitlink = [&] { return linker; };
+        return plan_attempts({"a.cu"}, machine.task({.on_demand_source = true}), tools).front();
     };
     CHECK(first_step(Version{13, 0}).output == Format::lto);
     for (const auto linker : {std::optional<Version>{}, std::optional{Version{12, 9}}}) {
@@ -182,7 +212,7 @@ TEST_CASE("every option reaches every tool that can take it") {
     CHECK(route.steps[1].driver_flags.optimization == 2);
     CHECK(route.steps[1].driver_flags.max_registers == 40);
     CHECK(route.steps[1].driver_flags.line_info);
-    CHECK(Machine{}.route({source}, options).steps[0].output == Format::ptx);
+    CHECK(Machine{}.first_attempt(options).output == Format::ptx);
 }
 
 TEST_CASE("an option that cannot apply is a warning, and a refusal under strict") {

@@ -141,7 +141,7 @@ FAKE_TEST("a reload carries no bytes into another type") {
         {"bool a;", "unsigned char a;"},
     };
     const auto source = [](const std::string& members) { return "struct S { " + members + " }; __device__ S s;"; };
-    Edited code{source("")};
+    Edited code{source(""), {.load = {.compile = {.compiler = Compiler::nvrtc}}, .watch = false}};
     for (const auto& [before, after] : changes) {
         CAPTURE(after);
         code.save(source(before));

@@ -332,7 +332,7 @@ FAKE_TEST("headers stay precompiled between saves until one is edited, and never
     };
     folder.write("before.h", "#define BEFORE 100\n");
     folder.write("after.h", "#define AFTER 10\n");
-    Plugin plugin{save(1), {.load = {.on_demand = true}, .watch = false}};
+    Plugin plugin{save(1), {.load = {.compile = {.compiler = Compiler::nvrtc}, .on_demand = true}, .watch = false}};
     const auto size_after_reload = [&] {
         REQUIRE(plugin.reload().ok());
         return plugin.image().variable("sum").size;
@@ -372,7 +372,7 @@ FAKE_TEST("plugins take turns with their precompiled headers") {
         return folder.write(
             name, "#include <cub/block/block_reduce.cuh>\n__device__ char room[" + std::to_string(size) + "];");
     };
-    const PluginOptions options{.load = {.compile = {.cache = false}}, .watch = false};
+    const PluginOptions options{.load = {.compile = {.cache = false, .compiler = Compiler::nvrtc}}, .watch = false};
     Plugin first{save("a.cu", 1), options};
     Plugin second{save("b.cu", 1), options};
     for (const std::size_t size : {2U, 3U, 4U}) {
@@ -400,18 +400,18 @@ FAKE_TEST("a plugin keeps its handles and its state when a save changes the comp
     const std::string source =
         "#include <cstdint>\ntemplate <class T> __device__ T tally = 1;\nnamespace { __device__ uint64_t hidden; }\n"
         "static __global__ void tick(uint64_t* out) { *out = ++tally<int64_t> + ++hidden; }\n";
-    Plugin plugin{folder.write("a.cu", source), {.watch = false}};
+    Plugin plugin{folder.write("a.cu", source + "static_assert(__CUDACC_RTC__);"), {.watch = false}};
     const auto tally = plugin.global<std::int64_t>("tally<long long>");
     const auto hidden = plugin.global<std::uint64_t>("hidden");
     const auto tick = plugin.kernel<void(std::uint64_t*)>("tick");
     tally.write(5);
     hidden.write(6);
-    REQUIRE(!any_has(plugin.image().headers(), "vector"));
+    REQUIRE(any_has(plugin.image().compiled_by(), "NVRTC"));
 
-    folder.write("a.cu", "#include <vector>\n" + source);
+    folder.write("a.cu", source);
     const ReloadEvent event = plugin.reload();
     REQUIRE_MESSAGE(event.ok(), event.message());
-    CHECK(any_has(plugin.image().headers(), "vector"));
+    CHECK(any_has(plugin.image().compiled_by(), "nvcc"));
     CHECK(tally.read() == 5);
     CHECK(hidden.read() == 6);
     CHECK(tick.info().name == "tick(unsigned long*)");

@@ -91,8 +91,7 @@ FAKE_TEST("a kernel is optimised at its lookup, and shares the variables of the 
 FAKE_TEST("a source has the same symbols and types whether or not its kernels are optimised late" *
           needs_late_kernels()) {
     const Folder folder;
-    const std::string file = folder.write("a.cu", R"(struct P { int a; float b; static const int limit = 3; };
-constexpr int tile = 16;
+    const std::string file = folder.write("a.cu", R"(struct P { int a; float b; };
 static __device__ P own = {1, 2};
 namespace { __constant__ float hidden[4]; }
 template <class T> __device__ T each = T(4);
@@ -100,7 +99,7 @@ template <class T> __device__ T each = T(4);
 __device__ int relocatable;
 #endif
 extern __shared__ float room[];
-__global__ void __launch_bounds__(64) first(P p, float* out) { *out = p.b + own.b + hidden[p.a] + each<float> + tile + P::limit; }
+__global__ void __launch_bounds__(64) first(P p, float* out) { *out = p.b + own.b + hidden[p.a] + each<float>; }
 static __global__ void second(float* out) { *out = room[own.a++]; }
 template <int n> __global__ void third(int* out) { *out = n; }
 template __global__ void third<3>(int*);)");

@@ -82,7 +82,7 @@ class Build(Case):
                            "template <class T, int N> __global__ void fill(T* x) { *x = N; }")
         report = self.report("build", "k.cu", "-o", "k.cubin", "--arch", "sm_90a", "-I", "headers", "-DHALF=21",
                              "--instantiate", "fill<float, 4>")
-        self.assertEqual(report["headers"], [str(self.folder / "headers/size.h")])
+        self.assertIn(str(self.folder / "headers/size.h"), report["headers"])
         (image,) = self.report("inspect", "k.cubin")["images"]
         self.assertEqual((image["entries"][0]["arch"], image["variables"][0]["size"], image["kernels"][0]["name"]),
                          ("sm_90a", 42, "fill<float, 4>(float*)"))

@@ -50,7 +50,6 @@ class Database(Case):
             self.assertEqual(self.variables(), self.variables("theirs.cubin"))
             self.assertEqual(self.variables(), {"values": [3, 5, 7, 9, 20, 4, 1, 2], "archs": [800, 900]})
             self.assertTrue(self.is_fast())
-        self.assertIn("NVRTC", self.report("check", "src/a.cu", "--compile-commands", "build", *TARGET)["route"][0])
 
     def test_options_for_the_host_compiler_count_as_they_do_for_nvcc(self) -> None:
         self.write("build/i/which.h", "#define WHICH 1\n")

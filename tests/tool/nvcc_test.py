@@ -50,7 +50,7 @@ class Child(Case):
         self.assertIn("option", hint("__global__ void k() {}", "--nvrtc=-ffast-math"))
         self.assertIn("NVCC_CCBIN", hint(SOURCE, "-DTAPS=1", PATH=self.fake_gcc('set -- -U__GNUC__ -D__GNUC__=99 "$@"')))
         host_call = hint("int half_width(int n) { return n / 2; }\n__global__ void crop(int* n) { *n = half_width(*n); }")
-        self.assertEqual(host_call, "mark the function __device__, or __host__ __device__")
+        self.assertRegex(host_call, "^mark the function __device__.*--nvrtc=-default-device")
         constexpr_call = hint("#include <algorithm>\n__global__ void k(float* x) { *x = std::min(*x, 1.0f); }")
         self.assertIn("--expt-relaxed-constexpr", constexpr_call)
         self.assertNotIn("toolkit", constexpr_call)

@@ -3,6 +3,7 @@
 import os
 import random
 import re
+from pathlib import Path
 
 from harness import CXX, NVCC, SOURCE, STRICT, Case, Report
 
@@ -125,7 +126,36 @@ class Types(Case):
         }
         for name, source in cases.items():
             self.assertEqual(self.image(self.write("a.cu", source))[name]["kind"], "float", source)
-        self.assertEqual(self.image(self.write("a.cu", cases["w"]), "a.ptx", "--compiler", "nvcc")["w"]["kind"], "float")
+        self.assertEqual(self.image(self.write("a.cu", cases["w"]), "a.ptx", "--compiler", "nvrtc")["w"]["kind"], "float")
+
+    def test_a_constructor_that_a_macro_makes_constexpr_is_not_emptied(self) -> None:
+        self.write("a.cu", """#define BOTH __host__ __device__ constexpr
+struct Shape { int cells = 1; BOTH Shape(int rows) { cells = rows; } };
+struct Params { float weights[Shape{3}.cells]; float gain; float4 colour; };
+__constant__ Params params;""")
+        for compiler in ("nvcc", "nvrtc"):
+            self.assertEqual(self.image("a.cu", "a.ptx", "--compiler", compiler)["params"]["fields"][1]["offset"], 12)
+
+    def test_the_types_are_those_of_the_compiler_that_made_the_code(self) -> None:
+        self.write("a.cu", """struct Params {
+#ifndef __CUDACC_RTC__
+    int handle;
+#endif
+    float gain; float4 colour;
+};
+__constant__ Params params;
+__global__ void only_for_nvrtc(long long* p) { static_assert(__CUDACC_RTC__); }""")
+        self.report("build", "a.cu", "--types", "--arch", "sm_90", "-o", "a.ptx")
+        (params,) = self.report("inspect", "a.ptx")["images"][0]["variables"]
+        self.assertEqual([each["name"] for each in params["layout"]["fields"]], ["gain", "colour"])
+
+    def test_a_cubin_gets_its_types_from_a_toolkit_that_has_only_nvrtc(self) -> None:
+        expected = self.image(self.write("a.cu", SCENE), "a.cubin")
+        (self.folder / "bundled/lib").mkdir(parents=True)
+        for library in Path(self.report("doctor")["toolkit"]["nvrtc"]).parent.glob("libnvrtc*.so.*"):
+            (self.folder / "bundled/lib" / library.name).symlink_to(library)
+        self.environment["CULOAD_TOOLKIT"] = str(self.folder / "bundled")
+        self.assertEqual(self.image("a.cu", "b.cubin"), expected)
 
     def test_a_layout_that_does_not_fit_is_dropped_with_a_warning(self) -> None:
         self.write("a.cu", SCENE + "__global__ void odd(const __grid_constant__ Lamp unused, Lamp used, float* p) { *p = used.power; }")

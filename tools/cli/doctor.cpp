@@ -61,8 +61,8 @@ void doctor(Style style) {
         };
         rows.push_back({"toolkit", fmt::format("CUDA {}, {}", system.toolkit->str(), system.toolkit_root)});
         part("ptxas", system.ptxas, "checking PTX, and caching its cubins");
-        part("NVRTC", system.nvrtc, "compiling source");
-        part("nvcc", system.nvcc, "source with host code or host headers");
+        part("NVRTC", system.nvrtc, "source in a string, and files where there is no nvcc");
+        part("nvcc", system.nvcc, "source files");
         part("nvJitLink", system.nvjitlink, "LTO, and linking without a driver");
         part("device runtime", system.device_runtime, "kernels that launch kernels");
         part("headers", comma_list(system.include_paths), "source that includes cuda_fp16.h and the like");

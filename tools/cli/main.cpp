@@ -90,7 +90,8 @@ void add_compiling(CLI::App& command, Inputs& inputs) {
     const std::map<std::string, cuload::Compiler> compilers{{"automatic", cuload::Compiler::automatic},
                                                             {"nvrtc", cuload::Compiler::nvrtc},
                                                             {"nvcc", cuload::Compiler::nvcc}};
-    command.add_option("--compiler", compile.compiler, "By default NVRTC, and nvcc for a file that needs it")
+    command
+        .add_option("--compiler", compile.compiler, "By default nvcc, or NVRTC if nvcc is missing or refuses the file")
         ->transform(CLI::CheckedTransformer(compilers).description(""))
         ->type_name("automatic|nvrtc|nvcc");
     command.add_flag_callback(

@@ -59,14 +59,17 @@ void print_written(const std::string& path, const cuload::Image& image, Style st
                     {"output", path},
                     {"bytes", image.bytes().size()},
                     {"cached", image.from_cache()},
+                    {"compiled_by", image.compiled_by()},
                     {"headers", image.headers()},
                     {"log", image.log()},
                     {"warnings", warnings}});
         return;
     }
     print_warnings(warnings);
-    if (::isatty(STDOUT_FILENO) != 0)
-        fmt::print("wrote {} ({} of {})\n", path, describe_size(image.bytes().size()), to_string(image.format()));
+    if (::isatty(STDOUT_FILENO) == 0) return;
+    const std::vector<std::string> tools = image.compiled_by();
+    fmt::print("wrote {} ({} of {}{})\n", path, describe_size(image.bytes().size()), to_string(image.format()),
+               tools.empty() ? "" : ", by " + comma_list(tools));
 }
 
 void print_table(const std::vector<std::vector<std::string>>& rows) {

@@ -53,9 +53,10 @@ std::vector<const Symbol*> SymbolIndex::matches(std::string_view name, Sought so
         const NameIndex& names = by_name_[which].get([&] { return NameIndex{names_of(all(sought))}; });
         found.clear();
         for (const std::size_t index : names.match(name)) found.push_back(all(sought)[index]);
-        // A symbol from before int64_t was long under every compiler.
-        if (const std::string old = found.empty() ? source_name(name) : ""; old != name && contains(old, "long long")) {
-            for (const std::size_t index : names.match("::" + old)) found.push_back(all(sought)[index]);
+        // int64_t is long under nvcc and long long under NVRTC, so a symbol of one also finds that of the other.
+        if (const std::string plain = found.empty() ? source_name(name) : "";
+            plain != name && contains(plain, "long")) {
+            for (const std::size_t index : names.match("::" + plain)) found.push_back(all(sought)[index]);
         }
     }
     if (!file.empty()) std::erase_if(found, [&](const Symbol* symbol) { return !is_same_file(symbol->file, file); });

@@ -115,13 +115,19 @@ private:
     std::vector<TypeRef> types_;
 };
 
-}  // namespace
-
-std::string declare_record(const Variable& record) {
-    std::string text = fmt::format("\n.global .align 1 .b8 {}[{}] = {{", record.symbol, record.size);
+std::string initialiser_of(const Variable& record) {
+    std::string text = fmt::format("{}[{}] = {{", record.symbol, record.size);
     for (const std::byte each : record.initial) text += std::to_string(std::to_integer<int>(each)) + ',';
     text.back() = '}';
     return text + ";\n";
+}
+
+}  // namespace
+
+std::string declare_record(const Variable& record) { return "\n.global .align 1 .b8 " + initialiser_of(record); }
+
+std::string define_record(const Variable& record) {
+    return "\n\nstatic __device__ unsigned char " + initialiser_of(record);
 }
 
 Variable encode_types(const ModuleTypes& types) {

@@ -8,6 +8,8 @@ namespace cuload::detail {
 
 /// The variable, as a line of PTX.
 std::string declare_record(const Variable& record);
+/// The same in CUDA C++.
+std::string define_record(const Variable& record);
 
 Variable encode_types(const ModuleTypes& types);
 /// Empty if the variable is not such a record, or is damaged.

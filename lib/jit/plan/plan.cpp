@@ -16,29 +16,12 @@ namespace {
 using Kind = InputFacts::Kind;
 using Action = Step::Action;
 
-void validate(const JitOptions& options) {
-    if (options.optimization && (*options.optimization < 0 || *options.optimization > 4)) {
-        fail(Cause::invalid_argument, fmt::format("there is no optimisation level {}", *options.optimization),
-             "use 0 to 4");
-    }
-    if (options.max_registers && (*options.max_registers < 1 || *options.max_registers > 255)) {
-        fail(Cause::invalid_argument, fmt::format("a thread cannot be limited to {} registers", *options.max_registers),
-             "use 1 to 255");
-    }
-}
-
 bool runs_tool(const Step& step) { return step.action != Action::use_as_is && step.action != Action::take_ptx; }
 
 std::string tool_of(const Step& step, std::string_view before_release) {
-    constexpr std::string_view tools[] = {"no compiler",
-                                          "NVRTC",
-                                          "nvcc",
-                                          "ptxas",
-                                          "ptxas, a kernel at a time,",
-                                          "the driver's compiler",
-                                          "the driver's linker",
-                                          "nvJitLink",
-                                          "the PTX beside the cubins"};
+    constexpr std::string_view tools[] = {
+        "no compiler",         "ptxas",     "ptxas, a kernel at a time,", "the driver's compiler",
+        "the driver's linker", "nvJitLink", "the PTX beside the cubins"};
     if (step.stands_in && !runs_tool(step)) return "the driver";
     std::string text{step.stands_in ? "the driver, checked with " : ""};
     text += tools[static_cast<std::size_t>(step.action)];
@@ -59,15 +42,24 @@ Route plan_finished(const InputFacts& code, const Task& task) {
 
 }  // namespace
 
+void validate(const JitOptions& options) {
+    if (options.optimization && (*options.optimization < 0 || *options.optimization > 4)) {
+        fail(Cause::invalid_argument, fmt::format("there is no optimisation level {}", *options.optimization),
+             "use 0 to 4");
+    }
+    if (options.max_registers && (*options.max_registers < 1 || *options.max_registers > 255)) {
+        fail(Cause::invalid_argument, fmt::format("a thread cannot be limited to {} registers", *options.max_registers),
+             "use 1 to 255");
+    }
+}
+
 Route plan(std::span<const InputFacts> inputs, const Task& task, const Tools& tools) {
     validate(task.options.jit);
     const InputFacts& first = inputs.front();
     for (const InputFacts& input : inputs) {
-        if (task.driver_only && input.kind == Kind::source) refuse_for_driver_only(input.name, "is source");
         if (task.driver_only && input.kind == Kind::lto)
             refuse_for_driver_only(input.name, "has only LTO-IR for this GPU");
     }
-    if (first.kind == Kind::source) return plan_source(first, task, tools);
     if (inputs.size() > 1 || task.always_link || task.prefer_lto || first.needs_link || first.kind == Kind::lto)
         return plan_link(inputs, task, tools);
     return first.kind == Kind::ptx ? plan_ptx(first, task, tools) : plan_finished(first, task);
@@ -75,14 +67,11 @@ Route plan(std::span<const InputFacts> inputs, const Task& task, const Tools& to
 
 std::optional<Step> plan_on_demand(const InputFacts& input, const Task& task) {
     validate(task.options.jit);
-    const bool loads = task.goal == Goal::load || task.goal == Goal::check;
-    if (!task.options.on_demand || !loads || input.kind != Kind::ptx || task.prefer_lto) return std::nullopt;
+    if (!task.is_on_demand() || task.is_kept() || input.kind != Kind::ptx || task.prefer_lto) return std::nullopt;
     return Step{.why = "each kernel is compiled when it is first looked up"};
 }
 
-bool takes_imports(const Task& task) noexcept {
-    return !task.options.imports.empty() && (task.goal == Goal::load || task.goal == Goal::check);
-}
+bool takes_imports(const Task& task) noexcept { return !task.options.imports.empty() && !task.is_kept(); }
 
 std::vector<std::string> idle_options(std::span<const InputFacts> inputs, const Task& task) {
     const LoadOptions& options = task.options;
@@ -111,11 +100,11 @@ std::vector<std::string> idle_options(std::span<const InputFacts> inputs, const 
     idle(jit.line_info && !assembled && !stops_early, "line_info (--line-info)", no_assembly);
     idle(!options.kernels.empty() && !cut_up && !inputs.front().chosen_by_name, "kernels (--kernel)", no_cut);
     idle(options.per_kernel && !cut_up, "per_kernel (--per-kernel)", no_cut);
-    const bool loads = task.goal == Goal::load || task.goal == Goal::check;
+    const bool loads = !task.is_kept();
     // Where a fatbin's cubin suits this GPU, the option is there for the others.
-    idle(options.on_demand && loads && !cut_up && (linked || !inputs.front().has_ptx_beside), "on_demand", no_cut);
-    idle(options.on_demand && options.per_kernel && loads && cut_up, "per_kernel", "on_demand takes its place");
-    idle(options.on_demand && !loads, "on_demand", "only a load can put compiling off");
+    idle(task.is_on_demand() && loads && !cut_up && (linked || !inputs.front().has_ptx_beside), "on_demand", no_cut);
+    idle(task.is_on_demand() && options.per_kernel && loads && cut_up, "per_kernel", "on_demand takes its place");
+    idle(task.is_on_demand() && !loads, "on_demand", "only a load can put compiling off");
     idle(!options.imports.empty() && !loads, "imports", "only a load can bind them");
     idle(task.goal == Goal::build && jit.backend == Backend::driver && cut_up, "the driver as backend",
          "its compiler does not give its cubin out");

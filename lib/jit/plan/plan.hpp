@@ -8,14 +8,14 @@
 #include "image/build_record.hpp"
 #include "jit/plan/task.hpp"
 
-// The one place that decides which compiler and linker run, with which flags. It only looks at its arguments.
+// The one place that decides which assembler and linker run, with which flags. It only looks at its arguments.
 
 namespace cuload::detail {
 
 /// Below this many bytes of input, starting threads costs more than splitting the work saves.
 inline constexpr std::size_t worth_splitting = std::size_t{64} << 10;
 
-/// What matters of one input: a source file, or one entry of an image.
+/// What matters of one entry of an image. Only `idle_options` is told that one came from source.
 struct InputFacts {
     enum class Kind { source, ptx, cubin, lto, unknown };
 
@@ -26,16 +26,10 @@ struct InputFacts {
     /// The release that built a cubin, where it tells.
     std::optional<Version> built_by{};
     std::size_t bytes = 0;
-    /// A relocatable cubin, PTX that uses what it does not define, or a source that is one of several inputs.
+    /// A relocatable cubin, or PTX that uses what it does not define.
     bool needs_link = false;
     /// A cubin from a fatbin that has PTX too.
     bool has_ptx_beside = false;
-    /// NVRTC has failed on this source before, and nvcc has not, so nvcc is tried first.
-    bool needs_nvcc = false;
-    /// A source that may use what only a target such as sm_90a has.
-    bool may_need_specific_target = false;
-    /// nvcc would take more options for this source than cuload sees, from the environment or from a file.
-    bool has_unseen_options = false;
     /// Linking would change what this PTX does.
     bool harmed_by_link = false;
     bool chosen_by_name = false;
@@ -64,8 +58,6 @@ struct Tools {
 struct Step {
     enum class Action {
         use_as_is,
-        nvrtc,
-        nvcc,
         ptxas,
         /// `ptxas -c` on a piece for each kernel, and then the link in `then`.
         ptxas_per_kernel,
@@ -87,15 +79,12 @@ struct Step {
     /// Left out of cache keys, since it changes no code. Empty for one thread.
     std::string threads_flag{};
     DriverFlags driver_flags{};
-    /// After a compiler of source: the ptxas that may finish its PTX, or the nvJitLink that optimises its LTO-IR later.
     std::vector<Step> then{};
     std::string why{};
     std::vector<std::string> warnings{};
     /// The failures after which the next step is tried. Any other is the input's fault, and ends the route.
     std::vector<Cause> excused{};
 
-    /// NVRTC is to fail wherever it may give the source another meaning than nvcc, which is then tried.
-    bool wary = false;
     /// It leaves part of a check undone, as one of its warnings says.
     bool unverified = false;
     /// A check runs it where a load would use the driver.
@@ -114,7 +103,7 @@ struct Route {
     bool links = false;
 };
 
-/// For one source, or for all the compiled inputs together. Throws where there is no way.
+/// For all the inputs together. Throws where there is no way.
 Route plan(std::span<const InputFacts> inputs, const Task& task, const Tools& tools);
 
 /// The step for a lone input that is to be compiled a piece at a time, where each piece gets a plan of its own.
@@ -125,9 +114,6 @@ bool takes_imports(const Task& task) noexcept;
 
 /// A warning for each option that can have no effect on these inputs, as they were before any was compiled.
 std::vector<std::string> idle_options(std::span<const InputFacts> inputs, const Task& task);
-
-/// The warning for a source that `on_demand_source` cannot help.
-std::string optimised_whole_warning(std::string_view name, std::string_view reason);
 
 /// For a check under `driver_only`. `why` follows the name: "is source".
 [[noreturn]] void refuse_for_driver_only(std::string_view name, std::string_view why);

@@ -17,7 +17,7 @@ using Action = Step::Action;
 /// memory. A cubin that is built ahead of time is for whatever was asked.
 Arch assembly_arch(const InputFacts& ptx, const Task& task, Version toolkit) {
     const int sm = task.target.arch.sm();
-    if (task.goal == Goal::build || task.goal == Goal::compile) return compile_arch(ptx.arch, task.target.arch);
+    if (task.is_kept()) return compile_arch(ptx.arch, task.target.arch);
     return sm >= 90 ? Arch{sm, Arch::Variant::specific} : Arch{std::max(sm, abilities_of(toolkit).oldest_sm)};
 }
 
@@ -37,7 +37,7 @@ public:
 
     Route plan() {
         const Backend backend = task_.options.jit.backend;
-        const bool ahead = task_.goal == Goal::build || task_.goal == Goal::compile;
+        const bool ahead = task_.is_kept();
         const bool forced = ahead || backend == Backend::toolkit;
         const bool checking = task_.goal == Goal::check;
         if (forced || checking || backend == Backend::automatic) release_ = tools_.ptxas();

@@ -2,21 +2,24 @@
 
 #include "jit/plan/plan.hpp"
 
-// The parts of `plan`.
+// The parts of `plan`, some of which the plan for a source uses too.
 
 namespace cuload::detail {
 
-Route plan_source(const InputFacts& source, const Task& task, const Tools& tools);
 Route plan_ptx(const InputFacts& ptx, const Task& task, const Tools& tools);
 Route plan_link(std::span<const InputFacts> inputs, const Task& task, const Tools& tools);
 
 /// A step with the flags that the task's options become for its tool. `bytes` of input decide whether threads pay.
 Step make_step(Step::Action action, Version release, Arch arch, const Task& task, std::size_t bytes, std::string why);
-/// A step for a compiler of source. The task's compile options must be `normalised`.
 /// nvJitLink, from LTO-IR to PTX.
 Step make_optimiser_step(Version release, Arch arch, const Task& task);
-Step make_source_step(Step::Action action, Version release, Arch arch, Format output, bool relocatable,
-                      const Task& task, std::string why);
+
+/// Debug information includes line information, and is made only at level 0.
+DriverFlags reconciled(const JitOptions& options);
+/// The flag by which that release's ptxas takes the task's threads, after `prefix`. Empty for one thread.
+std::string split_compile_flag(Version release, std::string_view prefix, const Task& task);
+/// Throws for a number that is out of range.
+void validate(const JitOptions& options);
 
 bool knows_gpu(Version toolkit, Arch gpu) noexcept;
 /// Whether the compilers of this release build for the target's GPU, and the target's driver loads the result.

@@ -3,13 +3,10 @@
 #include <cuload/load_options.hpp>
 
 #include "platform/process.hpp"
-#include "support/dependency.hpp"
 #include "support/parallel.hpp"
 #include "target/compatibility.hpp"
 
 namespace cuload::detail {
-
-class PrecompiledHeaders;
 
 inline constexpr std::string_view no_fusing = "--fmad=false";
 
@@ -38,26 +35,21 @@ struct Task {
     /// The input is a piece of a module whose own load has logged the warnings.
     bool quiet = false;
 
-    // What a plugin keeps from one build to the next, or null.
-    /// Is told of each of the user's files that the result depends on.
-    DependencyList* dependencies = nullptr;
-    PrecompiledHeaders* precompiled = nullptr;
-
     /// Symbols that must be there. Like `LoadOptions::kernels`, they choose among a file's images.
     std::span<const std::string> required{};
     /// What a source's raw options give ptxas, beyond what `JitOptions` can say.
     std::vector<std::string> ptxas_flags{};
     /// A source's floating-point options as nvJitLink spells them, since LTO-IR keeps them only in part.
     std::vector<std::string> lto_flags{};
-    /// `CompileOptions::types`, or its default for this kind of task.
-    bool wants_types = options.compile.types.value_or(false);
-    /// This is the compile that tells them.
-    bool types_only = false;
     /// A check for a machine with no toolkit.
     bool driver_only = false;
     /// Settled where the task is made, so that a plan need not ask the system.
     unsigned threads = thread_count(options.jit.threads);
     bool has_every_core = threads == usable_cpus();
+
+    bool is_on_demand() const noexcept { return options.on_demand || options.on_demand_source; }
+    /// The result is handed out, and not loaded here.
+    bool is_kept() const noexcept { return goal == Goal::build || goal == Goal::compile; }
 };
 
 }  // namespace cuload::detail

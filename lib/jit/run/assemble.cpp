@@ -76,13 +76,21 @@ std::optional<Digest> request_key(const Digest& text, std::string_view name, con
     key.add(text).add(name).add(identity_of(toolkit().ptxas)).add(static_cast<int>(task.goal));
     key.add(task.target.arch.str()).add(task.target.driver.value_or(Version{}).str());
     key.add(options.per_kernel ? 1 : 0).add(options.strict ? 1 : 0).add(task.driver_only ? 1 : 0);
-    key.add(static_cast<int>(options.jit.backend));
+    key.add(static_cast<int>(options.jit.backend))
+        .add(task.goal == Goal::compile && options.compile.relocatable ? 1 : 0);
     key.add(task.background && loads_eagerly(driver()) ? 1 : 0);
     add_to_key(key, options.jit);
     add_to_key(key, limits);
     add_to_key(key, options.kernels);
     add_to_key(key, task.ptxas_flags);
     return key.digest();
+}
+
+std::optional<Image> find_requested(const std::optional<Digest>& key, std::string_view name, const Limits& limits,
+                                    std::span<const Image> ptx) {
+    std::optional<Artifact> hit = key ? find_cached(*key) : std::nullopt;
+    if (!hit) return std::nullopt;
+    return to_image(*std::move(hit), name, ptx.empty() ? Producer::nvcc : ptx.front().data().producer, limits, ptx);
 }
 
 Artifact assemble(const Step& step, const Image& given, const Task& task) {

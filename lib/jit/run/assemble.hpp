@@ -10,6 +10,10 @@ namespace cuload::detail {
 /// Empty where ptxas or the cache cannot come into it.
 std::optional<Digest> request_key(const Digest& text, std::string_view name, const Limits& limits, const Task& task);
 
+/// The cubin that is cached under such a key, with the record of the PTX if that has been read.
+std::optional<Image> find_requested(const std::optional<Digest>& key, std::string_view name, const Limits& limits,
+                                    std::span<const Image> ptx = {});
+
 /// The record has only what this step adds to that of the PTX.
 Artifact assemble(const Step& step, const Image& given, const Task& task);
 

@@ -5,13 +5,10 @@
 #include <algorithm>
 
 #include "cache/cache.hpp"
-#include "cuda/nvcc.hpp"
 #include "cuda/toolkit.hpp"
-#include "diagnose/compile_errors.hpp"
 #include "image/select.hpp"
 #include "jit/run/assemble.hpp"
 #include "jit/run/link.hpp"
-#include "jit/source/compilation.hpp"
 #include "rewrite/edits.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
@@ -23,8 +20,6 @@ using Action = Step::Action;
 
 /// The tool that a step runs. Another build of it may make other code.
 Digest tool_of(Action action) {
-    if (action == Action::nvcc) return nvcc_identity();
-    if (action == Action::nvrtc) return identity_of(toolkit().nvrtc);
     if (action == Action::nvjitlink) return identity_of(toolkit().nvjitlink);
     return identity_of(action == Action::driver_link ? driver().path : toolkit().ptxas);
 }
@@ -49,12 +44,6 @@ std::optional<Image> run(const Step& step, const Job& job, bool links) {
         case Action::driver_jit:
             if (links) Link::check(job.codes, task);
             return as_it_is(step, job.codes);
-        case Action::nvrtc:
-        case Action::nvcc: {
-            Compilation compilation{*job.source, task, step};
-            const Digest key = key_of(step, compilation.input());
-            return compilation.finish(cached(key, task.options.compile.cache, [&] { return compilation.run(); }));
-        }
         case Action::ptxas:
         case Action::ptxas_per_kernel: {
             const Image& ptx = job.codes.front();
@@ -75,32 +64,22 @@ std::optional<Image> run(const Step& step, const Job& job, bool links) {
 }  // namespace
 
 Outcome follow(const Route& route, const Job& job) {
-    // What either compiler made of a source will do, and spares the wait for the other to fail again.
-    for (const Step& step :
-         job.source != nullptr && job.task.options.compile.cache ? std::span{route.steps} : std::span<const Step>{}) {
-        const Compilation compilation{*job.source, job.task, step};
-        if (auto hit = find_cached(key_of(step, compilation.input())))
-            return {compilation.finish(*std::move(hit)), step};
-    }
     Job rest = job;
     std::vector<std::string> excuses;
-    CompileFailures failures;
     for (std::size_t i = 0;; ++i) {
         Step step = route.steps.at(i);
         log(LogLevel::debug, "route: {}", step.describe());
-        if (!step.wary) step.warnings.insert(step.warnings.begin(), excuses.begin(), excuses.end());
+        step.warnings.insert(step.warnings.begin(), excuses.begin(), excuses.end());
         if (step.unverified) rest.request.reset();
         try {
             return {run(step, rest, route.links), step};
         } catch (const Error& error) {
-            if (job.source != nullptr) failures.add(error, step.action == Action::nvcc);
-            if (i + 1 == route.steps.size() || std::ranges::count(step.excused, error.cause()) == 0)
-                throw failures.truest().value_or(error);
+            if (i + 1 == route.steps.size() || std::ranges::count(step.excused, error.cause()) == 0) throw;
             // A tool that did not run may run next time, so the fallback's result is not the answer to the request.
             if (error.cause() == Cause::no_toolkit) rest.request.reset();
             const bool whole = step.action == Action::ptxas_per_kernel;
-            // These two steps have warnings of their own.
-            if (!step.wary && route.steps[i + 1].action != Action::take_ptx) {
+            // Taking the PTX has a warning of its own.
+            if (route.steps[i + 1].action != Action::take_ptx) {
                 excuses.push_back(
                     fmt::format("{}: {}", whole ? "compiled whole and not per kernel" : "a compiler was passed over",
                                 error.message()));
@@ -115,7 +94,6 @@ Digest key_of(const Step& step, const Digest& input) {
     const DriverFlags& flags = step.driver_flags;
     add_to_key(key, JitOptions{flags.optimization, flags.max_registers, flags.line_info, flags.debug});
     add_to_key(key, step.flags);
-    key.add(step.wary ? 1 : 0);
     add_to_key(key, step.warnings);
     for (const Step& then : step.then) key.add(key_of(then, {}));
     return key.digest();

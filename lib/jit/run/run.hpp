@@ -5,13 +5,10 @@
 
 namespace cuload::detail {
 
-struct SourceFile;
-
-/// What a route is carried out on: one source file, or else one entry of each input.
+/// What a route is carried out on: one entry of each input.
 struct Job {
     const Task& task;
     std::span<const Image> codes{};
-    SourceFile* source = nullptr;
     /// Where a cubin from ptxas is cached in place of its step's key, so that a later load finds it with no plan.
     std::optional<Digest> request{};
 };

@@ -3,6 +3,7 @@
 
 #include "runtime/modules/whole.hpp"
 #include "runtime/slot.hpp"
+#include "source/files.hpp"
 #include "support/log.hpp"
 #include "support/parallel.hpp"
 #include "support/stopwatch.hpp"
@@ -13,8 +14,16 @@ using namespace detail;
 
 namespace {
 
-Given given(const Image& image) { return {.images = {image}}; }
-Given given(const Path& file) { return {.files = {file}}; }
+std::vector<Input> read_inputs(const Image& image, const Task& /*task*/) { return {{image}}; }
+std::vector<Input> read_inputs(const Path& file, const Task& task) { return inputs_from({&file, 1}, task); }
+std::vector<Input> read_inputs(const std::vector<Path>& files, const Task& task) { return inputs_from(files, task); }
+
+/// A template, so that only a program which gives paths is linked with what reads them.
+template <class Given>
+Handle<Instance> compile_given(const Given& given, const Context& context, const LoadOptions& options) {
+    const Task task = load_task(context, options);
+    return compile_instance(read_inputs(given, task), task, context);
+}
 
 Module finish(const Handle<Instance>& instance) {
     const Stopwatch loading;
@@ -23,18 +32,19 @@ Module finish(const Handle<Instance>& instance) {
     return Module{make<Slot>(instance, Swappable::no)};
 }
 
-Module load_one(const Given& source, const LoadOptions& options) {
+template <class Given>
+Module load_one(const Given& given, const LoadOptions& options) {
     const Context context = resolve_context({options.device, options.context});
     const ContextScope scope{context, "the context"};
     collect();
     const Stopwatch preparing;
-    const Handle<Instance> instance = compile_instance(source, context, options);
+    const Handle<Instance> instance = compile_given(given, context, options);
     log(LogLevel::debug, "prepared {} in {:.2f} ms", instance->image().name(), preparing.milliseconds());
     return finish(instance);
 }
 
-template <class Input>
-std::vector<Module> load_many(const std::vector<Input>& inputs, const LoadOptions& options) {
+template <class Given>
+std::vector<Module> load_many(const std::vector<Given>& inputs, const LoadOptions& options) {
     if (inputs.empty()) return {};
     const Context context = resolve_context({options.device, options.context});
     const unsigned threads = thread_count(options.jit.threads);
@@ -45,7 +55,7 @@ std::vector<Module> load_many(const std::vector<Input>& inputs, const LoadOption
     std::vector<Handle<Instance>> instances(inputs.size());
     parallel_for(inputs.size(), threads, [&](std::size_t i) {
         const ContextScope scope{context, "the context"};
-        instances[i] = compile_instance(given(inputs[i]), context, each);
+        instances[i] = compile_given(inputs[i], context, each);
     });
 
     const ContextScope scope{context, "the context"};
@@ -60,13 +70,11 @@ std::vector<Module> load_many(const std::vector<Input>& inputs, const LoadOption
 
 Module::Module(Handle<Slot> slot) noexcept : Scope{std::move(slot)} {}
 
-Module Module::load(const Image& image, const LoadOptions& options) { return load_one(given(image), options); }
+Module Module::load(const Image& image, const LoadOptions& options) { return load_one(image, options); }
 
-Module Module::load(const Path& file, const LoadOptions& options) { return load_one(given(file), options); }
+Module Module::load(const Path& file, const LoadOptions& options) { return load_one(file, options); }
 
-Module Module::load(const std::vector<Path>& files, const LoadOptions& options) {
-    return load_one({.files = files}, options);
-}
+Module Module::load(const std::vector<Path>& files, const LoadOptions& options) { return load_one(files, options); }
 
 std::vector<Module> Module::load_all(const std::vector<Image>& images, const LoadOptions& options) {
     return load_many(images, options);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "diagnose/ptx_errors.hpp"
-#include "jit/source/optimiser.hpp"
+#include "jit/optimiser.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
 #include "support/parallel.hpp"
@@ -85,8 +85,7 @@ PieceCompiler::Compiled PieceCompiler::compile(Partition::Id id, const Image& mo
                     .quiet = id != Partition::storage,
                     .ptxas_flags = ptxas_flags_};
     try {
-        return {std::move(piece),
-                make<Unit>(std::get<Loadable>(Preparation{{.images = {ptx}}, task}.first()), context_), id};
+        return {std::move(piece), make<Unit>(std::get<Loadable>(Preparation{{{ptx}}, task}.first()), context_), id};
     } catch (const Error& error) {
         rethrow(id, error);
     }

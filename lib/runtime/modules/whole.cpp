@@ -63,25 +63,20 @@ private:
 
 }  // namespace
 
-Handle<Instance> compile_instance(Given given, const Context& context, const LoadOptions& options,
-                                  const Reloading& reloading) {
-    auto preparation = std::make_unique<Preparation>(
-        std::move(given), Task{.goal = Goal::load,
-                               .target = target_in(context),
-                               .options = options,
-                               .prefer_lto = options.compile.output == Format::lto,
-                               .background = reloading.background,
-                               .dependencies = reloading.dependencies,
-                               .precompiled = reloading.precompiled,
-                               .wants_types = options.compile.types.value_or(reloading.types_by_default)});
+Task load_task(const Context& context, const LoadOptions& options) {
+    return {Goal::load, target_in(context), options, options.compile.output == Format::lto};
+}
+
+Handle<Instance> compile_instance(std::vector<Input> inputs, const Task& task, const Context& context) {
+    auto preparation = std::make_unique<Preparation>(std::move(inputs), task);
     Prepared prepared = preparation->first();
     Handle<Instance> instance;
     if (auto* const parted = std::get_if<Parted>(&prepared)) {
-        instance = on_demand(std::move(*parted), context, reloading.background);
+        instance = on_demand(std::move(*parted), context, task.background);
     } else {
         instance = make<Whole>(std::move(preparation), std::get<Loadable>(std::move(prepared)), context);
     }
-    instance->strict = options.strict;
+    instance->strict = task.options.strict;
     return instance;
 }
 

@@ -5,16 +5,10 @@
 
 namespace cuload::detail {
 
-/// What a plugin's builds add to a load.
-struct Reloading {
-    bool background = false;
-    DependencyList* dependencies = nullptr;
-    PrecompiledHeaders* precompiled = nullptr;
-    bool types_by_default = false;
-};
+/// The task of a load into this context.
+Task load_task(const Context& context, const LoadOptions& options);
 
 /// All of a load but `Instance::load`: the slow part, which stalls nobody. The context must be current.
-Handle<Instance> compile_instance(Given given, const Context& context, const LoadOptions& options,
-                                  const Reloading& reloading = {});
+Handle<Instance> compile_instance(std::vector<Input> inputs, const Task& task, const Context& context);
 
 }  // namespace cuload::detail

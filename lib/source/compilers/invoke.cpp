@@ -1,0 +1,117 @@
+#include "source/compilers/invoke.hpp"
+
+#include <algorithm>
+
+#include "cuda/nvcc.hpp"
+#include "cuda/nvrtc.hpp"
+#include "cuda/toolkit.hpp"
+#include "source/compilers/header_trace.hpp"
+#include "source/compilers/instances.hpp"
+#include "source/options/options.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
+#include "target/abilities.hpp"
+
+namespace cuload::detail {
+namespace {
+
+constexpr std::string_view arch_list = "-D__CUDA_ARCH_LIST__=";
+
+std::string arch_flag(std::string_view kind, Arch arch) {
+    return fmt::format("-arch={}_{}", kind, arch.str().substr(3));
+}
+
+/// NVRTC knows only -I, so the folders go in the order in which nvcc would search them.
+std::vector<std::string> folders_for_nvrtc(std::span<const std::string> flags) {
+    std::vector<std::string> folders = values_of(flags, quote_folder);
+    std::ranges::move(values_of(flags, "-I"), std::back_inserter(folders));
+    std::vector<std::string> later = toolkit().include_paths;
+    const std::vector<std::string> system = values_of(flags, system_folder);
+    later.insert(std::ranges::find(later, "cccl", file_name), system.begin(), system.end());
+    std::ranges::move(later, std::back_inserter(folders));
+    std::ranges::move(values_of(flags, last_folder), std::back_inserter(folders));
+    return folders;
+}
+
+CompilerOutput invoke_nvrtc(const Invocation& call) {
+    std::vector<Header> headers{call.headers.begin(), call.headers.end()};
+    std::vector<std::string> flags{arch_flag(call.output == Format::cubin ? "sm" : "compute", call.arch)};
+    if (call.output == Format::lto) flags.emplace_back("-dlto");
+    if (abilities_of(call.release).nvrtc_has_cache) flags.emplace_back("--no-cache");
+    for (const std::string& list : values_of(call.flags, arch_list)) {
+        // NVRTC would override a macro of this name, unless a header defines it.
+        headers.push_back(
+            {"cuload_arch_list.h", "#undef __CUDA_ARCH_LIST__\n#define __CUDA_ARCH_LIST__ " + list + '\n'});
+        flags.push_back(std::string{pre_include} + headers.back().name);
+    }
+    std::ranges::copy_if(call.flags, std::back_inserter(flags), [](std::string_view flag) {
+        return !silences_warnings(flag) &&
+               !starts_with_any(flag, {"-I", quote_folder, system_folder, last_folder, arch_list});
+    });
+    for (const std::string& folder : folders_for_nvrtc(call.flags)) flags.push_back("-I" + folder);
+
+    // NVRTC corrupts its heap when it traces a compile from precompiled headers after one of another source.
+    const HeaderTrace trace{abilities_of(call.release).lists_headers && call.precompiled_folder.empty()};
+    NvrtcJob job{call.source, call.name, headers, std::move(flags), {}, call.output, call.precompiled_folder};
+    if (const auto option = trace.option()) job.options.push_back(*option);
+    for (const std::string& given : call.instantiate) job.expressions.push_back(address_expression(given));
+
+    NvrtcResult result = run_nvrtc(job);
+    CompilerOutput output{result.code, result.ptx, std::move(result.log), std::move(result.symbols),
+                          trace.opened_headers()};
+    if (output.opened) {
+        // Once an #include has failed, NVRTC's traces leave headers out for as long as the process lives. Its own
+        // header is then among them.
+        output.may_omit_headers = std::ranges::count(*output.opened, "__nv_nvrtc_builtin_header.h") == 0;
+        std::erase_if(*output.opened, [&](const std::string& path) {
+            return path.starts_with("__nv_") || std::ranges::count(headers, path, &Header::name) != 0;
+        });
+    }
+    return output;
+}
+
+std::vector<std::string> output_flags_for_nvcc(const Invocation& call) {
+    if (call.output != Format::lto) return {arch_flag("compute", call.arch), "-ptx"};
+    if (abilities_of(call.release).nvcc_writes_lto) return {arch_flag("sm", call.arch), "-dlto", "-ltoir"};
+    return {arch_flag("lto", call.arch), "-fatbin"};
+}
+
+CompilerOutput invoke_nvcc(const Invocation& call) {
+    const bool marked = call.output == Format::ptx && std::ranges::count(call.flags, "-G") == 0;
+    const std::string source = call.source + instances_for_nvcc(call.instantiate, marked);
+    NvccJob job{source, call.name, call.headers, call.neighbours, output_flags_for_nvcc(call), {}};
+    job.flags.emplace_back("-Wno-deprecated-gpu-targets");
+    std::vector<std::string>& preprocessor = job.preprocessor_flags;
+    for (const std::string& flag : call.flags) {
+        if (silences_warnings(flag)) continue;
+        if (flag.starts_with(pre_include)) {
+            // nvcc itself puts cuda_runtime.h before them.
+            preprocessor.insert(preprocessor.end(),
+                                {"-include", "cuda_runtime.h", "-include", flag.substr(pre_include.size())});
+        } else if (starts_with_any(flag, {quote_folder, system_folder, last_folder})) {
+            preprocessor.insert(preprocessor.end(), {flag.substr(0, flag.find('=')), std::string{after(flag, "=")}});
+        } else if (starts_with_any(flag, {"-D", "-U", "-I"})) {
+            if (flag.starts_with(arch_list)) preprocessor.emplace_back("-U__CUDA_ARCH_LIST__");
+            preprocessor.push_back(flag);
+        } else if (is_inert(replace_all(flag, ",", ""))) {
+            job.flags.push_back(flag);
+        } else {
+            fail(Cause::invalid_argument,
+                 fmt::format("the option {} cannot be given to nvcc, which would hand it to a shell", excerpt(flag)),
+                 "give one word for each option, of letters, digits and _-+=.,/:");
+        }
+    }
+    NvccResult result = run_nvcc(job);
+    return {.code = result.code,
+            .log = std::move(result.log),
+            .opened = std::move(result.opened),
+            .read_options_file = result.read_options_file};
+}
+
+}  // namespace
+
+CompilerOutput invoke(const Invocation& call) {
+    return call.compiler == Compiler::nvcc ? invoke_nvcc(call) : invoke_nvrtc(call);
+}
+
+}  // namespace cuload::detail

@@ -1,0 +1,3 @@
+namespace std {
+using ::malloc, ::free, ::abs, ::labs, ::llabs, ::size_t;
+}

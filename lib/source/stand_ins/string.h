@@ -1,0 +1,3 @@
+namespace std {
+using ::memcpy, ::memset, ::size_t;
+}

@@ -1,0 +1,104 @@
+#include "source/types/skeleton.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "source/scan/tokens.hpp"
+#include "support/text.hpp"
+
+namespace cuload::detail {
+namespace {
+
+bool launches(Tokens tokens) { return !std::ranges::search_n(tokens, 3, "<", {}, &Token::text).empty(); }
+
+bool starts_directive(const Token& token) { return token.starts_line && token == "#"; }
+
+/// How many tokens go together: a directive, all that is in a pair of braces or parentheses, or else one.
+std::size_t group_length(Tokens tokens) {
+    const auto line_end = [&](std::size_t at) {
+        const Tokens rest = tokens.subspan(at + 1);
+        return at + 1 + static_cast<std::size_t>(std::ranges::find_if(rest, &Token::starts_line) - rest.begin());
+    };
+    if (starts_directive(tokens[0])) return line_end(0);
+    std::size_t at = 0;
+    for (int depth = 0; at == 0 || (depth > 0 && at < tokens.size());) {
+        depth += (tokens[at].is_any({"{", "("}) ? 1 : 0) - (tokens[at].is_any({"}", ")"}) ? 1 : 0);
+        at = starts_directive(tokens[at]) ? line_end(at) : at + 1;
+    }
+    return at;
+}
+
+/// Whether the compiler may run the function, or take its type from its body. nvcc does not describe a
+/// `__grid_constant__` parameter that is unused.
+bool needs_body(Tokens head) {
+    return has_any(head, {"constexpr", "consteval", "auto", "requires", "concept", "__grid_constant__"}) ||
+           std::ranges::any_of(head, [](const Token& each) { return contains(each.text, "CONSTEXPR"); });
+}
+
+bool is_function(Tokens head, Tokens following) {
+    while (!head.empty() && head.back().is_any({"const", "noexcept", "override", "final"}))
+        head = head.first(head.size() - 1);
+    if (head.size() < 2 || head.back() != ")" || head[1] == "(") return false;
+    const auto after_templates = std::find(head.rbegin(), head.rend(), ">").base();
+    return !has_any({after_templates, head.end()}, {"struct", "class", "union", "enum"}) &&
+           (following.empty() || !following[0].is_any({";", "(", ","}));
+}
+
+bool is_on_host(Tokens head) { return has_any(head, {"__host__"}) || !has_any(head, {"__global__", "__device__"}); }
+
+bool affects_the_rest(Tokens body) {
+    for (std::size_t i = 0; i + 2 < body.size(); ++i) {
+        if (body[i] == "static" || (starts_directive(body[i]) && body[i + 2] != "unroll")) return true;
+    }
+    return launches(body);
+}
+
+class Writer {
+public:
+    void put(Tokens tokens) {
+        for (const Token& token : tokens) {
+            if (token.text.data() != end_) text += token.starts_line ? '\n' : ' ';
+            text += token.text;
+            end_ = token.text.data() + token.text.size();
+        }
+    }
+
+    std::string text;
+
+private:
+    const char* end_ = nullptr;
+};
+
+}  // namespace
+
+std::string skeleton_of(std::string_view source) {
+    const std::vector<Token> all = tokens_of(source, {});
+    // It may take a chain of host functions to instantiate a kernel.
+    const bool keeps_host_code = launches(all);
+    bool depends_on_place = false;
+    Writer out;
+    std::vector<Token> head;
+    for (Tokens rest{all}; !rest.empty();) {
+        const bool is_body = rest[0] == "{" && is_function(head, rest.subspan(group_length(rest)));
+        const bool is_scope = rest[0] == "{" && !is_body && !needs_body(head) &&
+                              has_any(head, {"namespace", "extern", "struct", "class", "union"});
+        const Tokens group = rest.first(is_scope ? 1 : group_length(rest));
+        rest = rest.subspan(group.size());
+
+        if (is_body && !needs_body(head) && !affects_the_rest(group) && !(keeps_host_code && is_on_host(head))) {
+            // A macro may hide that the function is constexpr. Running this body at compile time is then an error.
+            out.text += group.size() == 2 ? " {}" : R"( { asm(""); })";
+        } else {
+            out.put(group);
+            depends_on_place |= !is_body && !starts_directive(group[0]) && has_any(group, {"__LINE__", "__COUNTER__"});
+        }
+        if (group[0].is_any({";", "{", "}"})) {
+            head.clear();
+        } else if (!starts_directive(group[0])) {
+            head.insert(head.end(), group.begin(), group.end());
+        }
+    }
+    return depends_on_place ? std::string{source} : out.text + '\n';
+}
+
+}  // namespace cuload::detail

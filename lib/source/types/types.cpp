@@ -1,0 +1,163 @@
+#include "source/types/types.hpp"
+
+#include <algorithm>
+
+#include "cache/cache.hpp"
+#include "diagnose/compile_errors.hpp"
+#include "image/symbols/symbols.hpp"
+#include "image/types/debug_types.hpp"
+#include "image/types/types_record.hpp"
+#include "jit/machine.hpp"
+#include "names/demangle.hpp"
+#include "source/options/options.hpp"
+#include "source/scan/tokens.hpp"
+#include "source/types/remembered_files.hpp"
+#include "source/types/skeleton.hpp"
+#include "support/error.hpp"
+#include "support/lazy.hpp"
+#include "support/log.hpp"
+#include "support/text.hpp"
+
+namespace cuload::detail {
+namespace {
+
+/// Those whose skeletons have not told enough.
+struct WholeFiles : RememberedFiles {};
+
+/// Whether it is a kernel of CUB's or Thrust's, made for none of the user's types.
+bool is_all_nvidias(const KernelInfo& kernel) {
+    const std::vector<Token> tokens = tokens_of(kernel.name, {});
+    const auto is_users = [](const Token& before, const Token& word) {
+        return word.is_name() && before != "::" &&
+               !word.is_any({"cub", "thrust", "cuda", "std", "void", "bool", "char", "short", "int", "long", "float",
+                             "double", "signed", "unsigned", "const", "volatile", "true", "false", "__half"});
+    };
+    return is_nvidias(kernel.name) && std::ranges::adjacent_find(tokens, is_users) == tokens.end();
+}
+
+/// A function's static variable, which NVRTC does not describe.
+bool is_local(const Variable& variable) { return contains(variable.symbol, "_ZZ"); }
+
+/// Whether the source declares a static of that name that is not const.
+bool is_writable_static(const Variable& variable, std::string_view source) {
+    const std::string_view name = std::string_view{variable.name}.substr(variable.name.rfind(':') + 1);
+    bool is_writable = false;
+    for (const Token& token : tokens_of(source, {})) {
+        if (is_writable && token == name) return true;
+        is_writable = token == "static" || (is_writable && !token.is_any({"const", "constexpr", "="}));
+    }
+    return false;
+}
+
+/// How the types compare with the real code.
+struct Coverage {
+    std::vector<std::string> misfits;
+    bool lacks_any = false;
+
+    Coverage(const Variable& record, const Image& code, std::string_view source, Compiler compiler) {
+        const ModuleTypes types = decode_types(record).value_or(ModuleTypes{});
+        const auto is_told = [&](const auto& told, const auto& symbol) {
+            const auto found = told.find(symbol.name);
+            if (found != told.end() && !fits(found->second, symbol)) misfits.push_back(excerpt(symbol.name));
+            return found != told.end();
+        };
+        for (const Variable& variable : code.variables()) {
+            if (variable.internal || is_told(types.variables, variable)) continue;
+            // PTX gives the type of a scalar, and a constant table has no value to lose.
+            lacks_any |= !is_local(variable) || (compiler == Compiler::nvcc && variable.scalar == Scalar::unknown &&
+                                                 (variable.initial.empty() || is_writable_static(variable, source)));
+        }
+        // A declaration is described only if a body uses it.
+        for (const Variable& each :
+             code.format() == Format::ptx ? code.data().outline().externs : std::vector<Variable>{})
+            lacks_any |= each.scalar == Scalar::unknown && !types.variables.contains(source_name(each.symbol));
+        for (const KernelInfo& kernel : code.kernels())
+            lacks_any |= !is_told(types.kernels, kernel) && !kernel.params.empty() && !is_all_nvidias(kernel);
+    }
+
+    bool is_complete() const noexcept { return !lacks_any && misfits.empty(); }
+};
+
+/// What a compile for types is cached as: PTX that has nothing but their record.
+Blob record_as_ptx(const ModuleTypes& types) {
+    return Blob::copy_of(".version 7.0\n.target sm_50\n.address_size 64\n" + declare_record(encode_types(types)));
+}
+
+}  // namespace
+
+TypesCompile::TypesCompile(Source source) : source_{std::move(source)} {
+    Task& task = source_.task;
+    CompileOptions& compile = task.options.compile;
+    const bool is_lto = task.prefer_lto || compile.output == Format::lto;
+    // LTO-IR lists no symbols by which a skeleton could be judged.
+    is_whole_ = is_lto || per_process<WholeFiles>().contains(source_.facts.name);
+    compile.relocatable |= is_lto;
+    compile.output = Format::ptx;
+    task.options.jit = {.debug = task.options.jit.debug};
+    task.options.strict = task.options.on_demand_source = task.prefer_lto = false;
+}
+
+void TypesCompile::start(Compiler compiler) {
+    started_ = compile(is_whole_ ? source_.text : skeleton_of(source_.text), compiler);
+}
+
+TypesCompile::Result TypesCompile::compile(std::string text, Compiler compiler) const {
+    Source source = source_;
+    source.text = std::move(text);
+    CompileOptions& options = source.task.options.compile;
+    options.compiler = compiler;
+    Attempt attempt = plan_attempts(source.facts, source.task, local_tools()).front();
+    make_unoptimised(attempt.flags);
+
+    Compilation compilation{source, attempt, Wanted::types};
+    // A refusal is cached too, with its message as the log, or every later load would start the compiler again.
+    const Image result = compilation.finish(cached(compilation.key(), options.cache, [&] {
+        Artifact artifact;
+        try {
+            artifact = compilation.run();
+            artifact.code = record_as_ptx(
+                read_debug_types(to_image({.code = artifact.code}, source.facts.name, Producer::nvcc, options.limits)));
+        } catch (const Error& error) {
+            if (error.cause() == Cause::context_lost) throw;
+            artifact = {.code = record_as_ptx({}), .record = {.log = error.message()}};
+            compilation.note_inputs(artifact);
+            if (!gives_way(error) || error.log().empty()) artifact.why_uncached = "it may not fail next time";
+            log(LogLevel::debug, "the compile for types failed: {}", error.message());
+        }
+        return artifact;
+    }));
+    if (!result.log().empty()) return {.compiler = compiler, .failure = result.log()};
+    return {compiler, result.data().outline().symbols.variables.at(0)};
+}
+
+std::optional<Variable> TypesCompile::finish(const Image& code, Compiler compiler, std::vector<std::string>& warnings) {
+    const auto coverage_of = [&](const Result& result) {
+        return Coverage{*result.record, code, source_.text, compiler};
+    };
+    if (!started_ || started_->compiler != compiler) start(compiler);
+    Result result = *started_;
+    if (!is_whole_ && (!result.record || !coverage_of(result).is_complete())) {
+        per_process<WholeFiles>().add(source_.facts.name);
+        result = compile(source_.text, compiler);
+    }
+
+    if (!result.record) {
+        warnings.push_back(fmt::format("the types in {} are not known, as the compile for them failed: {}", code.name(),
+                                       result.failure));
+    } else if (const std::vector<std::string> misfits = coverage_of(result).misfits; !misfits.empty()) {
+        warnings.push_back(fmt::format(
+            "{}: these have no layout, as the sizes in the compiler's debug information are not those of the code: {}",
+            code.name(), join(misfits, ", ")));
+    }
+    return result.record;
+}
+
+bool has_use_for_types(const Image& ptx) {
+    const auto takes_struct = [](const KernelInfo& kernel) {
+        return std::ranges::count(kernel.params, Scalar::unknown, &Parameter::scalar) != 0 && !is_all_nvidias(kernel);
+    };
+    return !ptx.undefined().empty() || !std::ranges::all_of(ptx.variables(), &Variable::internal) ||
+           std::ranges::any_of(ptx.kernels(), takes_struct);
+}
+
+}  // namespace cuload::detail
