@@ -37,7 +37,7 @@ suites = {
       'runtime/handles_test.cpp', 'runtime/lifetime_test.cpp', 'runtime/machines_test.cpp',
       'runtime/on_demand_source_test.cpp', 'runtime/on_demand_test.cpp', 'runtime/program_test.cpp',
       'reload/carry_rules_test.cpp', 'reload/edits_test.cpp', 'reload/imports_test.cpp', 'reload/members_test.cpp',
-      'reload/plugin_test.cpp', 'reload/state_test.cpp', 'reload/watcher_test.cpp',
+      'reload/plugin_test.cpp', 'reload/state_test.cpp', 'reload/stop_test.cpp', 'reload/watcher_test.cpp',
       'live/live_file_test.cpp', 'c/interface_test.cpp',
     ),
     declare_dependency(link_with: fake_libcuda),

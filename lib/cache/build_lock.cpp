@@ -7,6 +7,7 @@
 
 #include "support/lazy.hpp"
 #include "support/log.hpp"
+#include "support/threads/stop.hpp"
 
 // A record lock ends with its process, and unlike flock is not inherited by a forked child. But it does not tell
 // the threads of one process apart, so they first claim the path among themselves.
@@ -26,7 +27,7 @@ struct Claims {
 BuildLock::BuildLock(std::string path) : path_{std::move(path)} {
     // A holder that is stopped and not dead must not block others for ever, nor a sink the compile that logged.
     const auto deadline = std::chrono::steady_clock::now() + (in_log_sink() ? 0min : 5min);
-    for (auto pause = 1ms; !try_lock() && std::chrono::steady_clock::now() < deadline;
+    for (auto pause = 1ms; !try_lock() && !is_stopped() && std::chrono::steady_clock::now() < deadline;
          pause = std::min(2 * pause, 20ms))
         std::this_thread::sleep_for(pause);
 }

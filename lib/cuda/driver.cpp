@@ -91,6 +91,7 @@ std::variant<Driver, Error> open_driver() {
     Driver table;
     table.path = library.path();
     if (const CUresult result = init(0); result != CUDA_SUCCESS) return init_error(result, table.path);
+    guard_exit();  // again, since the driver has made more statics
     int version = 0;
     get_version(&version);
     table.version = release_from(version);

@@ -11,6 +11,7 @@
 #include "support/files.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
+#include "support/threads/stop.hpp"
 
 namespace cuload::detail {
 namespace {
@@ -89,7 +90,7 @@ std::string write_neighbours(const NvccJob& job, const std::string& root, const 
     return copy;
 }
 
-NvccResult run_nvcc_in(const std::string& root, const NvccJob& job) {
+NvccResult run_nvcc_in(const std::string& root, const NvccJob& job, const std::stop_token& stop) {
     const std::string folder = absolute_path(parent_of(job.name));
     const std::string link = root + "/original";
     std::error_code ignored;
@@ -127,7 +128,7 @@ NvccResult run_nvcc_in(const std::string& root, const NvccJob& job) {
     std::string all_flags = join(job.flags, " ");
     for (const char* const name : flag_variables)
         all_flags += settings.emplace_back(fmt::format("{}={}", name, usable_flags(environment(name))));
-    const FilterResult ran = run_filter(command, {}, settings);
+    const FilterResult ran = run_filter(command, {}, stop, settings);
     if (!ran.refusal.empty()) fail_in_nvcc(ran.trouble());
 
     NvccResult result{.log = replace_all(replace_all(ran.messages, copy, job.name), link, folder)};
@@ -144,10 +145,13 @@ NvccResult run_nvcc_in(const std::string& root, const NvccJob& job) {
 }  // namespace
 
 NvccResult run_nvcc(const NvccJob& job) {
-    constexpr std::uint64_t room = std::uint64_t{64} << 20;
-    const TemporaryFolder folder{room};
-    if (folder.path().empty()) fail_in_nvcc("has no temporary folder with 64 MiB free");
-    NvccResult result = run_nvcc_in(folder.path(), job);
+    NvccResult result;
+    run_stoppable([&](const std::stop_token& stop) {
+        constexpr std::uint64_t room = std::uint64_t{64} << 20;
+        const TemporaryFolder folder{room};
+        if (folder.path().empty()) fail_in_nvcc("has no temporary folder with 64 MiB free");
+        result = run_nvcc_in(folder.path(), job, stop);
+    });
     const std::string& log = result.log;
     const bool lacks_part = contains(log, "host compiler properties") || contains(log, ": not found");
     if (!result.code && (lacks_part || trim(log).empty()))

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <future>
 
+#include "cuda/in_process.hpp"
 #include "cuda/linkers.hpp"
 #include "cuda/shared_library.hpp"
 #include "cuda/toolkit.hpp"
@@ -54,7 +55,15 @@ NvJitLink open_nvjitlink() {
     return table;
 }
 
-const NvJitLink& nvjitlink() { return immortal<Lazy<NvJitLink>>().get(open_nvjitlink); }
+constinit InProcessCompiler nvjitlink_calls{"nvJitLink"};
+
+const NvJitLink& nvjitlink() {
+    return immortal<Lazy<NvJitLink>>().get([] {
+        NvJitLink table;
+        nvjitlink_calls.run([&](const std::stop_token&) { table = open_nvjitlink(); });
+        return table;
+    });
+}
 
 /// When nvJitLink refuses a cubin it leaves a mutex locked, on which every later link would hang.
 /// Callers check the architecture, the release and the symbols first, so this takes a fault that they cannot see.
@@ -124,8 +133,12 @@ Linked link_with_nvjitlink(std::span<const LinkItem> items, const std::vector<st
              "mend that input and restart the program");
     }
 
+    Linked linked;
     // An LTO link leaves thread-local state behind, on which some errors of a later link crash. A new thread has none.
-    return std::async(std::launch::async, [&] { return run_link(api, items, flags); }).get();
+    nvjitlink_calls.run([&](const std::stop_token&) {
+        linked = std::async(std::launch::async, [&] { return run_link(api, items, flags); }).get();
+    });
+    return linked;
 }
 
 }  // namespace cuload::detail

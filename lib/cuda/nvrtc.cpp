@@ -2,6 +2,7 @@
 
 #include <nvrtc.h>
 
+#include "cuda/in_process.hpp"
 #include "cuda/shared_library.hpp"
 #include "cuda/toolkit.hpp"
 #include "support/error.hpp"
@@ -20,7 +21,8 @@ struct Nvrtc {
     decltype(&nvrtcGetLoweredName) lowered_name = nullptr;
     decltype(&nvrtcCompileProgram) compile = nullptr;
     Output<nvrtcResult, nvrtcProgram> log, ptx, cubin, lto;
-    /// Null before CUDA 12.8, whose header is the first to have it.
+    /// Null in the releases whose headers lack them.
+    nvrtcResult (*set_flow_callback)(nvrtcProgram, int (*)(void*, void*), void*) = nullptr;
     nvrtcResult (*set_precompiled_heap)(std::size_t) = nullptr;
     Version version;
 };
@@ -46,6 +48,7 @@ Nvrtc open_nvrtc() {
              fmt::format("cannot use {}: {}", path, library ? "it lacks functions of CUDA 12" : library.error()),
              "reinstall the toolkit, or point CULOAD_TOOLKIT at another");
     }
+    library.bind(table.set_flow_callback, "nvrtcSetFlowCallback");
     library.bind(table.set_precompiled_heap, "nvrtcSetPCHHeapSize");
     // The default of 256 MiB is too little for CuTe. Only what is used is ever touched.
     if (table.set_precompiled_heap != nullptr) table.set_precompiled_heap(std::size_t{1} << 30);
@@ -57,11 +60,9 @@ Nvrtc open_nvrtc() {
 
 const Nvrtc& nvrtc() { return immortal<Lazy<Nvrtc>>().get(open_nvrtc); }
 
-}  // namespace
+constinit InProcessCompiler nvrtc_calls{"NVRTC"};
 
-Version nvrtc_version() { return nvrtc().version; }
-
-NvrtcResult run_nvrtc(const NvrtcJob& job) {
+NvrtcResult compile_until(std::stop_token stop, const NvrtcJob& job) {
     const Nvrtc& api = nvrtc();
     std::vector<const char*> texts;
     std::vector<const char*> names;
@@ -83,6 +84,11 @@ NvrtcResult run_nvrtc(const NvrtcJob& job) {
     if (status != NVRTC_SUCCESS) return {.log = api.describe(status)};
     const std::unique_ptr<nvrtcProgram, decltype(api.destroy)> owner{&program, api.destroy};
 
+    // NVRTC asks between its passes, and so never while it parses.
+    const auto is_cancelled = [](void* token, void*) {
+        return static_cast<std::stop_token*>(token)->stop_requested() ? 1 : 0;
+    };
+    if (api.set_flow_callback != nullptr) api.set_flow_callback(program, is_cancelled, &stop);
     for (const std::string& expression : job.expressions) api.add_expression(program, expression.c_str());
     status = api.compile(program, static_cast<int>(options.size()), options.data());
 
@@ -100,6 +106,16 @@ NvrtcResult run_nvrtc(const NvrtcJob& job) {
     if (job.output != Format::lto) result.ptx = api.ptx.of(program);
     result.code =
         job.output == Format::ptx ? result.ptx : (job.output == Format::lto ? api.lto : api.cubin).of(program);
+    return result;
+}
+
+}  // namespace
+
+Version nvrtc_version() { return nvrtc().version; }
+
+NvrtcResult run_nvrtc(const NvrtcJob& job) {
+    NvrtcResult result;
+    nvrtc_calls.run([&](const std::stop_token& stop) { result = compile_until(stop, job); });
     return result;
 }
 

@@ -10,6 +10,7 @@
 #include "support/log.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
+#include "support/threads/stop.hpp"
 
 namespace cuload::detail {
 namespace {
@@ -50,7 +51,8 @@ std::optional<Version> ptxas_version() {
 Assembled run_ptxas(std::string_view ptx, const std::vector<std::string>& flags) {
     std::vector<std::string> command{toolkit().ptxas, "-o", std::string{filter_output}, std::string{filter_input}};
     command.insert(command.end(), flags.begin(), flags.end());
-    const FilterResult result = run_filter(command, to_bytes(ptx));
+    FilterResult result;
+    run_stoppable([&](const std::stop_token& stop) { result = run_filter(command, to_bytes(ptx), stop); });
     if (const std::string trouble = result.trouble(); !trouble.empty()) fail_in_ptxas(trouble);
     std::string log = replace_all(result.messages, filter_input, ptxas_input_name);
     if (result.exit_status.value_or(0) == 0 && result.output.size() != 0) return {result.output, std::move(log)};

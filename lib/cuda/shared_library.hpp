@@ -2,7 +2,7 @@
 
 #include "platform/library.hpp"
 #include "support/bytes.hpp"
-#include "support/exit.hpp"
+#include "support/threads/exit.hpp"
 
 namespace cuload::detail {
 

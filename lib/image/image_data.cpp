@@ -8,7 +8,7 @@
 #include "image/symbols/symbols.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
-#include "support/parallel.hpp"
+#include "support/threads/parallel.hpp"
 
 namespace cuload::detail {
 namespace {

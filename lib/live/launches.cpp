@@ -7,7 +7,7 @@
 #include "platform/library.hpp"
 #include "runtime/modules/program.hpp"
 #include "support/error.hpp"
-#include "support/exit.hpp"
+#include "support/threads/exit.hpp"
 
 namespace cuload::detail::live {
 namespace {

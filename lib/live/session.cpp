@@ -8,9 +8,9 @@
 #include "runtime/resource.hpp"
 #include "source/options/compile_commands.hpp"
 #include "support/error.hpp"
-#include "support/parallel.hpp"
 #include "support/stopwatch.hpp"
-#include "support/workers.hpp"
+#include "support/threads/parallel.hpp"
+#include "support/threads/workers.hpp"
 
 namespace cuload::detail {
 namespace {
@@ -171,7 +171,10 @@ void Session::watch() {
     std::vector<Dependency> all;
     for (const Followed& each : followed_) all.insert(all.end(), each.file.inputs().begin(), each.file.inputs().end());
     for (const Source& each : sources_) all.insert(all.end(), each.seen.begin(), each.seen.end());
-    per_process<Watcher>().watch(this, all, [this] { in_background([this] { follow_saves(); }); });
+    per_process<Watcher>().watch(this, all, [this] {
+        in_hand_.stop();
+        in_background([this] { follow_saves(); });
+    });
 }
 
 std::vector<Session::Followed*> Session::files_to_build() {
@@ -198,6 +201,8 @@ std::vector<Session::Followed*> Session::files_to_build() {
 
 void Session::follow_saves() {
     const Stopwatch stopwatch;
+    const std::stop_token stop = in_hand_.start();
+    const StopScope stoppable{&stop};
     const std::vector<Followed*> files = files_to_build();
     std::vector<std::optional<Generation>> built(files.size());
     std::vector<std::string> failures(files.size());
@@ -218,8 +223,9 @@ void Session::follow_saves() {
     });
 
     // What was saved again meanwhile may be half of one edit and half of another.
-    const bool is_stale = std::ranges::any_of(
-        files, [](const Followed* each) { return std::ranges::any_of(each->file.inputs(), has_changed); });
+    const bool is_stale = is_stopped() || std::ranges::any_of(files, [](const Followed* each) {
+                              return std::ranges::any_of(each->file.inputs(), has_changed);
+                          });
     const bool has_failed = !std::ranges::all_of(built, [](const auto& each) { return each.has_value(); });
     ++attempts_;
     for (Followed* const each : files) {

@@ -3,6 +3,7 @@
 #include <list>
 
 #include "live/live_file.hpp"
+#include "support/threads/stop.hpp"
 
 namespace cuload::detail {
 
@@ -75,6 +76,7 @@ private:
     std::list<Followed> followed_;
     std::size_t attempts_ = 0;
 
+    BuildInHand in_hand_;
     std::mutex mutex_;
     std::optional<Context> context_;
     std::map<UnitId, Use> uses_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <stop_token>
 #include <vector>
 
 #include "platform/files.hpp"
@@ -38,8 +39,8 @@ struct ProgramRun {
 
 /// Runs a program over files that exist only in memory, so that neither a full nor a read-only disk matters.
 /// It speaks English, and depends on neither the application's signals nor its standard input. Each of `settings` is
-/// NAME=VALUE for its environment.
+/// NAME=VALUE for its environment. A stop kills it, with all that it has started.
 ProgramRun run_program(const std::vector<std::string>& command, std::string_view input,
-                       std::vector<std::string> settings);
+                       std::vector<std::string> settings, const std::stop_token& stop);
 
 }  // namespace cuload::detail

@@ -11,7 +11,7 @@
 #include "support/error.hpp"
 #include "support/lazy.hpp"
 #include "support/stopwatch.hpp"
-#include "support/workers.hpp"
+#include "support/threads/workers.hpp"
 
 namespace cuload::detail {
 namespace {
@@ -33,14 +33,24 @@ Rebuilder::Rebuilder(const std::vector<Path>& files, const Context& context, Loa
 
 Rebuilder::~Rebuilder() {
     if (!watch_ || process_id() != process_) return;  // a forked child has none of the threads
-    const std::lock_guard lock{turn_->mutex};
+    const std::unique_lock lock = turn_->take_over();
     turn_->owner = nullptr;
     if (!built_from_.empty()) per_process<Watcher>().forget(this);
 }
 
+std::unique_lock<std::mutex> Rebuilder::Turn::take_over() {
+    ++claims;
+    in_hand.stop();
+    std::unique_lock lock{mutex};
+    --claims;
+    return lock;
+}
+
 Build Rebuilder::build(bool background) {
     Build result;
-    DependencyList inputs;
+    DependencyList inputs{[&](std::span<const Dependency> found) {
+        if (background) per_process<Watcher>().watch_too(this, found);
+    }};
     const Stopwatch stopwatch;
     try {
         const ContextScope scope{context_, files_.empty() ? "the context" : files_.front().str()};
@@ -56,7 +66,7 @@ Build Rebuilder::build(bool background) {
     }
     result.milliseconds = stopwatch.milliseconds();
     if (std::vector<Dependency> read = std::move(inputs).take(); !read.empty()) {
-        stale_ = std::ranges::any_of(read, &Dependency::was_touched);
+        stale_ = is_stopped() || std::ranges::any_of(read, &Dependency::was_touched);
         per_process<Watcher>().watch(this, read, [turn = turn_] { queue(turn); });
         built_from_ = std::move(read);
     }
@@ -64,7 +74,8 @@ Build Rebuilder::build(bool background) {
 }
 
 Build Rebuilder::build_now() {
-    const std::lock_guard lock{turn_->mutex};
+    if (process_id() != process_) driver();  // throws, where the lock may be held by a thread that was not forked
+    const std::unique_lock lock = turn_->take_over();
     publish(std::nullopt);
     return build(false);
 }
@@ -81,12 +92,15 @@ void Rebuilder::offer(Build build) {
 }
 
 void Rebuilder::queue(const std::shared_ptr<Turn>& turn) {
+    turn->in_hand.stop();
     if (turn->queued.exchange(true)) return;
     const auto job = [turn] {
         const DeferReleases deferred;  // unloading would wait for the GPU
         const std::lock_guard lock{turn->mutex};
         turn->queued = false;
-        if (turn->owner != nullptr) turn->owner->build_if_changed();
+        const std::stop_token stop = turn->in_hand.start();
+        const StopScope stoppable{&stop};
+        if (turn->owner != nullptr && turn->claims == 0) turn->owner->build_if_changed();
     };
     per_process<Builders>().run(job, build_threads);
 }

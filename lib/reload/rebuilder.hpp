@@ -7,6 +7,7 @@
 #include "runtime/slot.hpp"
 #include "source/compilers/precompiled.hpp"
 #include "support/dependency.hpp"
+#include "support/threads/stop.hpp"
 
 namespace cuload::detail {
 
@@ -24,10 +25,10 @@ public:
     Rebuilder(const std::vector<Path>& files, const Context& context, LoadOptions options, bool watch);
     Rebuilder(const Rebuilder&) = delete;
     Rebuilder& operator=(const Rebuilder&) = delete;
-    /// Waits for a compile that is under way.
+    /// Stops a build that is under way, and waits for that to take effect.
     ~Rebuilder();
 
-    /// On the caller's thread. It supersedes a build that is waiting to be taken.
+    /// On the caller's thread. It supersedes a build that is under way, or waiting to be taken.
     Build build_now();
     /// From now on, a build includes the kernels that have been looked up in this slot.
     void serve(const Handle<Slot>& slot);
@@ -44,6 +45,11 @@ private:
         std::mutex mutex;
         Rebuilder* owner = nullptr;
         std::atomic<bool> queued = false;
+        BuildInHand in_hand;
+        /// How many threads are waiting to take the turn over. No build starts in the background meanwhile.
+        std::atomic<int> claims = 0;
+
+        std::unique_lock<std::mutex> take_over();
     };
 
     static void queue(const std::shared_ptr<Turn>& turn);
@@ -61,7 +67,7 @@ private:
     Handle<Slot> slot_;
     PrecompiledHeaders precompiled_;
     std::vector<Dependency> built_from_;
-    /// The last build's sources changed under it.
+    /// The last build was stopped, or its sources changed under it.
     bool stale_ = false;
 
     std::mutex ready_mutex_;

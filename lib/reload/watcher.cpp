@@ -47,20 +47,30 @@ void Watcher::watch(Client client, std::span<const Dependency> files, std::funct
     Subscription& subscription = clients_[client];
     subscription.notify = std::move(notify);
     const std::set<std::string> previous = std::exchange(subscription.paths, {});
+    subscribe(client, files);
+    for (const std::string& path : previous) {
+        if (!subscription.paths.contains(path)) unsubscribe(client, path);
+    }
+    events_.wake();
+}
+
+void Watcher::watch_too(Client client, std::span<const Dependency> files) {
+    const std::lock_guard lock{mutex_};
+    subscribe(client, files);
+    events_.wake();
+}
+
+void Watcher::subscribe(Client client, std::span<const Dependency> files) {
     for (const Dependency& each : files) {
         const auto [entry, is_new] =
             files_.try_emplace(each.path, File{.stamp = each.stamp, .expected = each.stamp.size != 0});
         File& file = entry->second;
         file.clients.insert(client);
-        subscription.paths.insert(each.path);
+        clients_.at(client).paths.insert(each.path);
         if (is_new) arm(each.path, file);
         if (is_new) refresh(each.path, file, Clock::now());
         if (file.stamp != each.stamp) unsettled_.insert(each.path);
     }
-    for (const std::string& path : previous) {
-        if (!subscription.paths.contains(path)) unsubscribe(client, path);
-    }
-    events_.wake();
 }
 
 void Watcher::forget(Client client) {

@@ -32,6 +32,8 @@ public:
     /// Replaces the client's paths. One whose stamp is out of date already counts as changed.
     /// `notify` is called on the watcher's thread, and may be once more after `forget`.
     void watch(Client client, std::span<const Dependency> files, std::function<void()> notify);
+    /// Adds to the paths of a client that is watching.
+    void watch_too(Client client, std::span<const Dependency> files);
     void forget(Client client);
 
 private:
@@ -60,6 +62,7 @@ private:
     void refresh(const std::string& path, File& file, Clock::time_point now);
     void arm(const std::string& path, File& file);
     void disarm(const std::string& path, const std::vector<Place>& places);
+    void subscribe(Client client, std::span<const Dependency> files);
     void unsubscribe(Client client, const std::string& path);
 
     FolderEvents events_;

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "rewrite/piece_writer.hpp"
-#include "support/parallel.hpp"
 #include "support/text.hpp"
+#include "support/threads/parallel.hpp"
 
 // The shared piece defines every variable, and every function whose address is taken, so that each has one
 // address. Other functions are copied into each piece that calls them, where ptxas can treat them as it does in

@@ -5,6 +5,8 @@
 #include "names/demangle.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
+#include "support/threads/exit.hpp"
+#include "support/threads/stop.hpp"
 
 namespace cuload::detail {
 namespace {
@@ -35,6 +37,9 @@ Unit::Unit(const Loadable& loadable, const Context& context)
     // cuModuleLoadDataEx would stall every other thread's launches for the whole compile. A library makes the
     // same machine code and does not. It compiles here, but reports bad PTX only when asked for its module.
     detail::log(LogLevel::info, "compiling {} in the driver", image_.name());
+    static std::atomic<int> background_jobs = 0;
+    std::optional<GrowingStatics> statics;
+    if (StopScope::current() != nullptr) statics.emplace(background_jobs);
     const RelaxedCapture relaxed{driver()};
     for (LogSizes sizes{.info = expected_info_bytes(image_)};; sizes.errors *= LogSizes::growth) {
         Resource attempt{context};

@@ -208,6 +208,7 @@ Input compile_source(const SourceText& text, Task task, const Reloading& reloadi
     const auto tell_watcher = [&] {
         if (reloading.dependencies != nullptr) reloading.dependencies->add(source.scan.own_dependencies());
     };
+    tell_watcher();  // already now, so that a save to a header which is new to this build can stop it
     if (!source.scan.tile_file().empty()) {
         warn_or_refuse(warnings,
                        fmt::format("{} has a __tile_global__ kernel, and cuload compiles no tile code; "

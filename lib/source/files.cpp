@@ -7,7 +7,7 @@
 #include "image/formats/image_file.hpp"
 #include "image/formats/read.hpp"
 #include "support/error.hpp"
-#include "support/parallel.hpp"
+#include "support/threads/parallel.hpp"
 
 namespace cuload {
 namespace detail {

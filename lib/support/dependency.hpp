@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -29,13 +30,20 @@ struct Dependency {
 /// Collects what a build depends on, from all of its threads, and whether or not it succeeds.
 class DependencyList {
 public:
+    using Observer = std::function<void(std::span<const Dependency>)>;
+
+    /// The observer, if any, hears of each at once.
+    explicit DependencyList(Observer observer = {}) : observer_{std::move(observer)} {}
+
     void add(std::span<const Dependency> more) {
+        if (observer_) observer_(more);
         const std::lock_guard lock{mutex_};
         all_.insert(all_.end(), more.begin(), more.end());
     }
     std::vector<Dependency> take() && { return std::move(all_); }
 
 private:
+    Observer observer_;
     std::mutex mutex_;
     std::vector<Dependency> all_;
 };

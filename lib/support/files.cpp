@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "support/error.hpp"
-#include "support/parallel.hpp"
 #include "support/text.hpp"
+#include "support/threads/parallel.hpp"
 
 namespace cuload::detail {
 namespace {

@@ -1,2 +1,3 @@
-folders += {'support': ['bytes', 'dependency', 'encoding', 'error', 'exit', 'files', 'handle', 'hash', 'log',
-                        'parallel', 'process', 'reader', 'text', 'workers']}
+folders += {'support': ['bytes', 'dependency', 'encoding', 'error', 'files', 'handle', 'hash', 'log', 'process', 'reader',
+                        'text']}
+folders += {'support/threads': ['exit', 'parallel', 'stop', 'workers']}

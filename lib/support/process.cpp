@@ -12,9 +12,9 @@ std::string FilterResult::trouble() const {
     return signal == 0 ? "" : fmt::format("was killed by signal {}", signal);
 }
 
-FilterResult run_filter(const std::vector<std::string>& command, Bytes input,
+FilterResult run_filter(const std::vector<std::string>& command, Bytes input, const std::stop_token& stop,
                         const std::vector<std::string>& settings) try {
-    const ProgramRun run = run_program(command, as_text(input), settings);
+    const ProgramRun run = run_program(command, as_text(input), settings, stop);
     if (run.error) return {.refusal = run.error.message()};
     const auto contents = [&](const Descriptor& file) { return read_all(file, command.front(), Limits{}.file_bytes); };
     return {{}, run.exit_status, run.signal, std::string{contents(run.messages).text()}, contents(run.output)};

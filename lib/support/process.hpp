@@ -18,7 +18,7 @@ struct FilterResult {
 };
 
 /// `run_program`, with what the program wrote read into memory.
-FilterResult run_filter(const std::vector<std::string>& command, Bytes input,
+FilterResult run_filter(const std::vector<std::string>& command, Bytes input, const std::stop_token& stop = {},
                         const std::vector<std::string>& settings = {});
 
 }  // namespace cuload::detail

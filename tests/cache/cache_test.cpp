@@ -18,7 +18,7 @@
 #include "harness/harness.hpp"
 #include "rewrite/partition.hpp"
 #include "support/files.hpp"
-#include "support/parallel.hpp"
+#include "support/threads/parallel.hpp"
 
 namespace fs = std::filesystem;
 

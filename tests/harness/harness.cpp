@@ -105,7 +105,7 @@ std::optional<Error> thrown_by(const std::function<void()>& job) {
     }
 }
 
-void expect_quiet_success(const std::string& test, const std::string& environment) {
+std::string output_of_child(const std::string& test, const std::string& environment) {
     const Folder folder;
     // In a cross build, meson names the emulator there.
     const std::string self = detail::environment("MESON_EXE_WRAPPER") + ' ' + fs::canonical("/proc/self/exe").string();
@@ -114,8 +114,13 @@ void expect_quiet_success(const std::string& test, const std::string& environmen
     const int status = std::system(command.c_str());  // NOLINT(cert-env33-c)
     INFO(contents(folder / "out"));
     CHECK(status == 0);
-    CHECK(has(contents(folder / "out"), "\n1 passed, 0 failed"));
     CHECK(contents(folder / "err") == "");  // NOLINT(readability-container-size-empty): so that a failure shows it
+    return contents(folder / "out");
+}
+
+void expect_quiet_success(const std::string& test, const std::string& environment) {
+    const std::string output = output_of_child(test, environment);
+    CHECK_MESSAGE(has(output, "\n1 passed, 0 failed"), output);
 }
 
 bool has(std::string_view text, std::string_view phrase) { return detail::contains(text, phrase); }

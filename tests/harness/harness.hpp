@@ -80,6 +80,8 @@ std::optional<cuload::Error> thrown_by(const std::function<void()>& job);
 
 /// Runs a `CHILD_TEST` in a process of its own, for what cannot be undone within one. It must say nothing.
 void expect_quiet_success(const std::string& test, const std::string& environment = "");
+/// The same for one that ends its process itself, which must be with status 0.
+std::string output_of_child(const std::string& test, const std::string& environment);
 
 bool has(std::string_view text, std::string_view phrase);
 bool any_has(const std::vector<std::string>& texts, std::string_view phrase);

@@ -5,8 +5,8 @@
 #include "harness/harness.hpp"
 #include "support/encoding.hpp"
 #include "support/log.hpp"
-#include "support/parallel.hpp"
 #include "support/text.hpp"
+#include "support/threads/parallel.hpp"
 
 using namespace std::string_view_literals;
 

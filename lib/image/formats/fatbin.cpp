@@ -10,7 +10,7 @@
 #include "image/formats/cubin.hpp"
 #include "image/formats/ptx.hpp"
 #include "support/error.hpp"
-#include "support/parallel.hpp"
+#include "support/threads/parallel.hpp"
 
 namespace cuload::detail {
 namespace {

@@ -7,7 +7,7 @@
 #include "image/formats/containers.hpp"
 #include "platform/memory.hpp"
 #include "support/files.hpp"
-#include "support/parallel.hpp"
+#include "support/threads/parallel.hpp"
 
 namespace cuload::detail {
 namespace {

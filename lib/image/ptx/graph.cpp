@@ -8,8 +8,8 @@
 #include "image/ptx/lexer.hpp"
 #include "image/symbols/symbols.hpp"
 #include "platform/memory.hpp"
-#include "support/parallel.hpp"
 #include "support/text.hpp"
+#include "support/threads/parallel.hpp"
 
 namespace cuload::detail::ptx {
 namespace {

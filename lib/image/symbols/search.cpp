@@ -11,8 +11,8 @@
 #include "names/name_index.hpp"
 #include "platform/memory.hpp"
 #include "support/error.hpp"
-#include "support/parallel.hpp"
 #include "support/text.hpp"
+#include "support/threads/parallel.hpp"
 #include "target/compatibility.hpp"
 
 namespace cuload {

@@ -3,7 +3,7 @@
 #include <cuload/load_options.hpp>
 
 #include "platform/process.hpp"
-#include "support/parallel.hpp"
+#include "support/threads/parallel.hpp"
 #include "target/compatibility.hpp"
 
 namespace cuload::detail {

@@ -14,9 +14,9 @@
 #include "rewrite/per_kernel.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
-#include "support/parallel.hpp"
 #include "support/stopwatch.hpp"
 #include "support/text.hpp"
+#include "support/threads/parallel.hpp"
 #include "target/releases.hpp"
 
 namespace cuload::detail {

@@ -15,6 +15,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <thread>
 
 namespace cuload::detail {
@@ -45,6 +46,40 @@ std::vector<char*> child_environment(std::vector<std::string>& settings) {
     return variables;
 }
 
+/// A number from /proc/PID/stat, counting from the field after the program's name; 0 if it cannot be read.
+long status_field(const std::string& process, int field) {
+    std::string status(1024, '\0');
+    Descriptor::open(process + "/stat").read_at(status.data(), status.size(), 0);
+    std::size_t at = status.rfind(')');  // the name may itself hold spaces and brackets
+    for (; field > 0 && at != std::string::npos; --field) at = status.find(' ', at + 1);
+    return at == std::string::npos ? 0 : std::strtol(&status[at], nullptr, 10);
+}
+
+/// A process group would be simpler to kill, but the terminal's Ctrl-C would not reach it.
+void kill_with_descendants(pid_t root) {
+    namespace fs = std::filesystem;
+    constexpr int parent_field = 2;
+    ::kill(root, SIGSTOP);  // so that it starts no more of them
+    std::error_code error;
+    for (fs::directory_iterator each{"/proc", error}; !error && each != fs::directory_iterator{};
+         each.increment(error)) {
+        const auto process = static_cast<pid_t>(std::strtol(each->path().filename().c_str(), nullptr, 10));
+        if (process > 0 && status_field(each->path(), parent_field) == root) kill_with_descendants(process);
+    }
+    ::kill(root, SIGKILL);
+}
+
+/// The child is not reaped, so that its number cannot pass to another process while a stop may still come.
+void wait_for_end(pid_t child, const std::stop_token& stop) {
+    const auto kill = [child, parent = process_id()] {
+        if (process_id() == parent) kill_with_descendants(child);  // a fork of this process inherits the callback
+    };
+    const std::stop_callback on_stop{stop, kill};
+    siginfo_t ignored{};
+    while (::waitid(P_PID, static_cast<id_t>(child), &ignored, WEXITED | WNOWAIT) < 0 && errno == EINTR) {
+    }
+}
+
 }  // namespace
 
 std::string environment(const char* name) {
@@ -59,13 +94,9 @@ int process_id() noexcept { return ::getpid(); }
 bool is_main_thread() noexcept { return ::syscall(SYS_gettid) == ::getpid(); }  // gettid() is newer than glibc 2.28
 
 bool is_forked_child() {
-    constexpr unsigned forked_without_exec = 0x40;
-    constexpr int flags_field = 7;  // after the program's name, which may itself hold spaces and brackets
-    std::string status(1024, '\0');
-    Descriptor::open("/proc/self/stat").read_at(status.data(), status.size(), 0);
-    std::size_t at = status.rfind(')');
-    for (int field = 0; field < flags_field && at != std::string::npos; ++field) at = status.find(' ', at + 1);
-    return at != std::string::npos && (std::strtoul(&status[at], nullptr, 10) & forked_without_exec) != 0;
+    constexpr long forked_without_exec = 0x40;
+    constexpr int flags_field = 7;
+    return (status_field("/proc/self", flags_field) & forked_without_exec) != 0;
 }
 
 void on_fork(void (*in_child)()) noexcept { ::pthread_atfork(nullptr, nullptr, in_child); }
@@ -83,7 +114,7 @@ std::chrono::nanoseconds time_worked() noexcept {
 }
 
 ProgramRun run_program(const std::vector<std::string>& command, std::string_view input,
-                       std::vector<std::string> settings) {
+                       std::vector<std::string> settings, const std::stop_token& stop) {
     std::error_code error;
     const Descriptor source = memory_file(error);
     Descriptor output = memory_file(error);
@@ -122,9 +153,9 @@ ProgramRun run_program(const std::vector<std::string>& command, std::string_view
     ::posix_spawnattr_destroy(&attributes);
     if (refused != 0) return {.error = {refused, std::generic_category()}};
 
+    wait_for_end(child, stop);
     int status = 0;
-    pid_t reaped = ::waitpid(child, &status, 0);
-    while (reaped < 0 && errno == EINTR) reaped = ::waitpid(child, &status, 0);
+    const pid_t reaped = ::waitpid(child, &status, WNOHANG);
 
     ::lseek(messages.get(), 0, SEEK_SET);
     ::lseek(output.get(), 0, SEEK_SET);

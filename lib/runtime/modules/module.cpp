@@ -5,8 +5,8 @@
 #include "runtime/slot.hpp"
 #include "source/files.hpp"
 #include "support/log.hpp"
-#include "support/parallel.hpp"
 #include "support/stopwatch.hpp"
+#include "support/threads/parallel.hpp"
 
 namespace cuload {
 

@@ -6,7 +6,7 @@
 #include "runtime/imports.hpp"
 #include "runtime/modules/piece_compiler.hpp"
 #include "support/error.hpp"
-#include "support/parallel.hpp"
+#include "support/threads/parallel.hpp"
 
 namespace cuload::detail {
 namespace {

@@ -6,9 +6,10 @@
 #include "jit/optimiser.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
-#include "support/parallel.hpp"
 #include "support/text.hpp"
-#include "support/workers.hpp"
+#include "support/threads/parallel.hpp"
+#include "support/threads/stop.hpp"
+#include "support/threads/workers.hpp"
 #include "target/releases.hpp"
 
 namespace cuload::detail {
@@ -103,10 +104,11 @@ void PieceCompiler::rethrow(Partition::Id id, const Error& error) const {
 
 void PieceCompiler::prefetch(std::vector<std::string> symbols) {
     for (std::string& symbol : symbols) {
-        const auto job = [weak = weak_from_this(), kernel = std::move(symbol)] {
+        const auto job = [weak = weak_from_this(), stop = prefetching_.get_token(), kernel = std::move(symbol)] {
             const DeferReleases deferred;  // unloading would wait for the GPU
             const std::shared_ptr<PieceCompiler> self = weak.lock();
-            if (!self || self->cancelled_) return;
+            if (!self || stop.stop_requested()) return;
+            const StopScope stoppable{&stop};
             try {
                 const ContextScope scope{self->context_, kernel};
                 self->get(self->home_of(kernel), true);
@@ -119,7 +121,7 @@ void PieceCompiler::prefetch(std::vector<std::string> symbols) {
 }
 
 void PieceCompiler::cancel() {
-    cancelled_ = true;
+    prefetching_.request_stop();
     std::map<Partition::Id, std::shared_ptr<Entry>> dropped;
     const std::lock_guard lock{mutex_};
     dropped.swap(entries_);

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <atomic>
 #include <map>
 #include <mutex>
+#include <stop_token>
 
 #include "cache/pieces.hpp"
 #include "runtime/unit.hpp"
@@ -30,7 +30,7 @@ public:
     Compiled get(Partition::Id id, bool background);
     /// Compiles these kernels on other threads, and keeps quiet about failures, which a lookup will meet again.
     void prefetch(std::vector<std::string> symbols);
-    /// Drops the jobs that have not started, and lets go of the units.
+    /// Stops the jobs in the background, and lets go of the units.
     void cancel();
 
     /// Gives an error about a piece the lines of the module.
@@ -62,7 +62,7 @@ private:
 
     std::mutex mutex_;
     std::map<Partition::Id, std::shared_ptr<Entry>> entries_;
-    std::atomic<bool> cancelled_ = false;
+    std::stop_source prefetching_;
 };
 
 }  // namespace cuload::detail

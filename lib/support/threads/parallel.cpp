@@ -1,4 +1,4 @@
-#include "support/parallel.hpp"
+#include "support/threads/parallel.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -9,6 +9,7 @@
 
 #include "platform/process.hpp"
 #include "support/text.hpp"
+#include "support/threads/stop.hpp"
 
 namespace cuload::detail {
 
@@ -20,7 +21,8 @@ unsigned thread_count(unsigned requested) {
 void parallel_for(std::size_t count, unsigned threads, const std::function<void(std::size_t)>& job) {
     std::atomic<std::size_t> next = 0;
     std::vector<std::exception_ptr> failures(count);
-    const auto work = [&] {
+    const auto work = [&, stop = StopScope::current()] {
+        const StopScope scope{stop};
         for (std::size_t index = next++; index < count; index = next++) {
             try {
                 job(index);

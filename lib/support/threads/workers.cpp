@@ -1,10 +1,11 @@
-#include "support/workers.hpp"
+#include "support/threads/workers.hpp"
 
 #include <system_error>
 #include <thread>
 
-#include "support/exit.hpp"
 #include "support/log.hpp"
+#include "support/threads/exit.hpp"
+#include "support/threads/stop.hpp"
 
 namespace cuload::detail {
 
@@ -19,6 +20,8 @@ void Workers::run(std::function<void()> job, unsigned threads) try {
 }
 
 void Workers::work() {
+    const std::stop_token exit = exit_token();
+    const StopScope scope{&exit};
     while (true) {
         const ExitDelay delay;
         std::unique_lock lock{mutex_};
