@@ -62,6 +62,9 @@ bool cuload_options_import(cuload_options* options, const char* name, const culo
 /* Loads into this CUcontext, which stays the caller's. NULL means the current one again. */
 bool cuload_options_context(cuload_options* options, void* context, cuload_error** error);
 void cuload_options_free(cuload_options* options);
+/* Sets the keys toolkit, cache-dir and cache for the whole process; no other call reads them. The environment's
+ * variables win. It fails once any call has needed the toolkit or the cache. */
+bool cuload_configure(const cuload_options* options, cuload_error** error);
 
 /* ---- Images: device code in host memory. None of these needs a GPU, if the options have an "arch". */
 
@@ -80,6 +83,8 @@ const void* cuload_image_bytes(const cuload_image* image, size_t* size, cuload_e
 const char* cuload_image_warnings(const cuload_image* image, cuload_error** error);
 /* What the compiler or the linker that made it said. */
 const char* cuload_image_log(const cuload_image* image, cuload_error** error);
+/* A line for each compiler and linker that made it, such as "nvcc 13.0"; "" for an image that was only read. */
+const char* cuload_image_compiled_by(const cuload_image* image, cuload_error** error);
 void cuload_image_free(cuload_image* image);
 
 /* Whether it would load, on each "arch". If not, the error says why. */

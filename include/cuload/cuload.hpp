@@ -8,6 +8,7 @@
 #include <cuload/cache.hpp>
 #include <cuload/check.hpp>
 #include <cuload/compile.hpp>
+#include <cuload/configure.hpp>
 #include <cuload/embedded.hpp>
 #include <cuload/error.hpp>
 #include <cuload/global.hpp>

@@ -23,6 +23,7 @@ struct cuload_error {
 
 struct cuload_options {
     cuload::PluginOptions plugin{};
+    cuload::Configuration configuration{};
     std::vector<cuload::Arch> archs{};
     std::optional<cuload::Version> driver{};
     std::vector<std::string> require{};
@@ -89,6 +90,7 @@ struct cuload_image {
 
     cuload::Image image;
     std::string warnings;
+    std::string compiled_by;
 
 private:
     mutable std::mutex mutex_;

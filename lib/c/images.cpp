@@ -51,7 +51,8 @@ std::string c::lines_of(const std::vector<std::string>& items) {
     return text;
 }
 
-cuload_image::cuload_image(const Image& given) : image{given}, warnings{lines_of(image.warnings())} {}
+cuload_image::cuload_image(const Image& given)
+    : image{given}, warnings{lines_of(image.warnings())}, compiled_by{lines_of(image.compiled_by())} {}
 
 const std::deque<Described>& cuload_image::symbols() const {
     const std::lock_guard lock{mutex_};
@@ -135,6 +136,10 @@ const char* cuload_image_warnings(const cuload_image* image, cuload_error** erro
 
 const char* cuload_image_log(const cuload_image* image, cuload_error** error) {
     return guarded(error, [&] { return given(image, "image")->image.log().c_str(); });
+}
+
+const char* cuload_image_compiled_by(const cuload_image* image, cuload_error** error) {
+    return guarded(error, [&] { return given(image, "image")->compiled_by.c_str(); });
 }
 
 void cuload_image_free(cuload_image* image) { delete image; }

@@ -88,6 +88,9 @@ constexpr Key keys[] = {
     {"require",        [](auto& all, auto&, auto& value) { all.require.push_back(value.text()); }},
     {"all",            [](auto& all, auto&, auto& value) { all.all = value.flag(); }},
     {"driver-only",    [](auto& all, auto&, auto& value) { all.driver_only = value.flag(); }},
+    {"toolkit",        [](auto& all, auto&, auto& value) { all.configuration.toolkit = value.text(); }},
+    {"cache-dir",      [](auto& all, auto&, auto& value) { all.configuration.cache_directory = value.text(); }},
+    {"cache",          [](auto& all, auto&, auto& value) { all.configuration.cache = value.flag(); }},
     {"watch",          [](auto& all, auto&, auto& value) { all.plugin.watch = value.flag(); }},
     {"reset",          [](auto& all, auto&, auto& value) { all.plugin.reset.push_back(value.text()); }},
     {"detach-handles", [](auto& all, auto&, auto& value) { all.plugin.detach_handles = value.flag(); }},
@@ -170,6 +173,10 @@ bool cuload_options_import(cuload_options* options, const char* name, const culo
 
 bool cuload_options_context(cuload_options* options, void* context, cuload_error** error) {
     return guarded(error, [&] { given(options, "options")->plugin.load.context = static_cast<CUctx_st*>(context); });
+}
+
+bool cuload_configure(const cuload_options* options, cuload_error** error) {
+    return guarded(error, [&] { configure(given(options, "options")->configuration); });
 }
 
 void cuload_options_free(cuload_options* options) { delete options; }

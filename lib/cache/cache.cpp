@@ -73,12 +73,12 @@ void add_to_key(Hasher& key, const Limits& limits) {
 }
 
 std::optional<Artifact> find_cached(const Digest& key) {
-    const CacheFolder folder = CacheFolder::from_environment();
+    const CacheFolder folder = CacheFolder::current();
     return folder.enabled ? load(folder, key) : std::nullopt;
 }
 
 Artifact cached(const Digest& key, bool enabled, const std::function<Artifact()>& make) {
-    const CacheFolder folder = CacheFolder::from_environment();
+    const CacheFolder folder = CacheFolder::current();
     if (!enabled || !folder.enabled) return make();
     if (auto hit = load(folder, key)) return *std::move(hit);
     if (!folder.prepare()) return make();

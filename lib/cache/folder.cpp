@@ -7,6 +7,7 @@
 #include <mutex>
 #include <vector>
 
+#include "support/configuration.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/lazy.hpp"
@@ -82,16 +83,20 @@ struct Estimate {
 
 }  // namespace
 
-CacheFolder CacheFolder::from_environment() {
+CacheFolder CacheFolder::current() {
     CacheFolder folder;
     folder.root = environment("CULOAD_CACHE_DIR");
+    const Configuration& configured = configuration();
+    if (folder.root.empty()) folder.root = configured.cache_directory.str();
     if (const std::string xdg = environment("XDG_CACHE_HOME"); folder.root.empty() && xdg.starts_with('/'))
         folder.root = xdg + "/cuload";
     if (const std::string home = environment("HOME"); folder.root.empty() && !home.empty())
         folder.root = home + "/.cache/cuload";
     if (!folder.root.empty()) folder.path = folder.root + "/v1";
     folder.max_bytes = read_max_bytes();
-    folder.enabled = !folder.root.empty() && folder.max_bytes != 0 && environment("CULOAD_CACHE") != "0";
+    const std::string wanted = environment("CULOAD_CACHE");
+    folder.enabled = !folder.root.empty() && folder.max_bytes != 0 &&
+                     (wanted.empty() ? configured.cache.value_or(true) : wanted != "0");
     return folder;
 }
 
@@ -115,7 +120,7 @@ void CacheFolder::note_written(std::uint64_t bytes) const {
 }  // namespace detail
 
 CacheInfo cache_info() {
-    const auto folder = detail::CacheFolder::from_environment();
+    const auto folder = detail::CacheFolder::current();
     CacheInfo info{.enabled = folder.enabled, .directory = folder.root, .max_bytes = folder.max_bytes};
     for (const detail::CacheFile& file : detail::list_files(folder)) {
         info.entries += file.is_entry() ? 1U : 0U;
@@ -125,7 +130,7 @@ CacheInfo cache_info() {
 }
 
 void clear_cache() {
-    for (const detail::CacheFile& file : detail::list_files(detail::CacheFolder::from_environment())) {
+    for (const detail::CacheFile& file : detail::list_files(detail::CacheFolder::current())) {
         const std::error_code error = detail::remove_file(file.path);
         if (!error || error == std::errc::no_such_file_or_directory) continue;
         detail::fail(Cause::io, fmt::format("cannot remove {}: {}", file.path.string(), error.message()),

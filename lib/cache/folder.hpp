@@ -5,7 +5,7 @@
 
 namespace cuload::detail {
 
-/// Where the cache lives and how large it may grow, as the environment says right now.
+/// Where the cache lives and how large it may grow, as the environment and `configure` say right now.
 struct CacheFolder {
     bool enabled = false;
     /// What the user named, or the default.
@@ -14,7 +14,7 @@ struct CacheFolder {
     std::string path;
     std::uint64_t max_bytes = 0;
 
-    static CacheFolder from_environment();
+    static CacheFolder current();
 
     /// Creates it, closed to other users. False if it cannot be had, or is somebody else's.
     bool prepare() const;

@@ -5,6 +5,7 @@
 
 #include "cuda/driver.hpp"
 #include "cuda/ptxas.hpp"
+#include "support/configuration.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/lazy.hpp"
@@ -121,8 +122,13 @@ Merit merit_of(const Toolkit& found) {
 }
 
 Toolkit search() {
-    if (const std::string chosen = environment("CULOAD_TOOLKIT"); !chosen.empty()) {
-        return chosen == "none" ? Toolkit{} : toolkit_at(chosen);
+    const std::string& configured = configuration().toolkit.str();
+    const std::string variable = environment("CULOAD_TOOLKIT");
+    if (const std::string& chosen = variable.empty() ? configured : variable; !chosen.empty()) {
+        if (chosen == "none") return {};
+        Toolkit found = toolkit_at(chosen);
+        if (found.empty()) found.root = absolute_path(chosen);  // so that an error can name it
+        return found;
     }
     Toolkit best;
     Merit best_merit = Merit::unusable;
@@ -158,7 +164,8 @@ Toolkit toolkit_at(const std::string& root) {
     std::vector<std::string> prefixes = folders_in({found.root}, target_folders);
     prefixes.insert(prefixes.begin(), found.root);
     for (std::string& wheel : folders_in({found.root}, wheel_folders)) prefixes.push_back(std::move(wheel));
-    const std::vector<std::string> libraries = folders_in(prefixes, {{"lib64", "lib", debian_libraries}});
+    std::vector<std::string> libraries = folders_in(prefixes, {{"lib64", "lib", debian_libraries}});
+    libraries.push_back(found.root);  // where a product ships them
 
     for (int major = newest_major; major >= oldest_major && found.empty(); --major) {
         found.nvrtc = first_file(libraries, fmt::format("libnvrtc.so.{}", major));
@@ -181,17 +188,19 @@ const Toolkit& toolkit() {
 }
 
 Error missing_from(std::string_view root, std::string_view part, std::string_view job) {
+    if (root.empty()) {
+        return {Cause::no_toolkit,
+                fmt::format("{} needs {}, and no CUDA toolkit was found", job, part),
+                {.hint = "install the CUDA toolkit or NVIDIA's wheels, and name that folder in CULOAD_TOOLKIT or "
+                         "cuload::configure; cuload doctor shows what is found"}};
+    }
     return {Cause::no_toolkit,
-            fmt::format(
-                "{} needs {}, {}", job, part,
-                root.empty() ? "and no CUDA toolkit was found" : fmt::format("which the toolkit in {} lacks", root)),
-            {.hint = "install the CUDA toolkit or NVIDIA's wheels, and point CULOAD_TOOLKIT at it; cuload doctor shows "
-                     "what is found"}};
+            fmt::format("{} needs {}, which the toolkit in {} lacks", job, part, root),
+            {.hint = "add it there, with programs in bin and libraries under names such as libnvrtc.so.13, or choose "
+                     "another toolkit; cuload doctor shows what is found"}};
 }
 
-void fail_without(std::string_view part, std::string_view job) {
-    throw missing_from(toolkit().empty() ? "" : toolkit().root, part, job);
-}
+void fail_without(std::string_view part, std::string_view job) { throw missing_from(toolkit().root, part, job); }
 
 Digest identity_of(const std::string& path) {
     const Stamp stamp = Stamp::of(path);

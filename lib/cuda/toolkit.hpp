@@ -12,6 +12,7 @@ namespace cuload::detail {
 
 /// The parts of one CUDA toolkit. A path is empty where that part is missing.
 struct Toolkit {
+    /// Empty if none was chosen or found. One that was chosen may have nothing in it.
     std::string root{};
     std::string ptxas{};
     std::string nvrtc{};
@@ -25,7 +26,7 @@ struct Toolkit {
     bool empty() const noexcept { return ptxas.empty() && nvrtc.empty() && nvjitlink.empty(); }
 };
 
-/// What lies under `root`, in a system, Debian, conda or wheel layout.
+/// What lies under `root`, in a system, Debian, conda or wheel layout, or with the libraries right in it.
 Toolkit toolkit_at(const std::string& root);
 
 /// The process's toolkit, looked for on first use; docs/cache-and-limits.md gives the order.

@@ -41,13 +41,7 @@ Tools local_tools() {
         if (cuda == nullptr) return std::nullopt;
         return Tools::LocalDriver{cuda->version, default_device().arch, loads_eagerly(*cuda)};
     };
-    return {found.empty() ? "" : found.root,
-            !found.ptxas.empty(),
-            nvrtc,
-            nvcc,
-            ptxas_version,
-            nvjitlink_version,
-            local_driver};
+    return {found.root, !found.ptxas.empty(), nvrtc, nvcc, ptxas_version, nvjitlink_version, local_driver};
 }
 
 InputFacts facts_of(const Image& code) {

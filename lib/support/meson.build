@@ -1,3 +1,3 @@
-folders += {'support': ['bytes', 'dependency', 'encoding', 'error', 'files', 'handle', 'hash', 'log', 'process', 'reader',
-                        'text']}
+folders += {'support': ['bytes', 'configuration', 'dependency', 'encoding', 'error', 'files', 'handle', 'hash', 'log',
+                        'process', 'reader', 'text']}
 folders += {'support/threads': ['exit', 'parallel', 'stop', 'workers']}

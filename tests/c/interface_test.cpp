@@ -265,6 +265,7 @@ FAKE_TEST("C can sit behind a launcher of its own") {
 
     const auto image = own(cuload_module_image(module.get(), nullptr), cuload_image_free);
     CHECK(cuload_image_log(image.get(), nullptr) == theirs.image().log());
+    CHECK(has(cuload_image_compiled_by(image.get(), nullptr), theirs.image().compiled_by().at(0)));
     const auto borrowed = own(cuload_module_borrow(theirs.native(), image.get(), nullptr, nullptr), cuload_module_free);
     const auto shade = own(cuload_module_kernel(borrowed.get(), "shade", nullptr), cuload_kernel_free);
     CHECK(cuload_kernel_native(shade.get(), nullptr) == theirs.any_kernel("shade").native());

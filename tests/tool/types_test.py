@@ -151,9 +151,9 @@ __global__ void only_for_nvrtc(long long* p) { static_assert(__CUDACC_RTC__); }"
 
     def test_a_cubin_gets_its_types_from_a_toolkit_that_has_only_nvrtc(self) -> None:
         expected = self.image(self.write("a.cu", SCENE), "a.cubin")
-        (self.folder / "bundled/lib").mkdir(parents=True)
+        (self.folder / "bundled").mkdir(parents=True)
         for library in Path(self.report("doctor")["toolkit"]["nvrtc"]).parent.glob("libnvrtc*.so.*"):
-            (self.folder / "bundled/lib" / library.name).symlink_to(library)
+            (self.folder / "bundled" / library.name).symlink_to(library)
         self.environment["CULOAD_TOOLKIT"] = str(self.folder / "bundled")
         self.assertEqual(self.image("a.cu", "b.cubin"), expected)
 
