@@ -126,6 +126,7 @@ TemporaryFolder::TemporaryFolder(std::uint64_t room) : folder_{make_temporary_fo
 
 TemporaryFolder::~TemporaryFolder() {
     std::error_code ignored;
+    folder_.lock = Descriptor{};  // NFS keeps a file that is open, and so the folder
     if (!path().empty() && owner_ == process_id()) std::filesystem::remove_all(path(), ignored);
 }
 

@@ -1,4 +1,6 @@
 // Preloaded into the tool, to break the writing of a cache entry halfway. DISK_FAULT is "kill" or "full".
+// It also poses as another client of one NFS share, which does not see a lock on a folder.
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -17,4 +19,10 @@ extern "C" ssize_t write(int file, const void* bytes, std::size_t size) {
     if (std::string_view{fault} == "kill") std::raise(SIGKILL);
     errno = ENOSPC;
     return -1;
+}
+
+extern "C" int flock(int file, int operation) {  // NOLINT(readability-inconsistent-declaration-parameter-name)
+    struct stat status{};
+    if (::fstat(file, &status) == 0 && S_ISDIR(status.st_mode)) return 0;
+    return static_cast<int>(::syscall(SYS_flock, file, operation));
 }

@@ -1,11 +1,15 @@
 """nvcc as a child in someone else's process, and the hints for what it refuses."""
 
+import os
 import shutil
 
+from harness import BUILD as BUILD_FOLDER
 from harness import TARGET, TOOL, Case
 
 SOURCE = "#include <vector>\n__device__ int taps = TAPS;\n__global__ void use(int* out) { *out = taps; }\n"
 BUILD = ["build", "app.cu", "--arch", "sm_90", "-o", "app.ptx"]
+# A sanitizer must be the first library of its process.
+ON_ANOTHER_HOST = {} if os.environ.get("CULOAD_SANITIZERS") else {"LD_PRELOAD": str(BUILD_FOLDER / "tests/libfaulty_disk.so")}
 
 
 class Child(Case):
@@ -99,7 +103,7 @@ class Child(Case):
         self.write("scratch/cuload-of-a-user/file", "")
         slow = self.start(TOOL, *BUILD, "-DTAPS=1", TMPDIR=str(scratch), PATH=self.fake_gcc(f"touch {self.folder}/began; exec sleep 5"))
         self.wait_for((self.folder / "began").exists)
-        self.report(*BUILD, "-DTAPS=2", TMPDIR=str(scratch))
+        self.report(*BUILD, "-DTAPS=2", TMPDIR=str(scratch), **ON_ANOTHER_HOST)
         self.assertEqual(len(list(scratch.iterdir())), 2)
         slow.kill()
         slow.wait()

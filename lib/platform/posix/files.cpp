@@ -29,13 +29,21 @@ bool may_write(std::uint64_t bytes) noexcept {
     return ::getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur;
 }
 
-/// Only a folder that has this file was ever locked, and so is known to be abandoned if it is not locked now.
-constexpr const char* held_mark = "/held-by-cuload";
+/// A folder is abandoned if it has this file, and nobody has that locked. On NFS, a lock on the folder itself would
+/// hold only on the host that took it.
+constexpr const char* lock_name = "/in-use.lock";
 
 /// Not `try_lock`, whose locks do not tell two holders in one process apart.
-Descriptor lock_folder(const std::string& path) {
-    Descriptor folder = Descriptor::open_own(path);
-    return folder && ::flock(folder.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(folder) : Descriptor{};
+Descriptor locked(Descriptor file) {
+    return file && ::flock(file.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(file) : Descriptor{};
+}
+
+/// The file gets its name only once it is locked.
+Descriptor hold_folder(const std::string& path) {
+    const std::string unnamed = path + "/new.lock";
+    Descriptor lock = locked(Descriptor::open_to_lock(unnamed));
+    if (lock) ::rename(unnamed.c_str(), (path + lock_name).c_str());
+    return lock;
 }
 
 void remove_abandoned_folders(const std::string& parent) {
@@ -44,9 +52,11 @@ void remove_abandoned_folders(const std::string& parent) {
     for (fs::directory_iterator each{parent, error}; !error && each != fs::directory_iterator{};
          each.increment(error)) {
         const std::string path = each->path();
-        if (!file_name(path).starts_with("cuload-") || !is_file(path + held_mark)) continue;
+        if (!file_name(path).starts_with("cuload-") || !Descriptor::open_own(path)) continue;
+        const bool is_abandoned{
+            locked(Descriptor{::open((path + lock_name).c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW)})};
         std::error_code ignored;
-        if (const Descriptor lock = lock_folder(path)) fs::remove_all(path, ignored);
+        if (is_abandoned) fs::remove_all(path, ignored);
     }
 }
 
@@ -161,9 +171,7 @@ HeldFolder make_temporary_folder(std::uint64_t room, bool (*suits)(std::string_v
                             ::statvfs(parent.c_str(), &status) == 0 && status.f_bavail * status.f_frsize >= room;
         if (!usable || ::mkdtemp(pattern.data()) == nullptr) continue;
         if (!swept.exchange(true)) remove_abandoned_folders(parent);
-        HeldFolder folder{pattern, lock_folder(pattern)};
-        if (folder.lock) Descriptor::open_to_lock(pattern + held_mark);
-        return folder;
+        return {pattern, hold_folder(pattern)};
     }
     return {};
 }
