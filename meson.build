@@ -1,6 +1,6 @@
 project(
   'cuload', 'cpp',
-  version: '0.3.0',
+  version: '0.4.0',
   meson_version: '>= 1.0',
   default_options: ['cpp_std=c++20', 'warning_level=3', 'optimization=2', 'debug=false', 'default_library=both',
                     'pkgconfig.relocatable=true'],

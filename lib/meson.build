@@ -135,7 +135,7 @@ liblive = static_library(
 )
 
 # Raise this, and the version in exports.map, when a release changes a public layout or an exported symbol.
-soversion = '2'
+soversion = '3'
 # The C interface is a library of its own, whose soname outlives that of the C++ one.
 c_soversion = '1'
 

@@ -17,7 +17,7 @@ endforeach
 # Name: [description, options, libraries, what only a static link needs of cuload's, and of the system's]
 pkgconfig_files = {
   'cuload': ['Loads CUDA device code, and hands out typed handles to its variables and kernels',
-             [], ['cuload-c', 'cuload'], [], ['-ldl', '-lpthread']],
+             [], ['cuload'], [], ['-ldl', '-lpthread']],
   'cuload-c': ['The C interface of cuload', [], ['cuload-c'], ['cuload'], ['-lstdc++', '-lm', '-ldl', '-lpthread']],
   'cuload-program': ['cuload, with the variables and kernels that were compiled into the program itself',
                      ['-Xlinker', '@${libdir}/cuload-program.link', '-lcuload-program'], ['cuload'], [],

@@ -8,12 +8,12 @@
 namespace cuload {
 
 /// An image in the program's own data. `data` is 8-aligned, is followed by a NUL, and is never freed.
-/// For large PTX, `cuload embed` puts a hash of the text between that NUL and `name`, which spares a load from reading
-/// it.
 struct CULOAD_API EmbeddedImage {
     const char* data;
     std::size_t size;
     const char* name;
+    /// Of large PTX: a hash of the text, which spares a load from reading it.
+    const char* key = nullptr;
 
     /// Copies nothing.
     operator Image() const;

@@ -62,11 +62,7 @@ struct Layout {
     /// into stays as one `Kind::compound`, and an array of structs is followed for its first 1,024 elements.
     std::vector<Field> scalars{};
 
-    /// One that was made without `scalars` goes by the rest.
-    friend bool operator==(const Layout& a, const Layout& b) {
-        return a.size == b.size && a.alignment == b.alignment && a.kind == b.kind && a.fields == b.fields &&
-               (a.scalars.empty() || b.scalars.empty() || a.scalars == b.scalars);
-    }
+    friend bool operator==(const Layout&, const Layout&) = default;
 };
 
 struct Symbol {

@@ -32,7 +32,7 @@ struct SystemInfo {
 
 CULOAD_API SystemInfo system_info();
 
-/// This library's version, such as "0.1.0".
+/// This library's version, such as "0.4.0".
 CULOAD_API std::string_view version() noexcept;
 
 }  // namespace cuload

@@ -21,18 +21,6 @@ Blob copy_within(Bytes bytes, std::string_view name, const Limits& limits) {
     return Blob::copy_of(bytes);
 }
 
-/// The struct was released with no room for a key, so one is marked by where the name lies: 40 characters and a NUL
-/// after the end of the data.
-std::optional<Digest> key_in(const EmbeddedImage& image) {
-    constexpr std::string_view mark = "ptx key ";
-    constexpr std::size_t length = mark.size() + 32;
-    const char* const start = image.data + image.size + 1;
-    if (reinterpret_cast<std::uintptr_t>(image.name) != reinterpret_cast<std::uintptr_t>(start) + length + 1)
-        return std::nullopt;
-    const std::string_view key{start, length};
-    return key.starts_with(mark) ? std::optional{hash(to_bytes(key))} : std::nullopt;
-}
-
 }  // namespace
 
 Image::Image(Handle<const ImageData> data) noexcept : data_{std::move(data)} {}
@@ -55,10 +43,9 @@ std::vector<Image> Image::all_from_bytes(Bytes bytes, std::string_view name, con
 
 EmbeddedImage::operator Image() const {
     const Blob bytes = Blob::unowned(to_bytes({data, size}));
-    const std::optional<Digest> key = key_in(*this);
-    if (!key) return read_image(bytes, name, {});
+    if (key == nullptr) return read_image(bytes, name, {});
     Image image = make_image(ptx::read_clean(bytes, printable_line(name), {}));
-    image.data().know(*key);
+    image.data().know(hash(to_bytes(key)));
     return image;
 }
 

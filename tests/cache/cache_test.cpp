@@ -487,3 +487,10 @@ TEST_CASE("an entry that 0.2 wrote is not read, even under its own key") {
     sound.replace(0, signature_and_version, entry, 0, signature_and_version);
     CHECK(!detail::decode_entry(detail::Blob::copy_of(sound), key));
 }
+
+TEST_CASE("an entry that 0.3 wrote is read whole under its own key") {
+    const std::string name = "440c298a0bee231a4c4514adf7f6a1d8";
+    const detail::Blob entry = detail::Blob::copy_of(contents(CULOAD_SAMPLES "/../released/0.3/" + name + ".entry"));
+    const detail::Artifact artifact = present(detail::decode_entry(entry, {0x4c4514adf7f6a1d8, 0x440c298a0bee231a}));
+    CHECK(image_of(artifact.code.text()).kernel("bend").params.size() == 2);
+}

@@ -31,7 +31,7 @@ class FromC(Installed):
         self.assertRegex(said, r"^wrong_architecture: .*sm_80")
 
     def test_c99_gets_a_diagnosis_without_a_driver(self) -> None:
-        for package in ("cuload-c", "cuload", "cuload-c-static"):
+        for package in ("cuload-c", "cuload-c-static"):
             self.build("cc", "-std=c99", package=package)
             self.assert_diagnoses()
 
@@ -49,9 +49,9 @@ class FromC(Installed):
         self.build("cc", "-std=c99")
         self.assertEqual(re.findall(r"\[(libcuload.*?)\]", self.call("readelf", "--dynamic", "app")), ["libcuload-c.so.1"])
         # As a later release would leave them: the C++ library under another name, and the C library asking for that.
-        for name, later in (("libcuload.so.2", "libcuload.so.9"), ("libcuload-c.so.1", "libcuload-c.so.1")):
+        for name, later in (("libcuload.so.3", "libcuload.so.9"), ("libcuload-c.so.1", "libcuload-c.so.1")):
             old = self.library.parent / name
-            old.rename(old.with_name(later)).write_bytes(old.with_name(later).read_bytes().replace(b"libcuload.so.2\0", b"libcuload.so.9\0"))
+            old.rename(old.with_name(later)).write_bytes(old.with_name(later).read_bytes().replace(b"libcuload.so.3\0", b"libcuload.so.9\0"))
         self.assert_diagnoses()
 
     def test_the_library_exports_just_what_the_header_declares(self) -> None:

@@ -63,16 +63,15 @@ class Embed(Case):
         self.write("main.cpp", """#include <cuload/cuload.hpp>
 #include "large.hpp"
 int main() {
-    const auto [data, size, name] = SPACE::image;
+    const auto [data, size, name, key] = SPACE::image;
     static_assert(sizeof SPACE::image_data - 1 == SPACE::image.size);
     const cuload::Image cubin = cuload::build(cuload::Image{SPACE::image}, "sm_90");
-    const bool is_sound = data[size] == 0 && cubin.name() == name && cubin.name().ends_with(".ptx");
+    const bool is_sound = key != nullptr && data[size] == 0 && cubin.name() == name && cubin.name().ends_with(".ptx");
     return is_sound ? int(cubin.variable("value").initial.at(0)) + (cubin.from_cache() ? 10 : 0) : 0;
 }""")
         for stem, value, status in (("large", 1, 1), ("large", 2, 2), ("log", 3, 3), ("large", 1, 11)):
             file = self.write(f"{stem}.ptx", ptx_module(f".global .u8 value = {value};") + "\n" * 300_000)
             self.report("embed", file, "-o", "large.hpp")
-            self.assertIn("ptx key ", (self.folder / "large.hpp").read_text())
             self.call(*COMPILE, f"-DSPACE={stem}", "main.cpp", *LINK, "-o", "main")
             self.call("./main", status=status)
 
@@ -138,10 +137,6 @@ int main() {
             command = ["embed", KERNELS / "basic.cubin", flag, "-o", "basic.hpp"]
             self.assertIn(phrase, self.report(*command)["warnings"][0])
             self.assert_refused([*command, "--strict"], "invalid_argument", phrase)
-
-    def test_a_name_that_an_earlier_release_left_mangled_stays(self) -> None:
-        self.report("embed", self.write("new.ptx", ptx_module(".entry _Z3putITnDaLi3EEvv() { ret; }")), "-o", "new.hpp")
-        self.assertRegex((self.folder / "new.hpp").read_text(), r"(?s) put_3\{.* Z3putITnDaLi3EEvv\{")
 
 
 class Depfile(Case):

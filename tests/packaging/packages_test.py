@@ -21,12 +21,12 @@ class Packages(Installed):
 
     def test_the_library_is_versioned_exports_only_its_api_and_needs_only_the_runtimes(self) -> None:
         dynamic = self.call("readelf", "--dynamic", self.library)
-        self.assertIn("[libcuload.so.2]", dynamic)
+        self.assertIn("[libcuload.so.3]", dynamic)
         self.assertEqual(self.needed_by(self.library), set())
-        self.assertEqual(self.needed_by(self.prefix / "bin/cuload"), {"libcuload.so.2"})
+        self.assertEqual(self.needed_by(self.prefix / "bin/cuload"), {"libcuload.so.3"})
         exported = self.call("nm", "--dynamic", "--defined-only", "--demangle", "--just-symbols", self.library)
         self.assertIn("cuload::Module::load(", exported)
-        ours = re.compile(r"((typeinfo|typeinfo name|vtable) for )?cuload::|CULOAD_2$")
+        ours = re.compile(r"((typeinfo|typeinfo name|vtable) for )?cuload::|CULOAD_3$")
         self.assertEqual([name for name in exported.splitlines() if not ours.match(name)], [])
         self.assertNotIn("cuload::detail::ptx", exported)
 
@@ -89,7 +89,7 @@ class Packages(Installed):
     def test_cmake(self) -> None:
         self.call("cmake", "-S", "app", "-B", "out", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={self.prefix}")
         self.assert_follows_its_header("cmake", "--build", "out")
-        self.assertEqual(self.needed_by("out/app"), {"libcuload.so.2"})
+        self.assertEqual(self.needed_by("out/app"), {"libcuload.so.3"})
 
     def test_cmake_and_meson_with_the_static_library(self) -> None:
         self.call("cmake", "-S", "app", "-B", "by-cmake", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={self.prefix}", "-Dcuload_STATIC=ON")

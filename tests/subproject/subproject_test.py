@@ -27,7 +27,7 @@ class Subproject(Installed):
 
     def test_cmake_fetch_content_of_the_static_library_alone(self) -> None:
         lists = self.folder / "app/CMakeLists.txt"
-        lists.write_text(lists.read_text().replace("find_package(cuload 0.1 REQUIRED)", f"""include(FetchContent)
+        lists.write_text(lists.read_text().replace("find_package(cuload 0.4 REQUIRED)", f"""include(FetchContent)
             FetchContent_Declare(cuload GIT_REPOSITORY {self.repository()} GIT_TAG HEAD SOURCE_SUBDIR packaging)
             FetchContent_MakeAvailable(cuload)"""))
         self.call("cmake", "-S", "app", "-B", "out", "-G", "Ninja", "-DCULOAD_MESON_OPTIONS=--buildtype=plain", "-Dcuload_STATIC=ON")

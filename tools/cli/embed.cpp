@@ -1,8 +1,6 @@
-#include <cxxabi.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 #include <map>
 
@@ -77,15 +75,6 @@ std::string type_arguments(std::size_t size, cuload::Scalar scalar) {
     return fmt::format("<{}, ::cuload::Scalar::{}>", size, to_string(scalar));
 }
 
-/// Headers from the first release name such a symbol by its mangling, which that release could not read.
-bool was_left_mangled(const cuload::Symbol& symbol) {
-    if (symbol.name == symbol.symbol || symbol.symbol.starts_with("__nv_static_")) return false;
-    char* const demangled = abi::__cxa_demangle(symbol.symbol.c_str(), nullptr, nullptr, nullptr);
-    const bool failed = demangled == nullptr;
-    std::free(demangled);
-    return failed;
-}
-
 /// Where the names go. A namespace cannot share its name with a function of the C library, but a struct can.
 struct Home {
     std::string name;
@@ -103,7 +92,6 @@ private:
     std::string attribute() const { return fmt::format("[[gnu::abi_tag(\"{}\")]]", tag); }
 };
 
-/// Offsets are checked only on request, since a header without those checks may be in use already.
 std::string constants(const cuload::Symbols& symbols, const Home& home, bool with_offsets) {
     OffsetChecks offsets;
     const auto checked = [&](const std::string& type, const std::optional<cuload::Layout>& layout) {
@@ -134,14 +122,10 @@ std::string constants(const cuload::Symbols& symbols, const Home& home, bool wit
     const auto names = choose_names(all, identifiers);
     std::string text = offsets.definitions();
     for (std::size_t i = 0; i < all.size(); ++i) {
-        const auto define = [&](const std::string& name) {
-            const std::string symbol = literal(all[i]->symbol);
-            const bool has_base = types[i].starts_with("::cuload::WithOffsets");
-            text += fmt::format("{} constexpr {} {}{{{}}};\n", home.storage(), types[i], name,
-                                has_base ? '{' + symbol + '}' : symbol);
-        };
-        define(names.at(all[i]));
-        if (was_left_mangled(*all[i])) define(identifiers.claim(identifier_from(all[i]->symbol)));
+        const std::string symbol = literal(all[i]->symbol);
+        const bool has_base = types[i].starts_with("::cuload::WithOffsets");
+        text += fmt::format("{} constexpr {} {}{{{}}};\n", home.storage(), types[i], names.at(all[i]),
+                            has_base ? '{' + symbol + '}' : symbol);
     }
     return text;
 }
@@ -197,25 +181,17 @@ Image compiled(const EmbedFlags& flags) {
     return build_image(inputs, cuload::Format::fatbin);
 }
 
-/// The definitions of `image_data` and `image`. Large PTX has its key beside it, as `EmbeddedImage` describes.
+/// The definitions of `image_data` and `image`.
 std::string data_for(const Image& image, const std::string& file, const Home& home) {
     constexpr std::size_t large = std::size_t{256} << 10;
     const std::string_view bytes{reinterpret_cast<const char*>(image.bytes().data()), image.bytes().size()};
     const XXH128_hash_t key = XXH3_128bits(bytes.data(), bytes.size());
     const bool is_keyed = image.format() == cuload::Format::ptx && bytes.size() >= large;
-    const std::string_view plain = R"(alignas(16) {storage} constexpr char image_data[] =
-{bytes};
-{storage} constexpr ::cuload::EmbeddedImage image{{image_data, sizeof image_data - 1, {file}}};)";
-    const std::string_view keyed =
-        R"(struct cuload_keyed_data {{ char data[{size} + 1], key[41], name[sizeof {file}]; }};
-alignas(16) {storage} constexpr cuload_keyed_data cuload_data{{
-{bytes},
-"ptx key {high:016x}{low:016x}", {file}}};
-{storage} constexpr auto& image_data = cuload_data.data;
-{storage} constexpr ::cuload::EmbeddedImage image{{image_data, sizeof image_data - 1, cuload_data.name}};)";
-    return fmt::format(fmt::runtime(is_keyed ? keyed : plain), fmt::arg("storage", home.storage()),
-                       fmt::arg("bytes", literal(bytes)), fmt::arg("file", literal(file)),
-                       fmt::arg("size", bytes.size()), fmt::arg("high", key.high64), fmt::arg("low", key.low64));
+    return fmt::format(R"(alignas(16) {0} constexpr char image_data[] =
+{1};
+{0} constexpr ::cuload::EmbeddedImage image{{image_data, sizeof image_data - 1, {2}{3}}};)",
+                       home.storage(), literal(bytes), literal(file),
+                       is_keyed ? fmt::format(R"(, "{:016x}{:016x}")", key.high64, key.low64) : "");
 }
 
 std::string header_for(const Image& image, const std::string& file, Home home, bool with_offsets) {
