@@ -17,7 +17,7 @@ void check_ptx_limits(const Image& ptx, const Target& target);
 void check_constant_limit(std::span<const Image> inputs, std::string_view name);
 
 /// What ptxas accepts in this PTX and the driver may not.
-std::optional<std::string> doubt_about_ptx(const Image& ptx);
+std::optional<std::string> unverifiable_part_of(const Image& ptx);
 
 struct PtxFailure {
     std::string log;

@@ -47,7 +47,7 @@ void check_constant_limit(std::span<const Image> inputs, std::string_view name) 
          "move the largest from __constant__ to __device__ memory, or split the module");
 }
 
-std::optional<std::string> doubt_about_ptx(const Image& ptx) {
+std::optional<std::string> unverifiable_part_of(const Image& ptx) {
     if (!contains(ptx.data().blob.text(), ".samplerref")) return std::nullopt;
     return fmt::format("whether the driver takes the .samplerref in {}, which is for OpenCL; driver 580 refuses it",
                        ptx.name());

@@ -86,7 +86,7 @@ bool is_inferred(const KernelInfo& kernel, std::size_t parameter) noexcept {
     return parameter < kernel.param_layouts_inferred.size() && kernel.param_layouts_inferred[parameter];
 }
 
-Doubt check_variable_type(const Variable& variable, const VariableType& host, std::string_view image_name) {
+Mismatch check_variable_type(const Variable& variable, const VariableType& host, std::string_view image_name) {
     const auto compare = variable.layout_inferred ? shape_difference : layout_difference;
     const std::optional<std::string> difference =
         variable.layout && !host.raw ? compare(*variable.layout, host.element) : std::nullopt;
@@ -103,7 +103,7 @@ void check_member_type(const Variable& member, const VariableType& host, std::st
     if (difference) throw type_refusal(member, host, image_name, *difference, "use the type that the source declares");
 }
 
-Doubt check_import(const Variable& declared, const Variable& owned, std::string_view image_name) {
+Mismatch check_import(const Variable& declared, const Variable& owned, std::string_view image_name) {
     const auto refusal = [&](Cause cause, std::string_view why,
                              std::string hint =
                                  "declare it once, in a header that the owner and the importer both include") {
@@ -153,7 +153,7 @@ std::optional<std::string> hint_for_hidden_parameters(const KernelInfo& kernel, 
         counted(kernel.params.size() - given, "parameter"));
 }
 
-Doubt check_signature(const KernelInfo& kernel, std::span<const TypeInfo> host, std::string_view image_name) {
+Mismatch check_signature(const KernelInfo& kernel, std::span<const TypeInfo> host, std::string_view image_name) {
     const auto refusal = [&](const std::string& difference) {
         std::vector<std::string> types;
         for (const TypeInfo& type : host) types.push_back(type_name(type.spelling));

@@ -5,13 +5,13 @@
 
 namespace cuload::detail {
 
-/// The three checks here throw for what is certainly wrong. What only an inferred layout shows once passed, so they
-/// return it, for the caller to warn of.
-using Doubt = std::optional<Error>;
+/// A difference that only the compiler's types show, which the caller warns of. The checks that return one throw for
+/// any other difference.
+using Mismatch = std::optional<Error>;
 
 /// Refuses a host type that cannot stand for the variable, giving both sides.
-Doubt check_variable_type(const Variable& variable, const VariableType& host, std::string_view image_name);
-/// The same for what `part_of` gives, where every doubt is a refusal.
+Mismatch check_variable_type(const Variable& variable, const VariableType& host, std::string_view image_name);
+/// The same for what `part_of` gives, where every mismatch is a refusal.
 void check_member_type(const Variable& member, const VariableType& host, std::string_view image_name);
 
 /// How the second's recorded type differs from the first's; empty if it does not, or where either does not tell.
@@ -23,10 +23,10 @@ std::optional<std::string> type_difference(const Variable& a, const Variable& b)
 std::optional<std::string> placement_difference(const Layout& a, const Layout& b);
 
 /// Refuses an owner's variable that cannot stand for an `extern` declaration, giving both sides.
-Doubt check_import(const Variable& declared, const Variable& owned, std::string_view image_name);
+Mismatch check_import(const Variable& declared, const Variable& owned, std::string_view image_name);
 
 /// Refuses parameters that are not the kernel's, printing both signatures.
-Doubt check_signature(const KernelInfo& kernel, std::span<const TypeInfo> host, std::string_view image_name);
+Mismatch check_signature(const KernelInfo& kernel, std::span<const TypeInfo> host, std::string_view image_name);
 
 bool is_inferred(const KernelInfo& kernel, std::size_t parameter) noexcept;
 

@@ -154,7 +154,7 @@ Image select_code(const Image& image, const Target& target, Purpose purpose) {
     return best;
 }
 
-std::optional<std::string> doubt_about(const Image& code, const Target& target) {
+std::optional<std::string> architecture_warning(const Image& code, const Target& target) {
     const Entry& entry = code.entries().front();
     if (code.format() != Format::cubin || is_promised(entry.kind, entry.arch, target.arch)) return std::nullopt;
     return fmt::format(

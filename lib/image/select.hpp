@@ -48,7 +48,7 @@ Image select_code(const Image& image, const Target& target, Purpose purpose);
 std::optional<Image> select_ptx(const Image& image, const Target& target);
 
 /// A warning if NVIDIA does not promise that this entry runs on the target.
-std::optional<std::string> doubt_about(const Image& code, const Target& target);
+std::optional<std::string> architecture_warning(const Image& code, const Target& target);
 
 /// A warning if it is LLVM's code for C++ with constructors of globals.
 std::optional<std::string> note_on_constructors(const Image& code);

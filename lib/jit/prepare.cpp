@@ -140,8 +140,8 @@ Externs Preparation::bind_imports() {
     for (std::string& warning : externs.warnings) warn(std::move(warning), Cause::not_found);
     if (task_.goal != Goal::check) return externs;  // a load compares them with the owners as they are by then
     for (const Extern& each : externs.supplied) {
-        if (const Doubt doubt = check_import(each.declared, each.import.owned, codes_.front().name()))
-            warn(doubt->message(), doubt->cause());
+        if (const Mismatch mismatch = check_import(each.declared, each.import.owned, codes_.front().name()))
+            warn(mismatch->message(), mismatch->cause());
     }
     return externs;
 }
@@ -188,11 +188,12 @@ Outcome Preparation::make_code(std::vector<Image> codes) {
     facts.front().harmed_by_link = task_.background && loses_alignment_in_link(ptx.data().graph());
     Route route = plan(facts, task_, local_tools());
     if (!route.links) check_ptx_limits(ptx, task_.target);
-    const std::optional<std::string> doubt = task_.goal == Goal::check ? doubt_about_ptx(ptx) : std::nullopt;
+    const std::optional<std::string> unverifiable =
+        task_.goal == Goal::check ? unverifiable_part_of(ptx) : std::nullopt;
     for (Step& step : route.steps) {
         // As the step's own, these are cached with its result, which a later load takes without cutting anything.
         step.warnings.insert(step.warnings.begin(), cut.warnings().begin() + earlier_warnings, cut.warnings().end());
-        if (doubt) step.leave_unverified(*doubt);
+        if (unverifiable) step.leave_unverified(*unverifiable);
     }
     return follow(route, {task_, codes, request});
 }
@@ -206,8 +207,8 @@ void Preparation::take_ptx(const Step& step) {
 
 Image Preparation::finish(const Image& code, bool unverified) const {
     std::vector<std::string> warnings = warnings_;
-    if (std::optional<std::string> doubt = doubt_about(code, task_.target))
-        warn_or_refuse(warnings, *std::move(doubt), Cause::wrong_architecture, task_.options);
+    if (std::optional<std::string> warning = architecture_warning(code, task_.target))
+        warn_or_refuse(warnings, *std::move(warning), Cause::wrong_architecture, task_.options);
     // It is no fault of the image's, and the application may well launch that kernel, so strict lets it pass.
     if (std::optional<std::string> note = note_on_constructors(code)) warnings.push_back(*std::move(note));
     Image result = with_warnings(code, warnings);

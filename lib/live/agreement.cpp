@@ -113,8 +113,8 @@ std::vector<std::string> compare_addresses(const InitialAddresses& before, const
     return warnings;
 }
 
-std::optional<std::string> doubt_about_renaming(const Image& before, const Image& after,
-                                                std::span<const Variable* const> fresh) {
+std::optional<std::string> renaming_warning(const Image& before, const Image& after,
+                                            std::span<const Variable* const> fresh) {
     std::vector<std::string> gone;
     for (const Variable& old : before.variables()) {
         if (!old.internal && successor(old, before.variables(), after.variables()) == nullptr) gone.push_back(old.name);
@@ -128,7 +128,7 @@ std::optional<std::string> doubt_about_renaming(const Image& before, const Image
         join(gone, ", "), join(added, ", "));
 }
 
-std::optional<std::string> doubt_about_toolkit(const Image& fatbin, Version ours) {
+std::optional<std::string> toolkit_warning(const Image& fatbin, Version ours) {
     const std::vector<Entry>& entries = fatbin.entries();
     const auto cubin = std::ranges::find(entries, Format::cubin, &Entry::kind);
     if (cubin == entries.end()) return std::nullopt;

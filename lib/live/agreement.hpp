@@ -30,10 +30,10 @@ InitialAddresses initial_addresses(const Image& ptx);
 std::vector<std::string> compare_addresses(const InitialAddresses& before, const InitialAddresses& after);
 
 /// What to say if some variables are gone and others are `fresh`, since they may be the same under other names.
-std::optional<std::string> doubt_about_renaming(const Image& before, const Image& after,
-                                                std::span<const Variable* const> fresh);
+std::optional<std::string> renaming_warning(const Image& before, const Image& after,
+                                            std::span<const Variable* const> fresh);
 
 /// What to say if the program's device code is from another release than `ours`. Only a cubin tells.
-std::optional<std::string> doubt_about_toolkit(const Image& fatbin, Version ours);
+std::optional<std::string> toolkit_warning(const Image& fatbin, Version ours);
 
 }  // namespace cuload::detail

@@ -83,7 +83,7 @@ LiveFile::LiveFile(const Snapshot& start, const std::string& database, Registere
       options_{options_for(path_, database, *program_)} {
     expect_unchanged({&start.file, 1}, built);
     if (const std::optional<Version> ours = local_tools().nvcc())
-        other_toolkit_ = doubt_about_toolkit(fatbins_of(unit_).back(), *ours);
+        other_toolkit_ = toolkit_warning(fatbins_of(unit_).back(), *ours);
     host_code_ = host_code_of(start);
     const Handle<Instance> code = compile(start);
     as_built_ = code->image();
@@ -142,9 +142,10 @@ Generation LiveFile::build(const Generation* last, const std::set<std::string>& 
                       std::back_inserter(next.warnings));
     const HostCode host_code = host_code_of(source);
     if (auto difference = host_difference(host_code_, host_code)) next.warnings.push_back(*std::move(difference));
-    if (auto difference = header_difference(host_code_, host_code)) next.doubts.insert(*std::move(difference));
-    next.doubts.insert(image.warnings().begin(), image.warnings().end());
-    if (other_toolkit_) next.doubts.insert(*other_toolkit_);
+    if (auto difference = header_difference(host_code_, host_code))
+        next.standing_warnings.insert(*std::move(difference));
+    next.standing_warnings.insert(image.warnings().begin(), image.warnings().end());
+    if (other_toolkit_) next.standing_warnings.insert(*other_toolkit_);
 
     std::vector<const Symbol*> in_use;
     for (const KernelInfo& each : program_->image().kernels()) {
@@ -154,8 +155,9 @@ Generation LiveFile::build(const Generation* last, const std::set<std::string>& 
     code->compile(in_use, Wait::yes);
     share_variables(next, last);
     for (const Symbol* const each : in_use) code->module_of(each->symbol);
-    std::ranges::copy_if(next.doubts, std::back_inserter(next.warnings),
-                         [&](const std::string& each) { return last == nullptr || !last->doubts.contains(each); });
+    std::ranges::copy_if(next.standing_warnings, std::back_inserter(next.warnings), [&](const std::string& each) {
+        return last == nullptr || !last->standing_warnings.contains(each);
+    });
     return next;
 }
 
@@ -167,7 +169,7 @@ void LiveFile::share_variables(Generation& next, const Generation* last) const {
     for (const Variable& each : variables) {
         if (is_compiler_made(each)) continue;
         if (may_be_flag(each)) {
-            next.doubts.insert(
+            next.standing_warnings.insert(
                 fmt::format("{} may be kept as a flag, and is misread after a save that lets it take a third value; "
                             "move it out of its function to edit that",
                             each.name));
@@ -193,8 +195,8 @@ void LiveFile::share_variables(Generation& next, const Generation* last) const {
         }
     }
     const Image& before = last != nullptr ? last->code->image() : program_->image();
-    if (std::optional<std::string> doubt = doubt_about_renaming(before, next.code->image(), fresh))
-        next.warnings.push_back(*std::move(doubt));
+    if (std::optional<std::string> warning = renaming_warning(before, next.code->image(), fresh))
+        next.warnings.push_back(*std::move(warning));
     next.code->use_storage(std::move(elsewhere));
     next.code->load();
     for (const Variable* const each : fresh) next.added[each->name] = {*each, next.code->storage_of(*each).address};

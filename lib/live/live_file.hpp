@@ -28,7 +28,7 @@ struct Generation {
     std::map<std::string, std::pair<Variable, CUdeviceptr>> added{};
     std::vector<std::string> warnings{};
     /// What may well be harmless, and so is among the warnings only of the first save that it holds for.
-    std::set<std::string> doubts{};
+    std::set<std::string> standing_warnings{};
 };
 
 /// One unit of the running program, and the file that it was compiled from. The context must be current for every call.

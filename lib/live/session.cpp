@@ -42,13 +42,13 @@ std::optional<Session::Successor> Session::use(const RegisteredUnit& unit, const
     if (!context_) context_ = current;
     if (!uses_.contains(unit.alive.get())) {
         std::vector<RegisteredUnit> fresh{unit};
-        uses_.emplace(unit.alive.get(), Use{unit.alive});
+        uses_.emplace(unit.alive.get(), UnitLaunches{unit.alive});
         for (const RegisteredUnit& each : registered_units()) {
-            if (uses_.emplace(each.alive.get(), Use{each.alive}).second) fresh.push_back(each);
+            if (uses_.emplace(each.alive.get(), UnitLaunches{each.alive}).second) fresh.push_back(each);
         }
         in_background([this, fresh] { adopt(fresh); });
     }
-    Use& use = uses_.at(unit.alive.get());
+    UnitLaunches& use = uses_.at(unit.alive.get());
     use.kernels.insert(symbol);
     const Followed* const followed = use.followed;
     if (followed == nullptr || followed->running == nullptr) return std::nullopt;

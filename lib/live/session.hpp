@@ -53,7 +53,7 @@ private:
         const Generation* ready = nullptr;
         const Generation* running = nullptr;
     };
-    struct Use {
+    struct UnitLaunches {
         std::shared_ptr<std::atomic<bool>> alive;
         std::set<std::string> kernels{};
         Followed* followed = nullptr;
@@ -79,7 +79,7 @@ private:
     BuildInHand in_hand_;
     std::mutex mutex_;
     std::optional<Context> context_;
-    std::map<UnitId, Use> uses_;
+    std::map<UnitId, UnitLaunches> uses_;
     std::vector<std::string> news_;
     std::atomic<bool> has_save_ = false;
 };

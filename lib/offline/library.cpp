@@ -36,7 +36,7 @@ FileVerdict judge_one_file(const Path& file, const Target& target, const LoadOpt
     return verdict;
 }
 
-void note_doubts(const FileVerdict& verdict, const Target& target, Report& notes) {
+void note_warnings(const FileVerdict& verdict, const Target& target, Report& notes) {
     if (auto warning = driver_cache_warning(verdict.report.ptx_bytes, target.arch))
         notes.warnings.push_back(*std::move(warning));
     if (verdict.from_ptx != 0) {
@@ -86,7 +86,7 @@ LibraryReport check_all(const Path& file, const CheckOptions& options, const Pro
         check_target(target, printable_line(file.str()), Loader::itself);
         verdict = (is_folder(file) ? judge_folder : judge_one_file)(
             file, target, load, {load.strict, options.driver_only, options.require}, progress);
-        if (verdict.report.ok()) note_doubts(verdict, target, notes);
+        if (verdict.report.ok()) note_warnings(verdict, target, notes);
     } catch (...) {
         verdict.report.error = current_error();
     }

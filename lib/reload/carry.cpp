@@ -29,9 +29,9 @@ Carry::Carry(Instance& from, Instance& to, const PluginOptions& options, ReloadE
     for (const CarryStep& step : plan_carry(from.image(), to.image(), options.reset))
         decide(step, (step.to != nullptr ? step.to : step.from)->internal ? unsaid : event);
 
-    for (const auto& [doubt, names] : doubts_) {
+    for (const auto& [risk, names] : risks_) {
         event.warnings.push_back(
-            fmt::format("carried, but {}: {}; list in PluginOptions::reset any that does", doubt, join(names, ", ")));
+            fmt::format("carried, but {}: {}; list in PluginOptions::reset any that does", risk, join(names, ", ")));
     }
     if (!from.lists_every_variable())
         event.warnings.emplace_back("the old code may have variables that cuload cannot list, and those start afresh");
@@ -59,22 +59,22 @@ void Carry::decide(const CarryStep& step, ReloadEvent& event) {
     }
 }
 
-/// Notes a doubt where it cannot tell.
+/// Notes a risk where it cannot tell.
 bool Carry::is_stale(const Variable& variable, const std::string& name) {
-    const auto doubt = [&](std::string_view why) {
-        if (!variable.internal) doubts_[why].push_back(name);
+    const auto note_risk = [&](std::string_view why) {
+        if (!variable.internal) risks_[why].push_back(name);
     };
     if (!may_hold_address(variable)) return false;
     if (variable.size > largest_searched) {
-        doubt("too large to search, so it may point into the old code or variables");
+        note_risk("too large to search, so it may point into the old code or variables");
         return false;
     }
     const std::vector<std::byte> value = read(variable);
     const Aim aim = aim_of(value, old_memory_);
-    if (aim == Aim::just_past) doubt("may point at the end of an old variable");
+    if (aim == Aim::just_past) note_risk("may point at the end of an old variable");
     // A function pointer looks like any small number, and what a pointer leads to cannot be searched.
     if (aim == Aim::elsewhere && keeps_code_addresses_ && value != variable.initial_value())
-        doubt("may hold or lead to a function pointer or a virtual table of the old code");
+        note_risk("may hold or lead to a function pointer or a virtual table of the old code");
     return aim == Aim::inside;
 }
 

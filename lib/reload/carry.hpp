@@ -37,7 +37,7 @@ private:
     const PluginOptions& options_;
     bool keeps_code_addresses_;
     std::vector<AddressRange> old_memory_;
-    std::map<std::string_view, std::vector<std::string>> doubts_;
+    std::map<std::string_view, std::vector<std::string>> risks_;
 
     std::vector<CarryStep> carried_;
     std::map<const Variable*, std::vector<std::byte>> migrated_;

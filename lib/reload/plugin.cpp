@@ -26,7 +26,7 @@ public:
 };
 
 /// A source that the program was built from too is known by a kernel and a variable that one unit has as well.
-std::optional<Error> doubt_about_copies(const Image& image) {
+std::optional<Error> second_copy_in(const Image& image) {
     const auto shared = [](const auto& ours, const auto& theirs) {
         std::vector<std::string> names;
         for (const Symbol& each : theirs) {
@@ -64,7 +64,7 @@ public:
         try {
             if (first.error) throw Error{*first.error};
             for (const std::string& name : options_.reset) first.instance->image().variable(name);
-            first.instance->note(doubt_about_copies(first.instance->image()));
+            first.instance->note(second_copy_in(first.instance->image()));
             collect();
             first.instance->load();
             slot = make<Slot>(first.instance, Swappable::yes);

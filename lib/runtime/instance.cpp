@@ -12,13 +12,13 @@ bool Instance::is_dead() const noexcept {
     return std::ranges::any_of(lifelines, [](const auto& alive) { return !alive->load(std::memory_order_relaxed); });
 }
 
-void Instance::note(const std::optional<Error>& doubt) {
-    if (!doubt) return;
-    if (strict) throw Error{*doubt};
+void Instance::note(const std::optional<Error>& warning) {
+    if (!warning) return;
+    if (strict) throw Error{*warning};
     std::unique_lock lock{mutex_};
-    const bool is_new = lookup_warnings_.insert(doubt->message()).second;
+    const bool is_new = lookup_warnings_.insert(warning->message()).second;
     lock.unlock();
-    if (is_new) detail::log(LogLevel::warning, "{}", doubt->message());
+    if (is_new) detail::log(LogLevel::warning, "{}", warning->message());
 }
 
 std::vector<std::string> Instance::warnings() {

@@ -74,7 +74,7 @@ public:
     bool lists_every_variable() const;
 
     /// Warns of what a lookup has shown, or under `strict` throws it.
-    void note(const std::optional<Error>& doubt);
+    void note(const std::optional<Error>& warning);
     /// The image's, and those of lookups.
     std::vector<std::string> warnings();
 

@@ -93,7 +93,7 @@ class Database(Case):
         self.assertRegex(warning, "--new-thing -Xptxas -o -wrapper")
         self.assertFalse((self.folder / "ran").exists())
 
-    def test_a_missing_or_doubtful_entry_is_an_error(self) -> None:
+    def test_a_missing_or_ambiguous_entry_is_an_error(self) -> None:
         check = ["check", "src/a.cu", "--compile-commands", "build/compile_commands.json", *TARGET]
         self.assert_refused(check, "io", "compile_commands.json", "CMAKE_EXPORT_COMPILE_COMMANDS")
         self.write("build/compile_commands.json", '[{"file": ')

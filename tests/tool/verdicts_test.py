@@ -116,7 +116,7 @@ class Verdicts(Case):
         said = self.call(TOOL, "check", KERNELS / "basic_fallback.fatbin", "--arch", "sm_86", "--driver", "13.0")
         self.assertRegex(said, r"^ok: .*\ncompiled by: no compiler, as it has machine code for sm_80\n$")
 
-    def test_a_verdict_on_all_images_keeps_each_doubt(self):
+    def test_a_verdict_on_all_images_keeps_each_warning(self):
         for file, arch, driver, phrase in (("basic_sm80.cubin", "87", "13.0", "Tegra"), ("basic.cubin", "91", "13.0", "sm_91"),
                                            ("basic_lto.fatbin", "90", "13.0", "nvJitLink")):
             report = self.report("check", KERNELS / file, "--all", "--arch", arch, "--driver", driver)

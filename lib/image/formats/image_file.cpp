@@ -23,7 +23,7 @@ bool read_at(const Descriptor& file, void* target, std::size_t bytes, std::size_
     return file.read_at(target, bytes, offset) == bytes;
 }
 
-/// In doubt, it may.
+/// Where that cannot be told, it may.
 bool may_hold_image(const Descriptor& file, const Elf64_Shdr& section) {
     if ((section.sh_flags & SHF_EXECINSTR) != 0 || (section.sh_flags & SHF_ALLOC) == 0) return false;
     std::string window(std::size_t{128} << 10, '\0');

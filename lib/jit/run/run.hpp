@@ -31,7 +31,7 @@ BuildRecord record_of(const Step& step);
 /// The step's flags, with the one for threads.
 std::vector<std::string> all_flags(const Step& step);
 
-/// A new check on input that once passed: a warning, or a refusal under `strict`.
+/// Adds the warning, or under `strict` throws it.
 void warn_or_refuse(std::vector<std::string>& warnings, std::string warning, Cause cause, const LoadOptions& options);
 
 }  // namespace cuload::detail

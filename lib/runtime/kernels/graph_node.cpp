@@ -48,9 +48,10 @@ private:
 };
 
 /// The driver checks little of a node until its graph is instantiated, and then does not say which node is wrong.
-CUDA_KERNEL_NODE_PARAMS checked_parameters(KernelBinding& kernel, Launch launch, Arguments arguments, Doubts& doubts) {
+CUDA_KERNEL_NODE_PARAMS checked_parameters(KernelBinding& kernel, Launch launch, Arguments arguments,
+                                           LaunchWarnings& warnings) {
     launch.stream = nullptr;
-    check_needs(kernel, launch, arguments, doubts);
+    check_needs(kernel, launch, arguments, warnings);
     admit(kernel, launch);
     LaunchLimits limits = read_limits(kernel, launch);
     limits.driver_decides = kernel.kernel->tile || (limits.required_cluster && !kernel.kernel->required_cluster);
@@ -76,10 +77,10 @@ CUDA_KERNEL_NODE_PARAMS checked_parameters(KernelBinding& kernel, Launch launch,
 CUgraphNode AnyKernel::add_node(CUgraph graph, Dependencies dependencies, const Launch& config,
                                 Arguments arguments) const {
     KernelBinding& kernel = binding();
-    Doubts doubts;
+    LaunchWarnings warnings;
     const Access access{kernel};
     const Driver& cuda = access.cuda;
-    const CUDA_KERNEL_NODE_PARAMS parameters = checked_parameters(kernel, config, arguments, doubts);
+    const CUDA_KERNEL_NODE_PARAMS parameters = checked_parameters(kernel, config, arguments, warnings);
     const std::span<const CUgraphNode> before = dependencies.nodes;
     CUgraphNode node = nullptr;
     expect_success(cuda.graph_add_kernel(&node, graph, before.data(), before.size(), &parameters), "add a node for",
@@ -102,9 +103,9 @@ CUgraphNode AnyKernel::add_node(CUgraph graph, Dependencies dependencies, const 
 void AnyKernel::update_node(CUgraphExec executable, CUgraphNode node, const Launch& config, Arguments arguments) const {
     KernelBinding& kernel = binding();
     Holdings replaced;  // let go of last, since that may unload code
-    Doubts doubts;
+    LaunchWarnings warnings;
     const Access access{kernel};
-    const CUDA_KERNEL_NODE_PARAMS parameters = checked_parameters(kernel, config, arguments, doubts);
+    const CUDA_KERNEL_NODE_PARAMS parameters = checked_parameters(kernel, config, arguments, warnings);
     replaced = holdings_of(kernel, arguments);
 
     auto& nodes = immortal<Nodes>();

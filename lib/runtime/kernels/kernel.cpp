@@ -34,9 +34,9 @@ bool AnyKernel::valid() const noexcept {
 
 void AnyKernel::launch(const Launch& config, Arguments arguments) const {
     KernelBinding& kernel = binding();
-    Doubts doubts;
+    LaunchWarnings warnings;
     const Access access{kernel};
-    check_needs(kernel, config, arguments, doubts);
+    check_needs(kernel, config, arguments, warnings);
     admit(kernel, config);
     if (CUgraph graph = capturing_graph(access.cuda, config.stream))
         give_to_graph(access.cuda, graph, holdings_of(kernel, arguments));

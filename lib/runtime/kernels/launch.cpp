@@ -17,11 +17,12 @@ bool fits(const Dim& size) noexcept {
 }
 
 /// For what goes wrong only if the kernel comes to it, and so cannot be refused outright.
-void doubt_launch(const KernelBinding& kernel, std::atomic<bool>& warned, const Error& doubt, Doubts& doubts) {
-    if (kernel.instance->strict) throw Error{doubt};
+void warn_of_launch(const KernelBinding& kernel, std::atomic<bool>& warned, const Error& warning,
+                    LaunchWarnings& warnings) {
+    if (kernel.instance->strict) throw Error{warning};
     if (warned.exchange(true)) return;
-    suspect_of_faults(doubt.message() + "; " + doubt.hint());
-    doubts.all.push_back(doubt);
+    suspect_of_faults(warning.message() + "; " + warning.hint());
+    warnings.all.push_back(warning);
 }
 
 /// Whether kernels of the current context can use this memory.
@@ -32,37 +33,37 @@ bool is_reachable(CUdeviceptr address) {
     return driver().pointer_get_attributes(1, &which, &answer, address) == CUDA_SUCCESS && from_here != 0;
 }
 
-void check_buffers(KernelBinding& kernel, Arguments arguments, Doubts& doubts) {
+void check_buffers(KernelBinding& kernel, Arguments arguments, LaunchWarnings& warnings) {
     const CUdevice here = kernel.context.device;
     for (std::size_t i = 0; i < arguments.size(); ++i) {
         const Bytes value{static_cast<const std::byte*>(arguments[i]), kernel.kernel->params[i].size};
         for_each_buffer_in(value, [&](const Handle<Resource>& buffer) {
             const CUdevice there = buffer->object.context.device;
             if (there == here || is_reachable(buffer->object.memory)) return;
-            doubt_launch(kernel, kernel.warned_of_buffer,
-                         {Cause::invalid_launch,
-                          fmt::format("{} runs on device {}, which cannot reach argument {}, a Buffer on device {}",
-                                      kernel.name, here, i + 1, there),
-                          {.hint = "make the Buffer on the kernel's device, or enable peer access between the two"}},
-                         doubts);
+            warn_of_launch(kernel, kernel.warned_of_buffer,
+                           {Cause::invalid_launch,
+                            fmt::format("{} runs on device {}, which cannot reach argument {}, a Buffer on device {}",
+                                        kernel.name, here, i + 1, there),
+                            {.hint = "make the Buffer on the kernel's device, or enable peer access between the two"}},
+                           warnings);
         });
     }
 }
 
 }  // namespace
 
-Doubts::~Doubts() {
-    for (const Error& doubt : all) write_log(LogLevel::warning, doubt.message());
+LaunchWarnings::~LaunchWarnings() {
+    for (const Error& warning : all) write_log(LogLevel::warning, warning.message());
 }
 
-void check_needs(KernelBinding& kernel, const Launch& launch, Arguments arguments, Doubts& doubts) {
+void check_needs(KernelBinding& kernel, const Launch& launch, Arguments arguments, LaunchWarnings& warnings) {
     if (arguments.size() != kernel.kernel->params.size()) {
         fail(Cause::type_mismatch,
              fmt::format("{} takes {}, but was given {}", kernel.name,
                          counted(kernel.kernel->params.size(), "argument"), arguments.size()),
              hint_for_hidden_parameters(*kernel.kernel, arguments.size()).value_or("info() lists its parameters"));
     }
-    if (has_buffers_beyond(kernel.context.device)) check_buffers(kernel, arguments, doubts);
+    if (has_buffers_beyond(kernel.context.device)) check_buffers(kernel, arguments, warnings);
     if (kernel.kernel->dynamic_shared && launch.shared_bytes.value == 0 && !kernel.lacked_shared.exchange(true))
         suspect_of_faults(fmt::format("{} may use dynamic shared memory, and was launched with none", kernel.name));
     if (!kernel.kernel->grid_sync || launch.cooperative) return;
@@ -71,7 +72,7 @@ void check_needs(KernelBinding& kernel, const Launch& launch, Arguments argument
     };
     if (std::ranges::any_of(std::span{launch.attributes.data, launch.attributes.size}, asks)) return;
     if (!kernel.warned_of_grid_sync)
-        doubt_launch(kernel, kernel.warned_of_grid_sync, explain_grid_sync(kernel.name), doubts);
+        warn_of_launch(kernel, kernel.warned_of_grid_sync, explain_grid_sync(kernel.name), warnings);
 }
 
 void admit(KernelBinding& kernel, const Launch& launch) {

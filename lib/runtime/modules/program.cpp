@@ -149,7 +149,7 @@ private:
             source_name(symbol));
     }
 
-    void doubt_if_copied(const std::string& symbol, std::size_t unit) const {
+    void note_if_copied(const std::string& symbol, std::size_t unit) const {
         const auto copies = second_copies_.find(symbol);
         const auto is_beside = [&](std::size_t other) { return units_[other].binary.contains(units_[unit].wrapper); };
         if (copies == second_copies_.end() || std::ranges::none_of(copies->second, is_beside)) return;
@@ -196,7 +196,7 @@ private:
         const Lookup lookup{directory.image};
         if (const Symbol* const found = lookup.find(name, sought)) {
             const auto& [unit, symbol] = directory.homes.at(found->symbol);
-            doubt_if_copied(symbol, unit);
+            note_if_copied(symbol, unit);
             return {instance(unit), symbol};
         }
         if (const std::size_t colon = find_lone_colon(name); colon != std::string_view::npos) {

@@ -9,7 +9,7 @@ namespace cuload::detail {
 struct Asker {
     /// Any address in its executable or library.
     const void* caller;
-    /// It has no `warnings()` to read, so a doubt is a refusal.
+    /// It has no `warnings()` to read, so what would be a warning is a refusal.
     bool strict = false;
 
     friend auto operator<=>(const Asker&, const Asker&) = default;
