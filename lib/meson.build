@@ -51,7 +51,8 @@ fmt_dep = declare_dependency(link_with: fmt_objects, dependencies: header_only['
 spdlog_objects = static_library('cuload-spdlog', 'support/standard_error.cpp', cpp_args: private_args,
                                 dependencies: [header_only['spdlog'], header_only['fmt']], kwargs: compiling)
 archives = []
-private_headers = [cuda_headers, header_only['fmt'], header_only['libxxhash'], header_only['nlohmann_json']]
+private_headers = [cuda_headers, header_only['fmt'], header_only['libxxhash'], header_only['nlohmann_json'],
+                   header_only['utf8cpp']]
 foreach name : ['zstd', 'lz4']
   found = dependency('lib' + name, method: 'pkg-config')
   archive = 'lib@0@.a'.format(name)

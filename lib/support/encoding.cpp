@@ -1,5 +1,7 @@
 #include "support/encoding.hpp"
 
+#include <utf8cpp/utf8.h>
+
 #include "support/text.hpp"
 
 namespace cuload::detail {
@@ -9,33 +11,21 @@ using namespace std::string_view_literals;
 
 enum class ByteOrder { little, big };
 
-void append_utf8(std::string& text, char32_t code) {
-    if (code < 0x80) {
-        text += static_cast<char>(code);
-        return;
+/// Text that is not valid in that encoding stays as it is, for its reader to refuse.
+template <class Unit>
+Decoded from_wide(const Blob& blob, ByteOrder order) try {
+    std::basic_string<Unit> units(blob.size() / sizeof(Unit), 0);
+    for (std::size_t i = 0; i < units.size() * sizeof(Unit); ++i) {
+        const std::size_t place = order == ByteOrder::little ? i % sizeof(Unit) : sizeof(Unit) - 1 - i % sizeof(Unit);
+        units[i / sizeof(Unit)] |= static_cast<Unit>(std::to_integer<Unit>(blob.bytes()[i]) << 8 * place);
     }
-    const unsigned following = 1U + (code >= 0x800 ? 1U : 0U) + (code >= 0x10000 ? 1U : 0U);
-    text += static_cast<char>(0xff80U >> following | code >> 6 * following);
-    for (unsigned i = following; i-- > 0;) text += static_cast<char>(0x80 | (code >> 6 * i & 0x3f));
-}
-
-Decoded from_wide(std::string_view data, std::size_t width, ByteOrder order) {
-    std::string text;
-    char32_t high_half = 0;
-    for (std::size_t at = 0; at + width <= data.size(); at += width) {
-        char32_t code = 0;
-        for (std::size_t i = 0; i < width; ++i) {
-            code = code << 8 | static_cast<unsigned char>(data[at + (order == ByteOrder::big ? i : width - 1 - i)]);
-        }
-        if (code >= 0xd800 && code < 0xdc00) {
-            high_half = code - 0xd800;
-        } else if (code >= 0xdc00 && code < 0xe000) {
-            append_utf8(text, 0x10000 + (high_half << 10) + (code - 0xdc00));
-        } else if (code != 0xfeff || at != 0) {
-            append_utf8(text, code);
-        }
-    }
-    return {Blob::copy_of(text), width == 2 ? "UTF-16 encoding" : "UTF-32 encoding"};
+    if (units.starts_with(0xfeff)) units.erase(0, 1);
+    if constexpr (sizeof(Unit) == 2)
+        return {Blob::copy_of(utf8::utf16to8(units)), "UTF-16 encoding"};
+    else
+        return {Blob::copy_of(utf8::utf32to8(units)), "UTF-32 encoding"};
+} catch (const utf8::exception&) {
+    return {blob, {}};
 }
 
 }  // namespace
@@ -43,14 +33,14 @@ Decoded from_wide(std::string_view data, std::size_t width, ByteOrder order) {
 Decoded decode_text(const Blob& blob) {
     const std::string_view data = blob.text();
     if (data.starts_with("\xef\xbb\xbf")) return {blob.share(blob.bytes().subspan(3)), "a byte order mark"};
-    if (data.starts_with("\xff\xfe\0\0"sv)) return from_wide(data, 4, ByteOrder::little);
-    if (data.starts_with("\0\0\xfe\xff"sv)) return from_wide(data, 4, ByteOrder::big);
+    if (data.starts_with("\xff\xfe\0\0"sv)) return from_wide<char32_t>(blob, ByteOrder::little);
+    if (data.starts_with("\0\0\xfe\xff"sv)) return from_wide<char32_t>(blob, ByteOrder::big);
     // Without a mark, UTF-16 shows in the zero half of each ASCII character.
     const auto zeros_from = [&](std::size_t at) {
         return data.size() >= 4 && data[at] == 0 && data[at + 2] == 0 && data[1 - at] != 0 && data[3 - at] != 0;
     };
-    if (data.starts_with("\xff\xfe") || zeros_from(1)) return from_wide(data, 2, ByteOrder::little);
-    if (data.starts_with("\xfe\xff") || zeros_from(0)) return from_wide(data, 2, ByteOrder::big);
+    if (data.starts_with("\xff\xfe") || zeros_from(1)) return from_wide<char16_t>(blob, ByteOrder::little);
+    if (data.starts_with("\xfe\xff") || zeros_from(0)) return from_wide<char16_t>(blob, ByteOrder::big);
     return {blob, {}};
 }
 

@@ -1,6 +1,7 @@
 #include "support/text.hpp"
 
 #include <fmt/core.h>
+#include <utf8cpp/utf8.h>
 
 #include <algorithm>
 
@@ -11,19 +12,13 @@ namespace {
 std::size_t printable_length(std::string_view text) {
     const auto lead = static_cast<unsigned char>(text[0]);
     if (lead < 0x80) return (lead >= ' ' && lead != 0x7f) || lead == '\n' || lead == '\t' ? 1 : 0;
-    if (lead < 0xc2 || lead > 0xf4) return 0;
-
-    const std::size_t length = 2U + (lead >= 0xe0 ? 1U : 0U) + (lead >= 0xf0 ? 1U : 0U);
-    if (text.size() < length) return 0;
-    char32_t code = lead & (0x7fU >> length);
-    for (const char c : text.substr(1, length - 1)) {
-        if ((c & 0xc0) != 0x80) return 0;
-        code = code << 6 | (static_cast<unsigned char>(c) & 0x3fU);
-    }
-    constexpr char32_t smallest[] = {0xa0, 0x800, 0x10000};  // 0x80 to 0x9f are controls too
-    const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    const std::string_view start = text.substr(0, 4);
+    const char* next = start.data();
+    if (utf8::find_invalid(next, next + start.size()) == next) return 0;
+    const char32_t code = utf8::unchecked::next(next);
+    const bool is_control = code < 0xa0;
     const bool reorders_text = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-    return code < smallest[length - 2] || code > 0x10ffff || surrogate || reorders_text ? 0 : length;
+    return is_control || reorders_text ? 0 : static_cast<std::size_t>(next - start.data());
 }
 
 }  // namespace
