@@ -41,6 +41,8 @@ compiling = {
 }
 # A "unique" symbol cannot be made local.
 private_args = cpp.get_supported_arguments('-fno-semantic-interposition', '-fno-gnu-unique')
+# With a section for each function, a static program's linker drops what the program cannot reach.
+private_args += ['-ffunction-sections', '-fdata-sections']
 # g++ takes a file that a folder's source includes for a header, and warns of its anonymous namespace.
 private_args += cpp.get_supported_arguments('-Wno-subobject-linkage')
 
@@ -179,7 +181,8 @@ endif
 
 packages = {}
 foreach each : linkages
-  for_cpp = declare_dependency(include_directories: public_includes, link_with: each['cpp'], dependencies: each['needs'])
+  for_cpp = declare_dependency(include_directories: public_includes, link_with: each['cpp'], dependencies: each['needs'],
+                               link_args: each['static'] ? '-Wl,--gc-sections' : [])
   these = {
     'cuload': for_cpp,
     'cuload-c': declare_dependency(include_directories: public_includes, link_with: each['c'],

@@ -3,7 +3,11 @@ install_subdir('../include/cuload', install_dir: get_option('includedir'))
 install_subdir('notices', install_dir: get_option('datadir') / 'doc/cuload')
 
 # nvcc does not take -Wl, and pkg-config drops a repeated -Xlinker. So it gives one, and this file has the rest.
-foreach name, options : {'program': program_link_options, 'live': live_link_options}
+link_files = {'program': program_link_options, 'live': live_link_options}
+if has_static
+  link_files += {'program-static': program_link_options + '--gc-sections', 'live-static': live_link_options + '--gc-sections'}
+endif
+foreach name, options : link_files
   configure_file(
     output: 'cuload-@0@.link'.format(name),
     command: ['printf', '%s\\n', ' -Xlinker '.join(options)],
@@ -29,7 +33,11 @@ pkgconfig_files = {
 pkgconfig = import('pkgconfig')
 foreach name, file : pkgconfig_files
   shared = ['-L${libdir}'] + file[1]
-  static = shared
+  # A static program then carries only what it can reach.
+  static = ['-L${libdir}', '-Xlinker', file[1].length() == 0 ? '--gc-sections' : file[1][1].replace('.link', '-static.link')]
+  foreach option : file[1]
+    static += option.startswith('-l') ? option : []
+  endforeach
   private = []
   foreach library : file[2]
     shared += '-l' + library

@@ -64,6 +64,11 @@ class Packages(Installed):
     def test_the_first_program_of_the_manual_builds_and_starts(self) -> None:
         self.first_program()
         self.assertIn("driver", self.call("./app", status=1, CUDA_VISIBLE_DEVICES=""))
+        functions = self.call("nm", "--demangle", "app")
+        self.assertIn("cuload::Module::load(cuload::Image", functions)
+        self.assertNotRegex(functions, "compile_source|run_nvcc|Rebuilder")
+        self.call("strip", "app")
+        self.assertLess((self.folder / "app").stat().st_size, 3_200_000)
 
     @needs_gpu
     def test_the_first_program_of_the_manual_prints_what_it_says(self) -> None:
