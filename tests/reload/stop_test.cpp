@@ -139,6 +139,8 @@ TEST_CASE("another thread may exit during NVRTC's first compile") {
 CHILD_TEST("fork during NVRTC") {
     const Folder folder;
     const std::string file = folder.write("a.cu", "__device__ int a;");
+    // NVRTC's first compile registers handlers for the exit, and a child would find their list locked now and then.
+    compile(many_kernels(5), "first.cu", {.arch = "sm_90", .cache = false});
     const std::jthread busy{[](const std::stop_token& stop) {
         while (!stop.stop_requested()) compile(many_kernels(5), "busy.cu", {.arch = "sm_90", .cache = false});
     }};
@@ -155,7 +157,7 @@ CHILD_TEST("fork during NVRTC") {
         }
         int status = 0;
         ::wait(&status);
-        REQUIRE(WIFEXITED(status));
+        REQUIRE_MESSAGE(WIFEXITED(status), "round ", round, ", signal ", WTERMSIG(status));
         REQUIRE(WEXITSTATUS(status) <= 1);
         refused += WEXITSTATUS(status);
     }

@@ -16,6 +16,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
+#include <mutex>
 #include <thread>
 
 namespace cuload::detail {
@@ -100,6 +101,14 @@ bool is_forked_child() {
 }
 
 void on_fork(void (*in_child)()) noexcept { ::pthread_atfork(nullptr, nullptr, in_child); }
+
+void at_exit(void (*handler)()) noexcept {
+    static std::mutex mutex;
+    const auto unlock = [] { mutex.unlock(); };
+    [[maybe_unused]] static const int hooked = ::pthread_atfork([] { mutex.lock(); }, unlock, unlock);
+    const std::lock_guard lock{mutex};
+    std::atexit(handler);
+}
 
 unsigned usable_cpus() noexcept {
     cpu_set_t allowed;

@@ -1,7 +1,6 @@
 #include "support/threads/exit.hpp"
 
 #include <condition_variable>
-#include <cstdlib>
 #include <mutex>
 #include <optional>
 
@@ -81,7 +80,7 @@ GrowingStatics::GrowingStatics(std::atomic<int>& jobs) {
         std::mutex mutex;
         std::condition_variable_any idle;
         std::unique_lock lock{mutex};
-        for (bool last = false; !last; std::atexit(close_gate))
+        for (bool last = false; !last; at_exit(close_gate))
             last = idle.wait_for(lock, done, std::chrono::milliseconds{1}, [&] { return done.stop_requested(); });
     };
     try {
@@ -93,7 +92,7 @@ GrowingStatics::GrowingStatics(std::atomic<int>& jobs) {
 void guard_exit() noexcept {
     pin_this_library();
     guard_main_thread();
-    std::atexit(close_gate);
+    at_exit(close_gate);
 }
 
 namespace {
