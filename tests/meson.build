@@ -29,8 +29,8 @@ suites = {
     ),
     [],
   ],
-  # Apart from the rest, so that ThreadSanitizer can run it.
-  'cache': [files('cache/cache_test.cpp'), []],
+  # Apart from the rest, so that ThreadSanitizer can run it, and so that nothing looks for the toolkit before `main`.
+  'cache': [files('cache/cache_test.cpp', 'support/configure_test.cpp'), []],
   'fake': [
     files(
       'fake/clean.cpp', 'fake/driver.cpp',

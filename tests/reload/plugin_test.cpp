@@ -399,22 +399,29 @@ FAKE_TEST("a plugin keeps its handles and its state when a save changes the comp
     const Folder folder;
     const std::string source =
         "#include <cstdint>\ntemplate <class T> __device__ T tally = 1;\nnamespace { __device__ uint64_t hidden; }\n"
-        "static __global__ void tick(uint64_t* out) { *out = ++tally<int64_t> + ++hidden; }\n";
+        "static __global__ void tick(int32_t* out) { *out = ++tally<int32_t> + ++hidden; }\n"
+        "__global__ void wide(int64_t* out) { *out = 1; }\n";
     Plugin plugin{folder.write("a.cu", source + "static_assert(__CUDACC_RTC__);"), {.watch = false}};
-    const auto tally = plugin.global<std::int64_t>("tally<long long>");
+    const auto tally = plugin.global<int>("tally<int>");
     const auto hidden = plugin.global<std::uint64_t>("hidden");
-    const auto tick = plugin.kernel<void(std::uint64_t*)>("tick");
+    const auto tick = plugin.kernel<void(int*)>("tick");
     tally.write(5);
     hidden.write(6);
     REQUIRE(any_has(plugin.image().compiled_by(), "NVRTC"));
 
     folder.write("a.cu", source);
+    {
+        // `int64_t` is another type under nvcc, so this is an edit of the kernel's parameters.
+        const auto wide = plugin.kernel<void(std::int64_t*)>("wide");
+        CHECK(has(plugin.reload().message(), "wide(long long*)"));
+        CHECK(any_has(plugin.image().compiled_by(), "NVRTC"));
+    }
     const ReloadEvent event = plugin.reload();
     REQUIRE_MESSAGE(event.ok(), event.message());
     CHECK(any_has(plugin.image().compiled_by(), "nvcc"));
     CHECK(tally.read() == 5);
     CHECK(hidden.read() == 6);
-    CHECK(tick.info().name == "tick(unsigned long*)");
+    CHECK(tick.info().name == "tick(int*)");
 }
 
 FAKE_TEST("a plugin follows its entry in compile_commands.json") {
