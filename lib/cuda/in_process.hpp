@@ -12,15 +12,12 @@ class InProcessCompiler {
 public:
     constexpr explicit InProcessCompiler(std::string_view name) noexcept : name_{name} {}
 
-    /// As `run_stoppable`, for a job that calls the library. Throws `context_lost` where that would hang or crash.
+    /// As `run_stoppable`, for a job that calls the library. Throws `context_lost` once the exit has shut it down.
     void run(const std::function<void(const std::stop_token&)>& job);
 
 private:
     std::string_view name_;
     std::atomic<int> jobs_ = 0;
-    /// How many jobs are under way, and in which process.
-    std::atomic<int> running_ = 0;
-    std::atomic<int> process_ = 0;
 };
 
 }  // namespace cuload::detail

@@ -30,6 +30,7 @@ struct Nvrtc {
 Nvrtc open_nvrtc() {
     const std::string& path = toolkit().nvrtc;
     if (path.empty()) fail_without("NVRTC", "compiling source");
+    const ForkDelay no_fork;
     const SharedLibrary library{path};
     const auto bind_output = [&](auto& output, const std::string& name) {
         return library.bind(output.size, name + "Size") && library.bind(output.get, name);

@@ -17,12 +17,19 @@ bool is_main_thread() noexcept;
 /// Whether this process was forked and has not called exec since.
 bool is_forked_child();
 void on_fork(void (*in_child)()) noexcept;
-/// As `atexit`, but a fork waits for it, or the child would find the list of handlers locked when it exits.
-void at_exit(void (*handler)()) noexcept;
 /// The CPUs in the affinity mask.
 unsigned usable_cpus() noexcept;
 /// The CPU time of the calling thread.
 std::chrono::nanoseconds time_worked() noexcept;
+
+/// A fork waits until no other thread holds one. They may nest.
+class ForkDelay {
+public:
+    ForkDelay() noexcept;
+    ForkDelay(const ForkDelay&) = delete;
+    ForkDelay& operator=(const ForkDelay&) = delete;
+    ~ForkDelay();
+};
 
 /// The paths under which a filter finds its input and writes its output.
 inline constexpr std::string_view filter_input = "/proc/self/fd/3";

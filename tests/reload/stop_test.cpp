@@ -139,33 +139,26 @@ TEST_CASE("another thread may exit during NVRTC's first compile") {
 CHILD_TEST("fork during NVRTC") {
     const Folder folder;
     const std::string file = folder.write("a.cu", "__device__ int a;");
-    // NVRTC's first compile registers handlers for the exit, and a child would find their list locked now and then.
-    compile(many_kernels(5), "first.cu", {.arch = "sm_90", .cache = false});
     const std::jthread busy{[](const std::stop_token& stop) {
         while (!stop.stop_requested()) compile(many_kernels(5), "busy.cu", {.arch = "sm_90", .cache = false});
     }};
-    int refused = 0;
     for (int round = 0; round < 12; ++round) {
         std::this_thread::sleep_for(23ms);
         std::fflush(stdout);
         if (::fork() == 0) {
             ::alarm(30);
             if (round == 11) compile_file(file, {.arch = "sm_90"});
-            const auto error =
-                thrown_by([] { compile("__device__ int b;", "b.cu", {.arch = "sm_90", .cache = false}); });
-            std::exit(error && has(error->message(), "forked") ? 1 : static_cast<int>(error.has_value()) * 2);
+            const Image image = compile("__device__ int b;", "b.cu", {.arch = "sm_90", .cache = false});
+            std::exit(any_has(image.compiled_by(), "NVRTC") ? 0 : 1);
         }
         int status = 0;
         ::wait(&status);
-        REQUIRE_MESSAGE(WIFEXITED(status), "round ", round, ", signal ", WTERMSIG(status));
-        REQUIRE(WEXITSTATUS(status) <= 1);
-        refused += WEXITSTATUS(status);
+        REQUIRE_MESSAGE(status == 0, "round ", round);
     }
-    CHECK(refused > 0);
 }
 
 // A sanitizer's own locks and threads do not survive such a fork.
-TEST_CASE("a child that is forked during a compile is refused NVRTC, has nvcc, and can exit" *
+TEST_CASE("a child that is forked during a compile has both compilers, and can exit" *
           doctest::skip(!detail::environment("ASAN_OPTIONS").empty() || !detail::environment("TSAN_OPTIONS").empty())) {
     expect_quiet_success("fork during NVRTC");
 }

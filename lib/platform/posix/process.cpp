@@ -16,7 +16,6 @@
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
-#include <mutex>
 #include <thread>
 
 namespace cuload::detail {
@@ -81,7 +80,28 @@ void wait_for_end(pid_t child, const std::stop_token& stop) {
     }
 }
 
+/// A fork is its one writer, and goes before any reader that comes later.
+pthread_rwlock_t fork_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+thread_local int fork_delays = 0;
+
+template <int (*Change)(pthread_rwlock_t*)>
+void unless_delayed_here() {
+    if (fork_delays == 0) Change(&fork_lock);
+}
+
+[[maybe_unused]] const int forks_wait =
+    ::pthread_atfork(unless_delayed_here<::pthread_rwlock_wrlock>, unless_delayed_here<::pthread_rwlock_unlock>,
+                     [] { fork_lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP; });
+
 }  // namespace
+
+ForkDelay::ForkDelay() noexcept {
+    if (fork_delays++ == 0) ::pthread_rwlock_rdlock(&fork_lock);
+}
+
+ForkDelay::~ForkDelay() {
+    if (--fork_delays == 0) ::pthread_rwlock_unlock(&fork_lock);
+}
 
 std::string environment(const char* name) {
     const char* const value = std::getenv(name);
@@ -101,14 +121,6 @@ bool is_forked_child() {
 }
 
 void on_fork(void (*in_child)()) noexcept { ::pthread_atfork(nullptr, nullptr, in_child); }
-
-void at_exit(void (*handler)()) noexcept {
-    static std::mutex mutex;
-    const auto unlock = [] { mutex.unlock(); };
-    [[maybe_unused]] static const int hooked = ::pthread_atfork([] { mutex.lock(); }, unlock, unlock);
-    const std::lock_guard lock{mutex};
-    std::atexit(handler);
-}
 
 unsigned usable_cpus() noexcept {
     cpu_set_t allowed;

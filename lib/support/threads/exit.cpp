@@ -1,6 +1,7 @@
 #include "support/threads/exit.hpp"
 
 #include <condition_variable>
+#include <cstdlib>
 #include <mutex>
 #include <optional>
 
@@ -80,7 +81,7 @@ GrowingStatics::GrowingStatics(std::atomic<int>& jobs) {
         std::mutex mutex;
         std::condition_variable_any idle;
         std::unique_lock lock{mutex};
-        for (bool last = false; !last; at_exit(close_gate))
+        for (bool last = false; !last; std::atexit(close_gate))
             last = idle.wait_for(lock, done, std::chrono::milliseconds{1}, [&] { return done.stop_requested(); });
     };
     try {
@@ -92,7 +93,7 @@ GrowingStatics::GrowingStatics(std::atomic<int>& jobs) {
 void guard_exit() noexcept {
     pin_this_library();
     guard_main_thread();
-    at_exit(close_gate);
+    std::atexit(close_gate);
 }
 
 namespace {
