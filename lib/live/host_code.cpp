@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
-#include "live/host_constants.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
@@ -17,10 +17,8 @@ bool ends_statement(const Token& token) { return token.is_any({";", "{", "}"}); 
 
 /// Directly, or through a macro that holds only qualifiers.
 bool means(const OwnCode& own, const Token& token, std::initializer_list<std::string_view> words) {
-    const auto is_word = [&](const Token& each) { return each.is_any(words); };
-    if (!own.macros.contains(token.text)) return is_word(token);
-    return own.find_through_macros({&token, 1}, is_word) != nullptr &&
-           own.find_through_macros({&token, 1}, ends_statement) == nullptr;
+    if (!own.macros.contains(token.text)) return token.is_any(words);
+    return own.may_mean(token, words) && !own.may_mean(token, {";", "{", "}"});
 }
 
 /// Of a declaration, from one of its qualifiers on.
@@ -91,13 +89,13 @@ std::vector<Token> directives_of(const OwnCode& own, std::span<const Tokens> dev
     return kept;
 }
 
-/// The constant that a statement defines, if any.
-std::string_view defined_by(Tokens statement, const ConstantNames& constants) {
+/// The one constant that a statement defines, if it does nothing else. Only `constexpr` shows that a call does not.
+std::string_view defined_by(Tokens statement) {
     const auto equals = std::ranges::find(statement, "=", &Token::text);
-    const bool is_const =
-        std::any_of(statement.begin(), equals, [](const Token& each) { return each.is_any({"const", "constexpr"}); });
+    const Tokens head{statement.begin(), equals};
+    const bool is_const = has_any(head, {"constexpr"}) || (has_any(head, {"const"}) && !has_any(statement, {"("}));
     const bool is_alone = statement.back() == ";" && std::ranges::count(statement, "=", &Token::text) == 1;
-    return is_const && is_alone && constants.contains(equals[-1].text) ? equals[-1].text : std::string_view{};
+    return is_const && is_alone && !has_any(head, {"("}) && head.back().is_name() ? head.back().text : "";
 }
 
 HostCode::Digests used_by_host(const Definitions& definitions) {
@@ -145,13 +143,16 @@ HostCode host_code_in(const OwnCode& own, std::string_view path) {
     std::vector<Tokens> device_code;
     const std::vector<Token> host = without_device_code(own, device_code);
     const std::vector<Token> directives = directives_of(own, device_code);
-    const ConstantNames constants = host_constants_in(own);
     Definitions definitions{own.macros.begin(), own.macros.end()};
     definitions.emplace("", directives);
+    // A function's own constants count as its code, since a device lambda may capture them.
+    int in_function = 0;
     for (Tokens rest = host; !rest.empty();) {
         const auto length = static_cast<std::size_t>(std::ranges::find_if(rest, ends_statement) - rest.begin()) + 1;
         const Tokens statement = rest.first(std::min(length, rest.size()));
-        if (statement.front() != ";") definitions.emplace(defined_by(statement, constants), statement);
+        if (statement.front() != ";") definitions.emplace(in_function != 0 ? "" : defined_by(statement), statement);
+        if (statement.back() == "{" && (in_function != 0 || has_any(statement, {"(", "["}))) ++in_function;
+        if (statement.back() == "}" && in_function != 0) --in_function;
         rest = rest.subspan(statement.size());
     }
     return {used_by_host(definitions), not_in(own.text_of(path), definitions)};

@@ -1,1 +1,1 @@
-folders += {'live': ['agreement', 'host_code', 'host_constants', 'launches', 'live_file', 'own_code', 'session']}
+folders += {'live': ['agreement', 'host_code', 'launches', 'live_file', 'own_code', 'session']}

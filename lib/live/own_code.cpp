@@ -74,19 +74,17 @@ private:
 
 }  // namespace
 
-const Token* OwnCode::find_through_macros(Tokens tokens, const std::function<bool(const Token&)>& wanted) const {
-    std::set<std::string_view> opened;
-    for (std::vector<Tokens> open{tokens}; !open.empty();) {
-        const Tokens next = open.back();
+bool OwnCode::may_mean(const Token& token, std::initializer_list<std::string_view> words) const {
+    std::set<std::string_view> seen;
+    for (std::vector<Token> open{token}; !open.empty();) {
+        const Token next = open.back();
         open.pop_back();
-        for (const Token& token : next) {
-            if (wanted(token)) return &token;
-            auto [each, end] = macros.equal_range(token.text);
-            if (each == end || !opened.insert(token.text).second) continue;
-            for (; each != end; ++each) open.emplace_back(each->second);
-        }
+        if (next.is_any(words)) return true;
+        if (!seen.insert(next.text).second) continue;
+        for (auto [each, end] = macros.equal_range(next.text); each != end; ++each)
+            open.insert(open.end(), each->second.begin(), each->second.end());
     }
-    return nullptr;
+    return false;
 }
 
 OwnCode read_own_code(std::string_view source, const std::string& name, const CompileOptions& options,

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <functional>
 #include <map>
 
 #include "source/scan/includes.hpp"
@@ -22,9 +21,8 @@ struct OwnCode {
     /// The file must be among them.
     std::string_view text_of(std::string_view file) const { return std::ranges::find(texts, file)[1]; }
 
-    /// The first of these tokens that is `wanted`, or that is a macro which may expand to one that is; or null.
-    /// It is the wanted token itself that is returned.
-    const Token* find_through_macros(Tokens tokens, const std::function<bool(const Token&)>& wanted) const;
+    /// Whether the token is one of these words, or is a macro that may expand to one.
+    bool may_mean(const Token& token, std::initializer_list<std::string_view> words) const;
 };
 
 /// The options must be `normalised`.

@@ -21,7 +21,8 @@ __device__ __host__ int either(int x) { return x + 20; }
 template <class T> __device__ T helper(T x) { if (x) { return x + 30; } return x; }
 KERNEL void __launch_bounds__(128) run(float* out, int width, int height) { *out = GAIN * damping * tile * BLOCK + 40; }
 int main() {
-    each([=] __device__(int i) { return i + 50; }, 60);
+    const float captured = 9.5f;
+    each([=] __device__(int i) { return i * captured + 50; }, 60);
 #if WIDE || defined(TALL)
     run<<<tile, BLOCK>>>(nullptr, 70, 80);
 #endif
@@ -60,6 +61,7 @@ TEST_CASE("an edit to host code is noticed, and a macro or a constant that it us
     const std::pair<std::string_view, std::string_view> edits[] = {{"+ 10", "+ 11"},
                                                                    {"+ 20", "+ 21"},
                                                                    {"60", "61"},
+                                                                   {"9.5f", "9.6f"},
                                                                    {"70, 80", "80, 70"},
                                                                    {"float mass;", "int mass;"},
                                                                    {"int width, int height", "int height, int width"}};
