@@ -90,7 +90,7 @@ std::string write_neighbours(const NvccJob& job, const std::string& root, const 
     return copy;
 }
 
-NvccResult run_nvcc_in(const std::string& root, const NvccJob& job, const std::stop_token& stop) {
+CompilerOutput run_nvcc_in(const std::string& root, const NvccJob& job, const std::stop_token& stop) {
     const std::string folder = absolute_path(parent_of(job.name));
     const std::string link = root + "/original";
     std::error_code ignored;
@@ -131,21 +131,22 @@ NvccResult run_nvcc_in(const std::string& root, const NvccJob& job, const std::s
     const FilterResult ran = run_filter(command, {}, stop, settings);
     if (!ran.refusal.empty()) fail_in_nvcc(ran.trouble());
 
-    NvccResult result{.log = replace_all(replace_all(ran.messages, copy, job.name), link, folder)};
+    CompilerOutput result{.log = replace_all(replace_all(ran.messages, copy, job.name), link, folder)};
     if (ran.signal != 0) result.log += fmt::format("nvcc error   : 'nvcc' died due to signal {}\n", ran.signal);
     result.read_options_file = contains(all_flags, "-optf") || contains(all_flags, "--options-file");
     if (ran.exit_status.value_or(0) == 0 && ran.signal == 0) result.code = try_read_file(root + "/output");
+    std::vector<std::string>& opened = result.opened.emplace();
     for (const std::string& path : prerequisites(try_read_file(root + "/opened").value_or(Blob{}).text())) {
         if (std::string real = replace_all(path, link, folder); !real.starts_with(root + '/'))
-            result.opened.push_back(std::move(real));
+            opened.push_back(std::move(real));
     }
     return result;
 }
 
 }  // namespace
 
-NvccResult run_nvcc(const NvccJob& job) {
-    NvccResult result;
+CompilerOutput run_nvcc(const NvccJob& job) {
+    CompilerOutput result;
     run_stoppable([&](const std::stop_token& stop) {
         constexpr std::uint64_t room = std::uint64_t{64} << 20;
         const TemporaryFolder folder{room};

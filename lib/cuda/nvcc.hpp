@@ -4,7 +4,7 @@
 #include <set>
 #include <span>
 
-#include "support/bytes.hpp"
+#include "cuda/compiler_output.hpp"
 #include "support/hash.hpp"
 
 // nvcc hands its arguments to a shell, so nothing of the user's goes on its command line: names, folders and macros
@@ -24,18 +24,8 @@ struct NvccJob {
     std::vector<std::string> preprocessor_flags;
 };
 
-struct NvccResult {
-    /// Empty if the source was refused.
-    std::optional<Blob> code{};
-    std::string log{};
-    /// The files that were included.
-    std::vector<std::string> opened{};
-    /// It took flags from a file, which is not among those.
-    bool read_options_file = false;
-};
-
 /// Throws `no_toolkit` if nvcc itself does not work. The error has a log if nvcc ran, and said why.
-NvccResult run_nvcc(const NvccJob& job);
+CompilerOutput run_nvcc(const NvccJob& job);
 
 /// Such a flag is not passed on to either compiler, since cuload judges the code by the warnings.
 bool silences_warnings(std::string_view flag);

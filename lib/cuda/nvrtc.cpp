@@ -2,12 +2,16 @@
 
 #include <nvrtc.h>
 
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
 #include "cuda/in_process.hpp"
 #include "cuda/shared_library.hpp"
 #include "cuda/toolkit.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/lazy.hpp"
+#include "target/abilities.hpp"
 
 namespace cuload::detail {
 namespace {
@@ -63,7 +67,7 @@ const Nvrtc& nvrtc() { return immortal<Lazy<Nvrtc>>().get(open_nvrtc); }
 
 constinit InProcessCompiler nvrtc_calls{"NVRTC"};
 
-NvrtcResult compile_until(std::stop_token stop, const NvrtcJob& job) {
+CompilerOutput compile_until(std::stop_token stop, const NvrtcJob& job, const std::string& trace) {
     const Nvrtc& api = nvrtc();
     std::vector<const char*> texts;
     std::vector<const char*> names;
@@ -75,6 +79,8 @@ NvrtcResult compile_until(std::stop_token stop, const NvrtcJob& job) {
     options.reserve(job.options.size());
     for (const std::string& option : job.options) options.push_back(option.c_str());
 
+    const std::string trace_option = "--fdevice-time-trace=" + trace;
+    if (!trace.empty()) options.push_back(trace_option.c_str());
     const std::string folder_option = "--pch-dir=" + job.precompiled_folder;
     if (!job.precompiled_folder.empty())
         options.insert(options.end(), {"--pch", "--pch-messages=false", folder_option.c_str()});
@@ -93,7 +99,7 @@ NvrtcResult compile_until(std::stop_token stop, const NvrtcJob& job) {
     for (const std::string& expression : job.expressions) api.add_expression(program, expression.c_str());
     status = api.compile(program, static_cast<int>(options.size()), options.data());
 
-    NvrtcResult result{.log = std::string{api.log.of(program).text()}};
+    CompilerOutput result{.log = std::string{api.log.of(program).text()}};
     std::erase(result.log, '\0');
     for (std::size_t i = 0; i < job.expressions.size() && status == NVRTC_SUCCESS; ++i) {
         const char* symbol = "";
@@ -110,14 +116,39 @@ NvrtcResult compile_until(std::stop_token stop, const NvrtcJob& job) {
     return result;
 }
 
+/// NVRTC has no -M, but its time trace names each header that it opened.
+void read_trace(const std::string& path, std::span<const Header> in_memory, CompilerOutput& output) try {
+    const auto trace = nlohmann::json::parse(try_read_file(path).value_or(Blob{}).text());
+    std::vector<std::string> opened;
+    for (const auto& event : trace.at("traceEvents")) {
+        if (event.is_object() && event.value("name", "") == "Processing Header File")
+            opened.push_back(event.at("args").at("detail").get<std::string>());
+    }
+    // Once an #include has failed, traces leave headers out for as long as the process lives, NVRTC's own among them.
+    output.may_omit_headers = std::ranges::count(opened, "__nv_nvrtc_builtin_header.h") == 0;
+    std::erase_if(opened, [&](const std::string& name) {
+        return name.starts_with("__nv_") || std::ranges::count(in_memory, name, &Header::name) != 0;
+    });
+    output.opened = std::move(opened);
+} catch (const nlohmann::json::exception&) {  // NOLINT(bugprone-empty-catch): a compile that fails leaves no trace
+}
+
 }  // namespace
 
 Version nvrtc_version() { return nvrtc().version; }
 
-NvrtcResult run_nvrtc(const NvrtcJob& job) {
-    NvrtcResult result;
-    nvrtc_calls.run([&](const std::stop_token& stop) { result = compile_until(stop, job); });
-    return result;
+CompilerOutput run_nvrtc(const NvrtcJob& job) {
+    CompilerOutput output;
+    nvrtc_calls.run([&](const std::stop_token& stop) {
+        // NVRTC corrupts its heap when it traces a compile from precompiled headers after one of another source.
+        std::optional<TemporaryFolder> trace;
+        constexpr std::uint64_t ample = std::uint64_t{32} << 20;  // it must not be left to meet a full disk
+        if (abilities_of(nvrtc().version).lists_headers && job.precompiled_folder.empty()) trace.emplace(ample);
+        const std::string path = trace && !trace->path().empty() ? trace->path() + "/trace" : "";
+        output = compile_until(stop, job, path);
+        if (!path.empty()) read_trace(path + ".json", job.headers, output);
+    });
+    return output;
 }
 
 }  // namespace cuload::detail

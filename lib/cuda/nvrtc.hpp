@@ -2,7 +2,7 @@
 
 #include <cuload/compile.hpp>
 
-#include "support/bytes.hpp"
+#include "cuda/compiler_output.hpp"
 
 namespace cuload::detail {
 
@@ -21,16 +21,6 @@ struct NvrtcJob {
     std::string precompiled_folder{};
 };
 
-struct NvrtcResult {
-    /// Empty on failure.
-    std::optional<Blob> code{};
-    /// The PTX that a cubin was made from.
-    Blob ptx{};
-    std::string log{};
-    /// One for each expression.
-    std::vector<std::string> symbols{};
-};
-
-NvrtcResult run_nvrtc(const NvrtcJob& job);
+CompilerOutput run_nvrtc(const NvrtcJob& job);
 
 }  // namespace cuload::detail

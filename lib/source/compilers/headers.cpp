@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "support/text.hpp"
+
 namespace cuload::detail {
 namespace {
 
@@ -33,7 +35,12 @@ std::vector<Header> headers_for(Compiler compiler, const CompileOptions& options
     }
     if (compiler == Compiler::nvcc) return headers;
     taken.merge(scan.names_in_use());
-    for (const auto& [name, text] : stand_ins) {
+    for (const auto& [name, body] : stand_ins) {
+        // Most have two names. libcu++ defines the same macros in other words, which would draw warning 47.
+        const std::string text = fmt::format(
+            "#ifndef CULOAD_STAND_IN_{0}\n#define CULOAD_STAND_IN_{0}\n"
+            "#pragma nv_diag_suppress 47\n#line 1\n{1}#endif\n",
+            replace_all(name, ".", "_"), body);
         add(name, text);
         if (name.ends_with(".h")) add(fmt::format("c{}", name.substr(0, name.size() - 2)), text);
     }

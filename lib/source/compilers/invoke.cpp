@@ -5,7 +5,6 @@
 #include "cuda/nvcc.hpp"
 #include "cuda/nvrtc.hpp"
 #include "cuda/toolkit.hpp"
-#include "source/compilers/header_trace.hpp"
 #include "source/compilers/instances.hpp"
 #include "source/options/options.hpp"
 #include "support/error.hpp"
@@ -50,24 +49,9 @@ CompilerOutput invoke_nvrtc(const Invocation& call) {
     });
     for (const std::string& folder : folders_for_nvrtc(call.flags)) flags.push_back("-I" + folder);
 
-    // NVRTC corrupts its heap when it traces a compile from precompiled headers after one of another source.
-    const HeaderTrace trace{abilities_of(call.release).lists_headers && call.precompiled_folder.empty()};
     NvrtcJob job{call.source, call.name, headers, std::move(flags), {}, call.output, call.precompiled_folder};
-    if (const auto option = trace.option()) job.options.push_back(*option);
     for (const std::string& given : call.instantiate) job.expressions.push_back(address_expression(given));
-
-    NvrtcResult result = run_nvrtc(job);
-    CompilerOutput output{result.code, result.ptx, std::move(result.log), std::move(result.symbols),
-                          trace.opened_headers()};
-    if (output.opened) {
-        // Once an #include has failed, NVRTC's traces leave headers out for as long as the process lives. Its own
-        // header is then among them.
-        output.may_omit_headers = std::ranges::count(*output.opened, "__nv_nvrtc_builtin_header.h") == 0;
-        std::erase_if(*output.opened, [&](const std::string& path) {
-            return path.starts_with("__nv_") || std::ranges::count(headers, path, &Header::name) != 0;
-        });
-    }
-    return output;
+    return run_nvrtc(job);
 }
 
 std::vector<std::string> output_flags_for_nvcc(const Invocation& call) {
@@ -101,11 +85,7 @@ CompilerOutput invoke_nvcc(const Invocation& call) {
                  "give one word for each option, of letters, digits and _-+=.,/:");
         }
     }
-    NvccResult result = run_nvcc(job);
-    return {.code = result.code,
-            .log = std::move(result.log),
-            .opened = std::move(result.opened),
-            .read_options_file = result.read_options_file};
+    return run_nvcc(job);
 }
 
 }  // namespace

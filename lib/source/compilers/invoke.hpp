@@ -4,7 +4,7 @@
 #include <set>
 #include <span>
 
-#include "support/bytes.hpp"
+#include "cuda/compiler_output.hpp"
 
 namespace cuload::detail {
 
@@ -23,20 +23,6 @@ struct Invocation {
     /// As in `IncludeScan`.
     std::set<std::string> neighbours{};
     std::string precompiled_folder{};
-};
-
-struct CompilerOutput {
-    /// Empty on failure.
-    std::optional<Blob> code{};
-    /// Only from NVRTC, which gives it beside a cubin too.
-    Blob ptx{};
-    std::string log{};
-    /// NVRTC's, for each of `Invocation::instantiate`.
-    std::vector<std::string> symbols{};
-    /// Empty if the compiler does not list them.
-    std::optional<std::vector<std::string>> opened{};
-    bool may_omit_headers = false;
-    bool read_options_file = false;
 };
 
 /// nvcc's PTX without debug information has the marks that `read_marks` reads.

@@ -1,7 +1,3 @@
-#ifndef CULOAD_STAND_IN_FLOAT_H
-#define CULOAD_STAND_IN_FLOAT_H
-#pragma nv_diag_suppress 47  // libcu++ defines the same macros in other words
-
 #define FLT_RADIX 2
 #define FLT_MANT_DIG 24
 #define FLT_DIG 6
@@ -17,5 +13,3 @@
 #define DBL_MAX 1.79769313486231570815e+308
 #define DBL_MIN 2.22507385850720138309e-308
 #define DBL_EPSILON 2.22044604925031308085e-16
-
-#endif

@@ -1,7 +1,3 @@
-#ifndef CULOAD_STAND_IN_LIMITS_H
-#define CULOAD_STAND_IN_LIMITS_H
-#pragma nv_diag_suppress 47  // libcu++ defines the same macros in other words
-
 #define CHAR_BIT 8
 #define SCHAR_MIN (-128)
 #define SCHAR_MAX 127
@@ -20,5 +16,3 @@
 #define LLONG_MIN (-LLONG_MAX - 1)
 #define LLONG_MAX 0x7fffffffffffffffLL
 #define ULLONG_MAX 0xffffffffffffffffULL
-
-#endif

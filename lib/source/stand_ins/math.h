@@ -1,7 +1,3 @@
-#ifndef CULOAD_STAND_IN_MATH_H
-#define CULOAD_STAND_IN_MATH_H
-#pragma nv_diag_suppress 47  // libcu++ defines the same macros in other words
-
 namespace std {
 using ::acos, ::acosf, ::acosh, ::acoshf, ::asin, ::asinf, ::asinh, ::asinhf, ::atan, ::atanf, ::atan2, ::atan2f,
     ::atanh, ::atanhf, ::cbrt, ::cbrtf, ::ceil, ::ceilf, ::copysign, ::copysignf, ::cos, ::cosf, ::cosh, ::coshf, ::erf,
@@ -74,6 +70,4 @@ __device__ constexpr float cuload_nan() {
 #endif
 #ifndef M_SQRT1_2
 #define M_SQRT1_2 0.70710678118654752440
-#endif
-
 #endif

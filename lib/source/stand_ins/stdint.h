@@ -1,7 +1,3 @@
-#ifndef CULOAD_STAND_IN_STDINT_H
-#define CULOAD_STAND_IN_STDINT_H
-#pragma nv_diag_suppress 47  // libcu++ defines the same macros in other words
-
 // These are the types that NVIDIA's own headers declare under NVRTC, so the two can be mixed. The fast types of 16 and
 // 32 bits are left out, since there NVIDIA's have other sizes than the host's.
 typedef signed char int8_t, int_least8_t, int_fast8_t;
@@ -69,5 +65,3 @@ using ::int8_t, ::uint8_t, ::int_least8_t, ::uint_least8_t, ::int_fast8_t, ::uin
 #define PTRDIFF_MIN (-PTRDIFF_MAX - 1)
 #define PTRDIFF_MAX 9223372036854775807L
 #define SIZE_MAX 18446744073709551615UL
-
-#endif
