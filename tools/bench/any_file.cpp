@@ -86,17 +86,25 @@ void first_kernel_of(const Settings& settings, const std::string& ptx) {
 }
 
 void saves_to(const Settings& settings, const std::string& source) {
-    const auto against = [&](std::string_view old_way, const cuload::LoadOptions& old_options, std::string_view new_way,
-                             const cuload::LoadOptions& new_options) {
-        Edited before{settings, source, "old", old_options};
-        Edited after{settings, source, "new", new_options};
-        compare(fmt::format("From a save to new code, one kernel of {} in use", source), settings.rounds,
-                Report::times_faster,
-                {{std::string{old_way}, [&] { return before.save(); }},
-                 {std::string{new_way}, [&] { return after.save(); }}});
-    };
-    if (settings.whole) return against("whole, on one thread", {.jit = {.threads = 1}}, "whole", {});
-    against("on_demand", {.on_demand = true}, "on_demand_source", {.on_demand_source = true});
+    for (const cuload::Compiler compiler : {cuload::Compiler::nvcc, cuload::Compiler::nvrtc}) {
+        const std::string_view name = compiler == cuload::Compiler::nvcc ? "nvcc" : "NVRTC";
+        const bool whole = settings.whole;
+        const cuload::CompileOptions compile{.compiler = compiler};
+        try {
+            Edited before{settings,
+                          source,
+                          "old",
+                          {.jit = {.threads = whole ? 1U : 0U}, .compile = compile, .on_demand = !whole}};
+            Edited after{settings, source, "new", {.compile = compile, .on_demand_source = !whole}};
+            compare(fmt::format("From a save to new code under {}, one kernel of {} in use", name, source),
+                    settings.rounds, Report::times_faster,
+                    {{whole ? "whole, on one thread" : "on_demand", [&] { return before.save(); }},
+                     {whole ? "whole" : "on_demand_source", [&] { return after.save(); }}});
+        } catch (const cuload::Error& error) {
+            if (error.cause() != cuload::Cause::compile_failed) throw;
+            fmt::print("{} does not compile {}: {}\n", name, source, error.message());
+        }
+    }
 }
 
 }  // namespace bench

@@ -19,14 +19,16 @@ struct Group {
 
 void saves_to_many(const Settings& settings) { saves_to(settings, workload("many.cu")); }
 
-constexpr Group groups[] = {{"cold", cold_loads},      {"parallel", parallel_loads}, {"warm", warm_loads},
-                            {"start", first_launches}, {"demand", on_demand},        {"hot", hot_path},
-                            {"reload", reloads},       {"source", saves_to_many},    {"live", live},
+constexpr Group groups[] = {{"cold", cold_loads},      {"parallel", parallel_loads},
+                            {"warm", warm_loads},      {"start", first_launches},
+                            {"demand", on_demand},     {"hot", hot_path},
+                            {"reload", reloads},       {"save", saves},
+                            {"source", saves_to_many}, {"live", live},
                             {"read", reading}};
 
 constexpr const char* usage =
     "usage: bench [--rounds N] [--whole] "
-    "[cold|parallel|warm|start|demand|hot|reload|source|live|read|FILE.ptx|FILE.cu]...";
+    "[cold|parallel|warm|start|demand|hot|reload|save|source|live|read|FILE.ptx|FILE.cu]...";
 
 void run(std::vector<std::string> arguments) {
     if (arguments.size() == 3 && arguments[0] == "--once") {

@@ -24,6 +24,7 @@ void first_launches(const Settings& settings);
 void on_demand(const Settings& settings);
 void hot_path(const Settings& settings);
 void reloads(const Settings& settings);
+void saves(const Settings& settings);
 void live(const Settings& settings);
 void reading(const Settings& settings);
 void first_kernel_of(const Settings& settings, const std::string& ptx);

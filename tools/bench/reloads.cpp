@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <cstdlib>
 #include <ctime>
 #include <filesystem>
 #include <thread>
@@ -9,6 +10,8 @@
 namespace bench {
 
 namespace {
+
+using cuload::Compiler;
 
 std::string cub_kernel(int edit) {
     return fmt::format(R"(#include <cub/block/block_reduce.cuh>
@@ -24,7 +27,7 @@ void cost_of_types(const Settings& settings, std::string_view job, const std::fu
     static int edits = 0;
     const auto plugin_of = [&](const std::string& path, bool types) {
         write_file(path, edited(++edits));
-        return cuload::Plugin{path, {.load = {.compile = {.types = types}}}};
+        return cuload::Plugin{path, {.load = {.compile = {.compiler = Compiler::nvrtc, .types = types}}}};
     };
     const std::string plain_path = fmt::format("{}/plain{}.cu", settings.scratch, edits);
     const std::string typed_path = fmt::format("{}/typed{}.cu", settings.scratch, edits);
@@ -36,21 +39,50 @@ void cost_of_types(const Settings& settings, std::string_view job, const std::fu
     // The first save precompiles the headers.
     save(plain, plain_path);
     save(typed, typed_path);
-    compare(fmt::format("From a save to new code, {}", job), 2 * settings.rounds + 1, Report::times_the_cost,
+    compare(fmt::format("From a save to new code under NVRTC, {}", job), 2 * settings.rounds + 1,
+            Report::times_the_cost,
             {{"without types", [&] { return save(plain, plain_path); }},
              {"with types", [&] { return save(typed, typed_path); }}});
 }
 
-void types(const Settings& settings) {
+void against_bare_nvcc(const Settings& settings, std::string_view job, const std::function<std::string(int)>& edited) {
+    static int edits = 0;
+    const auto file = [&](std::string_view stem) {
+        std::string path = fmt::format("{}/{}{}.cu", settings.scratch, stem, ++edits);
+        write_file(path, edited(edits));
+        return path;
+    };
+    const cuload::SystemInfo system = cuload::system_info();
+    const auto bare = [&] {
+        const std::string command = fmt::format(
+            "'{0}' -std=c++17 -arch={2} -ptx '{3}' -o '{3}.ptx' && '{1}' -arch={2} '{3}.ptx' -o '{3}.cubin'",
+            system.nvcc, system.ptxas, system.devices.front().arch.str(), file("bare"));
+        return seconds([&] {
+            if (std::system(command.c_str()) != 0) throw std::runtime_error{command};  // NOLINT(cert-env33-c)
+        });
+    };
+    const std::string paths[] = {file("default"), file("nvrtc")};
+    cuload::Plugin plugins[] = {cuload::Plugin{paths[0]},
+                                cuload::Plugin{paths[1], {.load = {.compile = {.compiler = Compiler::nvrtc}}}}};
+    const auto save = [&](int i) { return time_reload(plugins[i], [&] { write_file(paths[i], edited(++edits)); }); };
+    save(1);  // precompiles the headers
+    compare(fmt::format("From a save to new code, {}", job), 2 * settings.rounds + 1, Report::times_the_cost,
+            {{"bare nvcc and ptxas", bare}, {"a plugin", [&] { return save(0); }}, {"a plugin under NVRTC", [&] {
+                                                                                        return save(1);
+                                                                                    }}});
+}
+
+/// Measures four kinds of edit.
+void with_each_edit(const Settings& settings, decltype(cost_of_types)& measure) {
     const std::string coral = read_file(workload("coral.cu"));
     const auto with = [&](std::string_view old, int edit) {
         return std::string{coral}.insert(coral.find(old) + old.size(), std::to_string(edit));
     };
-    cost_of_types(settings, "a function of coral.cu", [&](int edit) { return with("0.04", edit); });
-    cost_of_types(settings, "a constant of coral.cu", [&](int edit) { return with("feed = 0.0545", edit); });
-    cost_of_types(settings, "the body of the CUB kernel", cub_kernel);
-    cost_of_types(settings, "a constant beside the CUB kernel",
-                  [](int edit) { return fmt::format("{}\nconstexpr int edit = {};", cub_kernel(0), edit); });
+    measure(settings, "a function of coral.cu", [&](int edit) { return with("0.04", edit); });
+    measure(settings, "a constant of coral.cu", [&](int edit) { return with("feed = 0.0545", edit); });
+    measure(settings, "the body of the CUB kernel", cub_kernel);
+    measure(settings, "a constant beside the CUB kernel",
+            [](int edit) { return fmt::format("{}\nconstexpr int edit = {};", cub_kernel(0), edit); });
 }
 
 void kernel_with_cub(const Settings& settings) {
@@ -58,16 +90,16 @@ void kernel_with_cub(const Settings& settings) {
     int edits = 0;
     const auto save = [&] { write_file(path, cub_kernel(++edits)); };
     save();
-    cuload::Plugin plugin{path, {.load = {.on_demand = true}}};
+    cuload::Plugin plugin{path, {.load = {.compile = {.compiler = Compiler::nvrtc}, .on_demand = true}}};
     const cuload::AnyKernel sum = plugin.any_kernel("sum");
     const std::string other = settings.scratch + "/whole.cu";
     const auto whole = [&] {
         write_file(other, read_file(path) + fmt::format("// {}\n", ++edits));
-        return seconds([&] { cuload::Module::load(other); });
+        return seconds([&] { cuload::Module::load(other, {.compile = {.compiler = Compiler::nvrtc}}); });
     };
     time_reload(plugin, save);
     compare(
-        "From a save to new code, a kernel that includes CUB", settings.rounds + 2, Report::times_faster,
+        "From a save to new code under NVRTC, a kernel that includes CUB", settings.rounds + 2, Report::times_faster,
         {{"a load, which compiles the headers too", whole}, {"a plugin", [&] { return time_reload(plugin, save); }}});
 }
 
@@ -85,7 +117,8 @@ void idle_plugins(const Settings& settings) {
             source += fmt::format("#include \"{}_{}.h\"\n", plugin, header);
         }
         write_file(fmt::format("{}/{}.cu", folder, plugin), source);
-        all.emplace_back(fmt::format("{}/{}.cu", folder, plugin));
+        all.emplace_back(fmt::format("{}/{}.cu", folder, plugin),
+                         cuload::PluginOptions{.load = {.compile = {.compiler = Compiler::nvrtc}}});
     }
     const std::clock_t before = std::clock();
     const double waited = seconds([] { std::this_thread::sleep_for(std::chrono::seconds{5}); });
@@ -97,7 +130,7 @@ void small_module(const Settings& settings) {
     const std::string source = read_file(workload("small.cu"));
     const std::string path = settings.scratch + "/small.cu";
     write_file(path, source);
-    cuload::Plugin plugin{path};
+    cuload::Plugin plugin{path, {.load = {.compile = {.compiler = Compiler::nvrtc}}}};
     const auto touch = plugin.kernel<void(float*, int)>("touch");
     const auto counter = plugin.global<unsigned>("counter");
 
@@ -132,7 +165,7 @@ void small_module(const Settings& settings) {
     }
     print_times("An idle poll()", idle);
     print_times("A swapping poll(), small module", swaps);
-    print_times("Its compile", compiles);
+    print_times("Its compile under NVRTC", compiles);
     print_times("From save to new code, less the compile", overheads);
 }
 
@@ -141,8 +174,10 @@ void small_module(const Settings& settings) {
 void reloads(const Settings& settings) {
     small_module(settings);
     kernel_with_cub(settings);
-    types(settings);
+    with_each_edit(settings, cost_of_types);
     idle_plugins(settings);
 }
+
+void saves(const Settings& settings) { with_each_edit(settings, against_bare_nvcc); }
 
 }  // namespace bench
