@@ -47,10 +47,12 @@ private_args += ['-ffunction-sections', '-fdata-sections']
 private_args += cpp.get_supported_arguments('-Wno-subobject-linkage')
 
 # fmt and spdlog are compiled from their headers, once each. zstd and lz4 come from their archives.
-fmt_objects = static_library('cuload-fmt', 'support/fmt.cpp', dependencies: header_only['fmt'], cpp_args: private_args,
+# At -O2, g++ 13 sees an overflow in fmt's buffers that cannot happen.
+fmt_args = private_args + cpp.get_supported_arguments('-Wno-array-bounds', '-Wno-stringop-overflow')
+fmt_objects = static_library('cuload-fmt', 'support/fmt.cpp', dependencies: header_only['fmt'], cpp_args: fmt_args,
                              kwargs: compiling)
 fmt_dep = declare_dependency(link_with: fmt_objects, dependencies: header_only['fmt'])
-spdlog_objects = static_library('cuload-spdlog', 'support/standard_error.cpp', cpp_args: private_args,
+spdlog_objects = static_library('cuload-spdlog', 'support/standard_error.cpp', cpp_args: fmt_args,
                                 dependencies: [header_only['spdlog'], header_only['fmt']], kwargs: compiling)
 archives = []
 private_headers = [cuda_headers, header_only['fmt'], header_only['libxxhash'], header_only['nlohmann_json'],
