@@ -2,7 +2,7 @@ install_subdir('../include/cuload', install_dir: get_option('includedir'))
 
 install_subdir('notices', install_dir: get_option('datadir') / 'doc/cuload')
 
-# nvcc does not take -Wl, and pkg-config drops a repeated -Xlinker. So it gives one, and this file has the rest.
+# nvcc does not take -Wl, and build tools drop a repeated -Xlinker. So a package gives one, and this file has the rest.
 link_files = {'program': program_link_options, 'live': live_link_options}
 if has_static
   link_files += {'program-static': program_link_options + '--gc-sections', 'live-static': live_link_options + '--gc-sections'}
@@ -32,9 +32,11 @@ pkgconfig_files = {
 }
 pkgconfig = import('pkgconfig')
 foreach name, file : pkgconfig_files
-  shared = ['-L${libdir}'] + file[1]
+  # Of two packages' -Xlinker, pkgconf keeps both only if the first follows a flag of another kind. Hence this macro.
+  start = ['-L${libdir}', '-DCULOAD_LINKS_' + name.underscorify().to_upper()]
+  shared = (file[1].length() == 0 ? [start[0]] : start) + file[1]
   # A static program then carries only what it can reach.
-  static = ['-L${libdir}', '-Xlinker', file[1].length() == 0 ? '--gc-sections' : file[1][1].replace('.link', '-static.link')]
+  static = start + ['-Xlinker', file[1].length() == 0 ? '--gc-sections' : file[1][1].replace('.link', '-static.link')]
   foreach option : file[1]
     static += option.startswith('-l') ? option : []
   endforeach

@@ -1,4 +1,5 @@
 """The installed library, and a program outside the tree that finds it in each of the three ways."""
+import itertools
 import re
 import shutil
 from pathlib import Path
@@ -69,6 +70,14 @@ class Packages(Installed):
         self.assertNotRegex(functions, "compile_source|run_nvcc|Rebuilder")
         self.call("strip", "app")
         self.assertLess((self.folder / "app").stat().st_size, 3_200_000)
+
+    def test_any_two_packages_can_be_named_together(self) -> None:
+        names = [each.stem for each in (self.prefix / "lib/pkgconfig").glob("*.pc")]
+        self.assertGreater(len(names), 4)
+        for pair in itertools.permutations(names, 2):
+            flags = self.flags(" ".join(pair))
+            for before, flag in itertools.pairwise(flags):
+                self.assertEqual(before == "-Xlinker", flag.startswith(("@", "--")), f"{pair}: {flags}")
 
     @needs_gpu
     def test_the_first_program_of_the_manual_prints_what_it_says(self) -> None:
