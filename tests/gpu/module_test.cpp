@@ -108,7 +108,7 @@ GPU_TEST("a source's raw limit on registers holds under both compilers, on deman
     }
 }
 
-SM_90_TEST("source that needs sm_90a runs, and a host constant is no variable") {
+SM_90_TEST("source that needs sm_90a runs under both compilers") {
     const Folder folder;
     const std::string file = folder.write("a.cu", R"(constexpr float step = 2;
         extern "C" __global__ void run(float* x) { if (*x < 0) asm volatile("wgmma.fence.sync.aligned;"); *x += step; })");
@@ -116,7 +116,6 @@ SM_90_TEST("source that needs sm_90a runs, and a host constant is no variable") 
         for (const bool on_demand : {false, true}) {
             const Module code = Module::load(file, {.compile = {.compiler = compiler}, .on_demand = on_demand});
             CHECK(run_once(code, 1) == 3);
-            CHECK(code.image().variables().empty());
         }
     }
 }

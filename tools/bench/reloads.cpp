@@ -55,7 +55,7 @@ void against_bare_nvcc(const Settings& settings, std::string_view job, const std
     const cuload::SystemInfo system = cuload::system_info();
     const auto bare = [&] {
         const std::string command = fmt::format(
-            "'{0}' -std=c++17 -arch={2} -ptx '{3}' -o '{3}.ptx' && '{1}' -arch={2} '{3}.ptx' -o '{3}.cubin'",
+            "'{0}' -std=c++17 -w -arch={2} -ptx '{3}' -o '{3}.ptx' && '{1}' -arch={2} '{3}.ptx' -o '{3}.cubin'",
             system.nvcc, system.ptxas, system.devices.front().arch.str(), file("bare"));
         return seconds([&] {
             if (std::system(command.c_str()) != 0) throw std::runtime_error{command};  // NOLINT(cert-env33-c)
