@@ -1,1 +1,1 @@
-folders += {'cuda': ['context', 'cu_link', 'driver', 'in_process', 'jit_settings', 'nvcc', 'nvjitlink', 'nvrtc', 'ptxas', 'toolkit']}
+folders += {'cuda': ['context', 'cu_link', 'driver', 'jit_settings', 'nvcc', 'nvjitlink', 'nvrtc', 'ptxas', 'toolkit']}

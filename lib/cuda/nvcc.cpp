@@ -7,9 +7,9 @@
 #include <fstream>
 
 #include "cuda/toolkit.hpp"
+#include "platform/process.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
-#include "support/process.hpp"
 #include "support/text.hpp"
 #include "support/threads/stop.hpp"
 
@@ -128,8 +128,8 @@ CompilerOutput run_nvcc_in(const std::string& root, const NvccJob& job, const st
     std::string all_flags = join(job.flags, " ");
     for (const char* const name : flag_variables)
         all_flags += settings.emplace_back(fmt::format("{}={}", name, usable_flags(environment(name))));
-    const FilterResult ran = run_filter(command, {}, stop, settings);
-    if (!ran.refusal.empty()) fail_in_nvcc(ran.trouble());
+    const ProgramRun ran = run_program(command, {}, stop, settings);
+    if (ran.error) fail_in_nvcc("cannot start: " + ran.error.message());
 
     CompilerOutput result{.log = replace_all(replace_all(ran.messages, copy, job.name), link, folder)};
     if (ran.signal != 0) result.log += fmt::format("nvcc error   : 'nvcc' died due to signal {}\n", ran.signal);

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <future>
 
-#include "cuda/in_process.hpp"
 #include "cuda/linkers.hpp"
 #include "cuda/shared_library.hpp"
 #include "cuda/toolkit.hpp"
@@ -12,6 +11,7 @@
 #include "support/lazy.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
+#include "support/threads/stop.hpp"
 #include "target/abilities.hpp"
 
 namespace cuload::detail {
@@ -55,12 +55,12 @@ NvJitLink open_nvjitlink() {
     return table;
 }
 
-constinit InProcessCompiler nvjitlink_calls{"nvJitLink"};
+std::atomic<int> nvjitlink_jobs = 0;
 
 const NvJitLink& nvjitlink() {
     return immortal<Lazy<NvJitLink>>().get([] {
         NvJitLink table;
-        nvjitlink_calls.run([&](const std::stop_token&) { table = open_nvjitlink(); });
+        run_in_process("nvJitLink", nvjitlink_jobs, [&](const std::stop_token&) { table = open_nvjitlink(); });
         return table;
     });
 }
@@ -135,7 +135,7 @@ Linked link_with_nvjitlink(std::span<const LinkItem> items, const std::vector<st
 
     Linked linked;
     // An LTO link leaves thread-local state behind, on which some errors of a later link crash. A new thread has none.
-    nvjitlink_calls.run([&](const std::stop_token&) {
+    run_in_process("nvJitLink", nvjitlink_jobs, [&](const std::stop_token&) {
         linked = std::async(std::launch::async, [&] { return run_link(api, items, flags); }).get();
     });
     return linked;

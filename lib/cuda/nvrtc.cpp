@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "cuda/in_process.hpp"
 #include "cuda/shared_library.hpp"
 #include "cuda/toolkit.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/lazy.hpp"
+#include "support/threads/stop.hpp"
 #include "target/abilities.hpp"
 
 namespace cuload::detail {
@@ -65,7 +65,7 @@ Nvrtc open_nvrtc() {
 
 const Nvrtc& nvrtc() { return immortal<Lazy<Nvrtc>>().get(open_nvrtc); }
 
-constinit InProcessCompiler nvrtc_calls{"NVRTC"};
+std::atomic<int> nvrtc_jobs = 0;
 
 CompilerOutput compile_until(std::stop_token stop, const NvrtcJob& job, const std::string& trace) {
     const Nvrtc& api = nvrtc();
@@ -139,7 +139,7 @@ Version nvrtc_version() { return nvrtc().version; }
 
 CompilerOutput run_nvrtc(const NvrtcJob& job) {
     CompilerOutput output;
-    nvrtc_calls.run([&](const std::stop_token& stop) {
+    run_in_process("NVRTC", nvrtc_jobs, [&](const std::stop_token& stop) {
         // NVRTC corrupts its heap when it traces a compile from precompiled headers after one of another source.
         std::optional<TemporaryFolder> trace;
         constexpr std::uint64_t ample = std::uint64_t{32} << 20;  // it must not be left to meet a full disk

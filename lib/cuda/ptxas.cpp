@@ -6,9 +6,9 @@
 #include <atomic>
 
 #include "cuda/toolkit.hpp"
+#include "platform/process.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
-#include "support/process.hpp"
 #include "support/text.hpp"
 #include "support/threads/stop.hpp"
 
@@ -31,8 +31,8 @@ bool blames_input(std::string_view log) {
 }  // namespace
 
 std::optional<Version> release_of_program(const std::string& path) {
-    const FilterResult banner = path.empty() ? FilterResult{} : run_filter({path, "--version"}, {});
-    if (!banner.refusal.empty()) log(LogLevel::warning, "cannot run {}: {}", path, banner.refusal);
+    const ProgramRun banner = path.empty() ? ProgramRun{} : run_program({path, "--version"}, {});
+    if (banner.error) log(LogLevel::warning, "cannot run {}: {}", path, banner.error.message());
     const std::string_view release = after(banner.messages, "release ");
     const auto major = leading_number<int>(release);
     const auto minor = leading_number<int>(after(release, "."));
@@ -51,11 +51,13 @@ std::optional<Version> ptxas_version() {
 Assembled run_ptxas(std::string_view ptx, const std::vector<std::string>& flags) {
     std::vector<std::string> command{toolkit().ptxas, "-o", std::string{filter_output}, std::string{filter_input}};
     command.insert(command.end(), flags.begin(), flags.end());
-    FilterResult result;
-    run_stoppable([&](const std::stop_token& stop) { result = run_filter(command, to_bytes(ptx), stop); });
-    if (const std::string trouble = result.trouble(); !trouble.empty()) fail_in_ptxas(trouble);
+    ProgramRun result;
+    run_stoppable([&](const std::stop_token& stop) { result = run_program(command, ptx, stop); });
+    if (result.error) fail_in_ptxas("cannot start: " + result.error.message());
+    if (result.signal != 0) fail_in_ptxas(fmt::format("was killed by signal {}", result.signal));
     std::string log = replace_all(result.messages, filter_input, ptxas_input_name);
-    if (result.exit_status.value_or(0) == 0 && result.output.size() != 0) return {result.output, std::move(log)};
+    if (result.exit_status.value_or(0) == 0 && !result.output.empty())
+        return {Blob::copy_of(result.output), std::move(log)};
     if (!blames_input(log)) fail_in_ptxas("failed: " + (trim(log).empty() ? "it did not say why" : excerpt(log)));
     return {std::nullopt, std::move(log)};
 }

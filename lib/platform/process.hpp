@@ -36,20 +36,20 @@ inline constexpr std::string_view filter_input = "/proc/self/fd/3";
 inline constexpr std::string_view filter_output = "/proc/self/fd/4";
 
 struct ProgramRun {
-    /// Why it did not start.
+    /// Why it could not be run.
     std::error_code error{};
     /// Empty if it was killed, or if the application reaps its children itself.
     std::optional<int> exit_status{};
     int signal = 0;
     /// Its standard output and standard error.
-    Descriptor messages{-1};
-    Descriptor output{-1};
+    std::string messages{};
+    std::string output{};
 };
 
 /// Runs a program over files that exist only in memory, so that neither a full nor a read-only disk matters.
 /// It speaks English, and depends on neither the application's signals nor its standard input. Each of `settings` is
 /// NAME=VALUE for its environment. A stop kills it, with all that it has started.
 ProgramRun run_program(const std::vector<std::string>& command, std::string_view input,
-                       std::vector<std::string> settings, const std::stop_token& stop);
+                       const std::stop_token& stop = {}, std::vector<std::string> settings = {});
 
 }  // namespace cuload::detail

@@ -1,3 +1,3 @@
 folders += {'support': ['bytes', 'configuration', 'dependency', 'encoding', 'error', 'files', 'handle', 'hash', 'log',
-                        'process', 'reader', 'text']}
+                        'reader', 'text']}
 folders += {'support/threads': ['exit', 'parallel', 'stop', 'workers']}

@@ -33,6 +33,13 @@ Descriptor memory_file(std::error_code& error) {
     return moved;
 }
 
+std::string contents_of(const Descriptor& file) {
+    std::error_code ignored;
+    std::string text(file.size(ignored), '\0');
+    text.resize(file.read_at(text.data(), text.size(), 0).value_or(0));
+    return text;
+}
+
 /// The settings, which must outlive the result, and this process's other variables.
 std::vector<char*> child_environment(std::vector<std::string>& settings) {
     std::vector<char*> variables;
@@ -134,12 +141,12 @@ std::chrono::nanoseconds time_worked() noexcept {
     return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
 }
 
-ProgramRun run_program(const std::vector<std::string>& command, std::string_view input,
-                       std::vector<std::string> settings, const std::stop_token& stop) {
+ProgramRun run_program(const std::vector<std::string>& command, std::string_view input, const std::stop_token& stop,
+                       std::vector<std::string> settings) {
     std::error_code error;
     const Descriptor source = memory_file(error);
-    Descriptor output = memory_file(error);
-    Descriptor messages = memory_file(error);
+    const Descriptor output = memory_file(error);
+    const Descriptor messages = memory_file(error);
     if (!error) error = source.write(input);
     if (error) return {.error = error};
 
@@ -178,9 +185,7 @@ ProgramRun run_program(const std::vector<std::string>& command, std::string_view
     int status = 0;
     const pid_t reaped = ::waitpid(child, &status, WNOHANG);
 
-    ::lseek(messages.get(), 0, SEEK_SET);
-    ::lseek(output.get(), 0, SEEK_SET);
-    ProgramRun run{.messages = std::move(messages), .output = std::move(output)};
+    ProgramRun run{.messages = contents_of(messages), .output = contents_of(output)};
     if (reaped == child && WIFEXITED(status)) run.exit_status = WEXITSTATUS(status);
     if (reaped == child && WIFSIGNALED(status)) run.signal = WTERMSIG(status);
     return run;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "platform/process.hpp"
 #include "support/error.hpp"
 #include "support/threads/exit.hpp"
 
@@ -40,6 +41,19 @@ void run_stoppable(const std::function<void(const std::stop_token&)>& job) {
         fail(Cause::context_lost, "the compile was stopped", "its result was no longer wanted");
     let_exit_finish();
     job({});
+}
+
+void run_in_process(std::string_view library, std::atomic<int>& jobs,
+                    const std::function<void(const std::stop_token&)>& job) {
+    run_stoppable([&](const std::stop_token& stop) {
+        if (jobs != 0 && !stop.stop_possible()) {
+            fail(Cause::context_lost, fmt::format("{} has shut down, as the process is exiting", library),
+                 "compile before main returns");
+        }
+        const ForkDelay no_fork;  // a child would find the library's locks held, in its own compiles and in its exit
+        const GrowingStatics statics{jobs};
+        job(stop);
+    });
 }
 
 }  // namespace cuload::detail

@@ -3,6 +3,7 @@
 #include <functional>
 #include <mutex>
 #include <stop_token>
+#include <string_view>
 
 // Ending a compile that nobody is waiting for any more.
 
@@ -32,6 +33,11 @@ bool is_stopped();
 /// by the exit, which it must not disturb: it waits for the process to end, and runs the job again if that does not
 /// come.
 void run_stoppable(const std::function<void(const std::stop_token&)>& job);
+
+/// The same for a call to NVRTC or nvJitLink, whose locks and statics meet the application's forks and its exit.
+/// `jobs` counts that library's. Throws `context_lost` once the exit has shut it down.
+void run_in_process(std::string_view library, std::atomic<int>& jobs,
+                    const std::function<void(const std::stop_token&)>& job);
 
 /// The one of a series of builds that is in hand, if any.
 class BuildInHand {
