@@ -47,12 +47,6 @@ std::vector<HostMember> locate_members(const TypeInfo& host) {
     return members;
 }
 
-/// The first scalar in it, as far as it can be looked into.
-const TypeInfo& innermost(const TypeInfo& type) {
-    const std::vector<HostMember> members = locate_members(type);
-    return members.empty() ? type : innermost(*members.front().type);
-}
-
 bool is_integer(Kind kind) {
     return kind == Kind::signed_integer || kind == Kind::unsigned_integer || kind == Kind::integer;
 }
@@ -139,33 +133,26 @@ std::optional<std::string> first_change(const std::vector<Field>& a, const std::
     return std::nullopt;
 }
 
-std::optional<std::string> field_difference(const Field& field, const std::vector<HostMember>& members, bool complete) {
-    if (!complete && (members.empty() || field.offset > members.back().offset)) return std::nullopt;
-    const std::string device = describe(field);
-    const auto member = std::ranges::find(members, field.offset, &HostMember::offset);
-    if (member == members.end()) return device + ", where no member of the host type starts";
-    const TypeInfo& scalar = innermost(*member->type);
-    if (field.kind != Kind::compound && scalar.kind != Kind::compound &&
-        (!kinds_agree(field.kind, scalar.kind) || field.element_size != scalar.size)) {
-        return fmt::format("{}, where the host type has a {}", device, describe(scalar.kind, scalar.size));
-    }
-    if (const auto next = member + 1; next != members.end() && next->offset - field.offset < field.size) {
-        return fmt::format("{} and takes {} bytes, but the host type's next member starts at {}", device, field.size,
-                           next->offset);
+/// `shape_difference` takes a host member to reach the next, and so cannot tell a field that falls into padding.
+std::optional<std::string> misplaced_field(const Layout& device, const TypeInfo& host) {
+    const std::vector<HostMember> members = locate_members(host);
+    const bool complete = host.members.complete && members.size() == host.members.count;
+    for (const Field& field : device.fields) {
+        if (contains(field.name, ".") || contains(field.name, "[")) continue;  // a path
+        if (!complete && (members.empty() || field.offset > members.back().offset)) continue;
+        const auto member = std::ranges::find(members, field.offset, &HostMember::offset);
+        if (member == members.end()) return describe(field) + ", where no member of the host type starts";
+        if (member->type->size == 1 && field.kind != Kind::compound && field.element_size != 1)
+            return describe(field) + ", where the host type has a single byte";
+        if (const auto next = member + 1; next != members.end() && next->offset - field.offset < field.size) {
+            return fmt::format("{} and takes {} bytes, but the host type's next member starts at {}", describe(field),
+                               field.size, next->offset);
+        }
     }
     return std::nullopt;
 }
 
 }  // namespace
-
-std::optional<std::string> scalar_difference(const Layout& device, const TypeInfo& host) {
-    HostScalars scalars;
-    for (const Field& field : device.scalars) {
-        if (device.kind != Kind::compound || field.kind == Kind::compound || field.offset >= host.size) continue;
-        if (auto difference = scalars.difference(field, host, field.offset)) return difference;
-    }
-    return std::nullopt;
-}
 
 std::optional<std::string> shape_difference(const Layout& device, const TypeInfo& element) {
     constexpr std::size_t most_looks = std::size_t{1} << 16;
@@ -209,25 +196,10 @@ std::optional<std::string> type_difference(const Variable& a, const Variable& b)
 
 std::optional<std::string> layout_difference(const Layout& device, const TypeInfo& element) {
     if (element.members.construct != nullptr) {
-        const std::vector<HostMember> members = locate_members(element);
-        const bool complete = element.members.complete && members.size() == element.members.count;
-        for (const Field& field : device.fields) {
-            if (contains(field.name, ".") || contains(field.name, "[")) continue;  // a path, which the scalars cover
-            if (auto difference = field_difference(field, members, complete)) return difference;
-        }
-        if (auto difference = scalar_difference(device, element)) return difference;
+        if (auto difference = misplaced_field(device, element)) return difference;
+        if (auto difference = shape_difference(device, element)) return difference;
         // A host struct around an array of scalars, such as std::array, is as good as the array.
-        if (device.kind != Kind::compound && !members.empty()) {
-            const auto differs = [&](const HostMember& each) {
-                return !kinds_agree(device.kind, innermost(*each.type).kind) ||
-                       innermost(*each.type).size != device.size;
-            };
-            const auto member = std::ranges::find_if(members, differs);
-            if (member == members.end()) return std::nullopt;
-            return fmt::format("its elements are each a {}, but the host type has a {} at offset {}",
-                               describe(device.kind, device.size), describe(member->type->kind, member->type->size),
-                               member->offset);
-        }
+        if (device.kind != Kind::compound && !locate_members(element).empty()) return std::nullopt;
     }
     const bool scalar_for_struct =
         device.kind == Kind::compound && element.kind != Kind::compound && !device.fields.empty();

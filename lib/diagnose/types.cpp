@@ -73,8 +73,7 @@ std::optional<std::string> signature_difference(const KernelInfo& kernel, std::s
         }
         if (kernel.param_layouts.empty() || !kernel.param_layouts[i] || is_inferred(kernel, i) != inferred) continue;
         const Layout& layout = kernel.param_layouts[i].value();
-        const auto compare = inferred && layout.kind == Kind::compound ? shape_difference : scalar_difference;
-        if (const std::optional<std::string> difference = compare(layout, host[i]))
+        if (const auto difference = layout.kind == Kind::compound ? shape_difference(layout, host[i]) : std::nullopt)
             return fmt::format("parameter {} is not laid out as {}: {}", i + 1, name, *difference);
     }
     return std::nullopt;

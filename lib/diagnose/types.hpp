@@ -36,10 +36,8 @@ std::optional<std::string> hint_for_hidden_parameters(const KernelInfo& kernel, 
 /// "(u64, f32, 16 bytes)", after the source's own parameters where the name has them.
 std::string describe_signature(const KernelInfo& kernel);
 
-/// The first of a struct's scalars that the host type has not in the same place; empty if there is none.
-std::optional<std::string> scalar_difference(const Layout& device, const TypeInfo& host);
-
-/// The same where both sides repeat, so that an array of `float` may stand for one of `float2`, or the other way round.
+/// The first of the device's scalars that the host type has not in the same place; empty if there is none. Both sides
+/// repeat, so that an array of `float` may stand for one of `float2`, or the other way round.
 std::optional<std::string> shape_difference(const Layout& device, const TypeInfo& element);
 
 /// How the host type differs from a recorded layout, starting with the first field that does; empty if it does not.
