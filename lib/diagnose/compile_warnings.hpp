@@ -1,8 +1,6 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
+#include "image/image_data.hpp"
 
 // The few warnings in a compiler's log which mean that the code does not do what its source says.
 
@@ -29,6 +27,13 @@ struct HostCall {
 
 /// All that nvcc warns of, whether or not a kernel reaches them.
 std::vector<HostCall> host_calls(std::string_view log);
+
+/// What may call a module's functions from outside.
+enum class Callers { only_kernels, other_modules };
+
+/// The first of these calls that device code can reach, or null. nvcc also warns of those in functions that only the
+/// host uses, but in PTX with debug information each call that it left out is still there, through a null pointer.
+const HostCall* find_reached(std::span<const HostCall> calls, const Image& debug_ptx, Callers callers);
 
 /// The `__shared__` variables whose constructors are not run.
 std::vector<Remark> constructors_left_out(std::string_view log);

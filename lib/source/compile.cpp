@@ -14,7 +14,6 @@
 #include "source/compilers/instances.hpp"
 #include "source/options/compile_commands.hpp"
 #include "source/options/options.hpp"
-#include "source/types/remembered_files.hpp"
 #include "source/types/types.hpp"
 #include "support/encoding.hpp"
 #include "support/error.hpp"
@@ -37,9 +36,6 @@ std::string clean_source(std::string_view raw, std::string_view name) {
         fail(Cause::compile_failed, fmt::format("{} is empty", name), "save the source, and try again");
     return text;
 }
-
-/// Those whose types have been seen to matter.
-struct TypedFiles : RememberedFiles {};
 
 /// Of several sources, each instantiates the templates that it or a header of its own names.
 void drop_foreign_instances(CompileOptions& options, std::string_view source, const IncludeScan& scan) {
@@ -135,23 +131,17 @@ Image with_types(const Compiled& compiled, Variable types, const Source& source)
 }
 
 Compiled compile_code_and_types(Source& source, const std::vector<Attempt>& attempts) {
-    const LoadOptions& options = source.task.options;
     const Compiler likely = attempts.front().compiler;
     // Only one compile at a time can use precompiled headers, which save more than a second thread would.
     const bool takes_turns =
         source.precompiled != nullptr && likely == Compiler::nvrtc && PrecompiledHeaders::would_pay(source.scan);
-    // With late kernels the types may take longer than all the rest, so they wait until they are seen to matter.
-    const bool waits =
-        options.on_demand_source && !options.compile.types && !per_process<TypedFiles>().contains(source.facts.name);
-
     TypesCompile types{source};
     std::optional<Compiled> real;
-    parallel_for(waits ? 1 : 2, takes_turns ? 1 : source.task.threads, [&](std::size_t job) {
+    parallel_for(types.waits() ? 1 : 2, takes_turns ? 1 : source.task.threads, [&](std::size_t job) {
         if (job == 0) real = compile_code(source, attempts);
         if (job == 1) types.start(likely);
     });
-    if (waits && real->optimiser && !has_use_for_types(real->code)) return *real;
-    if (waits) per_process<TypedFiles>().add(source.facts.name);
+    if (types.waits() && real->optimiser && !has_use_for_types(real->code)) return *real;
 
     std::vector<std::string> warnings;
     std::optional<Variable> record = types.finish(real->code, real->attempt.compiler, warnings);

@@ -6,7 +6,7 @@
 #include "cuda/nvcc.hpp"
 #include "cuda/toolkit.hpp"
 #include "diagnose/compile_errors.hpp"
-#include "diagnose/host_calls.hpp"
+#include "diagnose/compile_warnings.hpp"
 #include "image/formats/ptx.hpp"
 #include "jit/run/run.hpp"
 #include "rewrite/per_kernel.hpp"

@@ -1,6 +1,8 @@
 #include "source/types/types.hpp"
 
 #include <algorithm>
+#include <mutex>
+#include <set>
 
 #include "cache/cache.hpp"
 #include "diagnose/compile_errors.hpp"
@@ -11,7 +13,6 @@
 #include "names/demangle.hpp"
 #include "source/options/options.hpp"
 #include "source/scan/tokens.hpp"
-#include "source/types/remembered_files.hpp"
 #include "source/types/skeleton.hpp"
 #include "support/error.hpp"
 #include "support/lazy.hpp"
@@ -21,8 +22,24 @@
 namespace cuload::detail {
 namespace {
 
-/// Those whose skeletons have not told enough.
-struct WholeFiles : RememberedFiles {};
+enum class Shortcut { skeleton, waiting };
+
+/// Those that have failed for a file, so that its later saves need not wait for them to fail again.
+class FailedShortcuts {
+public:
+    bool contains(Shortcut shortcut, const std::string& name) {
+        const std::lock_guard lock{mutex_};
+        return failed_.contains({shortcut, absolute_path(name)});
+    }
+    void add(Shortcut shortcut, const std::string& name) {
+        const std::lock_guard lock{mutex_};
+        if (is_file(name)) failed_.emplace(shortcut, absolute_path(name));
+    }
+
+private:
+    std::mutex mutex_;
+    std::set<std::pair<Shortcut, std::string>> failed_;
+};
 
 /// Whether it is a kernel of CUB's or Thrust's, made for none of the user's types.
 bool is_all_nvidias(const KernelInfo& kernel) {
@@ -90,7 +107,9 @@ TypesCompile::TypesCompile(Source source) : source_{std::move(source)} {
     CompileOptions& compile = task.options.compile;
     const bool is_lto = task.prefer_lto || compile.output == Format::lto;
     // LTO-IR lists no symbols by which a skeleton could be judged.
-    is_whole_ = is_lto || per_process<WholeFiles>().contains(source_.facts.name);
+    is_whole_ = is_lto || per_process<FailedShortcuts>().contains(Shortcut::skeleton, source_.facts.name);
+    waits_ = task.options.on_demand_source && !compile.types &&
+             !per_process<FailedShortcuts>().contains(Shortcut::waiting, source_.facts.name);
     compile.relocatable |= is_lto;
     compile.output = Format::ptx;
     task.options.jit = {.debug = task.options.jit.debug};
@@ -134,10 +153,11 @@ std::optional<Variable> TypesCompile::finish(const Image& code, Compiler compile
     const auto coverage_of = [&](const Result& result) {
         return Coverage{*result.record, code, source_.text, compiler};
     };
+    if (waits_) per_process<FailedShortcuts>().add(Shortcut::waiting, source_.facts.name);
     if (!started_ || started_->compiler != compiler) start(compiler);
     Result result = *started_;
     if (!is_whole_ && (!result.record || !coverage_of(result).is_complete())) {
-        per_process<WholeFiles>().add(source_.facts.name);
+        per_process<FailedShortcuts>().add(Shortcut::skeleton, source_.facts.name);
         result = compile(source_.text, compiler);
     }
 

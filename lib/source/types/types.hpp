@@ -10,6 +10,8 @@ class TypesCompile {
 public:
     explicit TypesCompile(Source source);
 
+    /// With late kernels the types may take longer than all the rest, so they wait until they are seen to matter.
+    bool waits() const noexcept { return waits_; }
     /// Compiles the skeleton, which needs nothing of the real compile and so can run beside it.
     void start(Compiler compiler);
     /// The types of the code that this compiler made, as a layout record. Where the skeleton's do not cover the code,
@@ -29,6 +31,7 @@ private:
     Source source_;
     /// The skeleton is not tried.
     bool is_whole_;
+    bool waits_;
     std::optional<Result> started_;
 };
 
