@@ -9,7 +9,6 @@
 
 #include "support/configuration.hpp"
 #include "support/error.hpp"
-#include "support/files.hpp"
 #include "support/lazy.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"

@@ -1,11 +1,8 @@
 #include "diagnose/ptx_errors.hpp"
 
-#include <algorithm>
-
 #include "diagnose/logs.hpp"
 #include "image/producer.hpp"
 #include "image/select.hpp"
-#include "names/demangle.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "target/releases.hpp"

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "image/image_data.hpp"
-#include "support/files.hpp"
 
 namespace cuload::detail {
 

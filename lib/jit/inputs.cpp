@@ -3,7 +3,6 @@
 #include "cache/outlines.hpp"
 #include "image/formats/image_file.hpp"
 #include "image/formats/read.hpp"
-#include "image/select.hpp"
 #include "jit/run/assemble.hpp"
 #include "support/text.hpp"
 

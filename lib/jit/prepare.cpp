@@ -1,6 +1,5 @@
 #include "jit/prepare.hpp"
 
-#include <algorithm>
 #include <cassert>
 
 #include "cache/outlines.hpp"

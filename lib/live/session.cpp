@@ -90,9 +90,8 @@ void Session::adopt(const std::vector<RegisteredUnit>& units) {
         const std::size_t before = by_digest.size();
         for (const std::string& output : source.outputs) {
             const std::vector<Image> images = images_in(output);
-            for (const Image& each : images)
-                by_digest.emplace(each.data().digest().hex(),
-                                  Maker{&source, images.size() == 1 ? std::optional{Stamp::of(output)} : std::nullopt});
+            const Maker maker{&source, images.size() == 1 ? std::optional{Stamp::of(output)} : std::nullopt};
+            for (const Image& each : images) by_digest.emplace(each.data().digest().hex(), maker);
         }
         if (by_digest.size() == before) unknown.push_back({&source});
     }
@@ -105,10 +104,8 @@ void Session::adopt(const std::vector<RegisteredUnit>& units) {
             for (auto [each, end] = by_digest.equal_range(fatbin.data().digest().hex()); each != end; ++each)
                 makers.push_back(each->second);
         }
-        for (const Maker& each : makers.empty() ? unknown : makers) {
-            if (try_source(*each.source, units[i], each.object)) return;
-        }
-        refused[i] = std::move(makers);
+        const auto fits = [&](const Maker& each) { return try_source(*each.source, units[i], each.object); };
+        if (std::ranges::none_of(makers.empty() ? unknown : makers, fits)) refused[i] = std::move(makers);
     });
     for (const Maker& each : std::views::join(refused)) {
         if (!is_followed(*each.source) && each.source->stuck_with.empty()) note_stuck(*each.source);

@@ -8,7 +8,6 @@
 #include "image/formats/image_file.hpp"
 #include "image/formats/read.hpp"
 #include "support/error.hpp"
-#include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace cuload {

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cuload/build.hpp>
 #include <cuload/library.hpp>
 #include <numeric>

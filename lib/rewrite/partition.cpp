@@ -213,6 +213,21 @@ std::set<Partition::Id> Partition::readers_of(std::string_view symbol) const {
     return readers;
 }
 
+void Partition::write_code(std::size_t index, const Indices& pointed, const PointerTable& pointers,
+                           PieceWriter& writer) const {
+    const Statement& each = module_[index];
+    for (const ptx::Use& use : module_.uses(index).names) {
+        if (!use.needs_symbol || !pointed.contains(use.statement)) continue;
+        fail(Cause::invalid_argument,
+             fmt::format("{}: {} indexes {} by name, where a pointer cannot stand", ptx_.name(),
+                         excerpt(source_name(each.name)), excerpt(use.text)),
+             "load it without on_demand");
+    }
+    writer.copy(each.text.substr(0, each.text.size() - each.body.size() + 1));
+    writer.add_renamed(pointers.prologue(module_.uses(index)));
+    writer.copy(each.body.substr(1));
+}
+
 Piece Partition::write(Id id, PieceWriter& writer) const {
     Indices needs = needs_of(id);
     Indices pointed;
@@ -223,20 +238,20 @@ Piece Partition::write(Id id, PieceWriter& writer) const {
         const bool elsewhere = module_[i].role == Role::variable && module_[i].defined && home_of(i) != id;
         if (elsewhere || imported_.contains(i)) (is_copied(i) ? copied : pointed).insert(i);
     }
+    const auto is_elsewhere = [&](std::size_t i) { return pointed.contains(i) || copied.contains(i); };
     // They all start at one address, which the most strictly aligned of them decides.
     if (id != storage) needs.insert(dynamic_shared_.begin(), dynamic_shared_.end());
     for (const std::size_t i : Indices{needs}) {
-        if (pointed.contains(i) || copied.contains(i)) continue;
-        for (auto [each, end] = module_.surroundings().declarations.equal_range(i); each != end; ++each)
-            needs.insert(each->second);
+        const auto [first, end] = module_.surroundings().declarations.equal_range(i);
+        if (!is_elsewhere(i)) std::for_each(first, end, [&](const auto& each) { needs.insert(each.second); });
     }
 
     // Literals of other pieces are numbered afresh, so that edits elsewhere do not change this piece.
     std::map<std::size_t, std::string> names;
     for (const std::size_t i : needs) {
         if (!is_renamed(i)) continue;
-        const bool elsewhere = pointed.contains(i) || copied.contains(i);
-        names.emplace(i, elsewhere ? fmt::format("cuload$literal{}", names.size()) : name_at_home(module_[i].name));
+        names.emplace(i,
+                      is_elsewhere(i) ? fmt::format("cuload$literal{}", names.size()) : name_at_home(module_[i].name));
         writer.rename(module_[i].name, names[i]);
     }
 
@@ -248,20 +263,11 @@ Piece Partition::write(Id id, PieceWriter& writer) const {
         const Statement& each = module_[i];
         if (pointed.contains(i)) continue;
         if (copied.contains(i)) {
-            const std::string name = names.contains(i) ? names[i] : std::string{each.name};
+            const std::string& name = names.try_emplace(i, each.name).first->second;
             piece.copies.push_back({std::string{each.name}, name, each.bytes});
             writer.add(fmt::format(".const .align {} .b8 {}[{}];", alignment_of(i), name, each.bytes));
         } else if (each.is_code() && each.defined) {
-            for (const ptx::Use& use : module_.uses(i).names) {
-                if (!use.needs_symbol || !pointed.contains(use.statement)) continue;
-                fail(Cause::invalid_argument,
-                     fmt::format("{}: {} indexes {} by name, where a pointer cannot stand", ptx_.name(),
-                                 excerpt(source_name(each.name)), excerpt(use.text)),
-                     "load it without on_demand");
-            }
-            writer.copy(each.text.substr(0, each.text.size() - each.body.size() + 1));
-            writer.add_renamed(piece.pointers.prologue(module_.uses(i)));
-            writer.copy(each.body.substr(1));
+            write_code(i, pointed, piece.pointers, writer);
         } else if (each.role == Role::variable && each.defined && !each.listed) {
             write_variable(i, writer);
         } else {

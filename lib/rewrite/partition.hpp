@@ -72,6 +72,8 @@ private:
     Indices roots_of(Id id) const;
     Indices needs_of(Id id) const;
     Piece write(Id id, PieceWriter& writer) const;
+    void write_code(std::size_t index, const ptx::Indices& pointed, const PointerTable& pointers,
+                    PieceWriter& writer) const;
 
     Image ptx_;
     const ptx::Graph& module_;

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "rewrite/piece_writer.hpp"
-#include "support/text.hpp"
 #include "support/threads/parallel.hpp"
 
 // The shared piece defines every variable, and every function whose address is taken, so that each has one

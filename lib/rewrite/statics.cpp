@@ -9,7 +9,6 @@
 #include "image/symbols/layout_record.hpp"
 #include "image/symbols/symbols.hpp"
 #include "rewrite/edits.hpp"
-#include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {

@@ -1,7 +1,5 @@
 #include "runtime/imports.hpp"
 
-#include <algorithm>
-
 #include "diagnose/types.hpp"
 #include "runtime/slot.hpp"
 #include "support/error.hpp"

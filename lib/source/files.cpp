@@ -4,7 +4,6 @@
 #include <cuload/build.hpp>
 #include <utility>
 
-#include "image/formats/image_file.hpp"
 #include "image/formats/read.hpp"
 #include "support/error.hpp"
 #include "support/threads/parallel.hpp"

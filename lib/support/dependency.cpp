@@ -1,6 +1,5 @@
 #include "support/dependency.hpp"
 
-#include <cuload/limits.hpp>
 #include <utility>
 
 #include "support/error.hpp"

@@ -5,7 +5,6 @@
 #include <deque>
 #include <mutex>
 
-#include "support/files.hpp"
 #include "support/lazy.hpp"
 #include "support/standard_error.hpp"
 #include "support/text.hpp"

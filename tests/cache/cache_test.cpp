@@ -7,7 +7,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <atomic>
 #include <filesystem>
 #include <random>
@@ -395,7 +394,7 @@ TEST_CASE_FIXTURE(OwnCache, "a child that was forked during a build does not hol
     }
     ::waitpid(builder, nullptr, 0);
     const detail::Descriptor lock{::open(files().at(0).c_str(), O_RDWR)};
-    CHECK(::lockf(lock.get(), F_TEST, 0) == 0);
+    CHECK((lock && ::lockf(lock.get(), F_TEST, 0) == 0));
     CHECK(::flock(lock.get(), LOCK_EX | LOCK_NB) == 0);
     for (const int end : alive) ::close(end);
 }

@@ -7,7 +7,6 @@
 #include "cuda/driver.hpp"
 #include "image/formats/elf.hpp"
 #include "image/image_data.hpp"
-#include "support/files.hpp"
 #include "support/text.hpp"
 
 extern "C" void* (*fake_entry_point)(const char* name, int version);

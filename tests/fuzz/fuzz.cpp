@@ -4,7 +4,6 @@
 
 #include "cache/entry.hpp"
 #include "diagnose/compile_errors.hpp"
-#include "diagnose/logs.hpp"
 #include "diagnose/ptx_errors.hpp"
 #include "image/formats/containers.hpp"
 #include "image/symbols/interfaces.hpp"
@@ -98,7 +97,7 @@ void read_as(std::string_view signature, std::string_view bytes) {
     const std::string log{bytes};
     static const Image module = Image::from_bytes(to_bytes(".version 8.0\n.target sm_75\n.entry run()\n{\nret;\n}\n"));
     explain_ptx_failure(module, {.arch = Arch{90}}, {.log = log});
-    explain_compile_failure("input.cu", log, [&](std::string_view) { return log; });
+    explain_compile_failure("input.cu", log, [&](std::string_view) { return std::string{bytes}; });
     IncludeScan{bytes, "/nonexistent/input.cu", {}, {}}.dependencies();
 
     const std::string name = source_name(bytes);

@@ -4,7 +4,6 @@
 #include "cuda/toolkit.hpp"
 #include "harness/harness.hpp"
 #include "image/image_data.hpp"
-#include "support/files.hpp"
 #include "target/compatibility.hpp"
 
 namespace {

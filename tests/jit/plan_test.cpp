@@ -1,14 +1,9 @@
 // Routes for machines that are only described.
 #include "jit/plan/plan.hpp"
 
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "harness/harness.hpp"
 #include "image/select.hpp"
 #include "source/compilers/attempts.hpp"
-#include "target/abilities.hpp"
 #include "target/releases.hpp"
 
 namespace {

@@ -1,6 +1,5 @@
 #include "reload/watcher.hpp"
 
-#include <atomic>
 #include <filesystem>
 #include <fstream>
 #include <thread>

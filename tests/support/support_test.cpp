@@ -5,7 +5,6 @@
 #include "harness/harness.hpp"
 #include "support/encoding.hpp"
 #include "support/log.hpp"
-#include "support/text.hpp"
 #include "support/threads/parallel.hpp"
 
 using namespace std::string_view_literals;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "names/demangle.hpp"
-#include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {

@@ -6,7 +6,6 @@
 #include "image/select.hpp"
 #include "jit/plan/rules.hpp"
 #include "support/error.hpp"
-#include "support/text.hpp"
 #include "target/abilities.hpp"
 #include "target/releases.hpp"
 
@@ -38,6 +37,12 @@ Route plan_finished(const InputFacts& code, const Task& task) {
                 "{} is Tile IR or in a format newer than cuload, which only the driver can judge", code.name));
     }
     return {{step}};
+}
+
+bool is_for_source(const CompileOptions& compile) {
+    return !compile.include_paths.empty() || !compile.headers.empty() || !compile.defines.empty() ||
+           !compile.instantiate.empty() || !compile.options.empty() || compile.compiler != Compiler::automatic ||
+           !compile.compile_commands.str().empty();
 }
 
 }  // namespace
@@ -112,10 +117,7 @@ std::vector<std::string> idle_options(std::span<const InputFacts> inputs, const 
          "no input has LTO-IR");
     idle(options.image && (inputs.size() > 1 || any(Kind::source)), "image (--image)",
          "it chooses within one compiled file");
-    const bool for_source = !compile.include_paths.empty() || !compile.headers.empty() || !compile.defines.empty() ||
-                            !compile.instantiate.empty() || !compile.options.empty() ||
-                            compile.compiler != Compiler::automatic || !compile.compile_commands.str().empty();
-    idle(for_source && !any(Kind::source), "compile (-I, -D and the like)", "it is not source");
+    idle(is_for_source(compile) && !any(Kind::source), "compile (-I, -D and the like)", "it is not source");
     idle(compile.types == true && !any(Kind::source), "types (--types)", "it is not source");
     return warnings;
 }

@@ -6,7 +6,6 @@
 
 #include "cache/cache.hpp"
 #include "cuda/toolkit.hpp"
-#include "image/select.hpp"
 #include "jit/run/assemble.hpp"
 #include "jit/run/link.hpp"
 #include "rewrite/edits.hpp"

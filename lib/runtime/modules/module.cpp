@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cuload/module.hpp>
 
 #include "runtime/modules/whole.hpp"

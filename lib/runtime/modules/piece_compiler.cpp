@@ -1,13 +1,10 @@
 #include "runtime/modules/piece_compiler.hpp"
 
-#include <algorithm>
-
 #include "diagnose/ptx_errors.hpp"
 #include "jit/optimiser.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
-#include "support/threads/parallel.hpp"
 #include "support/threads/stop.hpp"
 #include "support/threads/workers.hpp"
 #include "target/releases.hpp"

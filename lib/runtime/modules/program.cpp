@@ -6,7 +6,6 @@
 #include "image/formats/image_file.hpp"
 #include "names/demangle.hpp"
 #include "support/error.hpp"
-#include "support/files.hpp"
 #include "support/lazy.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"

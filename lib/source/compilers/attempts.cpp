@@ -9,7 +9,6 @@
 #include "source/options/options.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
-#include "target/abilities.hpp"
 #include "target/releases.hpp"
 
 namespace cuload::detail {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "names/demangle.hpp"
 #include "rewrite/per_kernel.hpp"
 #include "support/text.hpp"
 

@@ -6,7 +6,6 @@
 #include <map>
 
 #include "source/options/option_reader.hpp"
-#include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
