@@ -187,20 +187,16 @@ const Toolkit& toolkit() {
     });
 }
 
-Error missing_from(std::string_view root, std::string_view part, std::string_view job) {
+void fail_without(std::string_view part, std::string_view job, std::string_view root) {
     if (root.empty()) {
-        return {Cause::no_toolkit,
-                fmt::format("{} needs {}, and no CUDA toolkit was found", job, part),
-                {.hint = "install the CUDA toolkit or NVIDIA's wheels, and name that folder in CULOAD_TOOLKIT or "
-                         "cuload::configure; cuload doctor shows what is found"}};
+        fail(Cause::no_toolkit, fmt::format("{} needs {}, and no CUDA toolkit was found", job, part),
+             "install the CUDA toolkit or NVIDIA's wheels, and name that folder in CULOAD_TOOLKIT or "
+             "cuload::configure; cuload doctor shows what is found");
     }
-    return {Cause::no_toolkit,
-            fmt::format("{} needs {}, which the toolkit in {} lacks", job, part, root),
-            {.hint = "add it there, with programs in bin and libraries under names such as libnvrtc.so.13, or choose "
-                     "another toolkit; cuload doctor shows what is found"}};
+    fail(Cause::no_toolkit, fmt::format("{} needs {}, which the toolkit in {} lacks", job, part, root),
+         "add it there, with programs in bin and libraries under names such as libnvrtc.so.13, or choose another "
+         "toolkit; cuload doctor shows what is found");
 }
-
-void fail_without(std::string_view part, std::string_view job) { throw missing_from(toolkit().root, part, job); }
 
 Digest identity_of(const std::string& path) {
     const Stamp stamp = Stamp::of(path);

@@ -33,10 +33,7 @@ Toolkit toolkit_at(const std::string& root);
 const Toolkit& toolkit();
 
 /// Throws `no_toolkit`: "`job` needs `part`".
-[[noreturn]] void fail_without(std::string_view part, std::string_view job);
-
-/// The error of `fail_without`, for the toolkit in `root` or for none.
-Error missing_from(std::string_view root, std::string_view part, std::string_view job);
+[[noreturn]] void fail_without(std::string_view part, std::string_view job, std::string_view root = toolkit().root);
 
 /// Changes whenever the program or library is replaced, without the cost of running or reading it.
 Digest identity_of(const std::string& path);

@@ -6,7 +6,7 @@
 #include "image/formats/read.hpp"
 #include "jit/machine.hpp"
 #include "jit/prepare.hpp"
-#include "source/files.hpp"
+#include "source/compile.hpp"
 #include "support/error.hpp"
 
 namespace cuload {

@@ -10,7 +10,7 @@
 #include "offline/check_options.hpp"
 #include "offline/driver_cache.hpp"
 #include "offline/library_verdict.hpp"
-#include "source/files.hpp"
+#include "source/compile.hpp"
 #include "support/error.hpp"
 
 namespace cuload {

@@ -6,7 +6,7 @@
 #include "reload/swap.hpp"
 #include "reload/watcher.hpp"
 #include "runtime/modules/whole.hpp"
-#include "source/files.hpp"
+#include "source/compile.hpp"
 #include "source/options/options.hpp"
 #include "support/error.hpp"
 #include "support/lazy.hpp"

@@ -27,6 +27,10 @@ struct Reloading {
 /// Compiles as far as the task needs a compiler of source to go.
 Input compile_source(const SourceText& text, Task task, const Reloading& reloading = {});
 
+/// Reads the files, and compiles those that are source. Only the calls that take paths come here, so a static program
+/// that loads images carries no code for compilers.
+std::vector<Input> inputs_from(std::span<const Path> files, const Task& task, const Reloading& reloading = {});
+
 /// The code of `Goal::compile` as the compiler left it, with a warning for each option that had no effect.
 Image with_idle_options(const Input& compiled);
 

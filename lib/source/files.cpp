@@ -1,10 +1,9 @@
-#include "source/files.hpp"
-
 #include <algorithm>
 #include <cuload/build.hpp>
 #include <utility>
 
 #include "image/formats/read.hpp"
+#include "source/compile.hpp"
 #include "support/error.hpp"
 #include "support/threads/parallel.hpp"
 

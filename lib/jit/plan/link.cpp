@@ -139,7 +139,8 @@ private:
                                                 name(), task_.target.arch.str())));
                 return;
             }
-            if (!release) refuse_without(tools_, lto_ ? "nvJitLink" : "nvJitLink or a driver", "linking " + name());
+            if (!release)
+                fail_without(lto_ ? "nvJitLink" : "nvJitLink or a driver", "linking " + name(), tools_.toolkit_root);
             fail(Cause::no_toolkit,
                  fmt::format("{}: nvJitLink {} cannot link for {}", name(), release->str(), task_.target.describe()),
                  "point CULOAD_TOOLKIT at a toolkit that knows this GPU");

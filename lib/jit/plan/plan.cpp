@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cuda/toolkit.hpp"
 #include "image/select.hpp"
 #include "jit/plan/rules.hpp"
 #include "support/error.hpp"
@@ -126,7 +125,7 @@ std::string Step::describe() const {
     std::string text = tool_of(*this, " of CUDA ");
     if (stands_in && action == Action::use_as_is) return fmt::format("{}, as {}", text, why);
     if (arch.sm() != 0 && action != Action::use_as_is) text += " for " + arch.str();
-    if (output != Format::cubin) text += output == Format::ptx ? ", to PTX" : ", to LTO-IR";
+    if (output != Format::cubin) text += ", to PTX";
     return fmt::format("{}, as {}", text, why);
 }
 
@@ -201,10 +200,6 @@ Step unverified_step(std::string_view what) {
     Step step{.why = "this machine cannot verify it"};
     step.leave_unverified(what);
     return step;
-}
-
-void refuse_without(const Tools& tools, std::string_view part, std::string_view job) {
-    throw missing_from(tools.toolkit_root, part, job);
 }
 
 }  // namespace cuload::detail

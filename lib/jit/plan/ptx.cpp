@@ -70,7 +70,7 @@ public:
 
 private:
     void require_ptxas() const {
-        if (!release_) refuse_without(tools_, "a ptxas that runs", "compiling PTX without the driver");
+        if (!release_) fail_without("a ptxas that runs", "compiling PTX without the driver", tools_.toolkit_root);
         if (can_serve(release_, task_.target)) return;
         fail(Cause::no_toolkit,
              fmt::format("the CUDA {} toolkit in {} cannot build for {}", release_->str(), tools_.toolkit_root,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cuda/toolkit.hpp"
 #include "jit/plan/plan.hpp"
 
 // The parts of `plan`, some of which the plan for a source uses too.
@@ -33,7 +34,5 @@ void fit_ptx(Step& step, std::span<const InputFacts> inputs, const Task& task);
 
 /// The last resort of a check.
 Step unverified_step(std::string_view what);
-
-[[noreturn]] void refuse_without(const Tools& tools, std::string_view part, std::string_view job);
 
 }  // namespace cuload::detail

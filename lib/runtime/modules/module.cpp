@@ -2,7 +2,7 @@
 
 #include "runtime/modules/whole.hpp"
 #include "runtime/slot.hpp"
-#include "source/files.hpp"
+#include "source/compile.hpp"
 #include "support/log.hpp"
 #include "support/stopwatch.hpp"
 #include "support/threads/parallel.hpp"

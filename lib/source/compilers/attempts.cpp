@@ -197,7 +197,7 @@ std::vector<Attempt> plan_attempts(const SourceFacts& source, const Task& task, 
         settle_optimiser(attempt, source, task, tools);
         settle_flags(attempt, source, task);
     }
-    if (attempts.empty()) refuse_without(tools, join(missing, " or "), "compiling " + source.name);
+    if (attempts.empty()) fail_without(join(missing, " or "), "compiling " + source.name, tools.toolkit_root);
     return attempts;
 }
 
