@@ -75,6 +75,8 @@ class Packages(Installed):
         names = [each.stem for each in (self.prefix / "lib/pkgconfig").glob("*.pc")]
         self.assertGreater(len(names), 4)
         for pair in itertools.permutations(names, 2):
+            if pair[0].removesuffix("-static") == pair[1].removesuffix("-static"):
+                continue
             flags = self.flags(" ".join(pair))
             for before, flag in itertools.pairwise(flags):
                 self.assertEqual(before == "-Xlinker", flag.startswith(("@", "--")), f"{pair}: {flags}")

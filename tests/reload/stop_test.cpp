@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "cuda/nvrtc.hpp"
 #include "fake/clean.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -125,6 +126,7 @@ TEST_CASE("an exit stops nvcc, removes its files, and throws nothing at the thre
 
 CHILD_TEST("exit during NVRTC") {
     const std::chrono::milliseconds delay{std::stoi(detail::environment("DELAY"))};
+    detail::nvrtc_version();  // no library survives an exit while the loader runs its constructors
     exit_from_another_thread([=] { std::this_thread::sleep_for(delay); });
     while (true) compile(many_kernels(40), "a.cu", {.arch = "sm_90", .cache = false});
 }
