@@ -167,7 +167,7 @@ TEST_CASE("a file goes to nvcc first, a string to NVRTC, and an option of NVRTC'
     CHECK(order(Origin::file, {.compiler = nvrtc}) == std::vector{nvrtc});
     CHECK(order(Origin::string, {.compiler = nvcc}) == std::vector{nvcc});
     CHECK(order(Origin::file, {.options = {"--device-int128"}}) == std::vector{nvrtc, nvcc});
-    CHECK(order(Origin::file, {.options = {"-default-device"}}) == std::vector{nvrtc});
+    CHECK(order(Origin::file, {.options = {"-default-device"}}) == std::vector{nvrtc, nvcc});
     CHECK_REFUSED(order(Origin::file, {.options = {"-default-device"}, .compiler = nvcc}), invalid_argument,
                   "only NVRTC");
 

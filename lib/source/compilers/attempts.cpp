@@ -47,7 +47,6 @@ Choice choose_compilers(Origin origin, const CompileOptions& options) {
              "leave CompileOptions::compiler (the tool's --compiler) unset, or mark the functions __device__");
     }
     if (options.compiler != automatic) return {{options.compiler}, "it was asked for"};
-    if (essential != options.options.end()) return {{nvrtc}, "only it honours " + *essential};
     if (const auto own = std::ranges::find_if(options.options, is_only_for_nvrtc); own != options.options.end())
         return {{nvrtc, nvcc}, "only it honours " + *own};
     if (origin == Origin::file) return {{nvcc, nvrtc}, "the source is a file"};
