@@ -28,7 +28,7 @@ typedef struct cuload_kernel cuload_kernel;
 typedef struct cuload_plugin cuload_plugin;
 typedef struct cuload_event cuload_event;
 
-/* Such as "0.3.0". */
+/* Such as "0.4.0". */
 const char* cuload_version(void);
 
 /* ---- Errors. Each of these gives "" for NULL. */
