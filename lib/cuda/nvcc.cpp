@@ -83,7 +83,7 @@ std::string write_neighbours(const NvccJob& job, const std::string& root, const 
     std::string copy = root + "/source";
     for (std::size_t i = 0; i < steps_up; ++i) copy += "/cuload_level";
     for (const std::string& name : job.neighbours) {
-        if (name != file_name(job.name) && std::ranges::count(job.headers, name, &Header::name) == 0)
+        if (std::ranges::count(job.headers, name, &Header::name) == 0)
             write(fmt::format("{}/{}", copy, name),
                   placed(fmt::format("#include \"{}/{}\"", original, name), job.name));
     }
@@ -160,7 +160,9 @@ CompilerOutput run_nvcc(const NvccJob& job) {
     return result;
 }
 
-bool silences_warnings(std::string_view flag) { return flag == "-w" || flag == "--disable-warnings"; }
+bool silences_warnings(std::string_view flag) {
+    return std::ranges::count(quiet_flags, flag) != 0 || flag == "-no-err-no" || flag == "--no-display-error-number";
+}
 
 std::vector<std::string> nvcc_implicit_folders() {
     std::vector<std::string> folders;

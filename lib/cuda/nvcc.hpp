@@ -27,7 +27,8 @@ struct NvccJob {
 /// Throws `no_toolkit` if nvcc itself does not work. The error has a log if nvcc ran, and said why.
 CompilerOutput run_nvcc(const NvccJob& job);
 
-/// Such a flag is not passed on to either compiler, since cuload judges the code by the warnings.
+inline constexpr std::string_view quiet_flags[] = {"-w", "--disable-warnings"};
+/// Such a flag is not passed on to either compiler, since cuload judges the code by the warnings and their numbers.
 bool silences_warnings(std::string_view flag);
 
 /// Covers nvcc, the host compiler and the variables that they read.

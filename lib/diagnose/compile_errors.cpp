@@ -12,7 +12,7 @@ namespace cuload::detail {
 namespace {
 
 constexpr std::string_view use_nvcc = "use a toolkit that has nvcc, which cuload then runs by itself";
-
+constexpr std::string_view add_folder = "add its folder to CompileOptions::include_paths (the tool's -I)";
 constexpr std::string_view correct_the_line = "correct the source at that line; the compiler's log has every error";
 
 /// The standard headers that libcu++ has a counterpart of, and that cuload has no stand-in for.
@@ -44,7 +44,7 @@ Advice advice_for_header(std::string_view header) {
     if (is_host_header(header))
         return advice_with_nvcc(fmt::format(
             "NVRTC has no host headers such as <{}>: keep host code out with #ifndef __CUDACC_RTC__, or", header));
-    return {"add its folder to CompileOptions::include_paths (the tool's -I)"};
+    return {std::string{add_folder}};
 }
 
 bool is_host_code(std::string_view complaint) {
@@ -78,6 +78,7 @@ bool has_died(std::string_view log) {
 
 Advice advice_for(std::string_view complaint) {
     if (const std::string header = missing_header(complaint); !header.empty()) return advice_for_header(header);
+    if (complaint.ends_with(": No such file or directory")) return {std::string{add_folder}};
     if (contains(complaint, "unrecognized option") || contains(complaint, "Unknown option") ||
         contains(complaint, "invalid value for -") || contains(complaint, "is not defined for option"))
         return {
@@ -180,8 +181,7 @@ std::string missing_header(std::string_view log) {
 
 bool needs_host_compiler(const Error& error) {
     const std::optional<PlacedComplaint> first = first_placed_complaint(error.log());
-    // NVRTC and nvcc's host compiler use other words for a header that is missing.
-    return first && advice_for(first->text).for_nvcc && !contains(first->text, "No such file");
+    return first && advice_for(first->text).for_nvcc;
 }
 
 Error blame_include(std::string_view file, std::string_view text, std::string_view header, const std::string& log) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "image/ptx/instruction.hpp"
 #include "names/demangle.hpp"
@@ -75,20 +76,7 @@ bool is_about_messages(std::string_view pragma) {
 
 std::string Remark::str() const { return fmt::format("{}:{}: {}", file, line, text); }
 
-std::vector<HostCall> host_calls(std::string_view log) {
-    std::vector<HostCall> calls;
-    for (auto& [remark, number, quotation] : warnings_in(log)) {
-        const std::string_view callee = between(remark.text, "function(\"", "\") from");
-        if ((number != host_call && number != constexpr_host_call) || !is_in_device_code(callee, quotation)) continue;
-        std::string caller = excerpt(between(after(remark.text, "\") from"), "function(\"", "\")"));
-        remark.text =
-            fmt::format("{} calls the host function {}, which nvcc leaves out of device code", caller, excerpt(callee));
-        calls.push_back({std::move(remark), std::move(caller), number == constexpr_host_call});
-    }
-    return calls;
-}
-
-const HostCall* find_reached(std::span<const HostCall> calls, const Image& debug_ptx, Callers callers) {
+std::vector<PointerCall> pointer_calls(const Image& debug_ptx, Callers callers) {
     using Role = ptx::Statement::Role;
     const ptx::Graph& graph = debug_ptx.data().graph();
     ptx::Indices roots;
@@ -96,20 +84,42 @@ const HostCall* find_reached(std::span<const HostCall> calls, const Image& debug
         const bool is_exported = callers == Callers::other_modules && graph[i].linkage == Linkage::external;
         if (graph[i].role == Role::kernel || graph[i].role == Role::variable || is_exported) roots.insert(i);
     }
+    std::vector<PointerCall> calls;
     for (const std::size_t index : graph.reached_from(roots, [](std::size_t) { return true; })) {
         const ptx::Statement& function = graph[index];
-        if (!function.is_code()) continue;
-        for (const ptx::Instruction& each : ptx::instructions_of(function.body)) {
+        std::set<std::string_view> nulls;
+        for (const ptx::Instruction& each : ptx::instructions_of(function.is_code() ? function.body : "")) {
+            if (each.opcode == "mov" && each.values.size() == 2 && each.values[1] == "0") nulls.insert(each.values[0]);
             if (each.opcode != "call" || graph.outline().by_name.contains(each.values.at(0))) continue;
-            // An inlined caller is known only by its line, and an implicit constructor only by its name.
-            const std::string name = bare_name(source_name(function.name));
-            const auto found = std::ranges::find_if(calls, [&](const HostCall& call) {
-                return call.remark.line == source_line_of(each, function.body) || bare_name(call.caller) == name;
-            });
-            if (found != calls.end()) return &*found;
+            calls.push_back({bare_name(source_name(function.name)), source_line_of(each, function.body),
+                             nulls.contains(each.values[0])});
         }
     }
-    return nullptr;
+    return calls;
+}
+
+bool HostCall::is(const PointerCall& call) const noexcept {
+    if (callee == Callee::unplaced) return !call.is_null && call.line == remark.line && call.caller == caller;
+    // An inlined caller is known only by its line, and an implicit constructor only by its name.
+    return call.is_null && (call.line == remark.line || call.caller == caller);
+}
+
+std::vector<HostCall> host_calls(std::string_view log) {
+    using enum HostCall::Callee;
+    std::vector<HostCall> calls;
+    for (auto& [remark, number, quotation] : warnings_in(log)) {
+        const std::string callee{between(remark.text, "function(\"", "\") from")};
+        const bool is_placed = is_in_device_code(callee, quotation);
+        if (number != host_call && (number != constexpr_host_call || !is_placed)) continue;
+        const bool is_of_std = number == constexpr_host_call && contains(callee.substr(0, callee.find('(')), "std::");
+        const std::string caller =
+            replace_all(between(after(remark.text, "\") from"), "function(\"", "\")"), "[subobject]", "");
+        remark.text = fmt::format("{} calls the host function {}, which nvcc leaves out of device code",
+                                  excerpt(caller), excerpt(callee));
+        calls.push_back({std::move(remark), bare_name(caller), is_of_std ? constexpr_of_std : other});
+        if (!is_placed) calls.back().callee = unplaced;
+    }
+    return calls;
 }
 
 std::vector<Remark> constructors_left_out(std::string_view log) {

@@ -17,23 +17,33 @@ struct Remark {
     friend bool operator==(const Remark&, const Remark&) = default;
 };
 
-/// A call from a `__host__ __device__` function to a host function, which nvcc leaves out of device code.
-struct HostCall {
-    Remark remark;
+/// In PTX with debug information, each call that nvcc has left out is still there, through a null pointer.
+struct PointerCall {
     std::string caller;
-    /// --expt-relaxed-constexpr would allow it.
-    bool is_constexpr;
+    int line;
+    bool is_null;
 };
-
-/// All that nvcc warns of, whether or not a kernel reaches them.
-std::vector<HostCall> host_calls(std::string_view log);
 
 /// What may call a module's functions from outside.
 enum class Callers { only_kernels, other_modules };
 
-/// The first of these calls that device code can reach, or null. nvcc also warns of those in functions that only the
-/// host uses, but in PTX with debug information each call that it left out is still there, through a null pointer.
-const HostCall* find_reached(std::span<const HostCall> calls, const Image& debug_ptx, Callers callers);
+/// Those that device code can reach.
+std::vector<PointerCall> pointer_calls(const Image& debug_ptx, Callers callers);
+
+/// A call from a `__host__ __device__` function to a host function, which nvcc leaves out of device code.
+struct HostCall {
+    /// `unplaced` was seen only as the source was parsed: it is in no device code, or else it is virtual.
+    enum class Callee { constexpr_of_std, other, unplaced };
+
+    Remark remark;
+    std::string caller;
+    Callee callee;
+
+    bool is(const PointerCall& call) const noexcept;
+};
+
+/// All that nvcc warns of, whether or not a kernel reaches them.
+std::vector<HostCall> host_calls(std::string_view log);
 
 /// The `__shared__` variables whose constructors are not run.
 std::vector<Remark> constructors_left_out(std::string_view log);

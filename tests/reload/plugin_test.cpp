@@ -166,9 +166,9 @@ FAKE_TEST("headers are watched while the build is broken, and so are those that 
     CHECK(after_saving("include/later.h", "#define VERSION 3") == 3);
     CHECK(after_saving("first/outer.h", "#define VERSION 4") == 4);
 
-    folder.write("computed.h", "#define VERSION 5");
+    folder.write("include/computed.h", "#define VERSION 5");
     CHECK(after_saving("first/outer.h", "#define NAME <computed.h>\n#include NAME") == 5);
-    CHECK(after_saving("computed.h", "#define VERSION 6") == 6);
+    CHECK(after_saving("include/computed.h", "#define VERSION 6") == 6);
 
     CHECK(after_saving("first/outer.h", "#define TEXT(x) #x\n#include TEXT(late.h)") == -1);
     CHECK(after_saving("first/late.h", "#define VERSION 7") == 7);

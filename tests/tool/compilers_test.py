@@ -213,12 +213,32 @@ __global__ void sum(const uint64_t* in) {
         self.write("a.cu", """#include <algorithm>
 __host__ __device__ float top(float a) { return std::max(a, 1.0f); }
 __global__ void k(float* p) { *p = top(*p); }""")
-        for flags, variables in (([], {}), (["--nvrtc=-w"], {}), ([], {"NVCC_APPEND_FLAGS": "-w"})):
+        for flags, variables in (([], {}), (["--nvrtc=-w"], {}), (["--nvrtc=-no-err-no"], {}), ([], {"NVCC_APPEND_FLAGS": "-w"})):
             (warning,) = self.report(*BUILD, *flags, **variables)["warnings"]
             self.assertRegex(warning, r"a\.cu:2: top calls the host function .*max.*--expt-relaxed-constexpr")
             self.assertIn("st.global", self.ptx())
         self.assert_refused([*BUILD, "--strict"], "invalid_argument", "a.cu:2")
         self.assertEqual(self.report(*BUILD, "--strict", "--nvrtc=--expt-relaxed-constexpr")["warnings"], [])
+
+    def test_that_mend_is_not_trusted_where_it_would_hide_a_fault(self) -> None:
+        functions = """#include <algorithm>
+constexpr float table[3] = {1, 2, 3}; constexpr float entry(int i) { return table[i]; }
+__host__ __device__ void own(float* p) { *p = entry(*p); }
+__host__ __device__ void deeper(float* p) { std::copy(p, p + 4, p + 4); }
+"""
+        for name, phrase in (("own", "host function entry"), ("deeper", "even with --expt-relaxed-constexpr")):
+            self.write("a.cu", functions + f"__global__ void k(float* p) {{ {name}(p); }}")
+            self.assert_refused([*BUILD, "--std", "20"], "compile_failed", phrase)
+        self.write("a.cu", functions + "__global__ void k(float* p) { *p = 1; }")
+        self.assertEqual(self.report(*BUILD, "--std", "20", "--strict")["warnings"], [])
+
+    def test_a_real_function_pointer_is_not_taken_for_a_host_call(self) -> None:
+        self.write("a.cu", """struct Host { float operator()(float x) { return 2 * x; } };
+template <class F> __host__ __device__ float apply(F f, float x) { return f(x); }
+__host__ __device__ float unused(float x) { return apply(Host{}, x); }
+__global__ void k(float* p, float (*f)(float)) { *p = apply(f, *p); }""")
+        self.assertEqual(self.report(*BUILD)["warnings"], [])
+        self.assertIn("call", self.ptx())
 
     def test_any_other_host_call_is_refused_where_a_kernel_reaches_it(self) -> None:
         functions = """#include <cstring>
@@ -226,10 +246,15 @@ struct Plain { int a; Plain() : a(3) {} }; struct Outer { Plain inner; }; int on
 __host__ __device__ int length(char* text) { return strlen(text); }
 __forceinline__ __host__ __device__ int inlined(char* text) { return on_host(*text); }
 __host__ __device__ int implicit(char*) { Outer outer; return outer.inner.a; }
+struct Derived : Plain { __host__ __device__ Derived() {} }; struct Virtual { virtual int get() { return 4; } };
+__host__ __device__ int base(char*) { return Derived{}.a; }
+__host__ __device__ int dispatch(Virtual* object) { return object->get(); }
+__host__ __device__ int virtually(char*) { Virtual object; return dispatch(&object); }
 #pragma nv_exec_check_disable
 __host__ __device__ int excused(char* text) { return *text == 1 ? on_host(1) : 2; }
 """
-        for name, phrase in (("length", "a.cu:3: length calls the host function strlen"), ("inlined", "a.cu:4"), ("implicit", "Plain::Plain")):
+        for name, phrase in (("length", "a.cu:3: length calls the host function strlen"), ("inlined", "a.cu:4"), ("implicit", "Plain::Plain"),
+                             ("base", "Plain::Plain"), ("virtually", "dispatch calls the host function get")):
             self.write("a.cu", functions + f"__global__ void k(char* p) {{ *p = {name}(p); }}")
             self.assert_refused(BUILD, "compile_failed", phrase, "#ifndef __CUDA_ARCH__")
         self.write("a.cu", functions + "__global__ void k(char* p) { *p = excused(p); }")
@@ -263,6 +288,26 @@ __global__ void j(int* p) { __shared__ One one; *p = one.n; }""")
         for flags in ([], ["--types"], ["--compiler", "nvrtc"]):
             self.assertEqual(self.by_cuload(file, "-Iinclude", *flags), expected, flags)
         self.assertEqual(self.by_cuload(file, "-Iinclude", "--nvrtc=-iquote=quoted"), self.by_nvcc(file, "-Iinclude", "-Xcompiler=-iquote,quoted"))
+
+    def test_a_name_leads_to_no_file_that_it_would_not_lead_to_in_the_projects_build(self) -> None:
+        self.write("include/asks.h", '#if __has_include("beside.h")\n#error\n#endif\n')
+        self.write("src/beside.h", "")
+        self.write("src/util/math.h", "")
+        file = self.write("src/two-pass.cu", """#ifndef AGAIN
+#define AGAIN
+#include "two-pass.cu"
+#else
+#include <math.h>
+#define NAME "util/math.h"
+#include NAME
+#include <asks.h>
+__device__ double pi = M_PI;
+#endif
+""")
+        for compiler in ("nvcc", "nvrtc"):
+            self.assertEqual(self.by_cuload(file, "-Iinclude", "--compiler", compiler), self.by_nvcc(file, "-Iinclude"), compiler)
+        self.write("a.cu", '#include "absent.h"')
+        self.assert_refused(BUILD, "compile_failed", "absent.h", "include_paths")
 
     def test_a_specific_target_is_taken_for_a_load_and_named_otherwise(self) -> None:
         self.write("a.cu", '__global__ void w() { asm volatile("wgmma.fence.sync.aligned;"); }')

@@ -6,11 +6,9 @@
 #include "cuda/nvcc.hpp"
 #include "cuda/toolkit.hpp"
 #include "diagnose/compile_errors.hpp"
-#include "diagnose/compile_warnings.hpp"
 #include "image/formats/ptx.hpp"
 #include "jit/run/run.hpp"
 #include "rewrite/per_kernel.hpp"
-#include "source/compilers/headers.hpp"
 #include "source/compilers/instances.hpp"
 #include "source/options/option_reader.hpp"
 #include "source/options/options.hpp"
@@ -22,8 +20,6 @@
 namespace cuload::detail {
 namespace {
 
-constexpr std::string_view relaxed_constexpr = "--expt-relaxed-constexpr";
-
 [[noreturn]] void refuse_line(const Remark& remark, std::string hint, const std::string& log) {
     throw Error{Cause::compile_failed,
                 remark.str(),
@@ -31,12 +27,10 @@ constexpr std::string_view relaxed_constexpr = "--expt-relaxed-constexpr";
 }
 
 /// The flag that a run has shown the source to need, or nothing.
-std::string_view remedy_for(const CompilerOutput& output, Compiler compiler, Wanted wanted) {
-    if (!output.code && wants_relocatable_code(output.log)) return "-rdc=true";
+std::string_view remedy_for(const std::string& log) {
+    if (wants_relocatable_code(log)) return "-rdc=true";
     // A file that includes cuload's C++ headers cannot have been written for an older standard.
-    if (!output.code && missing_header(output.log).starts_with("cuload needs C++20")) return "-std=c++20";
-    const bool is_judged = output.code && compiler == Compiler::nvcc && wanted == Wanted::code;
-    return is_judged && std::ranges::any_of(host_calls(output.log), &HostCall::is_constexpr) ? relaxed_constexpr : "";
+    return missing_header(log).starts_with("cuload needs C++20") ? "-std=c++20" : "";
 }
 
 }  // namespace
@@ -102,7 +96,9 @@ Artifact Compilation::run() {
     }
 
     std::vector<std::string> flaws;
-    CompilerOutput output = invoke_until_settled(call, flaws);
+    CompilerOutput output = invoke_until_settled(call);
+    if (output.code && wanted_ == Wanted::code && mend_host_calls(call, printable(output.log), flaws))
+        output = invoke_until_settled(call);
     if (precompiled && !output.opened) {
         output.opened = precompiled.opened(scan_);
         output.may_omit_headers = true;
@@ -125,7 +121,6 @@ Artifact Compilation::run() {
     record.log = printable(output.log);
     record.route = {attempt_.taken()};
     record.warnings = attempt_.warnings;
-    if (attempt_.compiler == Compiler::nvcc) refuse_host_calls(call, record.log);
     if (attempt_.compiler == Compiler::nvrtc) note_ignored(record.log, record.warnings);
     for (const Remark& remark : constructors_left_out(record.log)) flaws.push_back(remark.str());
     for (std::string& flaw : flaws)
@@ -135,7 +130,7 @@ Artifact Compilation::run() {
     if (attempt_.compiler == Compiler::nvcc && attempt_.output == Format::ptx && !options_.instantiate.empty())
         resolve_instances(std::move(call), artifact);
     note_symbols(record, attempt_.output == Format::ptx ? artifact.code : output.ptx);
-    if (std::ranges::any_of(attempt_.flags, silences_warnings)) record.log.clear();
+    if (std::ranges::find_first_of(attempt_.flags, quiet_flags) != attempt_.flags.end()) record.log.clear();
     return artifact;
 }
 
@@ -143,49 +138,64 @@ Invocation Compilation::invocation() const {
     Invocation call{attempt_.compiler, attempt_.release, attempt_.arch,        attempt_.output,   source_.text, name_,
                     headers_,          attempt_.flags,   options_.instantiate, scan_.neighbours()};
     if (!attempt_.threads_flag.empty()) call.flags.push_back(attempt_.threads_flag);
-    // A header in memory has no folder of its own, and a neighbour that a macro names is known only once it is found.
-    if (!options_.headers.empty() || (attempt_.compiler == Compiler::nvcc && scan_.names_header_by_macro()))
-        call.flags.push_back(std::string{last_folder} + scan_.source_folder());
+    // A header in memory has no folder of its own.
+    if (!options_.headers.empty()) call.flags.push_back(std::string{last_folder} + scan_.source_folder());
     return call;
 }
 
-CompilerOutput Compilation::invoke_until_settled(Invocation& call, std::vector<std::string>& repairs) {
+CompilerOutput Compilation::invoke_until_settled(Invocation& call) {
     while (true) {
         CompilerOutput output = invoke(call);
         for (const std::string& path : output.opened.value_or(std::vector<std::string>{})) scan_.add_opened(path);
+        if (!output.code) scan_.add_missing(missing_header(output.log));
+        // A neighbour that a macro names is known only once it has been looked for.
         if (call.compiler == Compiler::nvcc && std::exchange(call.neighbours, scan_.neighbours()) != scan_.neighbours())
             continue;
 
-        const std::string_view flag = remedy_for(output, call.compiler, wanted_);
+        const std::string_view flag = output.code ? "" : remedy_for(output.log);
         if (flag.empty() || std::ranges::count(call.flags, flag) != 0) return output;
-        if (flag == relaxed_constexpr) {
-            const std::vector<HostCall> calls = host_calls(output.log);
-            repairs.push_back(fmt::format("{}, so it was compiled again with {}; give that option to save the time",
-                                          printable(std::ranges::find_if(calls, &HostCall::is_constexpr)->remark.str()),
-                                          flag));
-        }
         std::erase_if(call.flags, [&](const std::string& old) { return option_name(old) == option_name(flag); });
         call.flags.emplace_back(flag);
         call.precompiled_folder.clear();
     }
 }
 
-void Compilation::refuse_host_calls(Invocation call, const std::string& log) const {
-    const std::vector<HostCall> calls = host_calls(log);
-    if (calls.empty()) return;
+std::vector<PointerCall> Compilation::pointer_calls_in(Invocation call) const {
     call.output = Format::ptx;
     make_unoptimised(call.flags);
     const bool is_for_link = source_.facts.linked || (source_.task.goal == Goal::compile &&
                                                       (options_.relocatable || attempt_.output == Format::lto));
-    const std::optional<Blob> ptx = invoke(call).code;
-    const HostCall* const reached =
-        ptx ? find_reached(calls, image_of(*ptx), is_for_link ? Callers::other_modules : Callers::only_kernels)
-            : calls.data();
-    if (reached == nullptr) return;
-    refuse_line(reached->remark,
-                "mark that function __host__ __device__, or guard the call with #ifndef __CUDA_ARCH__; if no kernel "
-                "ever gets there, put #pragma nv_exec_check_disable before the caller",
-                log);
+    const CompilerOutput output = invoke(call);
+    if (!output.code) throw failure(output.log);
+    return pointer_calls(image_of(*output.code), is_for_link ? Callers::other_modules : Callers::only_kernels);
+}
+
+bool Compilation::mend_host_calls(Invocation& call, const std::string& log, std::vector<std::string>& flaws) const {
+    const std::string hint =
+        "mark that function __host__ __device__, or guard the call with #ifndef __CUDA_ARCH__; if no kernel ever gets "
+        "there, put #pragma nv_exec_check_disable before the caller";
+    std::vector<HostCall> calls = host_calls(log);
+    const std::vector<PointerCall> before = calls.empty() ? std::vector<PointerCall>{} : pointer_calls_in(call);
+    std::erase_if(calls, [&](const HostCall& each) {
+        return std::ranges::none_of(before, [&](const PointerCall& reached) { return each.is(reached); });
+    });
+    if (calls.empty()) return false;
+    // The option silences nvcc, even where the user's own constexpr function reads a host table from address 0.
+    for (const HostCall& each : calls) {
+        if (each.callee != HostCall::Callee::constexpr_of_std) refuse_line(each.remark, hint, log);
+    }
+    const Remark& first = calls.front().remark;
+    call.flags.emplace_back("--expt-relaxed-constexpr");
+    for (const PointerCall& each : pointer_calls_in(call)) {
+        if (each.is_null && std::ranges::count(before, each.caller, &PointerCall::caller) == 0)
+            refuse_line(first,
+                        fmt::format("do without it: even with {}, a host call is left out of {}", call.flags.back(),
+                                    each.caller),
+                        log);
+    }
+    flaws.push_back(fmt::format("{}, so it was compiled again with {}; give that option to save the time", first.str(),
+                                call.flags.back()));
+    return true;
 }
 
 void Compilation::note_ignored(const std::string& log, std::vector<std::string>& warnings) const {
@@ -221,8 +231,7 @@ Image Compilation::image_of(const Blob& code) const {
     return to_image({.code = code}, name_, Producer::nvcc, options_.limits);
 }
 
-Error Compilation::failure(const std::string& log) {
-    scan_.add_missing(missing_header(log));
+Error Compilation::failure(const std::string& log) const {
     const auto text_of = [&](std::string_view file) {
         if (file == name_) return source_.text;
         const auto in_memory = std::ranges::find(headers_, file, &Header::name);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cache/entry.hpp"
+#include "diagnose/compile_warnings.hpp"
 #include "source/compilers/attempts.hpp"
 #include "source/compilers/invoke.hpp"
 #include "source/compilers/precompiled.hpp"
@@ -43,14 +44,16 @@ private:
     Digest key_without_text() const;
     Invocation invocation() const;
     /// Runs the compiler again for as long as a run shows that the source needs another flag, or header.
-    CompilerOutput invoke_until_settled(Invocation& call, std::vector<std::string>& repairs);
-    void refuse_host_calls(Invocation call, const std::string& log) const;
+    CompilerOutput invoke_until_settled(Invocation& call);
+    /// Refuses a host call that a kernel reaches, unless an option mends it. True if it has added that option.
+    bool mend_host_calls(Invocation& call, const std::string& log, std::vector<std::string>& flaws) const;
+    std::vector<PointerCall> pointer_calls_in(Invocation call) const;
     void note_ignored(const std::string& log, std::vector<std::string>& warnings) const;
     void resolve_instances(Invocation call, Artifact& artifact);
     void note_symbols(BuildRecord& record, const Blob& ptx) const;
     std::vector<std::string> headers_read(const CompilerOutput& output) const;
     Image image_of(const Blob& code) const;
-    Error failure(const std::string& log);
+    Error failure(const std::string& log) const;
 
     Source& source_;
     const std::string& name_;

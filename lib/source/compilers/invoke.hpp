@@ -1,10 +1,7 @@
 #pragma once
 
-#include <cuload/compile.hpp>
-#include <set>
-#include <span>
-
 #include "cuda/compiler_output.hpp"
+#include "source/scan/includes.hpp"
 
 namespace cuload::detail {
 
@@ -24,6 +21,10 @@ struct Invocation {
     std::set<std::string> neighbours{};
     std::string precompiled_folder{};
 };
+
+/// The headers that a compiler is given in memory: the user's, and then cuload's own, so that none need be installed.
+/// NVRTC has no C or C++ library, so it also gets those in `stand_ins`, except where one would hide a real file.
+std::vector<Header> headers_for(Compiler compiler, const CompileOptions& options, const IncludeScan& scan);
 
 /// nvcc's PTX without debug information has the marks that `read_marks` reads.
 CompilerOutput invoke(const Invocation& call);

@@ -86,15 +86,6 @@ std::vector<Dependency> IncludeScan::own_dependencies() const {
     return own;
 }
 
-std::set<std::string_view> IncludeScan::names_in_use() const {
-    std::set<std::string_view> names{toolkit_neighbours_.begin(), toolkit_neighbours_.end()};
-    for (const Dependency& file : dependencies_) {
-        if (file.content && !is_in_toolkit(file.path) && !system_headers_.contains(file.path))
-            names.insert(file_name(file.path));
-    }
-    return names;
-}
-
 void IncludeScan::drain() {
     while (!unscanned_.empty()) {
         for (const Unscanned& file : std::exchange(unscanned_, {})) scan(file);
@@ -112,8 +103,6 @@ void IncludeScan::scan(const Unscanned& file) {
         origin_ = own ? std::make_shared<Origin>(Origin{file.name, header.text}) : file.origin;
         look_for(header, file.folder);
         if (own && header.text == "limits") look_for({"cuda/std/limits", false}, file.folder);  // its stand-in does
-        if (!own && header.quoted && !contains(header.text, "/") && is_file(file.folder + '/' + header.text))
-            toolkit_neighbours_.insert(header.text);
     }
     needs_compilers_list_ |= says.includes_by_macro;
     // The user's macros may tell a header of the toolkit what to include.
@@ -134,23 +123,27 @@ void IncludeScan::scan(const Unscanned& file) {
 /// Every folder is tried, also past the first that has it, since #include_next goes on from there.
 void IncludeScan::look_for(const Directives::Name& name, const std::string& including_folder) {
     if (name.text.empty()) return;
-    if (name.text.starts_with('/')) return visit(name.text);
-    if (name.quoted) visit(including_folder + '/' + name.text);
-    if (name.quoted && including_folder == source_folder() && is_file(including_folder + '/' + name.text))
-        neighbours_.insert(name.text);
-    for (const std::string& folder : folders_) visit(folder + '/' + name.text);
+    if (name.text.starts_with('/')) return static_cast<void>(visit(name.text));
+    const bool is_beside = name.quoted && visit(including_folder + '/' + name.text);
+    if (is_beside && including_folder == source_folder()) neighbours_.insert(name.text);
+    const auto has_it = [&](const std::string& folder) { return visit(folder + '/' + name.text); };
+    has_it(source_folder());  // for a header in memory
+    if (std::ranges::count_if(std::span{folders_}.subspan(1), has_it) != 0 || is_beside) found_names_.insert(name.text);
     for (const std::string& folder : implicit_folders_) visit(folder + '/' + name.text, false);
 }
 
-void IncludeScan::visit(const std::string& path, bool follow) {
-    if (!tried_.insert(path).second) return;
+bool IncludeScan::visit(const std::string& path, bool follow) {
+    const auto [is_there, is_new] = tried_.try_emplace(path);
+    if (!is_new) return is_there->second;
     const ReadFile read =
         is_in_toolkit(path) ? read_toolkit_header(path) : read_header(path, follow ? max_bytes_ : SIZE_MAX);
     dependencies_.push_back(read.file);
-    if (!read.directives || !follow) return;
-    const std::string& folder = real_folder_of(path);
-    if (scanned_.emplace(identity(folder, path), origin_).second)
-        unscanned_.push_back({read.directives, path, folder, origin_});
+    if (read.directives && follow) {
+        const std::string& folder = real_folder_of(path);
+        if (scanned_.emplace(identity(folder, path), origin_).second)
+            unscanned_.push_back({read.directives, path, folder, origin_});
+    }
+    return is_there->second = read.file.content.has_value();
 }
 
 const std::string& IncludeScan::real_folder_of(const std::string& path) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "source/scan/directives.hpp"
@@ -43,9 +44,8 @@ public:
     /// One of the user's own files that has a tile kernel, or empty.
     const std::string& tile_file() const noexcept { return tile_file_; }
     bool is_in_toolkit(std::string_view path) const noexcept;
-    /// The names that a header in memory must not have, since it would hide a file: those of the user's own headers,
-    /// and those by which the toolkit's include their neighbours.
-    std::set<std::string_view> names_in_use() const;
+    /// The names in `#include` lines that lead to a file, which a header in memory must not hide.
+    const std::set<std::string>& found_names() const noexcept { return found_names_; }
 
     /// One `#include` in the user's own files.
     struct Origin {
@@ -67,19 +67,20 @@ private:
     void drain();
     void scan(const Unscanned& file);
     void look_for(const Directives::Name& name, const std::string& including_folder);
-    void visit(const std::string& path, bool follow = true);
+    /// Whether there is such a file.
+    bool visit(const std::string& path, bool follow = true);
     const std::string& real_folder_of(const std::string& path);
 
     std::size_t max_bytes_;
     std::set<std::string> neighbours_;
-    std::set<std::string> toolkit_neighbours_;
+    std::set<std::string> found_names_;
     std::unordered_set<std::string> system_headers_;
     std::vector<std::string> folders_;
     /// Only nvcc searches these. They may hold the host's headers, so what is found there is not read further.
     std::vector<std::string> implicit_folders_;
     std::size_t user_folders_;
     std::deque<Dependency> dependencies_;
-    std::unordered_set<std::string> tried_;
+    std::unordered_map<std::string, bool> tried_;
     std::map<std::string, std::shared_ptr<const Origin>> scanned_;
     /// Of what is being looked for just now.
     std::shared_ptr<const Origin> origin_;
