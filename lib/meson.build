@@ -43,6 +43,8 @@ compiling = {
 private_args = cpp.get_supported_arguments('-fno-semantic-interposition', '-fno-gnu-unique')
 # With a section for each function, a static program's linker drops what the program cannot reach.
 private_args += ['-ffunction-sections', '-fdata-sections']
+# At -O2, g++ leaves the loops that scan a whole image a byte at a time, which is four times as slow.
+private_args += cpp.get_supported_arguments('-fvect-cost-model=dynamic')
 # g++ takes a file that a folder's source includes for a header, and warns of its anonymous namespace.
 private_args += cpp.get_supported_arguments('-Wno-subobject-linkage')
 
