@@ -72,7 +72,7 @@ class Packages(Installed):
         self.assertLess((self.folder / "app").stat().st_size, 3_200_000)
 
     def test_any_two_packages_can_be_named_together(self) -> None:
-        names = [each.stem for each in (self.prefix / "lib/pkgconfig").glob("*.pc")]
+        names = [each.stem for each in self.prefix.rglob("*.pc")]
         self.assertGreater(len(names), 4)
         for pair in itertools.permutations(names, 2):
             if pair[0].removesuffix("-static") == pair[1].removesuffix("-static"):

@@ -65,7 +65,7 @@ bool keeps_values(const Type& a, const Type& b) {
 
 Type::Type(TypeFacts facts) : TypeFacts{std::move(facts)} {
     constexpr std::size_t largest = std::size_t{1} << 40;
-    constexpr std::size_t deepest = 128;
+    constexpr std::size_t most_levels = 128;
     constexpr std::size_t most_parts = std::size_t{1} << 20;
     if (form != Form::array && members.empty()) form = Form::scalar;
     const bool has_members = form == Form::structure || form == Form::union_of;
@@ -75,7 +75,7 @@ Type::Type(TypeFacts facts) : TypeFacts{std::move(facts)} {
     const auto add = [&](const Type& part) {
         depth_ = std::max(depth_, part.depth_ + 1);
         parts_ += part.parts_;
-        require(depth_ < deepest && parts_ < most_parts);
+        require(depth_ < most_levels && parts_ < most_parts);
     };
     if (element) {
         add(*element);

@@ -9,7 +9,7 @@
 namespace cuload::detail {
 namespace {
 
-constexpr std::string_view doing = "write a batch";
+constexpr std::string_view writing_batch = "write a batch";
 
 struct Source {
     Handle<Resource> done;
@@ -43,7 +43,7 @@ std::optional<Source> take_source(const Driver& cuda, const Context& context) {
     }
     if (!source.done || source.done->object.context.id != context.id) {
         source.done = make<Resource>(context);
-        expect_success(cuda.event_create(&source.done->object.event, CU_EVENT_DISABLE_TIMING), doing);
+        expect_success(cuda.event_create(&source.done->object.event, CU_EVENT_DISABLE_TIMING), writing_batch);
     }
     return source;
 }
@@ -94,7 +94,7 @@ bool Scatter::send(const Context& context, CUstream stream, std::vector<std::byt
         const std::lock_guard lock{mutex};
         sources.push_back(*std::move(source));
     }
-    expect_success(result, doing);
+    expect_success(result, writing_batch);
     return true;
 }
 
