@@ -1,5 +1,9 @@
 #pragma once
 
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "support/bytes.hpp"
 
 namespace cuload::detail {
