@@ -34,8 +34,7 @@ Digest RememberedPieces::key_of(Partition::Id id) const {
 Partition::Id RememberedPieces::home_of(std::string_view symbol) const {
     const ptx::Outline& outline = partition_->image().data().outline();
     const auto found = outline.by_name.find(symbol);
-    if (module_ && found != outline.by_name.end() &&
-        outline.statements[found->second].role == ptx::Statement::Role::kernel) {
+    if (module_ && found != outline.by_name.end() && outline.statements[found->second].role == ptx::Role::kernel) {
         if (has_own_[found->second].get([&] { return find_cached(key_of(found->second)).has_value(); }))
             return found->second;
     }

@@ -77,7 +77,7 @@ bool is_about_messages(std::string_view pragma) {
 std::string Remark::str() const { return fmt::format("{}:{}: {}", file, line, text); }
 
 std::vector<PointerCall> pointer_calls(const Image& debug_ptx, Callers callers) {
-    using Role = ptx::Statement::Role;
+    using Role = ptx::Role;
     const ptx::Graph& graph = debug_ptx.data().graph();
     ptx::Indices roots;
     for (std::size_t i = 0; i < graph.size(); ++i) {

@@ -60,7 +60,7 @@ void check_ptx_limits(const Image& ptx, const Target& target) {
     const bool large = entry.ptx_version >= first_with_large_parameters && target.arch.sm() >= 70;
     const std::size_t limit = large ? large_parameter_limit : small_parameter_limit;
     for (const ptx::Statement& kernel : ptx.data().outline().statements) {
-        if (kernel.role != ptx::Statement::Role::kernel || !kernel.defined || kernel.bytes <= limit) continue;
+        if (kernel.role != ptx::Role::kernel || !kernel.defined || kernel.bytes <= limit) continue;
         const auto& kernels = ptx.data().outline().symbols.kernels;
         std::vector<Sized> parameters;
         for (const Parameter& parameter : std::ranges::find(kernels, kernel.name, &KernelInfo::symbol)->params) {

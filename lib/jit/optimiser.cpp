@@ -138,7 +138,7 @@ std::string Optimiser::needs_of_late_kernels(const Image& core) const {
                 '\n';
     }
     for (const ptx::Statement& each : all.outline().statements) {
-        if (each.role == ptx::Statement::Role::shared_variable && !each.defined && !present.by_name.contains(each.name))
+        if (each.role == ptx::Role::shared_variable && !each.defined && !present.by_name.contains(each.name))
             text += fmt::format("{}\n", each.text);
     }
     std::string uses;

@@ -11,7 +11,7 @@ void Edits::drop(const Statement& kernel) {
     if (std::exchange(drops_code_, true)) return;
     // Beside line information these only give the extent of each function, by labels that are now gone.
     for (const Statement& each : ptx_.data().outline().statements) {
-        if (each.role == Statement::Role::section && each.name != ".debug_str") replace(each.text, {});
+        if (each.role == Role::section && each.name != ".debug_str") replace(each.text, {});
     }
 }
 
@@ -23,7 +23,7 @@ void Edits::rename(const std::map<std::string, std::string, std::less<>>& symbol
     for (std::size_t i = 0; i < graph.size(); ++i) {
         rename_at(graph[i].name);
         for (const Use& use : graph.uses(i).names) rename_at(use.text);
-        if (graph[i].role != Statement::Role::section) continue;
+        if (graph[i].role != Role::section) continue;
         for (Lexer lexer{graph[i].body}; lexer.peek();) rename_at(lexer.next().text);
     }
 }

@@ -13,7 +13,7 @@
 namespace cuload::detail {
 namespace {
 
-using Role = ptx::Statement::Role;
+using ptx::Role;
 
 constexpr std::string_view give_ptx = "give its source, or PTX from nvcc -ptx -rdc=true";
 

@@ -16,13 +16,12 @@ Image keep_kernels(const Image& ptx, const std::vector<std::string>& names) {
                               outline.understood ? "debug information" : "a statement that cuload does not know")});
     }
     for (std::size_t i = 0; i < module.size(); ++i) {
-        if (module[i].role != ptx::Statement::Role::kernel) roots.insert(i);
+        if (module[i].role != ptx::Role::kernel) roots.insert(i);
     }
     const ptx::Indices kept = module.reached_from(roots, [](std::size_t) { return true; });
     ptx::Edits edits{ptx};
     for (const ptx::Statement& each : outline.statements) {
-        if (each.role == ptx::Statement::Role::kernel && !kept.contains(outline.by_name.at(each.name)))
-            edits.drop(each);
+        if (each.role == ptx::Role::kernel && !kept.contains(outline.by_name.at(each.name))) edits.drop(each);
     }
     return make_image(edits.apply());
 }

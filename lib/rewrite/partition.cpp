@@ -11,8 +11,8 @@
 
 namespace cuload::detail {
 
+using ptx::Role;
 using ptx::Statement;
-using Role = Statement::Role;
 
 Partition::Partition(const Image& ptx, const std::vector<std::string>& imported)
     : ptx_{ptx}, module_{ptx_.data().graph()}, partable_(module_.size()) {

@@ -14,8 +14,8 @@
 namespace cuload::detail {
 namespace {
 
+using ptx::Role;
 using ptx::Statement;
-using Role = Statement::Role;
 
 class Splitter {
 public:

@@ -6,7 +6,7 @@
 
 namespace cuload::detail {
 
-using Role = ptx::Statement::Role;
+using ptx::Role;
 
 Ties::Ties(const Image& listing, const Image& bare, unsigned threads) {
     const ptx::Graph& module = listing.data().graph();

@@ -79,8 +79,7 @@ extern "C" __global__ void run(float4* out) {
         const Image image = image_of(ptx);
         std::map<std::string, std::size_t> found;
         for (const ptx::Statement& each : image.data().outline().statements) {
-            std::size_t& most =
-                found[each.role == ptx::Statement::Role::shared_variable ? "shared" : std::string{each.name}];
+            std::size_t& most = found[each.role == ptx::Role::shared_variable ? "shared" : std::string{each.name}];
             most = std::max(most, each.alignment);
         }
         return found;

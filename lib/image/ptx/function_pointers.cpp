@@ -73,11 +73,11 @@ void mark_function_pointers(Outline& outline) {
 
     Names functions;
     for (const Statement& statement : outline.statements) {
-        if (statement.role == Statement::Role::function) functions.insert(statement.name);
+        if (statement.role == Role::function) functions.insert(statement.name);
     }
     Names holders;
     for (const Statement& statement : outline.statements) {
-        if (statement.role == Statement::Role::function || statement.role == Statement::Role::kernel) {
+        if (statement.role == Role::function || statement.role == Role::kernel) {
             find_holders(statement.body, functions, holders);
         }
     }

@@ -14,8 +14,6 @@
 namespace cuload::detail::ptx {
 namespace {
 
-using Role = Statement::Role;
-
 void index_strings(std::string_view section, std::map<std::string_view, std::string_view>& strings) {
     for (Lexer lexer{section}; lexer.peek();) {
         const Token label = lexer.next();

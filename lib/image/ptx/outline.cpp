@@ -10,8 +10,6 @@
 namespace cuload::detail::ptx {
 namespace {
 
-using Role = Statement::Role;
-
 class Parser {
 public:
     Parser(std::string_view text, std::string_view name, const Limits& limits)

@@ -8,11 +8,11 @@
 
 namespace cuload::detail::ptx {
 
+/// `other` is an alias, a texture or surface reference, or something that was not understood.
+enum class Role { header, file, section, variable, shared_variable, function, kernel, other };
+
 /// One statement at module scope. Its views point into the module's text.
 struct Statement {
-    /// `other` is an alias, a texture or surface reference, or something that was not understood.
-    enum class Role { header, file, section, variable, shared_variable, function, kernel, other };
-
     Role role = Role::other;
     std::string_view name{};
     /// All of it, from any linkage directive to the closing `;` or `}`.

@@ -137,7 +137,7 @@ private:
 }  // namespace
 
 Uses uses_of(const Outline& outline, const Statement& statement) {
-    if (statement.role == Statement::Role::section || statement.body.empty() || statement.is_plain_data) return {};
+    if (statement.role == Role::section || statement.body.empty() || statement.is_plain_data) return {};
     Walker walker{outline, statement};
     return statement.is_code() ? walker.read_function(statement) : walker.read_initialiser();
 }

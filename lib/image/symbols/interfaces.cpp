@@ -42,7 +42,7 @@ void read_values(ptx::Lexer& lexer, std::vector<std::string>& values) {
 Interface interface_of(const ptx::Statement& statement) {
     ptx::Lexer lexer{statement.declaration};
     const ptx::Token keyword = lexer.next();
-    if (statement.role == ptx::Statement::Role::variable) {
+    if (statement.role == ptx::Role::variable) {
         // The linker makes a common variable as large as the largest.
         if (statement.text.starts_with(".common")) return variable(Space::global, 0);
         if (ptx::read_type(lexer).managed) return variable(Space::managed, statement.bytes);
@@ -61,7 +61,7 @@ Interfaces interfaces_of(const ptx::Outline& outline) {
     for (const Symbol& symbol : outline.symbols.undefined) used.insert(symbol.symbol);
     Interfaces found;
     for (const ptx::Statement& each : outline.statements) {
-        if (each.role != ptx::Statement::Role::variable && each.role != ptx::Statement::Role::function) continue;
+        if (each.role != ptx::Role::variable && each.role != ptx::Role::function) continue;
         if (each.defined ? each.linkage == Linkage::local : !used.contains(each.name)) continue;
         try {
             found.emplace(each.name, interface_of(each));
@@ -119,7 +119,7 @@ References references_of(const Image& image) {
         const ptx::Graph& graph = image.data().graph();
         for (std::size_t i = 0; i < graph.size(); ++i) {
             for (const ptx::Use& use : graph.uses(i).names)
-                references.emplace(graph[i].role == ptx::Statement::Role::function ? graph[i].name : "", use.text);
+                references.emplace(graph[i].role == ptx::Role::function ? graph[i].name : "", use.text);
         }
         return references;
     }
