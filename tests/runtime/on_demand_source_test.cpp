@@ -152,10 +152,12 @@ FAKE_TEST("a late kernel reaches its imports" * needs_late_kernels()) {
     const Buffer<int> total{1};
     total.fill(4);
     const std::string file = folder.write("a.cu", "extern __device__ int total; __global__ void add() { ++total; }");
+    Optimised optimised;
     const Module code = Module::load(file, {.imports = {{"total", total}}, .on_demand_source = true});
     CHECK(code.warnings().empty());
-    CHECK(code.image().format() == Format::lto);
+    CHECK(optimised.among({"_Z3addv"}).empty());
     code.kernel<void()>("add")({});
+    CHECK(optimised.among({"_Z3addv"}) == Names{"_Z3addv"});
     CHECK(total.read().front() == 5);
 }
 
