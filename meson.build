@@ -34,7 +34,7 @@ cuda_headers = declare_dependency(compile_args: cuda_include == '/usr/include' ?
 # Only the headers of these are used. Some distributions ship them without a pkg-config file.
 header_only = {}
 foreach name, header : {'nlohmann_json': 'nlohmann/json.hpp', 'CLI11': 'CLI/CLI.hpp', 'libxxhash': 'xxhash.h',
-                        'fmt': 'fmt/core.h', 'spdlog': 'spdlog/logger.h', 'utf8cpp': 'utf8cpp/utf8.h'}
+                        'fmt': 'fmt/core.h', 'spdlog': 'spdlog/logger.h', 'utf8cpp': 'utf8.h'}
   found = dependency(name, required: false, method: 'pkg-config', include_type: 'system')
   if not found.found()
     cpp.has_header(header, required: true)

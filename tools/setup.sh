@@ -64,6 +64,7 @@ fetch_old_glibc() {
     conda_environment "$1" gxx_linux-64=12 sysroot_linux-64=2.28 spdlog=1.17 zstd-static lz4-c=1.9.4 lz4-c-static \
         xxhash cli11 nlohmann_json utfcpp
     export CXX=$1/bin/x86_64-conda-linux-gnu-g++ SYSROOT=$1/x86_64-conda-linux-gnu/sysroot
+    export CPPFLAGS="-isystem $1/include"  # as in an activated environment: utfcpp has no pkg-config file
 }
 
 # Sets CUDA_HOME. Where there is no toolkit, the wheels make one in build/cuda.
@@ -79,7 +80,7 @@ install_dependencies() {
     require "${CXX:-c++}=g++" meson=meson ninja=ninja-build pkg-config=pkg-config python3=python3 \
         spdlog/spdlog.h=libspdlog-dev fmt/core.h=libfmt-dev zstd.h=libzstd-dev lz4.h=liblz4-dev \
         xxhash.h=libxxhash-dev CLI/CLI.hpp=libcli11-dev nlohmann/json.hpp=nlohmann-json3-dev \
-        utf8cpp/utf8.h=libutfcpp-dev doctest/doctest.h=doctest-dev
+        utf8.h=libutfcpp-dev doctest/doctest.h=doctest-dev
     require minizip/unzip.h=libminizip-dev zlib.h=zlib1g-dev || echo "Without minizip, the tool opens no zip." >&2
     require_toolkit
 }

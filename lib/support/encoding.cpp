@@ -1,6 +1,6 @@
 #include "support/encoding.hpp"
 
-#include <utf8cpp/utf8.h>
+#include <utf8.h>
 
 #include "support/text.hpp"
 

@@ -1,7 +1,7 @@
 #include "support/text.hpp"
 
 #include <fmt/core.h>
-#include <utf8cpp/utf8.h>
+#include <utf8.h>
 
 #include <algorithm>
 
