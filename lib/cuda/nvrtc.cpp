@@ -140,10 +140,12 @@ Version nvrtc_version() { return nvrtc().version; }
 CompilerOutput run_nvrtc(const NvrtcJob& job) {
     CompilerOutput output;
     run_in_process("NVRTC", nvrtc_jobs, [&](const std::stop_token& stop) {
-        // NVRTC corrupts its heap when it traces a compile from precompiled headers after one of another source.
+        // NVRTC's trace takes a #line for the end of a header, and a later trace then corrupts the heap. A source for
+        // precompiled headers has one too.
         std::optional<TemporaryFolder> trace;
         constexpr std::uint64_t ample = std::uint64_t{32} << 20;  // it must not be left to meet a full disk
-        if (abilities_of(nvrtc().version).lists_headers && job.precompiled_folder.empty()) trace.emplace(ample);
+        if (abilities_of(nvrtc().version).lists_headers && job.precompiled_folder.empty() && !job.renumbers_lines)
+            trace.emplace(ample);
         const std::string path = trace && !trace->path().empty() ? trace->path() + "/trace" : "";
         output = compile_until(stop, job, path);
         if (!path.empty()) read_trace(path + ".json", job.headers, output);

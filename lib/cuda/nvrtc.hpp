@@ -19,6 +19,8 @@ struct NvrtcJob {
     Format output;
     /// Where NVRTC is to keep the source's first headers precompiled, or empty.
     std::string precompiled_folder{};
+    /// The source or a header has a `#line`. NVRTC then does not list the headers that it opens.
+    bool renumbers_lines = false;
 };
 
 CompilerOutput run_nvrtc(const NvrtcJob& job);

@@ -43,6 +43,17 @@ TEST_CASE("the usual C and C++ headers need nothing more than NVRTC") {
     CHECK(image.variable("top").initial.back() == std::byte{0x7f});
 }
 
+TEST_CASE("sources that renumber their lines can be compiled one after another") {
+    CompileOptions options{.arch = "sm_90", .compiler = Compiler::nvrtc};
+    std::string source;
+    for (const std::string name : {"a", "b", "c", "d", "e", "f", "g", "h", "i"}) {
+        options.headers.push_back({name + ".h", "#line 1\n__device__ int " + name + ";\n"});
+        source += "#include \"" + name + ".h\"\n";
+    }
+    for (const std::string last : {"x", "y", "z"})
+        CHECK(compile(source + "__device__ int " + last + ';', "lines.cu", options).variable(last).size == 4);
+}
+
 TEST_CASE("the stand-ins hide none of libcu++'s headers, and <limits> is served by it" *
           doctest::skip(toolkit_release() < Version{12, 4})) {  // 12.0's wheel lacks those headers
     const auto top = [](const std::string& header, const std::string& space) {

@@ -135,8 +135,9 @@ Artifact Compilation::run() {
 }
 
 Invocation Compilation::invocation() const {
-    Invocation call{attempt_.compiler, attempt_.release, attempt_.arch,        attempt_.output,   source_.text, name_,
-                    headers_,          attempt_.flags,   options_.instantiate, scan_.neighbours()};
+    Invocation call{
+        attempt_.compiler, attempt_.release, attempt_.arch,        attempt_.output,    source_.text,           name_,
+        headers_,          attempt_.flags,   options_.instantiate, scan_.neighbours(), scan_.renumbers_lines()};
     if (!attempt_.threads_flag.empty()) call.flags.push_back(attempt_.threads_flag);
     // A header in memory has no folder of its own.
     if (!options_.headers.empty()) call.flags.push_back(std::string{last_folder} + scan_.source_folder());

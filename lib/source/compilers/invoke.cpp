@@ -62,7 +62,8 @@ CompilerOutput invoke_nvrtc(const Invocation& call) {
     });
     for (const std::string& folder : folders_for_nvrtc(call.flags)) flags.push_back("-I" + folder);
 
-    NvrtcJob job{call.source, call.name, headers, std::move(flags), {}, call.output, call.precompiled_folder};
+    NvrtcJob job{call.source,         call.name, headers, std::move(flags), {}, call.output, call.precompiled_folder,
+                 call.renumbers_lines};
     for (const std::string& given : call.instantiate) job.expressions.push_back(address_expression(given));
     return run_nvrtc(job);
 }
@@ -120,7 +121,7 @@ std::vector<Header> headers_for(Compiler compiler, const CompileOptions& options
         // Most have two names. libcu++ defines the same macros in other words, which would draw warning 47.
         const std::string text = fmt::format(
             "#ifndef CULOAD_STAND_IN_{0}\n#define CULOAD_STAND_IN_{0}\n"
-            "#pragma nv_diag_suppress 47\n#line 1\n{1}#endif\n",
+            "#pragma nv_diag_suppress 47\n{1}#endif\n",
             replace_all(name, ".", "_"), body);
         add(name, text);
         if (name.ends_with(".h")) add(fmt::format("c{}", name.substr(0, name.size() - 2)), text);

@@ -19,6 +19,7 @@ struct Invocation {
     std::span<const std::string> instantiate;
     /// As in `IncludeScan`.
     std::set<std::string> neighbours{};
+    bool renumbers_lines = false;
     std::string precompiled_folder{};
 };
 

@@ -80,6 +80,15 @@ bool has_word(std::string_view text, std::string_view word) {
     return false;
 }
 
+bool has_line_directive(std::string_view text) {
+    for (std::size_t at = text.find('#'); at != npos; at = text.find('#', at + 1)) {
+        const std::string_view rest = without_leading_blanks(text.substr(at + 1));
+        if (!rest.starts_with("line") && (rest.empty() || !is_digit(rest.front()))) continue;
+        if (is_line_start(without_trailing_blanks(text.substr(0, at)))) return true;
+    }
+    return false;
+}
+
 }  // namespace
 
 Directives read_directives(std::string_view source) {
@@ -91,6 +100,7 @@ Directives read_directives(std::string_view source) {
         if (!before_hash(all.substr(0, at))) continue;
         if (auto name = name_at(past_word(past_word(all.substr(at))))) found.macro_values.push_back(*std::move(name));
     }
+    found.renumbers_lines = has_line_directive(all);
     found.reads_clock = contains(all, "__TIME__") || contains(all, "__DATE__") || contains(all, "__TIMESTAMP__");
     found.may_need_specific_target = has_word(all, "asm") || contains(all, "__asm") || contains(all, "cuda/ptx") ||
                                      contains(all, "cuda::ptx") || contains(all, "__CUDA_ARCH_FEAT") ||

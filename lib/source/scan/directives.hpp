@@ -28,6 +28,8 @@ struct Directives {
     bool may_need_specific_target = false;
     /// `__tile_global__`, outside comments and strings.
     bool has_tile_kernel = false;
+    /// `#line`, or a preprocessor's `# 12 "file"`.
+    bool renumbers_lines = false;
 };
 
 Directives read_directives(std::string_view source);

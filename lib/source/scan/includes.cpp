@@ -105,6 +105,7 @@ void IncludeScan::scan(const Unscanned& file) {
         if (own && header.text == "limits") look_for({"cuda/std/limits", false}, file.folder);  // its stand-in does
     }
     needs_compilers_list_ |= says.includes_by_macro;
+    renumbers_lines_ |= says.renumbers_lines;
     // The user's macros may tell a header of the toolkit what to include.
     if (says.includes_by_macro && !own) computing_folders_.insert(folders_.front());
     if (!own) return;

@@ -41,6 +41,8 @@ public:
     const std::set<std::string>& neighbours() const noexcept { return neighbours_; }
     /// As in `Directives`, for any of the user's own files.
     bool may_need_specific_target() const noexcept { return may_need_specific_target_; }
+    /// As in `Directives`, for any file.
+    bool renumbers_lines() const noexcept { return renumbers_lines_; }
     /// One of the user's own files that has a tile kernel, or empty.
     const std::string& tile_file() const noexcept { return tile_file_; }
     bool is_in_toolkit(std::string_view path) const noexcept;
@@ -94,6 +96,7 @@ private:
     bool needs_compilers_list_ = false;
     bool names_header_by_macro_ = false;
     bool may_need_specific_target_ = false;
+    bool renumbers_lines_ = false;
 };
 
 }  // namespace cuload::detail
