@@ -1,4 +1,4 @@
-# cuload_embed(<target> <file> [NAMESPACE <name>] [HEADER <name>] [ARCH <sm_NN>...] [CUBIN] [TYPES] [STANDARD <17|20>]
+# cuload_embed(<target> <file> [NAMESPACE <name>] [HEADER <name>] [ARCH <sm_NN>...] [CUBIN] [NO_TYPES] [STANDARD <17|20>]
 #              [INCLUDE_DIRECTORIES <dir>...] [DEFINITIONS <macro>...] [INSTANTIATE <expression>...]
 #              [OPTIONS <compiler option>...])
 #
@@ -17,7 +17,7 @@ if(POLICY CMP0116)
 endif()
 
 function(cuload_embed target file)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "CUBIN;TYPES" "NAMESPACE;HEADER;STANDARD" "ARCH;INCLUDE_DIRECTORIES;DEFINITIONS;INSTANTIATE;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "CUBIN;TYPES;NO_TYPES" "NAMESPACE;HEADER;STANDARD" "ARCH;INCLUDE_DIRECTORIES;DEFINITIONS;INSTANTIATE;OPTIONS")
   if(arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "cuload_embed: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
   endif()
@@ -72,7 +72,9 @@ function(cuload_embed target file)
   if(arg_CUBIN)
     list(APPEND flags --cubin)
   endif()
-  if(arg_TYPES)
+  if(arg_NO_TYPES)
+    list(APPEND flags --no-types)
+  elseif(arg_TYPES)
     list(APPEND flags --types)
   endif()
   foreach(folder IN LISTS arg_INCLUDE_DIRECTORIES)

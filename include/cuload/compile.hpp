@@ -45,7 +45,8 @@ struct CompileOptions {
     /// options that its entry there has. The options above win; to insist on C++17, put `-std=c++17` in `options`.
     Path compile_commands{""};
     /// Asks the compiler for the `Layout` of each variable and kernel parameter, in a second compile that changes no
-    /// code. `compile` and `build` store them in the image. Unless it is set, it is on for a `Plugin` only.
+    /// code. Lookups are checked against them, and `compile` and `build` store them in the image. It is on unless it
+    /// is set to false. To store them in a cubin from NVRTC takes another step, which `compile` takes only for true.
     std::optional<bool> types{};
 
     friend bool operator==(const CompileOptions&, const CompileOptions&) = default;

@@ -195,6 +195,13 @@ const char* cuload_module_log(const cuload_module* module, cuload_error** error)
 cuload_image* cuload_module_image(const cuload_module* module, cuload_error** error);
 cuload_global* cuload_module_global(const cuload_module* module, const char* name, cuload_error** error);
 cuload_kernel* cuload_module_kernel(const cuload_module* module, const char* name, cuload_error** error);
+/* The same lookups with the types that you will pass, which are checked here and at each reload. A variable's is
+ * written as in "float", "int[4]" or "{float, int}[]", and a kernel's parameters as in "const float*, float, int".
+ * Prefer these: the two above check only sizes, so an int would pass for a float. */
+cuload_global* cuload_module_global_as(const cuload_module* module, const char* name, const char* type,
+                                       cuload_error** error);
+cuload_kernel* cuload_module_kernel_as(const cuload_module* module, const char* name, const char* parameters,
+                                       cuload_error** error);
 /* With "on-demand", starts to compile these kernels in the background; with a count of 0, all of them. */
 bool cuload_module_prefetch(const cuload_module* module, const char* const* names, size_t count, cuload_error** error);
 void cuload_module_free(cuload_module* module);

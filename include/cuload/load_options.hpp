@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cuload/compile.hpp>
+#include <cuload/detail/members.hpp>
 #include <cuload/detail/region.hpp>
 #include <cuload/jit_options.hpp>
 #include <cuload/limits.hpp>
@@ -21,7 +22,9 @@ struct Import {
     template <class Memory>
         requires requires(const Memory& memory) { memory.region(); }
     Import(std::string declared_name, const Memory& memory)
-        : name{static_cast<std::string&&>(declared_name)}, region{memory.region()}, owned{region.described()} {}
+        : name{static_cast<std::string&&>(declared_name)},
+          region{memory.region()},
+          owned{region.described(detail::type_info<std::remove_pointer_t<decltype(memory.address())>>)} {}
 
     std::string name;
     /// For the library's own use.
@@ -42,7 +45,8 @@ struct LoadOptions {
     /// Compile and cache each kernel of a PTX module by itself, then link. Results are the same, but
     /// registers and so speed may differ: meant for development. Falls back to the whole module.
     bool per_kernel = false;
-    /// Refuse an image that would need a repair, such as a byte order mark or a `.version` that is too new.
+    /// Refuse an image that needs a harmless repair, such as a byte order mark or a `.version` that is too new, and an
+    /// option that has no effect. What would give a wrong result is refused without it too.
     bool strict = false;
     /// As in `ReadOptions`.
     std::optional<std::size_t> image{};

@@ -76,8 +76,13 @@ public:
         return std::nullopt;
     }
 
-    /// For a kernel whose parameters are known only at run time.
+    /// For a kernel whose parameters are known only at run time. No type is checked.
     AnyKernel any_kernel(std::string_view name) const;
+
+    /// With types that are known only at run time, spelt as docs/c.md describes: `float[4]` or `{float, int}` for a
+    /// variable, and `const float*, int` for the parameters of a kernel. A wrong spelling is `invalid_argument`.
+    Global<std::byte[]> global_as(std::string_view name, std::string_view type) const;
+    AnyKernel kernel_as(std::string_view name, std::string_view parameters) const;
 
     /// With a name from `cuload embed`, a wrong type does not compile.
     template <class T, std::size_t Bytes, Scalar Type>
@@ -164,8 +169,7 @@ protected:
 private:
     std::optional<detail::Region> bind_variable(std::string_view name, const detail::VariableType& type,
                                                 detail::Miss miss) const;
-    detail::Handle<detail::KernelBinding> bind_kernel(std::string_view name,
-                                                      std::optional<std::span<const detail::TypeInfo>> types,
+    detail::Handle<detail::KernelBinding> bind_kernel(std::string_view name, std::span<const detail::TypeInfo> types,
                                                       detail::Miss miss) const;
 
     detail::Handle<detail::Slot> slot_;

@@ -45,6 +45,8 @@ struct Field {
     /// Of one element, where the field is an array.
     Kind kind = Kind::compound;
     std::size_t element_size = 0;
+    /// As in `Layout`.
+    std::string meaning{};
 
     friend bool operator==(const Field&, const Field&) = default;
 };
@@ -61,6 +63,9 @@ struct Layout {
     /// `lights[2].power`. A member whose name was not recorded has a number, as in `inner.0`. What cannot be looked
     /// into stays as one `Kind::compound`, and an array of structs is followed for its first 1,024 elements.
     std::vector<Field> scalars{};
+    /// The name of a number that `kind` and `size` do not tell from others: `bool`, `__half`, `__nv_bfloat16`,
+    /// `__nv_fp8_e4m3` and the like. All but `bool` are of `Kind::compound`. Empty for any other type.
+    std::string meaning{};
 
     friend bool operator==(const Layout&, const Layout&) = default;
 };
@@ -93,6 +98,8 @@ struct CULOAD_API Variable : Symbol {
     bool layout_inferred = false;
     /// For the library's own use.
     detail::Handle<const detail::Type> type{};
+    /// It is `const` in the source, so code may have its value built in. A write to it is refused.
+    bool read_only = false;
 
     /// `initial`, padded to `size`.
     std::vector<std::byte> initial_value() const;
@@ -101,6 +108,15 @@ struct CULOAD_API Variable : Symbol {
 struct Parameter {
     std::size_t size = 0;
     Scalar scalar = Scalar::unknown;
+    /// As in the source. Empty where the types are not known.
+    std::string name{};
+    /// What a pointer points at. Empty for `void*`, an incomplete type, and what is no pointer. Where the types are
+    /// not known, a mangled name still tells it for a number or one of CUDA's vectors.
+    std::optional<Layout> pointee{};
+    /// True for `const float*`.
+    bool pointee_const = false;
+    /// For the library's own use.
+    detail::Handle<const detail::Type> type{};
 };
 
 struct KernelInfo : Symbol {
@@ -121,7 +137,7 @@ struct KernelInfo : Symbol {
     bool needs_cluster = false;
     /// It uses `extern __shared__`, so a launch must give `shared_bytes`. An image does not say how many.
     bool dynamic_shared = false;
-    /// It may synchronise the whole grid, which takes `Launch::cooperative`.
+    /// It may synchronise the whole grid, so its launches are cooperative.
     bool grid_sync = false;
     /// For each of `param_layouts`: whether it comes from the compiler, and not from an annotation.
     std::vector<bool> param_layouts_inferred{};
@@ -131,6 +147,12 @@ struct KernelInfo : Symbol {
     bool tile = false;
 };
 
+struct Namespace {
+    /// In full, as in `config::v2`.
+    std::string name{};
+    bool is_inline = false;
+};
+
 struct Symbols {
     std::vector<KernelInfo> kernels{};
     std::vector<Variable> variables{};
@@ -138,6 +160,8 @@ struct Symbols {
     std::vector<Symbol> functions{};
     /// Used but not defined. What the driver provides, such as `vprintf`, is left out.
     std::vector<Symbol> undefined{};
+    /// Those that its source declares, where the types are known. A mangled name does not tell which are inline.
+    std::vector<Namespace> namespaces{};
 };
 
 }  // namespace cuload

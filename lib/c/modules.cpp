@@ -90,6 +90,21 @@ cuload_kernel* cuload_module_kernel(const cuload_module* module, const char* nam
                    [&] { return new cuload_kernel{given(module, "module")->scope->any_kernel(given(name, "name"))}; });
 }
 
+cuload_global* cuload_module_global_as(const cuload_module* module, const char* name, const char* type,
+                                       cuload_error** error) {
+    return guarded(error, [&] {
+        return new cuload_global{given(module, "module")->scope->global_as(given(name, "name"), given(type, "type"))};
+    });
+}
+
+cuload_kernel* cuload_module_kernel_as(const cuload_module* module, const char* name, const char* parameters,
+                                       cuload_error** error) {
+    return guarded(error, [&] {
+        return new cuload_kernel{
+            given(module, "module")->scope->kernel_as(given(name, "name"), given(parameters, "parameters"))};
+    });
+}
+
 bool cuload_module_prefetch(const cuload_module* module, const char* const* names, size_t count, cuload_error** error) {
     return guarded(error, [&] {
         const Scope& scope = *given(module, "module")->scope;

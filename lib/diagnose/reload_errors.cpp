@@ -28,17 +28,12 @@ void check_move(const Variable& old, const Variable& now, const Image& image, co
         throw Error{Cause::type_mismatch, fmt::format("{}: {} {}", image.name(), old.name, why)};
     };
     if (now.size != old.size && !use.stretches) refuse(fmt::format("went from {} to {} bytes", old.size, now.size));
-    if (const Mismatch mismatch = use.imported ? check_import(old, now, image.name()) : Mismatch{})
-        throw Error{*mismatch};
+    if (use.imported) check_import(old, now, image.name());
+    check_variable_type(now, use.type, image.name());
 
     const bool is_member = !use.path.empty();
-    if (is_member) check_member_type(now, use.type, image.name());
-    const Mismatch mismatch = is_member ? Mismatch{} : check_variable_type(now, use.type, image.name());
     const bool inferred = old.layout_inferred || now.layout_inferred;
-    if (!old.layout || !now.layout || (!is_member && (use.type.raw || !inferred))) return;
-    // A handle that was warned of at its lookup is no worse off now.
-    if (!is_member && check_variable_type(old, use.type, image.name())) return;
-    if (mismatch) throw Error{*mismatch};
+    if (!old.layout || !now.layout || (!is_member && (!use.type.element || !inferred))) return;
     if (const auto difference = placement_difference(*old.layout, *now.layout)) refuse("changed: " + *difference);
     if (is_member && old.type->innermost().form == Type::Form::scalar &&
         !is_same_type(old.type->innermost(), now.type->innermost()))
@@ -60,7 +55,7 @@ std::optional<Error> variable_misfit(const Variable& old, const Variable* now, c
 }
 
 std::optional<Error> kernel_misfit(const KernelInfo& old, const KernelInfo* now, const Image& image,
-                                   std::span<const TypeInfo> types) try {
+                                   const HostSignature& types) try {
     const auto changed = [&](const KernelInfo& to, std::string_view detail) {
         return Error{Cause::type_mismatch,
                      fmt::format("{}: a kernel's signature changed{}\n  was: {}\n  now: {}", image.name(), detail,
@@ -72,20 +67,17 @@ std::optional<Error> kernel_misfit(const KernelInfo& old, const KernelInfo* now,
         return namesake == image.kernels().end() ? gone(old, Sought::kernel, image) : changed(*namesake, "");
     }
     if (!std::ranges::equal(old.params, now->params, same_parameter)) return changed(*now, "");
-    const bool was_mismatched = !types.empty() && check_signature(old, types, image.name());
     for (std::size_t i = 0; i < std::min(old.param_layouts.size(), now->param_layouts.size()); ++i) {
         const std::optional<Layout>& was = old.param_layouts[i];
         const std::optional<Layout>& is = now->param_layouts[i];
         const bool inferred = is_inferred(old, i) || is_inferred(*now, i);
         // Code has always been free to change the sign of a scalar parameter.
-        if (!was || !is ||
-            (inferred && (was_mismatched || (was->kind != Kind::compound && is->kind != Kind::compound))))
-            continue;
+        if (!was || !is || (inferred && was->kind != Kind::compound && is->kind != Kind::compound)) continue;
         if (const auto difference = inferred ? placement_difference(*was, *is) : type_difference(*was, *is))
             return changed(*now, fmt::format(": in parameter {}, {}", i + 1, *difference));
     }
-    const Mismatch mismatch = types.empty() ? Mismatch{} : check_signature(*now, types, image.name());
-    return was_mismatched || old.param_layouts.empty() ? std::nullopt : mismatch;
+    if (!types.empty()) check_signature(*now, types, image.name());
+    return std::nullopt;
 } catch (const Error& error) {
     return error;
 }

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cuload/error.hpp>
-#include <cuload/scope.hpp>
+
+#include "diagnose/host_type.hpp"
 
 // Why a handle cannot follow its symbol into new code. `now` is null where the symbol has gone.
 
@@ -9,7 +10,7 @@ namespace cuload::detail {
 
 /// What a handle takes its variable for.
 struct VariableUse {
-    const VariableType& type;
+    const HostVariable& type;
     /// It takes on another length.
     bool stretches;
     /// Other code is compiled for the variable as it was.
@@ -22,7 +23,7 @@ std::optional<Error> variable_misfit(const Variable& old, const Variable* now, c
                                      const VariableUse& use);
 /// `types` are empty for a handle that has none.
 std::optional<Error> kernel_misfit(const KernelInfo& old, const KernelInfo* now, const Image& image,
-                                   std::span<const TypeInfo> types);
+                                   const HostSignature& types);
 
 /// The error of a reload that a misfit stands in the way of.
 Error refuse_reload(const Error& misfit);

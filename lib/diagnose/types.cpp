@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "diagnose/shape.hpp"
 #include "names/demangle.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -9,74 +10,79 @@
 namespace cuload::detail {
 namespace {
 
-/// g++ writes "[with T = float*]" and clang "[T = float *]".
-std::string type_name(const char* spelling) {
-    const std::string_view rest = after(spelling, "T = ");
-    return replace_all(replace_all(rest.substr(0, rest.rfind(']')), " [", "["), " *", "*");
-}
-
 std::string describe(const Parameter& parameter) {
     return parameter.scalar == Scalar::unknown ? counted(parameter.size, "byte")
                                                : std::string{to_string(parameter.scalar)};
 }
 
-constexpr std::string_view share_header = "declare the type once, in a header that host and device code both include";
+constexpr std::string_view host_side = "the host type";
 
-Error type_refusal(const Variable& variable, const VariableType& host, std::string_view image_name,
-                   std::string_view why, std::string_view hint = share_header) {
-    return {Cause::type_mismatch,
-            fmt::format("{}: {} cannot be used as {}: {}", image_name, excerpt(variable.name), type_name(host.spelling),
-                        why),
-            {.hint = std::string{hint}}};
-}
-
-/// `difference` is how the layouts differ, which helps to explain a wrong size.
-void check_size_and_scalar(const Variable& variable, const VariableType& host, std::string_view image_name,
-                           const std::optional<std::string>& difference) {
+/// `difference` is how the shapes differ, which helps to explain a wrong size.
+std::optional<std::string> size_difference(const Variable& variable, const HostVariable& host,
+                                           const std::optional<std::string>& difference) {
     const std::string detail = difference ? "; " + *difference : "";
-    if (host.unbounded && variable.size % host.size != 0) {
-        throw type_refusal(
-            variable, host, image_name,
-            fmt::format("its {} bytes are not a whole number of {}-byte elements{}", variable.size, host.size, detail));
-    }
-    if (!host.unbounded && variable.size != host.size) {
-        throw type_refusal(
-            variable, host, image_name,
-            fmt::format("it is {} on the device, and the host type is {}{}", counted(variable.size, "byte"), host.size,
-                        detail),
-            std::string{share_header} +
-                " (float4 and the like are aligned, which adds padding); for part of an array, use T[] and slice()");
-    }
-    if (!host.raw && !agrees(host.element.kind, host.element.size, variable.scalar)) {
-        throw type_refusal(variable, host, image_name,
-                           fmt::format("it is .{} on the device", to_string(variable.scalar)),
-                           "use the type that the source declares, or std::byte[] for its raw bytes");
-    }
+    if (host.unbounded && variable.size % host.size != 0)
+        return fmt::format("its {} bytes are not a whole number of {}-byte elements{}", variable.size, host.size,
+                           detail);
+    if (host.unbounded || variable.size == host.size) return std::nullopt;
+    return fmt::format("it is {} on the device, and the host type is {}{}", counted(variable.size, "byte"), host.size,
+                       detail);
 }
 
-/// Of the layouts, it goes by those that are inferred, or else by those that are not.
-std::optional<std::string> signature_difference(const KernelInfo& kernel, std::span<const TypeInfo> host,
-                                                bool inferred) {
+std::optional<std::string> element_difference(const Variable& variable, const Type& element) {
+    if (!agrees(element.kind, element.size, variable.scalar))
+        return fmt::format("it is .{} on the device", to_string(variable.scalar));
+    if (auto difference = variable.type ? shape_difference(*variable.type, element, host_side) : std::nullopt)
+        return difference;
+    return variable.layout && !variable.layout_inferred ? annotation_difference(*variable.layout, element)
+                                                        : std::nullopt;
+}
+
+std::optional<std::string> signature_difference(const KernelInfo& kernel, const HostSignature& host) {
     if (host.size() != kernel.params.size()) {
         return fmt::format("it takes {}, not {}", counted(kernel.params.size(), "parameter"), host.size());
     }
     for (std::size_t i = 0; i < host.size(); ++i) {
         const Parameter& device = kernel.params[i];
-        const std::string name = type_name(host[i].spelling);
-        if (device.size != host[i].size) {
-            return fmt::format("parameter {} is {} on the device, but {} is {}", i + 1, counted(device.size, "byte"),
-                               name, host[i].size);
-        }
-        if (!agrees(host[i].kind, host[i].size, device.scalar)) {
-            return fmt::format("parameter {} is .{} on the device, but {} on the host", i + 1, to_string(device.scalar),
-                               name);
-        }
-        if (kernel.param_layouts.empty() || !kernel.param_layouts[i] || is_inferred(kernel, i) != inferred) continue;
-        const Layout& layout = kernel.param_layouts[i].value();
-        if (const auto difference = layout.kind == Kind::compound ? shape_difference(layout, host[i]) : std::nullopt)
-            return fmt::format("parameter {} is not laid out as {}: {}", i + 1, name, *difference);
+        const auto& [name, type] = host[i];
+        const auto which = [&] {
+            return fmt::format("parameter {}{}", i + 1, device.name.empty() ? "" : " (" + device.name + ")");
+        };
+        if (device.size != type->size)
+            return fmt::format("{} is {} on the device, but {} is {}", which(), counted(device.size, "byte"), name,
+                               type->size);
+        if (!agrees(type->kind, type->size, device.scalar))
+            return fmt::format("{} is .{} on the device, but {} on the host", which(), to_string(device.scalar), name);
+        if (const auto difference = device.type ? shape_difference(*device.type, *type, host_side) : std::nullopt)
+            return fmt::format("{} cannot be given as {}: {}", which(), name, *difference);
     }
     return std::nullopt;
+}
+
+bool is_floating(Scalar scalar) { return scalar == Scalar::f32 || scalar == Scalar::f64; }
+
+std::optional<std::string> import_difference(const Variable& declared, const Variable& owned) {
+    // An array that is declared without a length takes any.
+    if (declared.size != 0 && declared.size != owned.size) {
+        return fmt::format("it is declared with {}, and the owner's {} has {}", counted(declared.size, "byte"),
+                           excerpt(owned.name), owned.size);
+    }
+    const std::string differ = "the declaration and the owner's differ: ";
+    if (declared.scalar != Scalar::unknown && owned.scalar != Scalar::unknown &&
+        is_floating(declared.scalar) != is_floating(owned.scalar))
+        return fmt::format("{}.{} against .{}", differ, to_string(declared.scalar), to_string(owned.scalar));
+    if (const auto moved =
+            declared.layout && owned.layout ? moved_member(*declared.layout, *owned.layout) : std::nullopt)
+        return differ + *moved;
+    if (!declared.type || !owned.type) return std::nullopt;
+    const Type& element = declared.type->innermost();
+    const Type& given = owned.type->innermost();
+    if (element.size == 1 && element.kind != Kind::compound) return std::nullopt;  // bytes view anything
+    if (const auto difference = shape_difference(element, given, "the owner's")) return differ + *difference;
+    // Without a length, only the size of an element shows that a struct has grown.
+    if (declared.size != 0 || element.size == given.size || element.members.empty() || given.members.empty())
+        return std::nullopt;
+    return fmt::format("{}a {} against a {}", differ, describe(element), describe(given));
 }
 
 }  // namespace
@@ -85,49 +91,37 @@ bool is_inferred(const KernelInfo& kernel, std::size_t parameter) noexcept {
     return parameter < kernel.param_layouts_inferred.size() && kernel.param_layouts_inferred[parameter];
 }
 
-Mismatch check_variable_type(const Variable& variable, const VariableType& host, std::string_view image_name) {
-    const auto compare = variable.layout_inferred ? shape_difference : layout_difference;
+void check_variable_type(const Variable& variable, const HostVariable& host, std::string_view image_name) {
     const std::optional<std::string> difference =
-        variable.layout && !host.raw ? compare(*variable.layout, host.element) : std::nullopt;
-    check_size_and_scalar(variable, host, image_name, difference);
-    if (!difference) return std::nullopt;
-    if (variable.layout_inferred) return type_refusal(variable, host, image_name, *difference);
-    throw type_refusal(variable, host, image_name, *difference);
+        host.element ? element_difference(variable, *host.element) : std::nullopt;
+    const std::optional<std::string> wrong_size = size_difference(variable, host, difference);
+    if (!difference && !wrong_size) return;
+    fail(Cause::type_mismatch,
+         fmt::format("{}: {} cannot be used as {}: {}", image_name, excerpt(variable.name), host.name,
+                     wrong_size ? *wrong_size : *difference),
+         fmt::format(
+             "declare the type once, in a header that host and device code both include{}; to reinterpret its bytes, "
+             "look it up as std::byte[]",
+             wrong_size
+                 ? " (float4 and the like are aligned, which adds padding); for part of an array, use T[] and slice()"
+                 : ""));
 }
 
-void check_member_type(const Variable& member, const VariableType& host, std::string_view image_name) {
-    const std::optional<std::string> difference =
-        host.raw ? std::nullopt : shape_difference(member.layout.value(), host.element);
-    check_size_and_scalar(member, host, image_name, difference);
-    if (difference) throw type_refusal(member, host, image_name, *difference, "use the type that the source declares");
-}
-
-Mismatch check_import(const Variable& declared, const Variable& owned, std::string_view image_name) {
-    const auto refusal = [&](Cause cause, std::string_view why,
-                             std::string hint =
-                                 "declare it once, in a header that the owner and the importer both include") {
-        return Error{cause,
-                     fmt::format("{}: {} cannot be imported: {}", image_name, excerpt(declared.name), why),
-                     {.hint = std::move(hint)}};
+void check_import(const Variable& declared, const Variable& owned, std::string_view image_name) {
+    const auto refuse = [&](Cause cause, std::string_view why, std::string hint) {
+        fail(cause, fmt::format("{}: {} cannot be imported: {}", image_name, excerpt(declared.name), why),
+             std::move(hint));
     };
     if (declared.space == Space::constant || owned.space == Space::constant) {
-        throw refusal(Cause::invalid_argument,
-                      "a __constant__ variable lies in its own module's bank, which no other can read",
-                      "make it __device__ on both sides");
+        refuse(Cause::invalid_argument,
+               "a __constant__ variable lies in its own module's bank, which no other can read",
+               "make it __device__ on both sides");
     }
-    // An array that is declared without a length takes any.
-    if (declared.size != 0 && declared.size != owned.size) {
-        throw refusal(Cause::type_mismatch,
-                      fmt::format("it is declared with {}, and the owner's {} has {}", counted(declared.size, "byte"),
-                                  excerpt(owned.name), owned.size));
+    if (const std::optional<std::string> difference = import_difference(declared, owned)) {
+        refuse(Cause::type_mismatch, *difference,
+               "declare it once, in a header that the owner and the importer both include; to reinterpret its bytes, "
+               "declare it as an array of unsigned char");
     }
-    const std::string differ = "the declaration and the owner's differ: ";
-    if (const std::optional<std::string> difference = type_difference(declared, owned))
-        throw refusal(Cause::type_mismatch, differ + *difference);
-    if (const auto difference =
-            declared.layout && owned.layout ? placement_difference(*declared.layout, *owned.layout) : std::nullopt)
-        return refusal(Cause::type_mismatch, differ + *difference);
-    return std::nullopt;
 }
 
 std::string describe_signature(const KernelInfo& kernel) {
@@ -152,20 +146,19 @@ std::optional<std::string> hint_for_hidden_parameters(const KernelInfo& kernel, 
         counted(kernel.params.size() - given, "parameter"));
 }
 
-Mismatch check_signature(const KernelInfo& kernel, std::span<const TypeInfo> host, std::string_view image_name) {
-    const auto refusal = [&](const std::string& difference) {
-        std::vector<std::string> types;
-        for (const TypeInfo& type : host) types.push_back(type_name(type.spelling));
-        const std::string name = excerpt(without_parameters(kernel.name));
-        return Error{Cause::type_mismatch,
-                     fmt::format("{}: the signature given for {} is wrong: {}\n  device: {}\n  host:   {}({})",
-                                 image_name, name, difference, describe_signature(kernel), name, join(types, ", ")),
-                     {.hint = hint_for_hidden_parameters(kernel, host.size())
-                                  .value_or("copy the parameter types from the kernel's source")}};
-    };
-    if (const auto difference = signature_difference(kernel, host, false)) throw refusal(*difference);
-    if (const auto difference = signature_difference(kernel, host, true)) return refusal(*difference);
-    return std::nullopt;
+void check_signature(const KernelInfo& kernel, const HostSignature& host, std::string_view image_name) {
+    const std::optional<std::string> difference = signature_difference(kernel, host);
+    if (!difference) return;
+    std::vector<std::string> types;
+    for (const HostType& type : host) types.push_back(type.name);
+    const std::string name = excerpt(without_parameters(kernel.name));
+    fail(Cause::type_mismatch,
+         fmt::format("{}: the signature given for {} is wrong: {}\n  device: {}\n  host:   {}({})", image_name, name,
+                     *difference, describe_signature(kernel), name, join(types, ", ")),
+         hint_for_hidden_parameters(kernel, host.size())
+             .value_or(
+                 "copy the parameter types from the kernel's source; to reinterpret one on purpose, write void* for "
+                 "a pointer, or use any_kernel, which checks no types"));
 }
 
 }  // namespace cuload::detail

@@ -114,8 +114,7 @@ Handle<Instance> LiveFile::compile(const Snapshot& source) {
         if (!source.file.content) fail(Cause::io, "cannot read " + path_, "save it again");
         Task task = load_task(context_, options_);
         task.background = true;
-        const Input compiled = compile_source({path_, source.text.text(), Origin::file}, task,
-                                              {.dependencies = &read, .types_by_default = true});
+        const Input compiled = compile_source({path_, source.text.text(), Origin::file}, task, {.dependencies = &read});
         const Handle<Instance> code = compile_instance({compiled}, task, context_);
         inputs_ = std::move(read).take();
         return code;

@@ -42,6 +42,38 @@ std::vector<std::string> with_fewer_arguments(const std::string& head) {
     return forms;
 }
 
+/// `a`, `b<c::d>` and `e` of `a::b<c::d>::e`.
+std::vector<std::string_view> scopes_of(std::string_view name) {
+    std::vector<std::string_view> parts;
+    std::size_t start = 0;
+    int depth = 0;
+    for (std::size_t i = 0; i < name.size(); ++i) {
+        depth += (name[i] == '<' || name[i] == '(' ? 1 : 0) - (name[i] == '>' || name[i] == ')' ? 1 : 0);
+        if (depth != 0 || i < start || name.substr(i, 2) != "::") continue;
+        parts.push_back(name.substr(start, i - start));
+        start = i + 2;
+    }
+    parts.push_back(name.substr(start));
+    return parts;
+}
+
+/// In its template arguments and its parameters too.
+std::string without_inline_scopes(std::string_view name, const NameIndex::Namespaces& namespaces) {
+    std::string kept;
+    std::size_t qualified = 0;  // where the qualified name starts that is being read
+    for (std::size_t at = 0; at < name.size();) {
+        std::size_t end = at;
+        while (end < name.size() && is_word_char(name[end])) ++end;
+        const bool is_scope = end != at && name.substr(end, 2) == "::";
+        const auto known = is_scope ? namespaces.find(name.substr(qualified, end - qualified)) : namespaces.end();
+        end = is_scope ? end + 2 : std::max(end, at + 1);
+        if (known == namespaces.end() || !known->second) kept += name.substr(at, end - at);
+        if (!is_scope) qualified = end;
+        at = end;
+    }
+    return kept;
+}
+
 /// The unqualified name in lower case, without underscores.
 std::string skeleton(std::string_view name) {
     constexpr std::size_t longest = 200;
@@ -80,10 +112,8 @@ void NameIndex::Tier::add(const std::string& form, std::size_t index) {
         if (indices.empty() || indices.back() != index) indices.push_back(index);
     };
     enter(wholes, form);
-    int depth = 0;
-    for (std::size_t i = 0; i < form.size(); ++i) {
-        depth += (form[i] == '<' || form[i] == '(' ? 1 : 0) - (form[i] == '>' || form[i] == ')' ? 1 : 0);
-        if (depth == 0 && form.compare(i, 2, "::") == 0) enter(tails, form.substr(i + 2));
+    for (const std::string_view part : scopes_of(form)) {
+        if (part.data() != form.data()) enter(tails, form.substr(static_cast<std::size_t>(part.data() - form.data())));
     }
 }
 
@@ -93,11 +123,43 @@ std::vector<std::size_t> NameIndex::Tier::match(const std::string& wanted, bool 
     return anchored || tail == tails.end() ? std::vector<std::size_t>{} : tail->second;
 }
 
-NameIndex::NameIndex(std::span<const std::string_view> names) {
+NameIndex::NameIndex(std::span<const std::string_view> names, Namespaces namespaces)
+    : namespaces_{std::move(namespaces)} {
+    const bool has_inline = std::ranges::any_of(namespaces_, [](const auto& each) { return each.second; });
     for (const std::string_view name : names) {
-        for (const std::string& form : forms_of(names_.emplace_back(canonical(name))))
-            exact_.add(form, names_.size() - 1);
+        const std::string& whole = names_.emplace_back(canonical(name));
+        for (const std::string& form : forms_of(whole)) exact_.add(form, names_.size() - 1);
+        if (!has_inline) continue;
+        for (const std::string& form : forms_of(without_inline_scopes(whole, namespaces_)))
+            inlined_.add(form, names_.size() - 1);
     }
+}
+
+std::vector<std::size_t> NameIndex::match_with_gaps(const Tier& tier, const std::string& wanted, bool anchored) const {
+    const std::vector<std::string_view> asked = scopes_of(wanted);
+    const auto candidates = tier.tails.find(std::string{asked.back()});
+    if (asked.size() < 2 || candidates == tier.tails.end()) return {};
+
+    const auto fits = [&](const std::string& form) {
+        const std::vector<std::string_view> parts = scopes_of(form);
+        std::size_t matched = 0;
+        for (const std::string_view part : std::span{parts}.first(parts.size() - 1)) {
+            const auto known = namespaces_.find(std::string_view{form.data(), part.data() + part.size()});
+            const bool may_be_inline =
+                known == namespaces_.end() ? std::ranges::all_of(part, is_word_char) : known->second;
+            if (matched + 1 < asked.size() && part == asked[matched]) {
+                ++matched;
+            } else if (matched == 0 ? anchored : !may_be_inline) {
+                return false;
+            }
+        }
+        return matched + 1 == asked.size() && parts.back() == asked.back();
+    };
+    std::vector<std::size_t> found;
+    std::ranges::copy_if(candidates->second, std::back_inserter(found), [&](std::size_t i) {
+        return std::ranges::any_of(forms_of(without_decoration(names_[i])), fits);
+    });
+    return found;
 }
 
 std::vector<std::size_t> NameIndex::match(std::string_view query) const {
@@ -105,20 +167,27 @@ std::vector<std::size_t> NameIndex::match(std::string_view query) const {
     if (wanted.starts_with('&')) wanted.erase(0, 1);
     const bool anchored = wanted.starts_with("::");
     if (anchored) wanted.erase(0, 2);
-    if (std::vector<std::size_t> found = exact_.match(wanted, anchored); !found.empty()) return found;
+    for (const bool only_whole : {true, anchored}) {
+        for (const Tier* const tier : {&exact_, &inlined_}) {
+            if (std::vector<std::size_t> found = tier->match(wanted, only_whole); !found.empty()) return found;
+        }
+    }
 
     const Loose& loose = loose_.get([&] {
         Loose tiers;
         for (std::size_t i = 0; i < names_.size(); ++i) {
             const std::vector<std::string> forms = forms_of(without_decoration(names_[i]));
             for (const std::string& form : forms) tiers.undecorated.add(form, i);
-            for (const std::string& form : with_fewer_arguments(forms[2])) tiers.defaulted.add(form, i);
+            for (const std::string& head : {forms[2], without_inline_scopes(forms[2], namespaces_)}) {
+                for (const std::string& form : with_fewer_arguments(head)) tiers.defaulted.add(form, i);
+            }
         }
         return tiers;
     });
     wanted = without_decoration(wanted);
     std::vector<std::size_t> found = loose.undecorated.match(wanted, anchored);
-    return found.empty() ? loose.defaulted.match(wanted, anchored) : found;
+    if (found.empty()) found = loose.defaulted.match(wanted, anchored);
+    return found.empty() ? match_with_gaps(loose.undecorated, wanted, anchored) : found;
 }
 
 std::vector<std::string> nearest_names(std::string_view query, std::span<const std::string_view> names) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,7 +15,10 @@ namespace cuload::detail {
 /// Source names, by every spelling that a query may use.
 class NameIndex {
 public:
-    explicit NameIndex(std::span<const std::string_view> names);
+    /// For each namespace that is known, by its full name: whether it is inline.
+    using Namespaces = std::map<std::string, bool, std::less<>>;
+
+    explicit NameIndex(std::span<const std::string_view> names, Namespaces namespaces = {});
 
     /// The names that `query` means, by their places in the list. Only the closest kind of match counts,
     /// so an exact `gain` hides `cfg::gain`, and more than one is a true ambiguity.
@@ -38,8 +42,14 @@ private:
         Tier defaulted;
     };
 
+    /// The last resort, where it is not known which namespaces are inline.
+    std::vector<std::size_t> match_with_gaps(const Tier& tier, const std::string& wanted, bool anchored) const;
+
     std::vector<std::string> names_;
+    Namespaces namespaces_;
     Tier exact_;
+    /// Without the namespaces that are known to be inline.
+    Tier inlined_;
     Lazy<Loose> loose_;
 };
 

@@ -26,7 +26,7 @@ public:
 };
 
 /// A source that the program was built from too is known by a kernel and a variable that one unit has as well.
-std::optional<Error> second_copy_in(const Image& image) {
+void refuse_second_copy(const Image& image) {
     const auto shared = [](const auto& ours, const auto& theirs) {
         std::vector<std::string> names;
         for (const Symbol& each : theirs) {
@@ -39,16 +39,18 @@ std::optional<Error> second_copy_in(const Image& image) {
          image.data().record.from_source ? registered_units() : std::vector<RegisteredUnit>{}) {
         const UnitInUse in_use{unit, nullptr};
         const Symbols program = in_use ? named_symbols(unit) : Symbols{};
-        const std::vector<std::string> copied = shared(image.variables(), program.variables);
+        std::vector<Variable> writable;
+        std::ranges::copy_if(image.variables(), std::back_inserter(writable), std::not_fn(&Variable::read_only));
+        const std::vector<std::string> copied = shared(writable, program.variables);
         if (copied.empty() || shared(image.kernels(), program.kernels).empty()) continue;
-        return Error{Cause::duplicate_symbol,
-                     fmt::format("{} is part of the running program too, and the plugin has a second copy of {}, which "
-                                 "does not have the "
-                                 "program's value; cuload::live edits the program's own kernels",
-                                 image.name(), join(copied, ", ")),
-                     {.hint = "link cuload::live and set CULOAD_LIVE, or import the variables from this_program()"}};
+        fail(
+            Cause::duplicate_symbol,
+            fmt::format("{} is part of the running program too, and the plugin would have a second copy of {}, which "
+                        "does not have the program's value",
+                        image.name(), join(copied, ", ")),
+            "to edit the program's own kernels, link cuload::live and set CULOAD_LIVE; or declare the variables extern "
+            "in the plugin, and import them from this_program()");
     }
-    return std::nullopt;
 }
 
 }  // namespace
@@ -64,7 +66,7 @@ public:
         try {
             if (first.error) throw Error{*first.error};
             for (const std::string& name : options_.reset) first.instance->image().variable(name);
-            first.instance->note(second_copy_in(first.instance->image()));
+            refuse_second_copy(first.instance->image());
             collect();
             first.instance->load();
             slot = make<Slot>(first.instance, Swappable::yes);
@@ -150,7 +152,7 @@ private:
         const ContextScope scope{context_, next->image().name()};
         collect();
         keep_if_refused(next, [&] { next->load(); });
-        event.warnings = next->warnings();
+        event.warnings = next->image().warnings();
 
         Swap swap{*slot, next, options_.detach_handles};
         const bool migrates = options_.migrate || options_.migrate_by_name;

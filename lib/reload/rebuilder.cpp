@@ -56,7 +56,7 @@ Build Rebuilder::build(bool background) {
         const ContextScope scope{context_, files_.empty() ? "the context" : files_.front().str()};
         Task task = load_task(context_, options_);
         task.background = background;
-        const Reloading reloading{watch_ ? &inputs : nullptr, &precompiled_, true};
+        const Reloading reloading{watch_ ? &inputs : nullptr, &precompiled_};
         const Handle<Instance> instance = compile_instance(inputs_from(files_, task, reloading), task, context_);
         instance->image().symbols();  // read here, so that the swap need not
         if (slot_) instance->compile(symbols_in_use(*slot_, instance->image()), Wait::yes);

@@ -27,10 +27,9 @@ void Binding::check() const {
          "drop its handles before dlclose; the CUDA runtime also unloads it when the program exits");
 }
 
-DataBinding::DataBinding(Slot& owner, const Found<Variable>& found, const VariableType& host_type,
-                         std::string_view member)
+DataBinding::DataBinding(Slot& owner, const Found<Variable>& found, HostVariable host_type, std::string_view member)
     : Binding{owner, found.instance, distinct_name(*found.symbol, found.instance->image().variables()).append(member)},
-      type{host_type},
+      type{std::move(host_type)},
       path{member},
       variable{found.symbol},
       storage{instance->storage_of(*variable)},
@@ -51,6 +50,13 @@ DataBinding::~DataBinding() {
     if (slot) slot->forget(*this);
 }
 
+void DataBinding::refuse_write() const {
+    fail(Cause::invalid_argument,
+         fmt::format("{} cannot be written: it is const in its source, so the kernels may have its value built in",
+                     name),
+         "declare it __constant__ or __device__, without const or constexpr");
+}
+
 void DataBinding::complete_copies() const {
     auto held = peek();
     const auto [owner, copies] = std::pair{instance, storage.copies};
@@ -58,9 +64,9 @@ void DataBinding::complete_copies() const {
     if (owner && copies != nullptr) copies->complete();
 }
 
-KernelBinding::KernelBinding(Slot& owner, const Found<KernelInfo>& found, std::span<const TypeInfo> host_types)
+KernelBinding::KernelBinding(Slot& owner, const Found<KernelInfo>& found, HostSignature host_types)
     : Binding{owner, found.instance, found.symbol->name},
-      types{host_types.begin(), host_types.end()},
+      types{std::move(host_types)},
       kernel{found.symbol},
       function{instance->function_of(*kernel)} {}
 

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "diagnose/host_type.hpp"
 #include "image/types/members.hpp"
 #include "runtime/instance.hpp"
 #include "runtime/resource.hpp"
@@ -42,14 +43,11 @@ protected:
     Binding(Slot& owner, Handle<Instance> found, std::string its_name);
 };
 
-/// The type that fits any variable.
-inline constexpr VariableType raw_bytes = variable_type<std::byte[]>;
-
 /// A variable, a member of one, or a buffer.
 class DataBinding : public Binding {
 public:
     /// `member` is a path such as `.lamps[2]`, or empty.
-    DataBinding(Slot& owner, const Found<Variable>& found, const VariableType& host_type, std::string_view member);
+    DataBinding(Slot& owner, const Found<Variable>& found, HostVariable host_type, std::string_view member);
     ~DataBinding() override;
 
     /// What a graph that uses it must keep.
@@ -58,10 +56,15 @@ public:
     /// Before a write that is captured, and with no swap lock held; see `Copies::complete`.
     void complete_copies() const;
 
+    /// Throws for a variable that is `read_only`. The binding must be held.
+    void check_writable() const {
+        if (variable != nullptr && variable->read_only) refuse_write();
+    }
+
     /// Its own part of the variable, which must be there.
     VariablePart part() const { return part_of(*variable, path, instance->image().name()); }
 
-    const VariableType type{};
+    const HostVariable type;
     const std::string path;
     /// The whole of it, of which `storage` and `bytes` cover only the part at `path`. Null for a buffer.
     const Variable* variable = nullptr;
@@ -75,15 +78,18 @@ public:
 
 protected:
     DataBinding(const Handle<Resource>& memory, std::size_t size, std::string description);
+
+private:
+    [[noreturn]] void refuse_write() const;
 };
 
 class KernelBinding : public Binding {
 public:
-    KernelBinding(Slot& owner, const Found<KernelInfo>& found, std::span<const TypeInfo> host_types);
+    KernelBinding(Slot& owner, const Found<KernelInfo>& found, HostSignature host_types);
     ~KernelBinding() override;
 
     /// Empty for an `AnyKernel`.
-    const std::vector<TypeInfo> types;
+    const HostSignature types;
     const KernelInfo* kernel;
     CUfunction function;
     /// Dynamic shared memory that is known to be allowed, which spares a launch from asking.

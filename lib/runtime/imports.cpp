@@ -18,20 +18,21 @@ Imports::Bound bind_one(const Extern& wanted, Instance& importer) {
              "load both on one device, in one context");
     }
     if (!source.slot) {
-        importer.note(check_import(wanted.declared, given.described(), name));
+        source.check();
+        check_import(wanted.declared, wanted.import.owned, name);
         return {wanted.declared, given, make<PointerCells>(source.storage.address, given.offset())};
     }
     const Handle<DataBinding> own = source.slot->bind([&](Instance& owner) {
         const std::string whole = source.name.substr(0, source.name.size() - source.path.size());
         auto binding =
-            make<DataBinding>(*source.slot, owner.find_variable(whole, Miss::throws), raw_bytes, source.path);
+            make<DataBinding>(*source.slot, owner.find_variable(whole, Miss::throws), HostVariable{}, source.path);
         if (binding->name != source.name) Lookup{owner.image()}.fail_to_find(whole, Sought::variable);
         binding->cells = make<PointerCells>(binding->storage.address, given.offset());
         return binding;
     });
     Region region{own, 0, Region::whole, 1};
     if (!given.is_whole()) region = region.slice(given.offset(), given.bytes());
-    importer.note(check_import(wanted.declared, region.described(), name));
+    check_import(wanted.declared, region.described(), name);
     return {wanted.declared, region, own->cells};
 }
 

@@ -4,28 +4,11 @@
 
 #include "runtime/unit.hpp"
 #include "support/error.hpp"
-#include "support/log.hpp"
 
 namespace cuload::detail {
 
 bool Instance::is_dead() const noexcept {
     return std::ranges::any_of(lifelines, [](const auto& alive) { return !alive->load(std::memory_order_relaxed); });
-}
-
-void Instance::note(const std::optional<Error>& warning) {
-    if (!warning) return;
-    if (strict) throw Error{*warning};
-    std::unique_lock lock{mutex_};
-    const bool is_new = lookup_warnings_.insert(warning->message()).second;
-    lock.unlock();
-    if (is_new) detail::log(LogLevel::warning, "{}", warning->message());
-}
-
-std::vector<std::string> Instance::warnings() {
-    std::vector<std::string> all = image().warnings();
-    const std::lock_guard lock{mutex_};
-    all.insert(all.end(), lookup_warnings_.begin(), lookup_warnings_.end());
-    return all;
 }
 
 bool Instance::is_understood() const {
@@ -59,8 +42,7 @@ Found<Variable> Instance::find_variable(std::string_view name, Miss miss) {
     return {};
 }
 
-Found<KernelInfo> Instance::find_kernel(std::string_view name, Miss miss,
-                                        std::optional<std::span<const TypeInfo>> assumed) {
+Found<KernelInfo> Instance::find_kernel(std::string_view name, Miss miss, const HostSignature* assumed) {
     const Lookup lookup{image_};
     if (const KernelInfo* const listed = lookup.find_kernel(name)) return {Handle{this}, listed};
     KernelInfo kernel{{.name = std::string{name}, .symbol = std::string{name}}};
@@ -72,8 +54,8 @@ Found<KernelInfo> Instance::find_kernel(std::string_view name, Miss miss,
     }
     if (std::optional<std::vector<Parameter>> told = parameters_by_driver(function)) {
         kernel.params = *std::move(told);
-    } else if (assumed) {
-        for (const TypeInfo& type : *assumed) kernel.params.push_back({type.size});
+    } else if (assumed != nullptr) {
+        for (const HostType& each : *assumed) kernel.params.push_back({each.type->size});
     } else {
         fail(Cause::not_found, fmt::format("{}: the parameters of {} are not known", image_.name(), name),
              "give its signature, with kernel<>()");

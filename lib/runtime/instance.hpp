@@ -4,9 +4,9 @@
 #include <cuload/scope.hpp>
 #include <deque>
 #include <mutex>
-#include <set>
 
 #include "cuda/context.hpp"
+#include "diagnose/host_type.hpp"
 #include "image/symbols/lookup.hpp"
 
 namespace cuload::detail {
@@ -56,8 +56,7 @@ public:
     /// Where the image was not wholly understood, the driver is asked too.
     virtual Found<Variable> find_variable(std::string_view name, Miss miss);
     /// `assumed` are the parameters of a kernel that only the driver knows, if it does not tell them.
-    virtual Found<KernelInfo> find_kernel(std::string_view name, Miss miss,
-                                          std::optional<std::span<const TypeInfo>> assumed);
+    virtual Found<KernelInfo> find_kernel(std::string_view name, Miss miss, const HostSignature* assumed);
 
     /// These compile and load the unit that has it, if that is still needed.
     virtual Storage storage_of(const Variable& variable);
@@ -73,17 +72,10 @@ public:
     virtual const Imports* imports() const { return nullptr; }
     bool lists_every_variable() const;
 
-    /// Warns of what a lookup has shown, or under `strict` throws it.
-    void note(const std::optional<Error>& warning);
-    /// The image's, and those of lookups.
-    std::vector<std::string> warnings();
-
     /// Whether something that it needs, and cannot keep alive, has gone.
     bool is_dead() const noexcept;
 
     const Context context;
-    /// As in `LoadOptions`.
-    bool strict = false;
     /// One for each such thing, set until it goes.
     std::vector<std::shared_ptr<const std::atomic<bool>>> lifelines;
 
@@ -94,7 +86,6 @@ private:
     bool is_understood() const;
 
     std::mutex mutex_;
-    std::set<std::string> lookup_warnings_;
     std::deque<Variable> unlisted_variables_;
     std::deque<KernelInfo> unlisted_kernels_;
 };

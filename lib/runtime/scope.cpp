@@ -29,25 +29,57 @@ MemberName meaning_of(std::string_view name, Instance& instance) {
 }
 
 /// Where the member lies, once its type has been checked. Empty after a miss that is not to throw.
-std::optional<VariablePart> checked_member(const Variable& whole, std::string_view path, const VariableType& type,
+std::optional<VariablePart> checked_member(const Variable& whole, std::string_view path, const HostVariable& type,
                                            const Image& image, Miss miss) try {
     VariablePart part = part_of(whole, path, image.name());
-    check_member_type(part.variable, type, image.name());
+    check_variable_type(part.variable, type, image.name());
     return part;
 } catch (const Error& error) {
     if (miss == Miss::throws || error.cause() != Cause::not_found) throw;
     return std::nullopt;
 }
 
-std::optional<Region> bind_import(const Imports::Bound& import, std::string_view path, const VariableType& type,
-                                  Instance& importer, Miss miss) {
+/// These two count in bytes.
+std::optional<Region> bind_import(const Imports::Bound& import, std::string_view path, const HostVariable& type,
+                                  const Image& importer, Miss miss) {
     if (path.empty()) {
-        importer.note(check_variable_type(import.region.described(), type, importer.image().name()));
-        return import.region.in_units(type.element.size);
+        Variable whole = import.region.described();
+        if (!whole.type) whole.type = import.declared.type;
+        check_variable_type(whole, type, importer.name());
+        return import.region.in_units(1);
     }
-    const auto part = checked_member(import.declared, path, type, importer.image(), miss);
+    const auto part = checked_member(import.declared, path, type, importer, miss);
     if (!part) return std::nullopt;
-    return import.region.in_units(1).slice(part->offset, part->variable.size).in_units(type.element.size);
+    return import.region.in_units(1).slice(part->offset, part->variable.size);
+}
+
+std::optional<Region> variable_in(Slot& owner, std::string_view name, const HostVariable& type, Miss miss) {
+    const ContextScope scope{owner.context, name};
+    const Handle<Instance> now = owner.instance();
+    const MemberName meant = meaning_of(name, *now);
+    if (const Imports::Bound* const import = now->imports() != nullptr ? now->imports()->find(meant.variable) : nullptr)
+        return bind_import(*import, meant.path, type, now->image(), miss);
+    const Handle<DataBinding> binding = owner.bind([&](Instance& instance) {
+        const std::string_view path = meant.path;
+        const Found<Variable> found = instance.find_variable(meant.variable, miss);
+        if (found.symbol == nullptr) return Handle<DataBinding>{};
+        const Image& image = found.instance->image();
+        if (path.empty()) check_variable_type(*found.symbol, type, image.name());
+        if (!path.empty() && !checked_member(*found.symbol, path, type, image, miss)) return Handle<DataBinding>{};
+        return make<DataBinding>(owner, found, type, path);
+    });
+    return binding ? std::optional{Region{binding, 0, Region::whole, 1}} : std::nullopt;
+}
+
+/// `types` are null for a lookup that checks none.
+Handle<KernelBinding> kernel_in(Slot& owner, std::string_view name, const HostSignature* types, Miss miss) {
+    const ContextScope scope{owner.context, name};
+    return owner.bind([&](Instance& instance) {
+        const Found<KernelInfo> found = instance.find_kernel(name, miss, types);
+        if (found.symbol == nullptr) return Handle<KernelBinding>{};
+        if (types != nullptr) check_signature(*found.symbol, *types, found.instance->image().name());
+        return make<KernelBinding>(owner, found, types != nullptr ? *types : HostSignature{});
+    });
 }
 
 }  // namespace
@@ -64,42 +96,31 @@ Handle<Slot> Scope::slot() const {
 }
 
 std::optional<Region> Scope::bind_variable(std::string_view name, const VariableType& type, Miss miss) const {
-    const Handle<Slot> owner = slot();
-    const ContextScope scope{owner->context, name};
-    const Handle<Instance> now = owner->instance();
-    const MemberName meant = meaning_of(name, *now);
-    if (const Imports::Bound* const import = now->imports() != nullptr ? now->imports()->find(meant.variable) : nullptr)
-        return bind_import(*import, meant.path, type, *now, miss);
-    const Handle<DataBinding> binding = owner->bind([&](Instance& instance) {
-        const std::string_view path = meant.path;
-        const Found<Variable> found = instance.find_variable(meant.variable, miss);
-        if (found.symbol == nullptr) return Handle<DataBinding>{};
-        const Image& image = found.instance->image();
-        if (path.empty()) instance.note(check_variable_type(*found.symbol, type, image.name()));
-        if (!path.empty() && !checked_member(*found.symbol, path, type, image, miss)) return Handle<DataBinding>{};
-        return make<DataBinding>(*owner, found, type, path);
-    });
-    return binding ? std::optional{Region{binding, 0, Region::whole, type.element.size}} : std::nullopt;
+    const std::optional<Region> bytes = variable_in(*slot(), name, type, miss);
+    return bytes ? std::optional{bytes->in_units(type.element.size)} : std::nullopt;
 }
 
-Handle<KernelBinding> Scope::bind_kernel(std::string_view name, std::optional<std::span<const TypeInfo>> types,
-                                         Miss miss) const {
-    const Handle<Slot> owner = slot();
-    const ContextScope scope{owner->context, name};
-    return owner->bind([&](Instance& instance) {
-        const Found<KernelInfo> found = instance.find_kernel(name, miss, types);
-        if (found.symbol == nullptr) return Handle<KernelBinding>{};
-        if (types) instance.note(check_signature(*found.symbol, *types, found.instance->image().name()));
-        return make<KernelBinding>(*owner, found, types.value_or(std::span<const TypeInfo>{}));
-    });
+Handle<KernelBinding> Scope::bind_kernel(std::string_view name, std::span<const TypeInfo> types, Miss miss) const {
+    const HostSignature signature(types.begin(), types.end());
+    return kernel_in(*slot(), name, &signature, miss);
 }
 
 AnyKernel Scope::any_kernel(std::string_view name) const {
-    return AnyKernel{bind_kernel(name, std::nullopt, Miss::throws)};
+    return AnyKernel{kernel_in(*slot(), name, nullptr, Miss::throws)};
+}
+
+Global<std::byte[]> Scope::global_as(std::string_view name, std::string_view type) const {
+    return Global<std::byte[]>{variable_in(*slot(), name, HostVariable{type}, Miss::throws).value()};
+}
+
+AnyKernel Scope::kernel_as(std::string_view name, std::string_view parameters) const {
+    const HostSignature signature = signature_spelled(parameters);
+    return AnyKernel{kernel_in(*slot(), name, &signature, Miss::throws)};
 }
 
 Region Scope::bytes_of(std::string_view name, std::size_t offset, std::size_t bytes) const {
-    const Region all = slot()->bytes_of(name, [&] { return bind_variable(name, raw_bytes, Miss::throws).value(); });
+    const Handle<Slot> owner = slot();
+    const Region all = owner->bytes_of(name, [&] { return variable_in(*owner, name, {}, Miss::throws).value(); });
     if (offset <= all.bytes() && bytes <= all.bytes() - offset) return all.slice(offset, bytes);
     fail(Cause::out_of_range,
          fmt::format("{} has {}, so {} at offset {} do not fit", all.binding().name, counted(all.bytes(), "byte"),
@@ -118,6 +139,7 @@ void Scope::write(std::string_view name, const void* source, std::size_t bytes, 
         return region.write_any(source, stream, Wait::yes);
     // The very call that cudaMemcpyToSymbol makes. A copy and a wait take a fifth longer.
     const Access access{binding};
+    binding.check_writable();
     expect_success(access.cuda.copy_any_now(binding.storage.address + region.offset(),
                                             reinterpret_cast<CUdeviceptr>(source), bytes),
                    "write", binding.name);
@@ -158,7 +180,7 @@ Image Scope::image() const&& { return slot()->instance()->image(); }
 
 std::string Scope::log() const { return slot()->instance()->log(); }
 
-std::vector<std::string> Scope::warnings() const { return slot()->instance()->warnings(); }
+std::vector<std::string> Scope::warnings() const { return slot()->instance()->image().warnings(); }
 
 CUctx_st* Scope::context() const { return slot()->context.handle; }
 

@@ -54,8 +54,23 @@ void drop_foreign_instances(CompileOptions& options, std::string_view source, co
 struct Compiled {
     Image code;
     Attempt attempt;
+    /// Covers all that the code was made from. Empty where that is not known.
+    std::optional<Digest> inputs;
     std::shared_ptr<const Optimiser> optimiser{};
 };
+
+/// Runs a compiler, which the cache has not spared, and may do other work beside it.
+using Runner = std::function<void(const std::function<void()>& compile)>;
+
+void run_alone(const std::function<void()>& compile) { compile(); }
+
+std::optional<Digest> inputs_of(const Digest& key, const Artifact& artifact) {
+    if (!artifact.why_uncached.empty()) return std::nullopt;
+    Hasher all;
+    all.add(key);
+    for (const Dependency& each : artifact.dependencies) all.add(each.path).add(each.content.value_or(Digest{}));
+    return all.digest();
+}
 
 Artifact run_either(Compilation& first, Compilation& second, Compiler passed_over) try {
     return first.run();
@@ -77,23 +92,25 @@ Artifact run_either(Compilation& first, Compilation& second, Compiler passed_ove
 }
 
 /// One cache entry holds the outcome of both attempts, so a hit need not wait for the first to fail again.
-Compiled run_compilers(Source& source, const std::vector<Attempt>& attempts) {
-    const bool cache = source.task.options.compile.cache;
+Compiled run_compilers(Source& source, const std::vector<Attempt>& attempts, const Runner& runner = run_alone) {
     Compilation first{source, attempts.front(), Wanted::code};
-    if (attempts.size() == 1)
-        return {first.finish(cached(first.key(), cache, [&] { return first.run(); })), attempts.front()};
-
-    Compilation second{source, attempts.back(), Wanted::code};
-    Artifact artifact = cached(chain(first.key(), second.key()), cache,
-                               [&] { return run_either(first, second, attempts.front().compiler); });
-    if (artifact.record.route.at(0).tool == attempts.front().taken().tool)
-        return {first.finish(std::move(artifact)), attempts.front()};
-    return {second.finish(std::move(artifact)), attempts.back()};
+    std::optional<Compilation> second;
+    if (attempts.size() > 1) second.emplace(source, attempts.back(), Wanted::code);
+    const Digest key = second ? chain(first.key(), second->key()) : first.key();
+    Artifact artifact = cached(key, source.task.options.compile.cache, [&] {
+        Artifact made;
+        runner([&] { made = second ? run_either(first, *second, attempts.front().compiler) : first.run(); });
+        return made;
+    });
+    const std::optional<Digest> inputs = inputs_of(key, artifact);
+    if (!second || artifact.record.route.at(0).tool == attempts.front().taken().tool)
+        return {first.finish(std::move(artifact)), attempts.front(), inputs};
+    return {second->finish(std::move(artifact)), attempts.back(), inputs};
 }
 
 /// With the optimiser for its late kernels, if it is to have any. A source that cannot is compiled again, whole.
-Compiled compile_code(Source& source, const std::vector<Attempt>& attempts) {
-    Compiled compiled = run_compilers(source, attempts);
+Compiled compile_code(Source& source, const std::vector<Attempt>& attempts, const Runner& runner = run_alone) {
+    Compiled compiled = run_compilers(source, attempts, runner);
     if (!compiled.attempt.optimiser) return compiled;
     try {
         compiled.optimiser = std::make_shared<const Optimiser>(compiled.code, *compiled.attempt.optimiser, source.task);
@@ -113,17 +130,17 @@ Compiled compile_code(Source& source, const std::vector<Attempt>& attempts) {
 /// The code with its types: stored in it where it is to be kept, and otherwise beside it.
 Image with_types(const Compiled& compiled, Variable types, const Source& source) {
     const Image& code = compiled.code;
-    if (!source.facts.stores_types) {
+    if (source.task.is_kept() && code.format() == Format::ptx)
+        return with_text(code, std::string{code.data().blob.text()} + declare_record(types));
+    if (!source.facts.stores_types || code.entries().front().kind == Format::lto) {
         BuildRecord record = code.data().record;
         if (source.facts.linked) types.file = file_name(code.name());
         record.type_records.push_back(std::move(types));
+        if (source.facts.stores_types && source.task.options.compile.types == true)
+            record.warnings.push_back(
+                fmt::format("the types in {} are not stored, as LTO-IR has no place for them", code.name()));
         return with_record(code, std::move(record));
     }
-    if (code.format() == Format::ptx)
-        return with_text(code, std::string{code.data().blob.text()} + declare_record(types));
-    if (code.format() != Format::cubin)
-        return with_warnings(
-            code, {fmt::format("the types in {} are not stored, as LTO-IR has no place for them", code.name())});
     // Only a toolkit with no ptxas gives a cubin here. The one way to its assembler is through NVRTC, from source.
     Source again = source;
     again.text += define_record(types);
@@ -133,21 +150,24 @@ Image with_types(const Compiled& compiled, Variable types, const Source& source)
 Compiled compile_code_and_types(Source& source, const std::vector<Attempt>& attempts) {
     const Compiler likely = attempts.front().compiler;
     // Only one compile at a time can use precompiled headers, which save more than a second thread would.
-    const bool takes_turns =
-        source.precompiled != nullptr && likely == Compiler::nvrtc && PrecompiledHeaders::would_pay(source.scan);
-    TypesCompile types{source};
-    std::optional<Compiled> real;
-    parallel_for(types.waits() ? 1 : 2, takes_turns ? 1 : source.task.threads, [&](std::size_t job) {
-        if (job == 0) real = compile_code(source, attempts);
-        if (job == 1) types.start(likely);
+    // A second thread would also wait for the very compile that a log sink was called from.
+    const bool takes_turns = in_log_sink() || (source.precompiled != nullptr && likely == Compiler::nvrtc &&
+                                               PrecompiledHeaders::would_pay(source.scan));
+    std::optional<TypesCompile> types;
+    Compiled real = compile_code(source, attempts, [&](const std::function<void()>& compile) {
+        types.emplace(source);
+        parallel_for(2, takes_turns ? 1 : source.task.threads,
+                     [&](std::size_t job) { job == 0 ? compile() : types->start(likely); });
     });
-    if (types.waits() && real->optimiser && !has_use_for_types(real->code)) return *real;
 
-    std::vector<std::string> warnings;
-    std::optional<Variable> record = types.finish(real->code, real->attempt.compiler, warnings);
-    if (record) real->code = with_types(*real, *std::move(record), source);
-    real->code = with_warnings(real->code, warnings);
-    return *real;
+    // What the code was made from settles the types too, so a warm load finds them with no second look at any header.
+    const Digest key = cache_key("types of code").add(real.inputs.value_or(Digest{})).digest();
+    const Artifact found = cached(key, real.inputs && source.task.options.compile.cache, [&] {
+        return (types ? *types : types.emplace(source)).finish(real.code, real.attempt.compiler);
+    });
+    if (std::optional<Variable> record = record_in(found)) real.code = with_types(real, *std::move(record), source);
+    real.code = with_warnings(real.code, found.record.warnings);
+    return real;
 }
 
 /// Gives the source the options of its entry in the database, and finds the headers that it names.
@@ -166,7 +186,7 @@ Source read_source(const SourceText& given, Task task, const Reloading& reloadin
     SourceFacts facts{.name = given.name,
                       .origin = given.origin,
                       .linked = given.linked,
-                      .stores_types = task.is_kept() && options.types.value_or(reloading.types_by_default),
+                      .stores_types = task.is_kept() && options.types.value_or(task.goal == Goal::build),
                       .may_need_specific_target = scan.may_need_specific_target(),
                       .has_unseen_options = takes_unseen_options(options.options)};
     return {std::move(facts), std::move(text), std::move(task), std::move(scan), reloading.precompiled};
@@ -209,7 +229,7 @@ Input compile_source(const SourceText& text, Task task, const Reloading& reloadi
 
     try {
         const std::vector<Attempt> attempts = plan_attempts(source.facts, source.task, local_tools());
-        const bool wants_types = source.task.options.compile.types.value_or(reloading.types_by_default);
+        const bool wants_types = source.task.options.compile.types.value_or(true);
         const Compiled compiled =
             wants_types ? compile_code_and_types(source, attempts) : compile_code(source, attempts);
         if (compiled.code.from_cache() && reloading.dependencies != nullptr) {

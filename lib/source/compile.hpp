@@ -21,7 +21,6 @@ struct Reloading {
     /// Is told of each of the user's files that the result depends on, or is null.
     DependencyList* dependencies = nullptr;
     PrecompiledHeaders* precompiled = nullptr;
-    bool types_by_default = false;
 };
 
 /// Compiles as far as the task needs a compiler of source to go.

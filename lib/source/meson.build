@@ -2,4 +2,4 @@ folders += {'source': ['compile', 'files']}
 folders += {'source/options': ['build_flags', 'compile_commands', 'option_reader', 'options']}
 folders += {'source/scan': ['directives', 'includes', 'tokens']}
 folders += {'source/compilers': ['attempts', 'compilation', 'instances', 'invoke', 'precompiled']}
-folders += {'source/types': ['skeleton', 'types']}
+folders += {'source/types': ['namespaces', 'skeleton', 'types']}

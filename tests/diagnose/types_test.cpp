@@ -13,8 +13,8 @@ void use_as(const Image& image, std::string_view name) {
 
 template <class Signature>
 void call_as(const Image& image, std::string_view name) {
-    detail::check_signature(image.kernel(name), detail::parameter_types(static_cast<Signature*>(nullptr)),
-                            image.name());
+    const auto types = detail::parameter_types(static_cast<Signature*>(nullptr));
+    detail::check_signature(image.kernel(name), detail::HostSignature(types.begin(), types.end()), image.name());
 }
 
 enum class Mode { off, on };
@@ -141,7 +141,7 @@ TEST_CASE("a recorded layout survives every format, and catches a mismatch of th
         CHECK_REFUSED(use_as<UnalignedLight>(image, "light"), type_mismatch, "field 'colour'", "offset 16");
         CHECK_REFUSED(use_as<PaddedLight>(image, "light"), type_mismatch, "aligned to 16");
         CHECK_REFUSED(use_as<int[8]>(image, "weights"), type_mismatch, "4-byte float", "4-byte signed integer");
-        CHECK_REFUSED(use_as<double[2]>(image, "params"), type_mismatch, "16-byte struct");
+        CHECK_REFUSED(use_as<double[2]>(image, "params"), type_mismatch, "field 'gain'", "8-byte float");
     }
 }
 
@@ -198,7 +198,7 @@ TEST_CASE("nested structs, vectors and arrays are recorded down to their scalars
         use_as<Scene<int>>(image, "scene");
         use_as<Scene<int>>(image, "partly");
         CHECK_REFUSED(use_as<Scene<float>>(image, "scene"), type_mismatch, "field 'size.x'", "4-byte float");
-        CHECK_REFUSED((use_as<Scene<int, long>>(image, "scene")), type_mismatch, "field 'unlisted.1'");
+        CHECK_REFUSED((use_as<Scene<int, long>>(image, "scene")), type_mismatch, "field 'unlisted.", "offset 56");
         call_as<void(std::array<float, 4>, float*)>(image, "lit");
         CHECK_REFUSED((call_as<void(std::array<int, 4>, float*)>(image, "lit")), type_mismatch, "parameter 1",
                       "field 'power'");

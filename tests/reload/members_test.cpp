@@ -24,7 +24,7 @@ struct Scene { char tag; Lamp lamps[3]; int mode; };
 __constant__ Scene scene = {1, {}, 7};
 __global__ void run(Lamp lamp, float* out) { *out = lamp.power + scene.mode; })";
 
-const LoadOptions typed{.compile = {.types = true}};
+const LoadOptions untyped_source{.compile = {.types = false}};
 
 /// A plugin whose file the test rewrites.
 struct Edited {
@@ -51,7 +51,7 @@ Names reset_in(const ReloadEvent& event) {
 FAKE_TEST("a member is reached by its name, and its type and indices are checked") {
     const Folder folder;
     const std::string file = folder.write("a.cu", scene_source);
-    const Module code = Module::load(file, typed);
+    const Module code = Module::load(file);
     code.global<float>("scene.lamps[2].power").write(40);
     code.global<int[]>("scene.lamps[1].colour").write({1, 2, 3});
     code.global<Lamp>("scene.lamps[0]").write({5, {}});
@@ -73,13 +73,14 @@ FAKE_TEST("a member is reached by its name, and its type and indices are checked
     CHECK_REFUSED(code.global<int>("scen.mode"), not_found, "the nearest: scene");
     CHECK_REFUSED(code.write("scene.tag", &nine, sizeof nine), out_of_range, "1 byte");
     CHECK(!code.find_global<int>("scene.nothing"));
-    CHECK_REFUSED(Module::load(file).global<int>("scene.mode"), not_found, "no known layout", "--types");
+    CHECK_REFUSED(Module::load(file, untyped_source).global<int>("scene.mode"), not_found, "no known layout", "types");
 }
 
 FAKE_TEST("a member is reached through an annotation, an import, and the C interface") {
     const Folder folder;
     const Module annotated = Module::load(folder.write("a.cu", R"(#include <cuload/layout.cuh>
-struct Pair { int a; float b; }; __device__ Pair pairs[2000]; CULOAD_LAYOUT(pairs, b);)"));
+struct Pair { int a; float b; }; __device__ Pair pairs[2000]; CULOAD_LAYOUT(pairs, b);)"),
+                                          untyped_source);
     annotated.global<float>("pairs[1999].b").write(2);
     CHECK(annotated.global<float>("pairs[1999].b").address() ==
           reinterpret_cast<float*>(annotated.global<std::byte[]>("pairs").address()) + 3999);
@@ -88,8 +89,7 @@ struct Pair { int a; float b; }; __device__ Pair pairs[2000]; CULOAD_LAYOUT(pair
     const std::string importer = folder.write(
         "b.cu",
         "struct Pair { int a; float b; }; extern __device__ Pair pairs[2000]; __global__ void k() { ++pairs[0].a; }");
-    const Module user = Module::load(
-        importer, {.compile = {.types = true}, .imports = {{"pairs", annotated.global<std::byte[]>("pairs")}}});
+    const Module user = Module::load(importer, {.imports = {{"pairs", annotated.global<std::byte[]>("pairs")}}});
     CHECK(user.global<float>("pairs[1999].b").read() == 2);
 
     cuload_options* const options = cuload_options_new();
@@ -104,7 +104,7 @@ struct Pair { int a; float b; }; __device__ Pair pairs[2000]; CULOAD_LAYOUT(pair
     cuload_options_free(options);
 }
 
-FAKE_TEST("a lookup that only the compiler's types show to be wrong is a warning, and a refusal under strict") {
+FAKE_TEST("a lookup that only the compiler's types show to be wrong is refused, unless they are turned off") {
     struct Other {
         int power;
         int colour[3];
@@ -112,19 +112,17 @@ FAKE_TEST("a lookup that only the compiler's types show to be wrong is a warning
     const Folder folder;
     const std::string file =
         folder.write("a.cu", std::string{scene_source} + "__device__ Lamp lamp; __device__ float4 vectors[2];");
-    const Module code = Module::load(file, typed);
+    const Module code = Module::load(file);
     code.global<float[]>("vectors");
     code.global<Lamp>("lamp");
     code.kernel<void(Lamp, float*)>("run");
     CHECK(code.warnings().empty());
-    code.global<Other>("lamp");
-    code.global<int[]>("vectors");
-    code.kernel<void(Other, float*)>("run");
-    CHECK(code.warnings().size() == 3);
-
-    const Module strict = Module::load(file, {.compile = {.types = true}, .strict = true});
-    CHECK_REFUSED(strict.global<Other>("lamp"), type_mismatch, "'power' is a 4-byte float");
-    CHECK_REFUSED(strict.kernel<void(Other, float*)>("run"), type_mismatch, "parameter 1");
+    CHECK_REFUSED(code.global<Other>("lamp"), type_mismatch, "'power' is a 4-byte float", "std::byte[]");
+    CHECK_REFUSED(code.global<int[]>("vectors"), type_mismatch, "'x' is a 4-byte float");
+    CHECK_REFUSED(code.kernel<void(Other, float*)>("run"), type_mismatch, "parameter 1", "any_kernel");
+    CHECK(code.global<std::byte[]>("lamp").size() == sizeof(Other));
+    CHECK(code.any_kernel("run").valid());
+    CHECK(Module::load(file, untyped_source).global<Other>("lamp").valid());
 }
 
 FAKE_TEST("a reload carries no bytes into another type") {
@@ -229,7 +227,7 @@ __global__ void k(cuda::std::array<float, 4> values, float* out) {
     *out = values[3];
 }
 __device__ union { char c[__LINE__]; double d; } u;)");
-    const Module code = Module::load(file, {.compile = {.types = true}, .strict = true});
+    const Module code = Module::load(file, {.strict = true});
     code.kernel<void(std::array<float, 4>, float*)>("k");
     CHECK_REFUSED((code.kernel<void(std::array<int, 4>, float*)>("k")), type_mismatch, "parameter 1");
     CHECK(code.global<char[]>("u.c").size() == 5);
@@ -288,7 +286,7 @@ FAKE_TEST("a compile for types that fails costs only the types") {
     const Folder folder;
     const std::string file = folder.write("a.cu", "__device__ int v[2];");
     // Only that compile nests anything.
-    const Module code = Module::load(file, {.compile = {.types = true}, .strict = true, .limits = {.nesting = 1}});
+    const Module code = Module::load(file, {.strict = true, .limits = {.nesting = 1}});
     CHECK(!code.global<int[]>("v").info().layout);
     CHECK(any_has(code.warnings(), "the types in"));
 }

@@ -69,8 +69,8 @@ TEST_CASE("a piece has only its own line information") {
         std::string source = "template <int N> __device__ __forceinline__ float step(float x) { return x * N; }\n";
         for (int i = 0; i < kernels; ++i)
             source += fmt::format("__global__ void k{0}(float* p) {{ *p = step<{0}>(*p); }}\n", 100 + i);
-        const Image ptx =
-            compile(source, "lines.cu", {.arch = "sm_90", .options = {"-lineinfo"}, .output = Format::ptx});
+        const Image ptx = compile(source, "lines.cu",
+                                  {.arch = "sm_90", .options = {"-lineinfo"}, .output = Format::ptx, .types = false});
         CHECK(build(ptx, "sm_90", {.kernels = {"k100", "k101"}, .per_kernel = true}).warnings().empty());
         const auto pieces = std::get<std::vector<std::string>>(detail::split_by_kernel(ptx, 1));
         CHECK(has(pieces.back(), ".debug_str"));

@@ -198,11 +198,11 @@ FAKE_TEST("what cannot be optimised a kernel at a time is compiled as on_demand 
     CHECK_REFUSED(ptx.native(), invalid_argument, "on demand");
 }
 
-FAKE_TEST("a plugin whose kernels are optimised late does without types until they can matter" * needs_late_kernels()) {
+FAKE_TEST("a plugin whose kernels are optimised late has types too" * needs_late_kernels()) {
     const Folder folder;
-    const std::string plain = "__global__ void run(float* out, int n) { out[n] = 1; }";
+    const std::string plain = "extern \"C\" __global__ void run(float* out, int n) { out[n] = 1; }";
     Plugin plugin{folder.write("a.cu", plain), {.load = late, .watch = false}};
-    CHECK(plugin.image().kernel("run").param_layouts.empty());
+    CHECK_REFUSED(plugin.kernel<void(double*, int)>("run"), type_mismatch, "points at a 4-byte float");
     folder.write("a.cu", plain + "struct P { int a; float b; }; __global__ void with(P p, float* out) { *out = p.b; }");
     REQUIRE(plugin.reload().ok());
     CHECK(present(plugin.image().kernel("with").param_layouts.at(0)).fields.size() == 2);

@@ -92,14 +92,13 @@ FAKE_TEST("a borrowed module has the same lookups, and stays its owner's") {
     CHECK_REFUSED(borrow(nullptr), invalid_argument, "null");
 }
 
-FAKE_TEST("a plugin of the program's own source names each variable that it has a second copy of") {
+FAKE_TEST("a plugin of the program's own source is refused, with each variable that it would have a second copy of") {
     const Folder folder;
     const float gain = 0;
     CUfunc_st* const run = nullptr;
     const Unit unit{".global .f32 gain;", {variable("gain", gain), {Registration::Kind::kernel, "run", &run, 0}}};
     const std::string own =
         folder.write("own.cu", "__device__ float gain, other; extern \"C\" __global__ void run() {}");
-    CHECK(any_has(Plugin{own}.warnings(), "a second copy of gain, which"));
-    CHECK_REFUSED((Plugin{own, {.load = {.strict = true}}}), duplicate_symbol, "cuload::live");
+    CHECK_REFUSED(Plugin{own}, duplicate_symbol, "a second copy of gain, which", "cuload::live");
     CHECK(Plugin{folder.write("other.cu", "__device__ float gain; __global__ void walk() {}")}.warnings().empty());
 }

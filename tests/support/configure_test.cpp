@@ -26,7 +26,7 @@ CHILD_TEST("configured") {
     CHECK(cache_info().directory == folder / "cache");
     CHECK(!cache_info().enabled);
     const Setting on{"CULOAD_CACHE", "1"};
-    compile_file(file, {.arch = "sm_90"});
+    compile_file(file, {.arch = "sm_90", .types = false});
     CHECK(cache_info().entries == 1);
 
     CHECK_REFUSED(configure({.cache = true}), invalid_argument, "after");

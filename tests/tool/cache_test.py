@@ -56,7 +56,7 @@ class Cache(Case):
         self.report(*build(KERNELS / "basic.cu"))
         notes = self.write("cache/notes.txt", "mine")
         before = self.report("cache")
-        self.assertEqual(before["entries"], 2)  # nvcc's PTX, and its cubin
+        self.assertEqual(before["entries"], 4)  # nvcc's PTX, its cubin, and the types under two keys
         self.assertGreater(before["bytes"], 1000)
         self.assertEqual(self.report("cache", "clear")["entries"], 0)
         self.assertEqual(notes.read_text(), "mine")

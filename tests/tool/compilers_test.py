@@ -148,7 +148,7 @@ typedef long long int64_t;
 constexpr int tile = 16;
 extern "C" __global__ void k(float* p, int64_t n) { p[C] = fmax(p[n], 0) + pow(p[tile], 2) + sizeof(NULL); }"""
         self.write("a.cu", source)
-        self.report(*BUILD, "--compiler", "nvrtc", "--strict")
+        self.report(*BUILD, "--compiler", "nvrtc", "--strict", "--no-types")
         self.assertEqual(self.ptx(), self.bare_nvrtc(source))
         self.assertNotIn("f64", self.ptx())
 

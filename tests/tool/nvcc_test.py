@@ -101,7 +101,7 @@ class Child(Case):
     def test_the_folder_of_a_killed_process_is_removed_by_the_next(self) -> None:
         scratch = self.folder / "scratch"
         self.write("scratch/cuload-of-a-user/file", "")
-        slow = self.start(TOOL, *BUILD, "-DTAPS=1", TMPDIR=str(scratch), PATH=self.fake_gcc(f"touch {self.folder}/began; exec sleep 5"))
+        slow = self.start(TOOL, *BUILD, "-DTAPS=1", "--no-types", TMPDIR=str(scratch), PATH=self.fake_gcc(f"touch {self.folder}/began; exec sleep 5"))
         self.wait_for((self.folder / "began").exists)
         self.report(*BUILD, "-DTAPS=2", TMPDIR=str(scratch), **ON_ANOTHER_HOST)
         self.assertEqual(len(list(scratch.iterdir())), 2)

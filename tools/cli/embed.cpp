@@ -107,8 +107,8 @@ std::string constants(const cuload::Symbols& symbols, const Home& home, bool wit
     }
     for (const cuload::KernelInfo& kernel : symbols.kernels) {
         std::vector<std::string> parameters;
-        for (const auto& [size, scalar] : kernel.params) {
-            const std::string plain = "::cuload::Param" + type_arguments(size, scalar);
+        for (const cuload::Parameter& each : kernel.params) {
+            const std::string plain = "::cuload::Param" + type_arguments(each.size, each.scalar);
             parameters.push_back(
                 kernel.param_layouts.empty() ? plain : checked(plain, kernel.param_layouts[parameters.size()]));
         }
@@ -159,11 +159,11 @@ std::vector<std::string> unused_flags(const Inputs& inputs, const Image& image) 
             "--arch has no effect: {} is not source, and is embedded as it is, with {}; add --cubin to compile it",
             image.name(), comma_list(held)));
     }
-    // An image that was built with --types has them already.
+    // An image that cuload built has its types already, and --no-types only keeps their offsets out of the header.
     const auto is_typed = [](const auto& symbol) { return symbol.layout.has_value(); };
     const auto has_types = [](const cuload::KernelInfo& kernel) { return !kernel.param_layouts.empty(); };
-    const bool is_stored = inputs.load.compile.types && (std::ranges::any_of(image.variables(), is_typed) ||
-                                                         std::ranges::any_of(image.kernels(), has_types));
+    const bool is_stored = inputs.load.compile.types == false || (std::ranges::any_of(image.variables(), is_typed) ||
+                                                                  std::ranges::any_of(image.kernels(), has_types));
     if (inputs.load.compile != cuload::CompileOptions{.types = is_stored ? inputs.load.compile.types : std::nullopt})
         warnings.push_back(fmt::format("the compiler's options have no effect: {} is not source", image.name()));
     return warnings;
@@ -239,7 +239,7 @@ void embed(const EmbedFlags& flags, Style style) {
             cuload::Cause::invalid_argument, warnings.front(), {.hint = "without --strict this is a warning"}};
 
     const std::string name = std::filesystem::path{file}.filename().string();
-    write_file(flags.output, header_for(image, name, home, inputs.load.compile.types.value_or(false)), inputs.files);
+    write_file(flags.output, header_for(image, name, home, inputs.load.compile.types.value_or(true)), inputs.files);
     if (!rule.empty()) write_file(flags.depfile, rule, inputs.files);
     print_written(flags.output, image, style, warnings);
 }

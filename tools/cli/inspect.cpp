@@ -44,19 +44,23 @@ template <class T>
 Json array_of(const std::vector<T>& items);
 
 Json to_json(const cuload::Field& field) {
-    return {{"name", field.name},
-            {"offset", field.offset},
-            {"size", field.size},
-            {"kind", to_string(field.kind)},
-            {"element_size", field.element_size}};
+    Json object{{"name", field.name},
+                {"offset", field.offset},
+                {"size", field.size},
+                {"kind", to_string(field.kind)},
+                {"element_size", field.element_size}};
+    if (!field.meaning.empty()) object["meaning"] = field.meaning;
+    return object;
 }
 
 Json to_json(const cuload::Layout& layout) {
-    return {{"size", layout.size},
-            {"alignment", layout.alignment},
-            {"kind", to_string(layout.kind)},
-            {"fields", array_of(layout.fields)},
-            {"scalars", array_of(layout.scalars)}};
+    Json object{{"size", layout.size},
+                {"alignment", layout.alignment},
+                {"kind", to_string(layout.kind)},
+                {"fields", array_of(layout.fields)},
+                {"scalars", array_of(layout.scalars)}};
+    if (!layout.meaning.empty()) object["meaning"] = layout.meaning;
+    return object;
 }
 
 /// Those that the image gives.
@@ -74,6 +78,10 @@ Json to_json(const cuload::KernelInfo& kernel) {
     for (const cuload::Parameter& parameter : kernel.params) {
         object["params"].push_back(parameter.size);
         object["param_types"].push_back(to_string(parameter.scalar));
+        if (kernel.param_layouts.empty()) continue;
+        object["param_names"].push_back(parameter.name);
+        Json& pointee = object["param_pointees"].emplace_back(parameter.pointee ? to_json(*parameter.pointee) : Json{});
+        if (parameter.pointee) pointee["const"] = parameter.pointee_const;
     }
     object.update({{"param_offsets", kernel.param_offsets}, {"dynamic_shared", kernel.dynamic_shared}});
     for (const auto& [key, extent] : extents_of(kernel)) object[key] = {extent.x, extent.y, extent.z};
@@ -95,6 +103,7 @@ Json to_json(const cuload::Variable& variable) {
         object["initial"] = hex_of(variable.initial_value());
     if (variable.layout) object["layout"] = to_json(*variable.layout);
     if (variable.internal) object["internal"] = true;
+    if (variable.read_only) object["read_only"] = true;
     return object;
 }
 
@@ -130,8 +139,9 @@ std::vector<std::string> row(const cuload::Entry& entry) {
 std::vector<std::string> row(const cuload::KernelInfo& kernel) {
     std::vector<std::string> types;
     types.reserve(kernel.params.size());
-    for (const auto& [size, scalar] : kernel.params)
-        types.push_back(scalar == Scalar::unknown ? describe_size(size) : std::string{to_string(scalar)});
+    for (const cuload::Parameter& each : kernel.params)
+        types.push_back(each.scalar == Scalar::unknown ? describe_size(each.size)
+                                                       : std::string{to_string(each.scalar)});
     std::vector<std::string> needs;
     for (auto [key, extent] : extents_of(kernel)) {
         std::ranges::replace(key, '_', ' ');

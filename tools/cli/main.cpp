@@ -94,9 +94,11 @@ void add_compiling(CLI::App& command, Inputs& inputs) {
         .add_option("--compiler", compile.compiler, "By default nvcc, or NVRTC if nvcc is missing or refuses the file")
         ->transform(CLI::CheckedTransformer(compilers).description(""))
         ->type_name("automatic|nvrtc|nvcc");
-    command.add_flag_callback(
-        "--types", [&] { compile.types = true; }, "Ask the compiler for the layouts of variables and parameters");
-    command.add_flag("--strict", inputs.load.strict, "Refuse an image that would need a repair");
+    command.add_flag_function(
+        "--types,!--no-types", [&](std::int64_t votes) { compile.types = votes > 0; },
+        "Ask the compiler for the types of variables and parameters, as by default, or do not");
+    command.add_flag("--strict", inputs.load.strict,
+                     "Refuse an image that needs a repair, and an option that has no effect");
 }
 
 CLI::Option* add_arch(CLI::App& command, Inputs& inputs, const std::string& help) {

@@ -50,8 +50,7 @@ cuload::Launch launch_of(const cuload::AnyKernel& kernel, const RunFlags& flags,
     cuload::Launch launch{.grid = to_dim(flags.grid, one_cluster),
                           .block = to_dim(flags.block, info.required_block),
                           .cluster = cluster,
-                          .shared_bytes = flags.shared_bytes.value_or(0),
-                          .cooperative = info.grid_sync};
+                          .shared_bytes = flags.shared_bytes.value_or(0)};
     if (info.dynamic_shared && !flags.shared_bytes) {
         launch.shared_bytes = kernel.attributes().max_dynamic_shared_bytes;
         warnings.push_back(fmt::format("{} may use dynamic shared memory and there is no --shared, so it gets {} bytes",
@@ -190,17 +189,9 @@ private:
     std::map<std::string, Scalar> given_types_;
 };
 
-bool names_member(const std::string& setting) {
-    const std::string name = split_type(setting.substr(0, setting.rfind('='))).name;
-    return name.find_first_of(".[", name.rfind(':') + 1) != std::string::npos;
-}
-
 cuload::Module load(const RunFlags& flags) {
     const std::string& file = flags.inputs.files.front();
     cuload::LoadOptions options = flags.inputs.load;
-    const bool needs_types =
-        std::ranges::any_of(flags.sets, names_member) || std::ranges::any_of(flags.gets, names_member);
-    if (needs_types && cuload::is_source_file(file)) options.compile.types = true;
     try {
         return cuload::Module::load(file, options);
     } catch (const cuload::Error& error) {

@@ -7,6 +7,7 @@
 namespace cuload::detail {
 
 class DataBinding;
+struct TypeInfo;
 
 enum class Wait : bool { no, yes };
 
@@ -26,6 +27,8 @@ public:
     Variable variable() const;
     /// The variable, with the size of this region.
     Variable described() const;
+    /// The same, made of the handle's elements where the image tells no type.
+    Variable described(const TypeInfo& element) const;
     Region slice(std::size_t first, std::size_t count) const;
 
     void write(const void* values, std::size_t count, Stream stream, Wait wait) const;

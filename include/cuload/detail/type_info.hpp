@@ -38,15 +38,20 @@ constexpr const char* spelling() noexcept {
 
 struct Probe;
 
-/// The leading members of an aggregate that take a probe; see members.hpp.
-struct Members {
-    using Construct = void (*)(void* storage, Probe& probe);
+/// How to find one member of an aggregate; see members.hpp.
+struct MemberSearch {
+    /// Builds the aggregate, with the probe of this member's number in it.
+    void (*construct)(void* storage, Probe* probes) = nullptr;
+    /// It is known to be no array.
+    bool is_single = false;
+};
 
+/// The leading members of an aggregate that take a probe. None for a type that cannot be looked into.
+struct Members {
+    const MemberSearch* searches = nullptr;
     std::size_t count = 0;
     /// Whether those are all of them.
     bool complete = false;
-    /// One for each. Null for a type that cannot be looked into.
-    const Construct* construct = nullptr;
 };
 
 struct TypeInfo {
@@ -55,6 +60,8 @@ struct TypeInfo {
     std::size_t alignment = 0;
     Kind kind = Kind::compound;
     Members members{};
+    /// Of a pointer to a complete type. For a pointer to an array, this is the array's element.
+    const TypeInfo* pointee = nullptr;
 };
 
 }  // namespace cuload::detail

@@ -31,6 +31,7 @@ void give_to_parameter(KernelInfo& kernel, std::size_t index, const TypeRef& typ
     kernel.param_layouts.resize(kernel.params.size());
     kernel.param_layouts_inferred.resize(kernel.params.size());
     kernel.param_layouts[index] = layout_of(*type);
+    if (!kernel.params[index].type) kernel.params[index].type = type;
 }
 
 void give_to_kernels(std::vector<KernelInfo>& kernels,

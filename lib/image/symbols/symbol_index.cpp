@@ -25,6 +25,7 @@ SymbolIndex::SymbolIndex(const Symbols& symbols, const std::map<std::string, std
         for (const Symbol* symbol : all(sought))
             by_symbol_[static_cast<std::size_t>(sought)].emplace(symbol->symbol, symbol);
     }
+    for (const Namespace& each : symbols.namespaces) namespaces_[each.name] |= each.is_inline;
     for (const auto& [expression, symbol] : aliases) aliases_.emplace(replace_all(expression, " ", ""), symbol);
 }
 
@@ -49,7 +50,7 @@ std::vector<const Symbol*> SymbolIndex::matches(std::string_view name, Sought so
     const auto which = static_cast<std::size_t>(sought);
     for (auto [each, end] = by_symbol_[which].equal_range(name); each != end; ++each) found.push_back(each->second);
     if (found.empty() || !file.empty()) {
-        const NameIndex& names = by_name_[which].get([&] { return NameIndex{names_of(all(sought))}; });
+        const NameIndex& names = by_name_[which].get([&] { return NameIndex{names_of(all(sought)), namespaces_}; });
         found.clear();
         for (const std::size_t index : names.match(name)) found.push_back(all(sought)[index]);
         // int64_t is long under nvcc and long long under NVRTC, so a symbol of one also finds that of the other.

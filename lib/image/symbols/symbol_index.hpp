@@ -34,6 +34,7 @@ private:
     std::size_t variables_;
     std::unordered_multimap<std::string_view, const Symbol*> by_symbol_[3];
     std::unordered_map<std::string, std::string_view> aliases_;
+    NameIndex::Namespaces namespaces_;
     Lazy<NameIndex> by_name_[3];
 };
 

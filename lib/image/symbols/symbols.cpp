@@ -4,8 +4,10 @@
 #include <cuload/image.hpp>
 #include <initializer_list>
 #include <tuple>
+#include <unordered_map>
 
 #include "image/symbols/layout_record.hpp"
+#include "image/types/spelled.hpp"
 #include "names/demangle.hpp"
 #include "support/text.hpp"
 
@@ -67,12 +69,18 @@ Scalar scalar_named(std::string_view type, std::size_t size) {
     }
 }
 
-void type_parameters(KernelInfo& kernel) {
-    const std::vector<std::string_view> types = parameters_of(kernel.name);
-    if (types.size() != kernel.params.size()) return;
-    for (std::size_t i = 0; i < types.size(); ++i) {
-        Parameter& parameter = kernel.params[i];
-        if (parameter.scalar == Scalar::unknown) parameter.scalar = scalar_named(types[i], parameter.size);
+void type_parameters(std::vector<KernelInfo>& kernels) {
+    std::unordered_map<std::string_view, TypeRef> spelled;
+    for (KernelInfo& kernel : kernels) {
+        const std::vector<std::string_view> types = parameters_of(kernel.name);
+        for (std::size_t i = 0; types.size() == kernel.params.size() && i < types.size(); ++i) {
+            Parameter& parameter = kernel.params[i];
+            if (parameter.scalar == Scalar::unknown) parameter.scalar = scalar_named(types[i], parameter.size);
+            parameter.pointee_const = types[i].ends_with("const*") || types[i].ends_with("const volatile*");
+            const auto [known, is_new] = spelled.try_emplace(types[i]);
+            if (is_new) known->second = type_spelled(types[i]);
+            if (known->second && known->second->size == parameter.size) set_type(parameter, known->second);
+        }
     }
 }
 
@@ -120,7 +128,7 @@ void finish_symbols(Symbols& symbols) {
     name_each(symbols.functions);
     name_each(symbols.undefined);
     sort_by_name(symbols);
-    for (KernelInfo& kernel : symbols.kernels) type_parameters(kernel);
+    type_parameters(symbols.kernels);
     attach_layouts(symbols);
     for (Variable& variable : symbols.variables)
         variable.internal = is_compiler_made(variable) || is_nvidias(variable.name);

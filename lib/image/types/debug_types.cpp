@@ -71,7 +71,8 @@ void qualify_clashes(TypeFacts& type) {
 
 class Converter {
 public:
-    explicit Converter(const dwarf::Entries& entries) : entries_{entries} {}
+    /// `pointees` converts the structs that pointers lead to. Without it they stay unknown.
+    Converter(const dwarf::Entries& entries, Converter* pointees) : entries_{entries}, pointees_{pointees} {}
 
     /// With what its declaration says.
     dwarf::Entry completed(const dwarf::Entry& entry) const {
@@ -80,6 +81,7 @@ public:
         const dwarf::Entry& origin = entries_.at(entry.origin);
         if (whole.type == 0) whole.type = origin.type;
         if (whole.symbol.empty()) whole.symbol = origin.symbol;
+        if (whole.name.empty()) whole.name = origin.name;
         return whole;
     }
 
@@ -93,10 +95,21 @@ public:
         return type;
     }
 
+    /// Whether the type, or its elements, have this qualifier.
+    bool is_qualified(std::uint64_t offset, Tag qualifier) const {
+        for (std::size_t hops = 0; offset != 0 && hops < deepest; ++hops) {
+            const dwarf::Entry& entry = entries_.at(offset);
+            if (entry.tag == qualifier) return true;
+            offset = entry.tag == Tag::array || std::ranges::count(passed, entry.tag) != 0 ? entry.type : 0;
+        }
+        return false;
+    }
+
 private:
+    static constexpr Tag passed[] = {Tag::alias, Tag::const_type, Tag::volatile_type, Tag::restrict_type};
+
     /// Without aliases and qualifiers.
     const dwarf::Entry& bare(std::uint64_t offset) const {
-        constexpr Tag passed[] = {Tag::alias, Tag::const_type, Tag::volatile_type, Tag::restrict_type};
         for (std::size_t hops = 0; hops < deepest; ++hops) {
             const dwarf::Entry& entry = entries_.at(offset);
             if (entry.type == 0 || std::ranges::count(passed, entry.tag) == 0) return entry;
@@ -121,7 +134,7 @@ private:
                 return scalar(entry.size, kind_of(entry), entry.encoding == Encoding::boolean ? "bool" : "");
             case Tag::pointer:
             case Tag::reference:
-            case Tag::rvalue_reference: return pointer(entry);
+            case Tag::rvalue_reference: return pointer(entry, depth);
             case Tag::enumeration: return enumeration(entry);
             case Tag::array: return array(entry, depth);
             case Tag::structure:
@@ -131,16 +144,35 @@ private:
         }
     }
 
-    /// What is only pointed at need not be told in full, so it is only named.
-    TypeRef pointer(const dwarf::Entry& entry) const {
-        constexpr std::size_t size = 8;
-        if (entry.type == 0) return scalar(size, Kind::pointer);
+    /// What is only pointed at need not be told in full. Then it is null.
+    TypeRef pointee_at(std::uint64_t offset, std::size_t depth) try {
+        const dwarf::Entry& target = bare(offset);
+        if (target.tag == Tag::array) return depth < deepest ? pointee_at(target.type, depth + 1) : TypeRef{};
+        const bool is_plain =
+            target.tag == Tag::base_type || target.tag == Tag::enumeration || target.tag == Tag::pointer;
+        const bool is_number = target.name.starts_with("__") && target.size <= sizeof(float);
+        if (target.size == 0 && target.tag != Tag::pointer) return {};
+        if (!is_plain && !is_number && pointees_ == nullptr) return {};
+        TypeRef type = (is_plain || is_number ? this : pointees_)->type_at(offset, depth);
+        while (type->element) type = type->element;
+        return type;
+    } catch (const Error&) {
+        return {};
+    }
+
+    TypeRef pointer(const dwarf::Entry& entry, std::size_t depth) {
+        TypeFacts type{.size = 8, .alignment = 8, .kind = Kind::pointer, .from_compiler = true};
+        if (entry.type == 0) return make_type(std::move(type));
         const dwarf::Entry& target = bare(entry.type);
-        if (target.tag == Tag::function_type) return scalar(size, Kind::function_pointer);
-        if (target.tag == Tag::base_type)
-            return scalar(size, Kind::pointer, fmt::format("{}-byte {}", target.size, to_string(kind_of(target))));
-        const bool has_own_name = target.name != "void" && !target.name.starts_with("_Z");
-        return scalar(size, Kind::pointer, has_own_name ? std::string{target.name} : "");
+        if (target.tag == Tag::function_type) return scalar(type.size, Kind::function_pointer);
+        if (target.tag == Tag::base_type) {
+            type.meaning = fmt::format("{}-byte {}", target.size, to_string(kind_of(target)));
+        } else if (target.name != "void" && !target.name.starts_with("_Z")) {
+            type.meaning = target.name;
+        }
+        type.pointee = pointee_at(entry.type, depth);
+        type.pointee_const = is_qualified(entry.type, Tag::const_type);
+        return make_type(std::move(type));
     }
 
     static TypeRef enumeration(const dwarf::Entry& entry) {
@@ -238,6 +270,7 @@ private:
     }
 
     const dwarf::Entries& entries_;
+    Converter* pointees_;
     std::unordered_map<std::uint64_t, TypeRef> made_;
 };
 
@@ -265,19 +298,24 @@ ModuleTypes read_debug_types(const Image& ptx) {
     for (const Variable& each : outline.externs) externs.insert(each.symbol);
 
     const dwarf::Entries entries{ptx.data().blob.text(), ptx.name(), ptx.data().limits};
-    Converter converter{entries};
+    Converter pointees{entries, nullptr};
+    Converter converter{entries, &pointees};
     ModuleTypes types;
     for (const dwarf::Entry& listed : entries.all()) try {
             if (listed.tag != Tag::variable && listed.tag != Tag::function) continue;
             const dwarf::Entry entry = converter.completed(listed);
             if (const auto variable = variables.find(entry.symbol); variable != variables.end()) {
+                const bool is_extern = externs.contains(entry.symbol);
+                const bool read_only = !is_extern && converter.is_qualified(entry.type, Tag::const_type) &&
+                                       !converter.is_qualified(entry.type, Tag::volatile_type);
                 types.variables[variable->second->name] = {converter.type_at(entry.type), variable->second->alignment,
-                                                           externs.contains(entry.symbol)};
+                                                           is_extern, read_only};
             } else if (const auto kernel = kernels.find(entry.symbol); kernel != kernels.end()) {
-                std::vector<TypeRef> parameters;
+                std::vector<ModuleTypes::OfParameter> parameters;
                 for (const dwarf::Entry* const child : entry.children) {
-                    if (child->tag == Tag::parameter)
-                        parameters.push_back(converter.type_at(converter.completed(*child).type));
+                    if (child->tag != Tag::parameter) continue;
+                    const dwarf::Entry parameter = converter.completed(*child);
+                    parameters.push_back({converter.type_at(parameter.type), std::string{parameter.name}});
                 }
                 types.kernels[kernel->second->name] = std::move(parameters);
             }

@@ -28,8 +28,9 @@ public:
     Walk(const Variable& whole, std::string_view path, std::string_view image_name)
         : type{whole.type}, name_{whole.name + std::string{path}}, rest_{path}, image_name_{image_name} {
         if (!type) {
-            refuse(Cause::not_found, "has no known layout",
-                   "compile it with CompileOptions::types (the tool's --types), or annotate it with CULOAD_LAYOUT");
+            refuse(
+                Cause::not_found, "has no known layout",
+                "let cuload compile its source, with CompileOptions::types left on, or annotate it with CULOAD_LAYOUT");
         }
         while (!rest_.empty()) rest_.starts_with('[') ? take_index() : take_member();
     }
@@ -123,6 +124,7 @@ VariablePart part_of(const Variable& whole, std::string_view path, std::string_v
     part.internal = whole.internal;
     part.layout_inferred = walk.type->from_compiler;
     part.type = walk.type;
+    part.read_only = whole.read_only;
     return {walk.offset, std::move(part)};
 }
 

@@ -12,15 +12,21 @@ struct ModuleTypes {
         std::size_t alignment = 0;
         /// It is only declared here.
         bool is_extern = false;
+        bool read_only = false;
+    };
+    struct OfParameter {
+        TypeRef type{};
+        std::string name{};
     };
 
     std::map<std::string, OfVariable> variables{};
-    std::map<std::string, std::vector<TypeRef>> kernels{};
+    std::map<std::string, std::vector<OfParameter>> kernels{};
+    std::vector<Namespace> namespaces{};
 };
 
 /// Whether the types have the sizes that the real image gives.
 bool fits(const ModuleTypes::OfVariable& told, const Variable& variable) noexcept;
-bool fits(const std::vector<TypeRef>& told, const KernelInfo& kernel) noexcept;
+bool fits(const std::vector<ModuleTypes::OfParameter>& told, const KernelInfo& kernel) noexcept;
 
 /// Gives each symbol its type where that fits, and a layout unless an annotation has given one. `file` is the link
 /// input that the types came from, if there were several.

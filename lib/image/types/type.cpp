@@ -13,16 +13,20 @@ namespace {
 using Form = Type::Form;
 
 constexpr std::size_t most_elements = 1024;
-constexpr std::size_t most_scalars = std::size_t{1} << 18;
 
 void require(bool sound) {
     if (!sound) throw Error{Cause::damaged, "a type is damaged, or too intricate"};
 }
 
+/// As `Layout::meaning` has it.
+std::string number_name(const Type& type) {
+    return type.kind == Kind::compound || type.meaning == "bool" ? type.meaning : "";
+}
+
 Field field_of(const TypeMember& member, std::string name, std::size_t start) {
     const Type& element = member.type->innermost();
     if (member.bits != 0) return {std::move(name), start + member.offset, member.size(), Kind::compound, member.size()};
-    return {std::move(name), start + member.offset, member.size(), element.kind, element.size};
+    return {std::move(name), start + member.offset, member.size(), element.kind, element.size, number_name(element)};
 }
 
 /// `[1][2]`, for the element at that offset.
@@ -32,7 +36,8 @@ std::string indices_of(const Type& type, std::size_t offset) {
     return fmt::format("[{}]{}", offset / stride, indices_of(*type.element, offset % stride));
 }
 
-void flatten(const Type& type, const std::string& path, std::size_t start, std::vector<Field>& scalars) {
+void flatten(const Type& type, const std::string& path, std::size_t start, std::size_t most_scalars,
+             std::vector<Field>& scalars) {
     for (std::size_t i = 0; i < type.members.size() && scalars.size() < most_scalars; ++i) {
         const TypeMember& member = type.members[i];
         const Type& element = member.type->innermost();
@@ -43,7 +48,8 @@ void flatten(const Type& type, const std::string& path, std::size_t start, std::
         }
         const std::size_t end = std::min(member.size(), most_elements * element.size);
         for (std::size_t at = 0; at + element.size <= end && scalars.size() < most_scalars; at += element.size)
-            flatten(element, whole + indices_of(*member.type, at) + '.', start + member.offset + at, scalars);
+            flatten(element, whole + indices_of(*member.type, at) + '.', start + member.offset + at, most_scalars,
+                    scalars);
     }
 }
 
@@ -77,6 +83,10 @@ Type::Type(TypeFacts facts) : TypeFacts{std::move(facts)} {
         parts_ += part.parts_;
         require(depth_ < most_levels && parts_ < most_parts);
     };
+    if (pointee) {
+        depth_ = pointee->depth_ + 1;
+        require(depth_ < most_levels && kind == Kind::pointer && form == Form::scalar && !pointee->element);
+    }
     if (element) {
         add(*element);
         require(size == 0 || size >= element->size);
@@ -115,19 +125,26 @@ bool is_unnamed(std::string_view path) noexcept {
     return last.empty() || is_digit(last.front());
 }
 
-Layout layout_of(const Type& type) {
+Layout layout_of(const Type& type, std::size_t most_scalars) {
     const Type& element = type.innermost();
     Layout layout{element.size, element.alignment, element.kind};
     if (element.form != Form::structure) {
-        layout.scalars.push_back({"", 0, element.size, element.kind, element.size});
+        layout.meaning = number_name(element);
+        layout.scalars.push_back({"", 0, element.size, element.kind, element.size, layout.meaning});
         return layout;
     }
     for (const TypeMember& member : element.members) {
         if (!is_unnamed(member.name)) layout.fields.push_back(field_of(member, member.name, 0));
     }
-    flatten(element, "", 0, layout.scalars);
+    flatten(element, "", 0, most_scalars, layout.scalars);
     std::ranges::sort(layout.scalars, {}, [](const Field& each) { return std::tie(each.offset, each.name); });
     return layout;
+}
+
+void set_type(Parameter& parameter, const TypeRef& type, std::size_t most_scalars) {
+    parameter.type = type;
+    parameter.pointee_const |= type->pointee_const;
+    if (type->pointee) parameter.pointee = layout_of(*type->pointee, most_scalars);
 }
 
 bool is_same_type(const Type& a, const Type& b) {

@@ -39,6 +39,10 @@ struct TypeFacts {
     TypeRef element{};
     /// Nothing is left out, as it may be in an annotation.
     bool from_compiler = false;
+    /// Of a pointer, where it is known: what it points at, or that array's element. A pointer within a struct that is
+    /// itself pointed at leads to no struct, so there are no cycles.
+    TypeRef pointee{};
+    bool pointee_const = false;
 };
 
 /// A C++ type, of which a `Layout` is the flat view. It never changes, and types share their parts.
@@ -48,6 +52,10 @@ struct Type : Counted, TypeFacts {
 
     /// Of an array's elements.
     std::size_t count() const noexcept { return element->size == 0 ? 0 : size / element->size; }
+    /// Nothing is known of it but its size.
+    bool is_opaque() const noexcept {
+        return form != Form::structure && !element && kind == Kind::compound && meaning.empty();
+    }
     /// Itself, unless it is an array, however many dimensions that has.
     const Type& innermost() const noexcept { return element ? element->innermost() : *this; }
 
@@ -68,8 +76,11 @@ std::vector<TypeMember> named_members(const TypeFacts& type);
 /// Whether a path among `Layout::scalars` ends in a number, for want of the member's name.
 bool is_unnamed(std::string_view path) noexcept;
 
-/// Of the type, or of its elements.
-Layout layout_of(const Type& type);
+/// Of the type, or of its elements. `scalars` ends when it has about `most_scalars`.
+Layout layout_of(const Type& type, std::size_t most_scalars = std::size_t{1} << 18);
+
+/// Sets a parameter's type, and what follows from it.
+void set_type(Parameter& parameter, const TypeRef& type, std::size_t most_scalars = std::size_t{1} << 18);
 
 /// Whether the same bytes mean the same in both, member names included. An enum may gain and lose enumerators,
 /// as long as no value gets another name.

@@ -9,18 +9,21 @@
 #include "support/reader.hpp"
 #include "support/text.hpp"
 
-// Layout record 3. After the magic, every number is LEB128. A text is its length and its bytes, and a list is its
-// length and its items. There are three lists:
-//   types      form, size, alignment, kind, meaning, enumerators (name, value), members (name, offset, type, bits,
-//              first bit, origin), and for an array its element's type
-//   variables  name, type, alignment, whether it is extern
-//   kernels    name, the types of its parameters
-// A type is named by its place in the first list, and comes before all that name it.
+// Layout record 4. After the magic, every number is LEB128. A text is its length and its bytes, and a list is its
+// length and its items. There are four lists:
+//   types        form, size, alignment, kind, meaning, enumerators (name, value), members (name, offset, type, bits,
+//                first bit, origin), for an array its element's type, and for a pointer *whether it is to const, and
+//                *a list of no or one pointee
+//   variables    name, type, alignment, whether it is extern, *whether it is read-only
+//   kernels      name, parameters (type, *name)
+//   *namespaces  name, whether it is inline
+// A type is named by its place in the first list, and comes before all that name it. Record 3 lacks what has a star.
 
 namespace cuload::detail {
 namespace {
 
-constexpr std::string_view magic = "CLAYOUT3";
+constexpr std::string_view magic = "CLAYOUT4";
+constexpr std::string_view third_magic = "CLAYOUT3";
 
 struct Writer {
     std::string bytes;
@@ -48,6 +51,8 @@ public:
         for (const TypeMember& each : type->members)
             out.put_all(each.name, each.offset, place_of(each.type), each.bits, each.first_bit, each.origin);
         if (type->element) out.put(place_of(type->element));
+        if (type->kind == Kind::pointer) out.put_all(type->pointee_const ? 1U : 0U, type->pointee ? 1U : 0U);
+        if (type->pointee) out.put(place_of(type->pointee));
         bytes_ += out.bytes;
         return places_.emplace(type.get(), places_.size()).first->second;
     }
@@ -67,17 +72,20 @@ public:
     explicit Decoder(Bytes bytes) : reader_{bytes, "a layout record"} {}
 
     ModuleTypes read() {
-        reader_.take(magic.size());
+        is_fourth_ = as_text(reader_.take(magic.size())) == magic;
         for (std::size_t count = number(); count > 0; --count) types_.push_back(definition());
         ModuleTypes all;
         for (std::size_t count = number(); count > 0; --count) {
             ModuleTypes::OfVariable& variable = all.variables[text()];
-            variable = {type(), number(), number() != 0};
+            variable = {type(), number(), number() != 0, is_fourth_ && number() != 0};
         }
         for (std::size_t count = number(); count > 0; --count) {
-            std::vector<TypeRef>& parameters = all.kernels[text()];
-            for (std::size_t left = number(); left > 0; --left) parameters.push_back(type());
+            std::vector<ModuleTypes::OfParameter>& parameters = all.kernels[text()];
+            for (std::size_t left = number(); left > 0; --left)
+                parameters.push_back({type(), is_fourth_ ? text() : ""});
         }
+        for (std::size_t count = is_fourth_ ? number() : 0; count > 0; --count)
+            all.namespaces.push_back({text(), number() != 0});
         return all;
     }
 
@@ -107,11 +115,16 @@ private:
         for (std::size_t count = number(); count > 0; --count)
             read.members.push_back({text(), number(), type(), number(), number(), text()});
         if (read.form == Type::Form::array) read.element = type();
+        if (read.kind == Kind::pointer && is_fourth_) {
+            read.pointee_const = number() != 0;
+            if (number() != 0) read.pointee = type();
+        }
         read.from_compiler = true;
         return make_type(std::move(read));
     }
 
     Reader reader_;
+    bool is_fourth_ = false;
     std::vector<TypeRef> types_;
 };
 
@@ -130,31 +143,37 @@ std::string define_record(const Variable& record) {
     return "\n\nstatic __device__ unsigned char " + initialiser_of(record);
 }
 
+Variable record_of_bytes(Bytes bytes) {
+    Variable record{{.symbol = fmt::format("cuload_types{}", layout_suffix), .linkage = Linkage::local}};
+    record.size = bytes.size();
+    set_initial(record, {bytes.begin(), bytes.end()});
+    return record;
+}
+
 Variable encode_types(const ModuleTypes& types) {
     TypeTable table;
     Writer symbols;
     symbols.put(types.variables.size());
     for (const auto& [name, variable] : types.variables)
-        symbols.put_all(name, table.place_of(variable.type), variable.alignment, variable.is_extern ? 1U : 0U);
+        symbols.put_all(name, table.place_of(variable.type), variable.alignment, variable.is_extern ? 1U : 0U,
+                        variable.read_only ? 1U : 0U);
     symbols.put(types.kernels.size());
     for (const auto& [name, parameters] : types.kernels) {
         symbols.put_all(name, parameters.size());
-        for (const TypeRef& parameter : parameters) symbols.put(table.place_of(parameter));
+        for (const auto& parameter : parameters) symbols.put_all(table.place_of(parameter.type), parameter.name);
     }
+    symbols.put(types.namespaces.size());
+    for (const Namespace& each : types.namespaces) symbols.put_all(each.name, each.is_inline ? 1U : 0U);
     Writer out{std::string{magic}};
     table.write(out);
     out.bytes += symbols.bytes;
-
-    Variable record{{.symbol = fmt::format("cuload_types{}", layout_suffix), .linkage = Linkage::local}};
-    record.size = out.bytes.size();
-    const Bytes bytes = to_bytes(out.bytes);
-    set_initial(record, {bytes.begin(), bytes.end()});
-    return record;
+    return record_of_bytes(to_bytes(out.bytes));
 }
 
 std::optional<ModuleTypes> decode_types(const Variable& record) try {
     constexpr std::size_t largest_record = std::size_t{16} << 20;
-    if (record.size > largest_record || !as_text(record.initial).starts_with(magic)) return std::nullopt;
+    if (record.size > largest_record || !starts_with_any(as_text(record.initial), {magic, third_magic}))
+        return std::nullopt;
     return Decoder{record.initial_value()}.read();
 } catch (const Error&) {
     return std::nullopt;

@@ -17,9 +17,8 @@ bool fits(const Dim& size) noexcept {
 }
 
 /// For what goes wrong only if the kernel comes to it, and so cannot be refused outright.
-void warn_of_launch(const KernelBinding& kernel, std::atomic<bool>& warned, const Error& warning,
+void warn_of_launch(const KernelBinding& /*kernel*/, std::atomic<bool>& warned, const Error& warning,
                     LaunchWarnings& warnings) {
-    if (kernel.instance->strict) throw Error{warning};
     if (warned.exchange(true)) return;
     suspect_of_faults(warning.message() + "; " + warning.hint());
     warnings.all.push_back(warning);

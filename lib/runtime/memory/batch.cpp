@@ -37,6 +37,7 @@ public:
             for (const Set& set : sets_) {
                 hold.add(*set.binding);
                 check_range(*set.binding, set.offset, set.bytes);
+                set.binding->check_writable();
             }
             merge();
             if (graph != nullptr || !scatter(stream)) send(scope.cuda, stream, graph);

@@ -42,6 +42,7 @@ void transfer(const Region& region, const Order& order, Queue queue) {
         const Hold hold{binding};
         const std::size_t bytes = order.count ? region.expect_count(*order.count) : region.bytes();
         check_range(binding, region.offset(), bytes);
+        if (order.direction == Direction::to) binding.check_writable();
         const auto at = [&](CUdeviceptr address) { queue(job, address, bytes); };
         if (bytes != 0 && order.direction == Direction::from) at(binding.storage.address + region.offset());
         if (bytes != 0 && order.direction == Direction::to)
@@ -110,7 +111,19 @@ Variable Region::variable() const {
 Variable Region::described() const {
     Variable described = variable();
     described.size = bytes();
+    const std::size_t element = described.type ? described.type->innermost().size : 0;
+    if (element != 0 && (offset_ % element != 0 || described.size % element != 0)) {
+        // These are some bytes of an element, of which its type tells nothing.
+        described.type = {};
+        described.layout.reset();
+    }
     return described;
+}
+
+Variable Region::described(const TypeInfo& element) const {
+    Variable all = described();
+    if (!all.type) all.type = HostType{element}.type;
+    return all;
 }
 
 Region Region::slice(std::size_t first, std::size_t count) const {
@@ -182,6 +195,7 @@ void Region::copy_from(const Region& source, Stream stream, Wait wait) const {
         const std::size_t bytes = expect_count(source.size());
         check_range(from, source.offset_, bytes);
         check_range(to, offset_, bytes);
+        to.check_writable();
         const CUdeviceptr origin = from.storage.address + source.offset_;
         if (const CUdeviceptr target = to.storage.address + offset_; target < origin + bytes && origin < target + bytes)
             fail(Cause::invalid_argument, fmt::format("cannot copy a part of {} over itself", from.name),

@@ -111,8 +111,7 @@ public:
         return unit ? unit->find_variable(there, miss) : Found<Variable>{};
     }
 
-    Found<KernelInfo> find_kernel(std::string_view name, Miss miss,
-                                  std::optional<std::span<const TypeInfo>> assumed) override {
+    Found<KernelInfo> find_kernel(std::string_view name, Miss miss, const HostSignature* assumed) override {
         const auto [unit, there] = locate(name, Sought::kernel, miss);
         return unit ? unit->find_kernel(there, miss, assumed) : Found<KernelInfo>{};
     }

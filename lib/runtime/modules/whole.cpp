@@ -76,7 +76,6 @@ Handle<Instance> compile_instance(std::vector<Input> inputs, const Task& task, c
     } else {
         instance = make<Whole>(std::move(preparation), std::get<Loadable>(std::move(prepared)), context);
     }
-    instance->strict = task.options.strict;
     return instance;
 }
 

@@ -73,11 +73,14 @@ bool Compilation::may_precompile() const {
            !scan_.names_header_by_macro() && PrecompiledHeaders::would_pay(scan_);
 }
 
+void Compilation::note_precompilable(const Artifact& artifact) const {
+    if (!may_precompile() || !artifact.why_uncached.empty()) return;
+    source_.precompiled->note(source_.text, {name_, wanted_ == Wanted::types}, options_, key_without_text(),
+                              artifact.record.headers, artifact.dependencies);
+}
+
 Image Compilation::finish(Artifact artifact) const {
-    if (may_precompile() && artifact.why_uncached.empty()) {
-        source_.precompiled->note(source_.text, {name_, wanted_ == Wanted::types}, options_, key_without_text(),
-                                  artifact.record.headers, artifact.dependencies);
-    }
+    note_precompilable(artifact);
     artifact.record.from_source = true;
     const Producer producer = attempt_.compiler == Compiler::nvcc ? Producer::nvcc : Producer::nvrtc;
     return to_image(std::move(artifact), name_, producer, options_.limits);

@@ -36,7 +36,8 @@ public:
     Artifact run();
     /// Gives an artifact what the compilers have read so far, and why it must not be cached, if so.
     void note_inputs(Artifact& artifact) const;
-    /// Takes what `run` made, now or in an earlier process.
+    /// These two take what `run` made, now or in an earlier process. The second does what the first does too.
+    void note_precompilable(const Artifact& artifact) const;
     Image finish(Artifact artifact) const;
 
 private:

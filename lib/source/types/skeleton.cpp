@@ -1,5 +1,7 @@
 #include "source/types/skeleton.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <span>
 
@@ -53,6 +55,46 @@ bool affects_the_rest(Tokens body) {
     return launches(body);
 }
 
+/// The parameters of a kernel that are written with a `*`.
+std::vector<std::string_view> pointer_parameters(Tokens head) {
+    std::vector<std::string_view> names;
+    bool follows_star = false;
+    int depth = 0;
+    for (std::size_t i = 0; i + 1 < head.size(); ++i) {
+        depth += (head[i] == "(" ? 1 : 0) - (head[i] == ")" ? 1 : 0);
+        if (depth == 0 && head[i] == ")") names.clear();  // those were an attribute's
+        if (depth == 1 && follows_star && head[i].is_name() && head[i + 1].is_any({",", ")", "="}) &&
+            !head[i].is_any({"const", "volatile", "__restrict", "__restrict__"}))
+            names.push_back(head[i].text);
+        follows_star = head[i] == "*" || (follows_star && head[i].is_name());
+    }
+    return has_any(head, {"__global__"}) ? names : std::vector<std::string_view>{};
+}
+
+/// What stands for a function's body, and what must be declared before the function for that.
+struct Stub {
+    std::string before;
+    std::string body;
+};
+
+/// The compiler describes an instance of a template only if code needs its size, so the stub steps each pointer.
+Stub stub_for(Tokens head, bool is_empty, std::size_t number) {
+    // A macro may hide that the function is constexpr. Running this body at compile time is then an error.
+    Stub stub{"", is_empty ? " {" : R"( { asm("");)"};
+    const std::vector<std::string_view> pointers = pointer_parameters(head);
+    for (const std::string_view name : pointers) stub.body += fmt::format(" cuload_step{}({}, 0);", number, name);
+    stub.body += " }";
+    if (pointers.empty()) return stub;
+    stub.before = fmt::format(R"(
+extern "C++" {{
+template <class T> __device__ void cuload_step{0}(T* p, char (*)[sizeof(T)]) {{ asm("" :: "l"(p + 1)); }}
+template <class T> __device__ void cuload_step{0}(const T&, ...) {{}}
+}}
+)",
+                              number);
+    return stub;
+}
+
 class Writer {
 public:
     void put(Tokens tokens) {
@@ -78,16 +120,20 @@ std::string skeleton_of(std::string_view source) {
     bool depends_on_place = false;
     Writer out;
     std::vector<Token> head;
+    std::size_t head_start = 0;
+    std::size_t stubs = 0;
     for (Tokens rest{all}; !rest.empty();) {
         const bool is_body = rest[0] == "{" && is_function(head, rest.subspan(group_length(rest)));
         const bool is_scope = rest[0] == "{" && !is_body && !needs_body(head) &&
                               has_any(head, {"namespace", "extern", "struct", "class", "union"});
         const Tokens group = rest.first(is_scope ? 1 : group_length(rest));
         rest = rest.subspan(group.size());
+        if (head.empty()) head_start = out.text.size();
 
         if (is_body && !needs_body(head) && !affects_the_rest(group) && !(keeps_host_code && is_on_host(head))) {
-            // A macro may hide that the function is constexpr. Running this body at compile time is then an error.
-            out.text += group.size() == 2 ? " {}" : R"( { asm(""); })";
+            const Stub stub = stub_for(head, group.size() == 2, stubs);
+            stubs += stub.before.empty() ? 0U : 1U;
+            out.text.insert(head_start, stub.before) += stub.body;
         } else {
             out.put(group);
             depends_on_place |= !is_body && !starts_directive(group[0]) && has_any(group, {"__LINE__", "__COUNTER__"});

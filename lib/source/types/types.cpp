@@ -13,6 +13,7 @@
 #include "names/demangle.hpp"
 #include "source/options/options.hpp"
 #include "source/scan/tokens.hpp"
+#include "source/types/namespaces.hpp"
 #include "source/types/skeleton.hpp"
 #include "support/error.hpp"
 #include "support/lazy.hpp"
@@ -22,23 +23,21 @@
 namespace cuload::detail {
 namespace {
 
-enum class Shortcut { skeleton, waiting };
-
-/// Those that have failed for a file, so that its later saves need not wait for them to fail again.
-class FailedShortcuts {
+/// The files whose skeleton has failed, so that their later saves need not wait for it to fail again.
+class FailedSkeletons {
 public:
-    bool contains(Shortcut shortcut, const std::string& name) {
+    bool contains(const std::string& name) {
         const std::lock_guard lock{mutex_};
-        return failed_.contains({shortcut, absolute_path(name)});
+        return failed_.contains(absolute_path(name));
     }
-    void add(Shortcut shortcut, const std::string& name) {
+    void add(const std::string& name) {
         const std::lock_guard lock{mutex_};
-        if (is_file(name)) failed_.emplace(shortcut, absolute_path(name));
+        if (is_file(name)) failed_.insert(absolute_path(name));
     }
 
 private:
     std::mutex mutex_;
-    std::set<std::pair<Shortcut, std::string>> failed_;
+    std::set<std::string> failed_;
 };
 
 /// Whether it is a kernel of CUB's or Thrust's, made for none of the user's types.
@@ -95,10 +94,28 @@ struct Coverage {
     bool is_complete() const noexcept { return !lacks_any && misfits.empty(); }
 };
 
-/// What a compile for types is cached as: PTX that has nothing but their record.
-Blob record_as_ptx(const ModuleTypes& types) {
-    return Blob::copy_of(".version 7.0\n.target sm_50\n.address_size 64\n" + declare_record(encode_types(types)));
+/// Those that the source and the user's own headers open, and that a symbol is in or has in its name.
+std::vector<Namespace> namespaces_of(const ModuleTypes& types, const Source& source) {
+    std::map<std::string, bool> is_inline;
+    const auto read = [&](std::string_view text) {
+        for (const Namespace& each : contains(text, "namespace") ? namespaces_in(text) : std::vector<Namespace>{})
+            is_inline[each.name] |= each.is_inline;
+    };
+    read(source.text);
+    for (const Header& header : source.task.options.compile.headers) read(header.text);
+    for (const Dependency& header : source.scan.own_dependencies())
+        read(try_read_file(header.path).value_or(Blob{}).text());
+
+    std::vector<Namespace> used;
+    for (const auto& each : is_inline) {
+        const auto mentions = [scope = each.first + "::"](const auto& symbol) { return contains(symbol.first, scope); };
+        if (std::ranges::any_of(types.variables, mentions) || std::ranges::any_of(types.kernels, mentions))
+            used.push_back({each.first, each.second});
+    }
+    return used;
 }
+
+Blob bytes_of(const Variable& record) { return Blob::copy_of(record.initial_value()); }
 
 }  // namespace
 
@@ -107,9 +124,7 @@ TypesCompile::TypesCompile(Source source) : source_{std::move(source)} {
     CompileOptions& compile = task.options.compile;
     const bool is_lto = task.prefer_lto || compile.output == Format::lto;
     // LTO-IR lists no symbols by which a skeleton could be judged.
-    is_whole_ = is_lto || per_process<FailedShortcuts>().contains(Shortcut::skeleton, source_.facts.name);
-    waits_ = task.options.on_demand_source && !compile.types &&
-             !per_process<FailedShortcuts>().contains(Shortcut::waiting, source_.facts.name);
+    is_whole_ = is_lto || per_process<FailedSkeletons>().contains(source_.facts.name);
     compile.relocatable |= is_lto;
     compile.output = Format::ptx;
     task.options.jit = {.debug = task.options.jit.debug};
@@ -127,40 +142,46 @@ TypesCompile::Result TypesCompile::compile(std::string text, Compiler compiler) 
     options.compiler = compiler;
     Attempt attempt = plan_attempts(source.facts, source.task, local_tools()).front();
     make_unoptimised(attempt.flags);
+    // Otherwise a struct that is only pointed at has no size and no members.
+    attempt.flags.emplace_back("-Xcudafe=--no_remove_unneeded_entities");
 
     Compilation compilation{source, attempt, Wanted::types};
     // A refusal is cached too, with its message as the log, or every later load would start the compiler again.
-    const Image result = compilation.finish(cached(compilation.key(), options.cache, [&] {
+    const Artifact result = cached(compilation.key(), options.cache, [&] {
         Artifact artifact;
         try {
             artifact = compilation.run();
-            artifact.code = record_as_ptx(
-                read_debug_types(to_image({.code = artifact.code}, source.facts.name, Producer::nvcc, options.limits)));
+            ModuleTypes types =
+                read_debug_types(to_image({.code = artifact.code}, source.facts.name, Producer::nvcc, options.limits));
+            types.namespaces = namespaces_of(types, source);
+            artifact.code = bytes_of(encode_types(types));
         } catch (const Error& error) {
             if (error.cause() == Cause::context_lost) throw;
-            artifact = {.code = record_as_ptx({}), .record = {.log = error.message()}};
+            artifact = {.record = {.log = error.message()}};
             compilation.note_inputs(artifact);
             if (!gives_way(error) || error.log().empty()) artifact.why_uncached = "it may not fail next time";
             log(LogLevel::debug, "the compile for types failed: {}", error.message());
         }
         return artifact;
-    }));
-    if (!result.log().empty()) return {.compiler = compiler, .failure = result.log()};
-    return {compiler, result.data().outline().symbols.variables.at(0)};
+    });
+    compilation.note_precompilable(result);
+    return {compiler, record_in(result), result.record.log, !result.why_uncached.empty()};
 }
 
-std::optional<Variable> TypesCompile::finish(const Image& code, Compiler compiler, std::vector<std::string>& warnings) {
+Artifact TypesCompile::finish(const Image& code, Compiler compiler) {
     const auto coverage_of = [&](const Result& result) {
         return Coverage{*result.record, code, source_.text, compiler};
     };
-    if (waits_) per_process<FailedShortcuts>().add(Shortcut::waiting, source_.facts.name);
     if (!started_ || started_->compiler != compiler) start(compiler);
     Result result = *started_;
     if (!is_whole_ && (!result.record || !coverage_of(result).is_complete())) {
-        per_process<FailedShortcuts>().add(Shortcut::skeleton, source_.facts.name);
+        per_process<FailedSkeletons>().add(source_.facts.name);
         result = compile(source_.text, compiler);
     }
 
+    Artifact types{.code = result.record ? bytes_of(*result.record) : Blob{}};
+    if (result.is_passing) types.why_uncached = "the compile for types may end otherwise next time";
+    std::vector<std::string>& warnings = types.record.warnings;
     if (!result.record) {
         warnings.push_back(fmt::format("the types in {} are not known, as the compile for them failed: {}", code.name(),
                                        result.failure));
@@ -169,15 +190,12 @@ std::optional<Variable> TypesCompile::finish(const Image& code, Compiler compile
             "{}: these have no layout, as the sizes in the compiler's debug information are not those of the code: {}",
             code.name(), join(misfits, ", ")));
     }
-    return result.record;
+    return types;
 }
 
-bool has_use_for_types(const Image& ptx) {
-    const auto takes_struct = [](const KernelInfo& kernel) {
-        return std::ranges::count(kernel.params, Scalar::unknown, &Parameter::scalar) != 0 && !is_all_nvidias(kernel);
-    };
-    return !ptx.undefined().empty() || !std::ranges::all_of(ptx.variables(), &Variable::internal) ||
-           std::ranges::any_of(ptx.kernels(), takes_struct);
+std::optional<Variable> record_in(const Artifact& types) {
+    if (types.code.size() == 0) return std::nullopt;
+    return record_of_bytes(types.code.bytes());
 }
 
 }  // namespace cuload::detail

@@ -10,13 +10,12 @@ class TypesCompile {
 public:
     explicit TypesCompile(Source source);
 
-    /// With late kernels the types may take longer than all the rest, so they wait until they are seen to matter.
-    bool waits() const noexcept { return waits_; }
     /// Compiles the skeleton, which needs nothing of the real compile and so can run beside it.
     void start(Compiler compiler);
-    /// The types of the code that this compiler made, as a layout record. Where the skeleton's do not cover the code,
-    /// the whole source is compiled for them. Adds a warning for what stays unknown.
-    std::optional<Variable> finish(const Image& code, Compiler compiler, std::vector<std::string>& warnings);
+    /// The types of the code that this compiler made: a layout record as the artifact's code, or no code, and a
+    /// warning for what stays unknown. Where the skeleton's do not cover the code, the whole source is compiled for
+    /// them.
+    Artifact finish(const Image& code, Compiler compiler);
 
 private:
     struct Result {
@@ -24,6 +23,8 @@ private:
         std::optional<Variable> record{};
         /// Why there is no record.
         std::string failure{};
+        /// It must not be cached.
+        bool is_passing = false;
     };
 
     Result compile(std::string text, Compiler compiler) const;
@@ -31,11 +32,10 @@ private:
     Source source_;
     /// The skeleton is not tried.
     bool is_whole_;
-    bool waits_;
     std::optional<Result> started_;
 };
 
-/// Whether the PTX has a variable of the user's, or a parameter that is more than a number or a pointer.
-bool has_use_for_types(const Image& ptx);
+/// The record in what `TypesCompile::finish` gave, as the variable that an image stores it in.
+std::optional<Variable> record_in(const Artifact& types);
 
 }  // namespace cuload::detail
