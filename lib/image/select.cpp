@@ -178,18 +178,16 @@ std::optional<Image> select_ptx(const Image& image, const Target& target) {
     return std::nullopt;
 }
 
-void refuse_repairs(const Image& image) {
-    if (image.data().repairs.empty()) return;
+Error explain_repairs(const Image& image) {
+    const std::string repairs = join(image.data().repairs, " and ");
     if (image.format() == Format::cubin) {
-        fail(Cause::damaged,
-             fmt::format("{} has {}, and strict mode makes no repairs", image.name(),
-                         join(image.data().repairs, " and ")),
-             "write it out whole with cuload extract, or turn strict off");
+        return {Cause::damaged,
+                fmt::format("{} has {}, and strict mode makes no repairs", image.name(), repairs),
+                {.hint = "write it out whole with cuload extract, or turn strict off"}};
     }
-    fail(Cause::invalid_ptx,
-         fmt::format("{} has {}, which the driver refuses, and strict mode makes no repairs", image.name(),
-                     join(image.data().repairs, " and ")),
-         "save it as plain ASCII with no byte order mark, or turn strict off");
+    return {Cause::invalid_ptx,
+            fmt::format("{} has {}, which the driver refuses, and strict mode makes no repairs", image.name(), repairs),
+            {.hint = "save it as plain ASCII with no byte order mark, or turn strict off"}};
 }
 
 Error ptx_too_new(std::string_view name, Version version, std::string_view reader, Version readable,

@@ -53,8 +53,8 @@ std::optional<std::string> architecture_warning(const Image& code, const Target&
 /// A warning if it is LLVM's code for C++ with constructors of globals.
 std::optional<std::string> note_on_constructors(const Image& code);
 
-/// Under `strict`, refuses an image that had to be repaired to be read.
-void refuse_repairs(const Image& image);
+/// What `strict` says of an image that had to be repaired to be read.
+Error explain_repairs(const Image& image);
 
 /// PTX whose `.version` is newer than `reader` ("driver 535 (CUDA 12.2)") takes.
 Error ptx_too_new(std::string_view name, Version version, std::string_view reader, Version readable,

@@ -3,6 +3,7 @@
 #include <cassert>
 
 #include "cache/outlines.hpp"
+#include "diagnose/link_errors.hpp"
 #include "diagnose/ptx_errors.hpp"
 #include "diagnose/types.hpp"
 #include "jit/machine.hpp"
@@ -129,10 +130,11 @@ void Preparation::warn_of_inputs() {
 
 Externs Preparation::bind_imports() {
     for (const Image& code : codes_) {
-        if (task_.options.strict) refuse_repairs(code);
-        if (code.format() == Format::cubin && !code.data().repairs.empty())
-            warnings_.push_back(
-                fmt::format("{} has {}, which was put right", code.name(), join(code.data().repairs, " and ")));
+        if (code.data().repairs.empty()) continue;
+        // Text as an editor saves it is no cause for alarm.
+        const std::string repaired =
+            fmt::format("{} has {}, which was put right", code.name(), join(code.data().repairs, " and "));
+        warn_or_refuse(warnings_, code.format() == Format::cubin ? repaired : "", explain_repairs(code), task_.options);
     }
     if (!takes_imports(task_)) return {};
     Externs externs = match_imports(codes_, task_.options.imports);
@@ -198,7 +200,11 @@ Outcome Preparation::make_code(std::vector<Image> codes) {
 
 void Preparation::take_ptx(const Step& step) {
     for (std::size_t i = 0; i < codes_.size(); ++i) {
-        if (codes_[i].data().toolkit > step.release) codes_[i] = select_ptx(inputs_[i].image, task_.target).value();
+        const std::optional<Version> built_by = codes_[i].data().toolkit;
+        if (built_by <= step.release) continue;
+        const Error too_new = cubin_too_new(codes_[i].name(), built_by.value(), step.release, task_.target);
+        warn_or_refuse(warnings_, too_new.message() + ", so its PTX is compiled instead", too_new, task_.options);
+        codes_[i] = select_ptx(inputs_[i].image, task_.target).value();
     }
     warnings_.insert(warnings_.end(), step.warnings.begin(), step.warnings.end());
 }
@@ -206,8 +212,7 @@ void Preparation::take_ptx(const Step& step) {
 Image Preparation::finish(const Image& code, bool unverified) const {
     std::vector<std::string> warnings = warnings_;
     if (std::optional<std::string> warning = architecture_warning(code, task_.target))
-        warn_or_refuse(warnings, *std::move(warning), Cause::wrong_architecture, task_.options);
-    // It is no fault of the image's, and the application may well launch that kernel, so strict lets it pass.
+        warnings.push_back(*std::move(warning));
     if (std::optional<std::string> note = note_on_constructors(code)) warnings.push_back(*std::move(note));
     Image result = with_warnings(code, warnings);
     if (unverified || !why_whole_.empty()) {

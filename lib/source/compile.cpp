@@ -220,11 +220,10 @@ Input compile_source(const SourceText& text, Task task, const Reloading& reloadi
     };
     tell_watcher();  // already now, so that a save to a header which is new to this build can stop it
     if (!source.scan.tile_file().empty()) {
-        warn_or_refuse(warnings,
-                       fmt::format("{} has a __tile_global__ kernel, and cuload compiles no tile code; "
-                                   "build it with nvcc -enable-tile -tilefatbin, and load that file",
-                                   source.scan.tile_file()),
-                       Cause::compile_failed, source.task.options);
+        warnings.push_back(
+            fmt::format("{} has a __tile_global__ kernel, and cuload compiles no tile code; "
+                        "build it with nvcc -enable-tile -tilefatbin, and load that file",
+                        source.scan.tile_file()));
     }
 
     try {

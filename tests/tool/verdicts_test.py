@@ -103,7 +103,6 @@ class Verdicts(Case):
         self.write("tile.cuh", "#ifdef __CUDACC_TILE__\n__tile_global__ void fill() {}\n#endif")
         self.write("k.cu", '#include "tile.cuh"\n__global__ void run() {}')
         self.assertIn("tile.cuh has a __tile_global__ kernel", self.report("check", "k.cu", *TARGET)["warnings"][0])
-        self.assert_refused(["check", "k.cu", "--strict", *TARGET], "compile_failed", "-tilefatbin")
         self.assertEqual(self.report("check", self.write("c.cu", "__global__ void run() {} // no __tile_global__"), *TARGET)["warnings"], [])
 
     def test_a_refusal_says_where_it_runs_and_what_to_look_for_before_how_to_rebuild(self):

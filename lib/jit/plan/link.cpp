@@ -176,15 +176,9 @@ private:
     void add_take_ptx(Version linker, bool only_way) {
         Step step{.action = Action::take_ptx, .release = linker, .why = "the cubins are too new for the linker"};
         for (const InputFacts& input : inputs_) {
-            if (input.built_by <= linker) continue;
-            const Error too_new = cubin_too_new(input.name, *input.built_by, linker, task_.target);
-            if (input.has_ptx_beside && !task_.options.strict) {
-                step.warnings.push_back(too_new.message() + ", so its PTX is compiled instead");
-            } else if (only_way) {
-                throw Error{too_new};
-            } else {
-                return;
-            }
+            if (input.built_by <= linker || input.has_ptx_beside) continue;
+            if (only_way) throw cubin_too_new(input.name, *input.built_by, linker, task_.target);
+            return;
         }
         route_.steps.push_back(std::move(step));
     }

@@ -4,6 +4,7 @@
 
 #include "image/select.hpp"
 #include "jit/plan/rules.hpp"
+#include "jit/plan/strict.hpp"
 #include "support/error.hpp"
 #include "target/abilities.hpp"
 #include "target/releases.hpp"
@@ -157,27 +158,34 @@ void fit_ptx(Step& step, std::span<const InputFacts> inputs, const Task& task) {
     const bool stands_in = !by_driver && step.action != Action::use_as_is &&
                            task.options.jit.backend != Backend::driver && can_serve(step.release, task.target);
     for (InputFacts input : inputs) {
-        const auto relabel = [&](Version release, const std::string& reader, bool refuse) {
+        const auto too_new = [&](Version release, const std::string& reader, const std::string& remedy) {
             const Version readable = newest_ptx(release).value();
-            if (refuse)
-                throw ptx_too_new(input.name, input.ptx_version, reader, readable, "strict mode makes no repairs");
-            step.reads_ptx = std::min(step.reads_ptx.value_or(readable), readable);
-            step.warnings.push_back(
-                fmt::format("{} is PTX {}, newer than the {} that {} reads, so it is compiled as .version {}",
-                            input.name, input.ptx_version.str(), readable.str(), reader, readable.str()));
-            input.ptx_version = readable;
+            return std::pair{
+                fmt::format("{} is PTX {}, newer than the {} that {} reads, so {}", input.name, input.ptx_version.str(),
+                            readable.str(), reader, remedy),
+                ptx_too_new(input.name, input.ptx_version, reader, readable, "strict mode makes no repairs")};
         };
-        if (!reads(driver, input) && stands_in && reads(step.release, input) && !task.options.strict) {
-            step.warnings.push_back(fmt::format(
-                "{} is PTX {}, newer than the {} that {} reads, so it takes the CUDA {} toolkit to compile it",
-                input.name, input.ptx_version.str(), newest_ptx(*driver)->str(), describe_driver(*driver),
-                step.release.str()));
-        } else if (!reads(driver, input)) {
-            relabel(*driver, describe_driver(*driver), task.options.strict);
+        const auto relabel = [&](Version release, const std::string& reader) {
+            const Version readable = newest_ptx(release).value();
+            auto repair = too_new(release, reader, "it is compiled as .version " + readable.str());
+            step.reads_ptx = std::min(step.reads_ptx.value_or(readable), readable);
+            input.ptx_version = readable;
+            return repair;
+        };
+        if (!reads(driver, input)) {
+            const std::string reader = describe_driver(*driver);
+            const auto [warning, refusal] =
+                stands_in && reads(step.release, input)
+                    ? too_new(*driver, reader,
+                              fmt::format("it takes the CUDA {} toolkit to compile it", step.release.str()))
+                    : relabel(*driver, reader);
+            warn_or_refuse(step.warnings, warning, refusal, task.options);
         }
         if (by_driver || step.action == Action::use_as_is || reads(step.release, input)) continue;
-        relabel(step.release, fmt::format("the CUDA {} toolkit here", step.release.str()),
-                task.options.strict && task.goal != Goal::check);
+        const auto [warning, refusal] =
+            relabel(step.release, fmt::format("the CUDA {} toolkit here", step.release.str()));
+        // In a check, the toolkit here only stands in for the driver, which needs no repair.
+        warn_or_refuse(step.warnings, warning, refusal, task.goal == Goal::check ? LoadOptions{} : task.options);
         // If it then fails, it is the toolkit here that is too old, and not the driver that is being asked about.
         if (task.goal != Goal::build) step.excused.push_back(Cause::driver_too_old);
     }

@@ -106,9 +106,4 @@ std::vector<std::string> all_flags(const Step& step) {
     return flags;
 }
 
-void warn_or_refuse(std::vector<std::string>& warnings, std::string warning, Cause cause, const LoadOptions& options) {
-    if (options.strict) fail(cause, warning, "put that right, or turn strict off");
-    warnings.push_back(std::move(warning));
-}
-
 }  // namespace cuload::detail

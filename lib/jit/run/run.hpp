@@ -2,6 +2,7 @@
 
 #include "cache/entry.hpp"
 #include "jit/plan/plan.hpp"
+#include "jit/plan/strict.hpp"
 
 namespace cuload::detail {
 
@@ -30,8 +31,5 @@ BuildRecord record_of(const Step& step);
 
 /// The step's flags, with the one for threads.
 std::vector<std::string> all_flags(const Step& step);
-
-/// Adds the warning, or under `strict` throws it.
-void warn_or_refuse(std::vector<std::string>& warnings, std::string warning, Cause cause, const LoadOptions& options);
 
 }  // namespace cuload::detail

@@ -125,7 +125,7 @@ Artifact Compilation::run() {
     record.route = {attempt_.taken()};
     record.warnings = attempt_.warnings;
     if (attempt_.compiler == Compiler::nvrtc) note_ignored(record.log, record.warnings);
-    for (const Remark& remark : constructors_left_out(record.log)) flaws.push_back(remark.str());
+    for (const Remark& remark : constructors_left_out(record.log)) record.warnings.push_back(remark.str());
     for (std::string& flaw : flaws)
         warn_or_refuse(record.warnings, std::move(flaw), Cause::invalid_argument, source_.task.options);
 
@@ -266,9 +266,7 @@ void Compilation::note_symbols(BuildRecord& record, const Blob& ptx) const {
                         "CompileOptions::instantiate (the tool's --instantiate)",
                         name_));
     } else if (symbols.kernels.empty() && symbols.variables.empty() && symbols.functions.empty() && !for_link) {
-        warn_or_refuse(record.warnings,
-                       fmt::format("{} has no device code: it defines no kernel or device variable", name_),
-                       Cause::not_an_image, load);
+        record.warnings.push_back(fmt::format("{} has no device code: it defines no kernel or device variable", name_));
     }
     for (const std::string& variable : externs_made_static(record.log)) {
         warn_or_refuse(
