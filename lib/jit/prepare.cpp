@@ -111,12 +111,14 @@ void Preparation::choose_entries() {
 void Preparation::warn_of_inputs() {
     const Image& first = inputs_.front().image;
     if (first.data().in_host_file && task_.goal != Goal::build && is_running(first.name()) &&
-        !codes_.front().variables().empty()) {
-        warn(fmt::format(
-                 "{} is part of the running program, and a load makes a separate copy of its variables, which the "
-                 "program's own kernels never see; cuload::this_program() reaches the real ones",
+        !std::ranges::all_of(codes_.front().variables(), &Variable::internal)) {
+        fail(Cause::invalid_argument,
+             fmt::format(
+                 "{} is part of the running program, and a load would make a second copy of its variables, which "
+                 "the program's own kernels never see",
                  first.name()),
-             Cause::invalid_argument);
+             "cuload::this_program() reaches the real ones; for a separate copy, load the file's bytes with "
+             "Image::from_bytes");
     }
     std::vector<InputFacts> facts;
     for (std::size_t i = 0; i < codes_.size(); ++i) {

@@ -89,7 +89,7 @@ Scope::Scope(Handle<Slot> slot) noexcept : slot_{std::move(slot)} {}
 Scope::Scope(const void* caller) noexcept : caller_{caller} {}
 
 Handle<Slot> Scope::slot() const {
-    if (caller_ != nullptr) return program_slot({caller_});
+    if (caller_ != nullptr) return program_slot(caller_);
     if (!slot_)
         fail(Cause::invalid_argument, "this Module or Plugin was moved from", "use the one that it was moved to");
     return slot_;

@@ -191,8 +191,8 @@ FAKE_TEST("what cannot be optimised a kernel at a time is compiled as on_demand 
         return code.warnings();
     };
     CHECK(any_has(warnings_of("", {.jit = {.debug = true}}), "optimised whole, as with on_demand, since it has debug"));
-    CHECK(any_has(warnings_of("extern __device__ int nowhere; __global__ void k() { ++nowhere; }", {}),
-                  "it uses nowhere"));
+    CHECK_REFUSED(warnings_of("extern __device__ int nowhere; __global__ void k() { ++nowhere; }", {}),
+                  undefined_symbol, "nowhere");
     CHECK(warnings_of("", {.kernels = {"red"}}).empty());
     const Module ptx = Module::load(built("basic.ptx"), late);
     CHECK_REFUSED(ptx.native(), invalid_argument, "on demand");

@@ -78,6 +78,22 @@ FAKE_TEST("statics of one name are told apart by a neighbour, and a handle dies 
     CHECK(program.global<int>("calls").read() == 1);
 }
 
+FAKE_TEST("a variable that another file of the program has an extern copy of is refused, unless a neighbour is named") {
+    std::array<int, 4> shadows{1, 2, 3, 4};
+    Registration copy = variable("gain", shadows[2]);
+    copy.is_extern = true;
+    // Static, so that they lie in one binary.
+    static std::optional<Unit> units[2];
+    units[0].emplace(".global .u32 gain; .global .u32 owner;",
+                     std::initializer_list{variable("gain", shadows[0]), variable("owner", shadows[1])});
+    units[1].emplace(".global .u32 gain; .global .u32 user;",
+                     std::initializer_list{copy, variable("user", shadows[3])});
+    CHECK_REFUSED(program_of_tests.global<int>("gain"), ambiguous, "second copy", "NEIGHBOUR:NAME");
+    CHECK(program_of_tests.global<int>("owner:gain").read() == 1);
+    CHECK(program_of_tests.global<int>("user:gain").read() == 3);
+    for (std::optional<Unit>& unit : units) unit.reset();
+}
+
 FAKE_TEST("a borrowed module has the same lookups, and stays its owner's") {
     const Module owner = Module::load(built_image("names.cubin"));
     const Variable& gain = owner.image().variable("cfg::gain");

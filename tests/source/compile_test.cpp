@@ -91,7 +91,8 @@ TEST_CASE("a failure has its file, line and log, and the usual mistakes have hin
     CHECK_REFUSED(compile("int f() { return 1; }", "k.cu", only_nvrtc), compile_failed, "mark the function __device__",
                   "-default-device");
     CHECK_REFUSED(compile("__constant__ char a[70000];", "k.cu", hopper), resource_limit, "70000");
-    CHECK_REFUSED(compile_file(built("caller.cu"), hopper), undefined_symbol, "store_value");
+    CHECK_REFUSED(compile("__device__ void store_value(); __global__ void k() { store_value(); }", "k.cu", hopper),
+                  undefined_symbol, "store_value");
     CHECK_REFUSED(compile("__device__ int a;", "k.cu", {.arch = "sm_90", .options = {"--nonsense"}}), compile_failed,
                   "nonsense");
     CHECK_REFUSED(compile(std::string{"int a;\0int b;", 13}, "k.cu", hopper), damaged, "NUL");

@@ -139,12 +139,16 @@ TEST_CASE("names, folders and defines stay text on their way through nvcc's shel
     CHECK(!std::filesystem::exists(folder / "ran"));
 }
 
-TEST_CASE("an extern variable that a lone source never defines is a warning") {
+TEST_CASE("an extern variable that a lone source uses and never defines is refused, unless it is a constant") {
     const Folder folder;
-    const std::string file = folder.write("tick.cu", "extern __device__ int ticks; __global__ void run() { ++ticks; }");
     for (const Compiler compiler : {Compiler::nvrtc, Compiler::nvcc}) {
-        CHECK(any_has(check(file, {.arch = "sm_90", .compile = {.compiler = compiler}}).warnings, "ticks"));
-        expect_error(check(file, {.arch = "sm_90", .compile = {.compiler = compiler}, .strict = true}).error,
-                     Cause::undefined_symbol, {"ticks"});
+        const auto error_of = [&](const std::string& declarations) {
+            const std::string file = folder.write(
+                "tick.cu", "namespace n {" + declarations + "} __global__ void run(int* p) { *p = n::ticks; }");
+            return check(file, {.arch = "sm_90", .compile = {.compiler = compiler}}).error;
+        };
+        expect_error(error_of("extern __device__ int ticks;"), Cause::undefined_symbol, {"n::ticks", "imports"});
+        CHECK(!error_of("extern \"C\" __constant__ int ticks;"));
+        CHECK(!error_of("extern __device__ int ticks, unused; __device__ int ticks = 1;"));
     }
 }

@@ -13,9 +13,9 @@ void set_message(std::initializer_list<std::string_view> parts) noexcept {
     last_failure[size] = '\0';
 }
 
-class StrictProgram : public Scope {
+class OwnProgram : public Scope {
 public:
-    explicit StrictProgram(const void* caller) : Scope{program_slot({caller, true})} {}
+    explicit OwnProgram(const void* caller) : Scope{caller} {}
     using Scope::bytes_of;
 };
 
@@ -29,7 +29,7 @@ Located::Outcome outcome_of(Cause cause) noexcept {
 
 Located locate_by_name(const void* caller, const char* name, std::size_t offset, std::size_t count) noexcept try {
     if (name == nullptr) fail(Cause::not_found, "the variable's name is null", "give its name as a string");
-    const Region part = StrictProgram{caller}.bytes_of(name, offset, count);
+    const Region part = OwnProgram{caller}.bytes_of(name, offset, count);
     set_message({});
     return {.address = part.address(), .size = part.binding().bytes};
 } catch (const Error& error) {

@@ -7,7 +7,6 @@
 #include "names/demangle.hpp"
 #include "support/error.hpp"
 #include "support/lazy.hpp"
-#include "support/log.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
@@ -94,14 +93,14 @@ std::vector<std::string> unregistered_binaries(const std::vector<RegisteredUnit>
 /// fatbin only when something in it is wanted, or when no registered symbol has the name.
 class WholeProgram final : public Instance {
 public:
-    WholeProgram(std::vector<RegisteredUnit> units, const Context& its_context, const Asker& asker)
+    WholeProgram(std::vector<RegisteredUnit> units, const Context& its_context, const void* caller)
         : Instance{its_context, image_with("this program", {})},
-          asker_{asker},
-          units_{without_repeats(std::move(units), asker.caller)},
+          caller_{caller},
+          units_{without_repeats(std::move(units), caller)},
           instances_(units_.size()) {
         std::ranges::transform(units_, std::back_inserter(named_), named_symbols);
         asked_by_executable_ = std::ranges::any_of(units_, [&](const RegisteredUnit& unit) {
-            return unit.binary.name.empty() && unit.binary.contains(asker.caller);
+            return unit.binary.name.empty() && unit.binary.contains(caller);
         });
         find_second_copies();
     }
@@ -147,11 +146,10 @@ private:
             source_name(symbol));
     }
 
-    void note_if_copied(const std::string& symbol, std::size_t unit) const {
+    void refuse_if_copied(const std::string& symbol, std::size_t unit) const {
         const auto copies = second_copies_.find(symbol);
         const auto is_beside = [&](std::size_t other) { return units_[other].binary.contains(units_[unit].wrapper); };
         if (copies == second_copies_.end() || std::ranges::none_of(copies->second, is_beside)) return;
-        if (!asker_.strict) return detail::log(LogLevel::warning, "{}", describe_second_copy(symbol));
         fail(Cause::ambiguous, describe_second_copy(symbol),
              "compile with -rdc=true to share one; or write NEIGHBOUR:NAME, with a kernel of the file that you mean");
     }
@@ -160,8 +158,8 @@ private:
     Handle<Instance> instance(std::size_t unit) const {
         if (!*units_[unit].alive) return {};
         return instances_[unit].get([&] {
-            const UnitInUse in_use{units_[unit], asker_.caller};
-            return in_use ? instance_of(units_[unit], context, asker_.caller) : Handle<Instance>{};
+            const UnitInUse in_use{units_[unit], caller_};
+            return in_use ? instance_of(units_[unit], context, caller_) : Handle<Instance>{};
         });
     }
 
@@ -177,8 +175,7 @@ private:
         return directories_[static_cast<std::size_t>(whose)][static_cast<std::size_t>(detail)].get([&] {
             std::vector<Symbols> each(units_.size());
             for (std::size_t unit = 0; unit < each.size(); ++unit) {
-                if (whose == Whose::all || units_[unit].binary.contains(asker_.caller))
-                    each[unit] = symbols_of(unit, detail);
+                if (whose == Whose::all || units_[unit].binary.contains(caller_)) each[unit] = symbols_of(unit, detail);
             }
             std::vector<std::string> warnings;
             for (const auto& [symbol, units] : second_copies_) {
@@ -194,7 +191,7 @@ private:
         const Lookup lookup{directory.image};
         if (const Symbol* const found = lookup.find(name, sought)) {
             const auto& [unit, symbol] = directory.homes.at(found->symbol);
-            note_if_copied(symbol, unit);
+            refuse_if_copied(symbol, unit);
             return {instance(unit), symbol};
         }
         if (const std::size_t colon = find_lone_colon(name); colon != std::string_view::npos) {
@@ -222,10 +219,10 @@ private:
 
     /// Any symbol that it found might be another library's namesake of its own.
     void refuse_unregistered_caller(std::string_view name) const {
-        const auto is_callers = [&](const RegisteredUnit& unit) { return unit.binary.contains(asker_.caller); };
+        const auto is_callers = [&](const RegisteredUnit& unit) { return unit.binary.contains(caller_); };
         const auto is_unregistered = [&] {
-            const LoadedBinary binary = LoadedBinary::at(asker_.caller);
-            return binary.contains(asker_.caller) && registers_device_code(binary.path());
+            const LoadedBinary binary = LoadedBinary::at(caller_);
+            return binary.contains(caller_) && registers_device_code(binary.path());
         };
         if (std::ranges::any_of(units_, is_callers) || !caller_is_unregistered_.get(is_unregistered)) return;
         fail(Cause::not_found, fmt::format("cannot look for {}: the caller's own device code is not registered", name),
@@ -255,7 +252,7 @@ private:
              "cuload statically sees only its own");
     }
 
-    Asker asker_;
+    const void* caller_;
     bool asked_by_executable_ = false;
     Lazy<bool> caller_is_unregistered_;
     std::vector<RegisteredUnit> units_;
@@ -269,8 +266,8 @@ private:
 
 }  // namespace
 
-Handle<Instance> whole_program(std::vector<RegisteredUnit> units, const Context& context, const Asker& asker) {
-    return make<WholeProgram>(std::move(units), context, asker);
+Handle<Instance> whole_program(std::vector<RegisteredUnit> units, const Context& context, const void* caller) {
+    return make<WholeProgram>(std::move(units), context, caller);
 }
 
 }  // namespace cuload::detail

@@ -5,18 +5,8 @@
 
 namespace cuload::detail {
 
-/// Who looks a name up in the running program.
-struct Asker {
-    /// Any address in its executable or library.
-    const void* caller;
-    /// It has no `warnings()` to read, so what would be a warning is a refusal.
-    bool strict = false;
-
-    friend auto operator<=>(const Asker&, const Asker&) = default;
-};
-
-/// The units that are registered now, in the current context.
-Handle<Slot> program_slot(const Asker& asker);
+/// The units that are registered now, in the current context. `caller` is any address in the binary that asks.
+Handle<Slot> program_slot(const void* caller);
 
 /// A copy of those units, which needs no context.
 std::vector<RegisteredUnit> registered_units();
@@ -24,6 +14,6 @@ std::vector<RegisteredUnit> registered_units();
 std::optional<RegisteredUnit> unit_with_kernel(const void* host);
 
 /// These units as one scope. None of them may be unloaded during this call.
-Handle<Instance> whole_program(std::vector<RegisteredUnit> units, const Context& context, const Asker& asker);
+Handle<Instance> whole_program(std::vector<RegisteredUnit> units, const Context& context, const void* caller);
 
 }  // namespace cuload::detail

@@ -11,7 +11,7 @@ struct Registry {
     std::mutex mutex;
     std::list<RegisteredUnit> units;
     /// By the id of their context and who asks. They are dropped whenever the units change.
-    std::map<std::pair<unsigned long long, Asker>, Handle<Slot>> slots;
+    std::map<std::pair<unsigned long long, const void*>, Handle<Slot>> slots;
     /// Memory ran out while the program was registering.
     bool incomplete = false;
 };
@@ -30,14 +30,15 @@ void change_registry(Change change) noexcept {
 
 }  // namespace
 
-Handle<Slot> program_slot(const Asker& asker) {
+Handle<Slot> program_slot(const void* caller) {
     const Context context = resolve_context({});
     auto& registry = immortal<Registry>();
     const std::lock_guard lock{registry.mutex};
     if (registry.incomplete) throw std::bad_alloc{};
-    Handle<Slot>& slot = registry.slots[{context.id, asker}];
+    Handle<Slot>& slot = registry.slots[{context.id, caller}];
     if (!slot)
-        slot = make<Slot>(whole_program({registry.units.begin(), registry.units.end()}, context, asker), Swappable::no);
+        slot =
+            make<Slot>(whole_program({registry.units.begin(), registry.units.end()}, context, caller), Swappable::no);
     return slot;
 }
 

@@ -8,7 +8,7 @@
 #include "diagnose/compile_errors.hpp"
 #include "image/formats/ptx.hpp"
 #include "jit/run/run.hpp"
-#include "rewrite/per_kernel.hpp"
+#include "names/demangle.hpp"
 #include "source/compilers/instances.hpp"
 #include "source/options/option_reader.hpp"
 #include "source/options/options.hpp"
@@ -253,12 +253,9 @@ void Compilation::note_symbols(BuildRecord& record, const Blob& ptx) const {
     if (!content) return;
     const ImageData image{*std::move(content)};
     const Symbols& symbols = image.outline().symbols;
-    const LoadOptions& load = source_.task.options;
     record.note_types(image.outline());
 
     const bool for_link = std::ranges::count(attempt_.flags, "-rdc=true") != 0;
-    if (for_link && attempt_.output == Format::cubin && loses_alignment_in_link(image.graph()))
-        record.warnings.push_back(alignment_warning(name_));
     const std::string& text = source_.text;
     if (symbols.kernels.empty() && contains(text, "template") && (contains(text, "__global__") || !for_link)) {
         record.warnings.push_back(
@@ -268,13 +265,22 @@ void Compilation::note_symbols(BuildRecord& record, const Blob& ptx) const {
     } else if (symbols.kernels.empty() && symbols.variables.empty() && symbols.functions.empty() && !for_link) {
         record.warnings.push_back(fmt::format("{} has no device code: it defines no kernel or device variable", name_));
     }
-    for (const std::string& variable : externs_made_static(record.log)) {
-        warn_or_refuse(
-            record.warnings,
-            fmt::format("{}: the extern variable {} is defined nowhere, so this module gets one of its own, starting "
-                        "at zero; link the file that defines it, or give it in LoadOptions::imports",
-                        name_, variable),
-            Cause::undefined_symbol, load);
+    refuse_undefined_externs(image.graph(), record.log);
+}
+
+/// Without -rdc, a compiler gives each file a copy of its own, which starts at zero. A `__constant__` one is left for
+/// the host to fill, as Slang's code expects.
+void Compilation::refuse_undefined_externs(const ptx::Graph& module, const std::string& log) const {
+    const std::vector<std::string> names = externs_made_static(log);
+    for (const Variable& variable : names.empty() ? std::vector<Variable>{} : module.outline().symbols.variables) {
+        const std::string name = source_name(variable.symbol);
+        if (variable.space == Space::constant || std::ranges::count(names, name) == 0) continue;
+        for (std::size_t i = 0; i < module.size(); ++i) {
+            if (std::ranges::count(module.uses(i).names, variable.symbol, &ptx::Use::text) == 0) continue;
+            fail(Cause::undefined_symbol,
+                 fmt::format("{}: the extern variable {} is defined nowhere, so its kernels would read 0", name_, name),
+                 "define it, without extern; or link the file that defines it, or give it in LoadOptions::imports");
+        }
     }
 }
 

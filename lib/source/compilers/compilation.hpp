@@ -52,6 +52,7 @@ private:
     void note_ignored(const std::string& log, std::vector<std::string>& warnings) const;
     void resolve_instances(Invocation call, Artifact& artifact);
     void note_symbols(BuildRecord& record, const Blob& ptx) const;
+    void refuse_undefined_externs(const ptx::Graph& module, const std::string& log) const;
     std::vector<std::string> headers_read(const CompilerOutput& output) const;
     Image image_of(const Blob& code) const;
     Error failure(const std::string& log) const;
