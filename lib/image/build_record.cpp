@@ -26,7 +26,15 @@ void note_symbols(TypeNotes& types, const Symbols& symbols, std::string_view fil
 
 void BuildRecord::note_types(const ptx::Outline& outline) {
     note_symbols(types, outline.symbols, {});
+    note_aligned_shared(outline);
     indirect_calls = outline.calls_indirectly ? IndirectCalls::some : IndirectCalls::none;
+}
+
+void BuildRecord::note_aligned_shared(const ptx::Outline& outline) {
+    for (const ptx::Statement& each : outline.statements) {
+        if (each.is_over_aligned_dynamic_shared())
+            types[std::string{each.name}] = {.alignment = each.alignment, .dynamic_shared = true};
+    }
 }
 
 void BuildRecord::note_link_input(const Image& input, bool one_of_several) {

@@ -59,6 +59,8 @@ struct BuildRecord {
 
     /// Notes the PTX that the image is made from, or one of the inputs of a link.
     void note_types(const ptx::Outline& outline);
+    /// Notes each array of dynamic shared memory that asks for more alignment than a link keeps. `note_types` does too.
+    void note_aligned_shared(const ptx::Outline& outline);
     void note_link_input(const Image& input, bool one_of_several);
     /// Adds what the symbols lack.
     void apply_types(Symbols& symbols) const;

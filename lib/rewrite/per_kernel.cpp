@@ -1,7 +1,5 @@
 #include "rewrite/per_kernel.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "rewrite/piece_writer.hpp"
@@ -103,23 +101,12 @@ private:
 }  // namespace
 
 bool loses_alignment_in_link(const ptx::Graph& module) {
-    constexpr std::size_t kept_alignment = 16;
-    const auto over_aligned = [](const Statement& each) {
-        return each.role == Role::shared_variable && !each.defined && each.alignment > kept_alignment;
-    };
-    if (std::ranges::none_of(module.outline().statements, over_aligned)) return false;
+    if (std::ranges::none_of(module.outline().statements, &Statement::is_over_aligned_dynamic_shared)) return false;
     for (std::size_t i = 0; i < module.size(); ++i) {
         if (module[i].defined && (module[i].role == Role::shared_variable || module.uses(i).declares_shared))
             return true;
     }
     return false;
-}
-
-std::string alignment_warning(std::string_view name) {
-    return fmt::format(
-        "{} has an extern __shared__ array that is aligned to more than 16 bytes, and static shared memory too. In a "
-        "kernel with both, a link keeps only 16: align the address in the kernel, or load the file by itself",
-        name);
 }
 
 std::variant<std::vector<std::string>, NotSplit> split_by_kernel(const Image& ptx, unsigned threads) {

@@ -14,7 +14,6 @@ Image keep_kernels(const Image& ptx, const std::vector<std::string>& names);
 
 /// Whether dynamic shared memory may start at a wrong address once this is compiled as relocatable code and linked.
 bool loses_alignment_in_link(const ptx::Graph& module);
-std::string alignment_warning(std::string_view name);
 
 struct NotSplit {
     std::string reason;

@@ -204,3 +204,23 @@ TEST_CASE("a function that no kernel reaches may use what nothing defines") {
         CHECK_REFUSED(link("unused"), undefined_symbol, "absent(float)");
     }
 }
+
+TEST_CASE("a link is refused if it would misalign a kernel's dynamic shared memory") {
+    const Folder folder;
+    const auto link = [&](const std::string& body, Compiler compiler) {
+        const std::string tiles = R"(extern __shared__ __align__(1024) char tile[]; extern __shared__ float plain[];
+            __device__ __noinline__ char* start() { return tile; }
+            __global__ void other(float* out) { __shared__ volatile float flag[3]; *out = flag[threadIdx.x] + plain[0]; }
+            __global__ void where(char** out) {)";
+        const CompileOptions options{.arch = "sm_90", .relocatable = true, .compiler = compiler};
+        return Linker{{.arch = "sm_90"}}.add(compile(tiles + body + '}', "tile.cu", options)).link();
+    };
+    for (const Compiler compiler : {Compiler::nvrtc, Compiler::nvcc}) {
+        CHECK_REFUSED(link("__shared__ char* volatile own[3]; out[0] = own[threadIdx.x]; out[1] = start();", compiler),
+                      link_failed, "tile must be aligned to 1024", "where(", "load the file by itself");
+        CHECK(link("*out = start();", compiler).warnings().empty());
+        CHECK(link("__shared__ char* volatile own[128]; out[0] = own[threadIdx.x]; out[1] = tile;", compiler)
+                  .warnings()
+                  .empty());
+    }
+}

@@ -56,8 +56,6 @@ TEST_CASE("what is not fully understood is compiled whole, and says why") {
     const std::string tiles = ".extern .shared .align 1024 .b8 tiles[];";
     CHECK(reason_not_to_split(ptx_module(tiles)).empty());
     CHECK(has(reason_not_to_split(ptx_module(tiles, ".shared .u32 flag;")), "alignment"));
-    CHECK(any_has(Linker{{.arch = "sm_90"}}.add(image_of(ptx_module(tiles, ".shared .u32 flag;"))).link().warnings(),
-                  "keeps only 16"));
 
     const Image whole = build(built_image("basic_debug.ptx"), "sm_90", {.per_kernel = true});
     CHECK(whole.warnings().at(0).find("compiled whole") != std::string::npos);

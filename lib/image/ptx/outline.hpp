@@ -34,6 +34,10 @@ struct Statement {
     bool is_plain_data = false;
 
     bool is_code() const noexcept { return role == Role::function || role == Role::kernel; }
+    /// An `extern __shared__` array that asks for more than the 16 bytes of alignment which a link keeps.
+    bool is_over_aligned_dynamic_shared() const noexcept {
+        return role == Role::shared_variable && !defined && alignment > 16;
+    }
     bool is_constant() const noexcept { return declaration.starts_with(".const"); }
     /// Whether it declares `name` for the rest of the module.
     bool is_named() const noexcept { return role != Role::header && role != Role::file && role != Role::section; }

@@ -113,20 +113,22 @@ Interfaces interfaces_of(const Elf& elf) {
 
 }  // namespace
 
-References references_of(const Image& image) {
+References references_of(const Image& image, Kernels listing) {
     References references;
     if (image.format() == Format::ptx) {
         const ptx::Graph& graph = image.data().graph();
         for (std::size_t i = 0; i < graph.size(); ++i) {
-            for (const ptx::Use& use : graph.uses(i).names)
-                references.emplace(graph[i].role == ptx::Role::function ? graph[i].name : "", use.text);
+            const bool is_named = listing == Kernels::named ? graph[i].is_code() : graph[i].role == ptx::Role::function;
+            for (const ptx::Use& use : graph.uses(i).names) references.emplace(is_named ? graph[i].name : "", use.text);
         }
         return references;
     }
     const Elf elf{Reader{image.bytes(), image.name()}};
     const SymbolTable symbols = elf.symbols();
     std::set<std::string_view> kernels;
-    for (const KernelInfo& kernel : image.kernels()) kernels.insert(kernel.symbol);
+    for (const KernelInfo& kernel : image.kernels()) {
+        if (listing == Kernels::nameless) kernels.insert(kernel.symbol);
+    }
     for (const Section& section : elf.sections()) {
         if (section.header.sh_type != SHT_RELA && section.header.sh_type != SHT_REL) continue;
         const std::string_view target = elf.section(section.header.sh_info).name;

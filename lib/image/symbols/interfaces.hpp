@@ -22,7 +22,9 @@ Interfaces interfaces_of(const Image& image);
 /// The symbols that each device function names. Those that a kernel or an initialiser names are under "".
 using References = std::multimap<std::string_view, std::string_view>;
 
-/// Of PTX or a relocatable cubin, which must outlive the result.
-References references_of(const Image& image);
+enum class Kernels : bool { nameless, named };
+
+/// Of PTX or a relocatable cubin, which must outlive the result. With `named`, a kernel counts as a device function.
+References references_of(const Image& image, Kernels listing = Kernels::nameless);
 
 }  // namespace cuload::detail

@@ -5,8 +5,8 @@
 #include "diagnose/ptx_errors.hpp"
 #include "image/select.hpp"
 #include "jit/run/lto_symbols.hpp"
+#include "jit/run/shared_alignment.hpp"
 #include "rewrite/edits.hpp"
-#include "rewrite/per_kernel.hpp"
 #include "rewrite/statics.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
@@ -84,13 +84,12 @@ Artifact Link::run(const Step& step) const {
         throw explain_ptx_failure(code, task_.target, {linked.log, linked.result, newest_ptx(step.release)});
     }
 
+    if (step.output == Format::cubin) check_shared_alignment(units_, *linked.cubin);
     Artifact artifact{.code = *linked.cubin, .record = record_of(step)};
     artifact.record.log = printable(linked.log);
     artifact.record.warnings.insert(artifact.record.warnings.end(), warnings_.begin(), warnings_.end());
     for (const LinkUnit& unit : units_) {
         if (unit.listing) artifact.record.note_link_input(*unit.listing, units_.size() > 1);
-        if (unit.code.format() == Format::ptx && loses_alignment_in_link(unit.code.data().graph()))
-            artifact.record.warnings.push_back(alignment_warning(unit.code.name()));
     }
     if (!std::ranges::all_of(units_, [](const LinkUnit& unit) { return unit.listing.has_value(); }))
         artifact.record.indirect_calls = IndirectCalls::unknown;
