@@ -73,6 +73,7 @@ void BuildRecord::inherit(const BuildRecord& input) {
     headers.insert(headers.end(), input.headers.begin(), input.headers.end());
     std::ranges::sort(headers);
     headers.erase(std::ranges::unique(headers).begin(), headers.end());
+    made_with.insert(input.made_with.begin(), input.made_with.end());
     aliases.insert(input.aliases.begin(), input.aliases.end());
     type_records.insert(type_records.end(), input.type_records.begin(), input.type_records.end());
     types.insert(input.types.begin(), input.types.end());

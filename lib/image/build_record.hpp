@@ -2,6 +2,7 @@
 
 #include <cuload/image.hpp>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -50,6 +51,8 @@ struct BuildRecord {
     bool from_cache = false;
     /// The image has the name of a source, whose lines are not those of its PTX. This is not cached.
     bool from_source = false;
+    /// The macros and instances that its sources were compiled with. These are not cached.
+    std::set<std::string> made_with{};
     /// The compiler's types for each source, where the code does not store them. These are cached by themselves.
     std::vector<Variable> type_records{};
     /// A step left part of a check undone. This comes from the plan, and is not cached.

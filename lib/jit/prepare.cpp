@@ -11,6 +11,7 @@
 #include "jit/run/assemble.hpp"
 #include "platform/library.hpp"
 #include "rewrite/per_kernel.hpp"
+#include "support/error.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
 
@@ -26,6 +27,20 @@ std::optional<Digest> request_for(const Image& ptx, const Task& task) {
 
 void require_kernels(const Image& code, const std::vector<std::string>& names) {
     for (const std::string& name : names) code.kernel(name);
+}
+
+/// Compiled code is not what these options ask for, unless it was compiled with them in this process.
+void refuse_lost_options(std::span<const Input> inputs, const CompileOptions& options) {
+    std::set<std::string> lost = macros_and_instances(options);
+    for (const Input& input : inputs) {
+        if (input.source_task) return;
+        for (const std::string& option : input.image.data().record.made_with) lost.erase(option);
+    }
+    if (lost.empty()) return;
+    fail(Cause::invalid_argument,
+         fmt::format("{} is compiled already, so it cannot be given {}", inputs.front().image.name(),
+                     excerpt(*lost.begin())),
+         "give its source, or leave out CompileOptions::defines and instantiate (the tool's -D and --instantiate)");
 }
 
 }  // namespace
@@ -75,9 +90,12 @@ std::optional<Loadable> Preparation::instead_of(const Error& refusal) {
 void Preparation::adopt_options_of_sources() {
     const auto for_assembler = [](const Task& task) {
         const JitOptions& jit = task.options.jit;
-        return std::tuple{jit.optimization, jit.max_registers,
-                          jit.line_info,    jit.debug,
-                          task.ptxas_flags, task.prefer_lto ? task.lto_flags : std::vector<std::string>{}};
+        return std::tuple{jit.optimization, jit.max_registers, jit.line_info, jit.debug, task.ptxas_flags};
+    };
+    const auto for_results = [&](const Task& task) {
+        std::vector<std::string> flags = changing_results(task.ptxas_flags);
+        if (task_.prefer_lto) flags.insert(flags.end(), task.lto_flags.begin(), task.lto_flags.end());
+        return flags;
     };
     const Input* first = nullptr;
     for (const Input& input : inputs_) {
@@ -87,6 +105,16 @@ void Preparation::adopt_options_of_sources() {
             task_.options.jit = input.source_task->options.jit;
             task_.ptxas_flags = input.source_task->ptxas_flags;
             if (task_.prefer_lto) task_.lto_flags = input.source_task->lto_flags;
+        } else if (for_results(*input.source_task) != for_results(task_)) {
+            const auto spelled = [&](const Task& task) {
+                return for_results(task).empty() ? "none" : join(for_results(task), " ");
+            };
+            fail(Cause::invalid_argument,
+                 fmt::format(
+                     "{} and {} differ in options that change results, and one link takes one set: {} against {}",
+                     first->image.name(), input.image.name(), spelled(task_), spelled(*input.source_task)),
+                 "give both the same options; or compile each to a relocatable cubin, with no link-time optimisation, "
+                 "and link those");
         } else if (for_assembler(*input.source_task) != for_assembler(task_)) {
             warnings_.push_back(fmt::format("{} is assembled with the options of {}, since one link takes one set",
                                             input.image.name(), first->image.name()));
@@ -127,6 +155,7 @@ void Preparation::warn_of_inputs() {
         each.chosen_by_name = inputs_[i].image.data().chosen_by_name;
         if (inputs_[i].source_task) each.kind = InputFacts::Kind::source;
     }
+    refuse_lost_options(inputs_, task_.options.compile);
     for (std::string& warning : idle_options(facts, task_)) warn(std::move(warning), Cause::invalid_argument);
 }
 

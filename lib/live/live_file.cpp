@@ -34,7 +34,7 @@ LoadOptions options_for(const std::string& path, const std::string& database, In
     Task task{Goal::load,
               {built},
               {.compile = {.compiler = Compiler::nvcc, .compile_commands = database}, .on_demand_source = true}};
-    for (const std::string& warning : apply_compile_commands(path, task)) fail(Cause::invalid_argument, warning, {});
+    apply_compile_commands(path, task);
     LoadOptions options = task.options;
     options.compile.compile_commands = "";
     // A load would take a target such as sm_90a where the build did not, and with it other branches of the source.

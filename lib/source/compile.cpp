@@ -171,10 +171,10 @@ Compiled compile_code_and_types(Source& source, const std::vector<Attempt>& atte
 }
 
 /// Gives the source the options of its entry in the database, and finds the headers that it names.
-Source read_source(const SourceText& given, Task task, const Reloading& reloading, std::vector<std::string>& warnings) {
+Source read_source(const SourceText& given, Task task, const Reloading& reloading) {
     const LoadOptions& load = task.options;
     CompileOptions& options = task.options.compile = normalised(load.compile);
-    warnings = apply_compile_commands(given.name, task, reloading.dependencies);
+    apply_compile_commands(given.name, task, reloading.dependencies);
     lift_raw_options(task);
     options.cache &= load.jit.cache;
     options.limits = load.limits;
@@ -213,8 +213,9 @@ Image compile_alone(const SourceText& text, const CompileOptions& options) {
 }  // namespace
 
 Input compile_source(const SourceText& text, Task task, const Reloading& reloading) {
+    const std::set<std::string> made_with = macros_and_instances(task.options.compile);
     std::vector<std::string> warnings;
-    Source source = read_source(text, std::move(task), reloading, warnings);
+    Source source = read_source(text, std::move(task), reloading);
     const auto tell_watcher = [&] {
         if (reloading.dependencies != nullptr) reloading.dependencies->add(source.scan.own_dependencies());
     };
@@ -235,7 +236,13 @@ Input compile_source(const SourceText& text, Task task, const Reloading& reloadi
             for (const std::string& header : compiled.code.headers()) source.scan.add_opened(header);
         }
         tell_watcher();
-        return {with_warnings(compiled.code, warnings), source.task, compiled.optimiser};
+        Image code = with_warnings(compiled.code, warnings);
+        if (!made_with.empty()) {
+            BuildRecord record = code.data().record;
+            record.made_with = made_with;
+            code = with_record(code, std::move(record));
+        }
+        return {code, source.task, compiled.optimiser};
     } catch (const Error&) {
         tell_watcher();
         throw;

@@ -54,7 +54,9 @@ FAKE_TEST("C reads, lists, checks, compiles and links") {
                   std::to_string(symbol.param_count != 0 ? symbol.param_sizes[0] : symbol.size) + ';';
     }
     CHECK(listed == "kernel run 8;variable bias 4;variable gain 16;variable launches 4;");
-    CHECK(cuload_check_image(image.get(), options.get(), nullptr));
+    const auto target = options_of({{"arch", "sm_80"}, {"--driver", "13.0"}});
+    CHECK(cuload_check_image(image.get(), target.get(), nullptr));
+    expect_failure("invalid_argument", "cannot be given -DN=3", cuload_check_image, image.get(), options.get());
 
     const auto caller =
         own(cuload_compile("__device__ int f(); __device__ int t[N]; __global__ void k() { t[0] = f(); }", "a.cu",
@@ -75,7 +77,7 @@ FAKE_TEST("C reads, lists, checks, compiles and links") {
     const char* const path = source.c_str();
     const auto fatbin =
         own(cuload_build(&path, 1, options_of({{"arch", "80"}, {"arch", "90"}}).get(), nullptr), cuload_image_free);
-    CHECK(cuload_check_image(fatbin.get(), options.get(), nullptr));
+    CHECK(cuload_check_image(fatbin.get(), target.get(), nullptr));
 
     cuload_symbol symbol = CULOAD_SYMBOL_INIT;
     expect_failure("out_of_range", "no symbol 4", cuload_image_symbol, image.get(), count, &symbol);

@@ -96,7 +96,7 @@ TEST_CASE_FIXTURE(OwnCache, "a hit gives the same code, log, names, types and he
     CHECK(again.variable("gain").scalar == Scalar::f32);
 
     const Image ptx = image_of(ptx_module("", "", ".version 8.0\n.target sm_80"));
-    const LoadOptions with_idle_option{.compile = {.defines = {"UNUSED"}}};
+    const LoadOptions with_idle_option{.compile = {.include_paths = {"unused"}}};
     const Image first = build(ptx, "sm_90", with_idle_option);
     const Image second = build(ptx, "sm_90", with_idle_option);
     CHECK(second.from_cache());

@@ -145,10 +145,14 @@ EntryPoints context_calls() {
              *value = which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? sm / 10 : 1 << 17;
              if (which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) *value = sm % 10;
          })},
-        {"cuDevicePrimaryCtxGetState", sure([](CUdevice, unsigned*, int* active) { *active = 1; })},
-        {"cuDevicePrimaryCtxRetain",
-         sure([](CUcontext* context, CUdevice device) { *context = &primaries.at(static_cast<std::size_t>(device)); })},
-        {"cuDevicePrimaryCtxRelease", sure([](CUdevice) {})},
+        {"cuDevicePrimaryCtxGetState",
+         sure([](CUdevice, unsigned*, int* active) { *active = shared.primary_is_off ? 0 : 1; })},
+        {"cuDevicePrimaryCtxRetain", sure([](CUcontext* context, CUdevice device) {
+             *context = &primaries.at(static_cast<std::size_t>(device));
+             ++shared.retains;
+             shared.primary_is_off = false;
+         })},
+        {"cuDevicePrimaryCtxRelease", sure([](CUdevice) { --shared.retains; })},
         {"cuThreadExchangeStreamCaptureMode", sure([](CUstreamCaptureMode*) {})},
         {"cuStreamSynchronize", fallible([](CUstream) {})},
         {"cuStreamGetCtx", sure([](CUstream, CUcontext* context) { *context = primaries.data(); })},
@@ -169,13 +173,16 @@ EntryPoints context_calls() {
              return shared.capturing ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT : CUDA_SUCCESS;
          })},
         {"cuStreamGetCaptureInfo", fallible([](CUstream, CUstreamCaptureStatus* status, cuuint64_t*, CUgraph* graph,
-                                               const CUgraphNode**, std::size_t*) {
+                                               const CUgraphNode** nodes, std::size_t* count) {
              *status = shared.capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
-             *graph = reinterpret_cast<CUgraph>(&graph_holdings);
+             if (graph != nullptr) *graph = reinterpret_cast<CUgraph>(&graph_holdings);
+             if (nodes != nullptr) *nodes = &shared.last_node;
+             if (count != nullptr) *count = 1;
          })},
         {"cuUserObjectCreate", fallible([](CUuserObject*, void* data, CUhostFn destroy, unsigned, unsigned) {
              graph_holdings.emplace_back(destroy, data);
          })},
+        {"cuGraphExecKernelNodeSetParams", fallible([](CUgraphExec, CUgraphNode, const CUDA_KERNEL_NODE_PARAMS*) {})},
         {"cuGraphRetainUserObject", sure([](CUgraph, CUuserObject, unsigned, unsigned) {})},
     };
 }
@@ -259,7 +266,8 @@ EntryPoints memory_calls() {
         {"cuMemcpyDtoHAsync",
          fallible([](void* to, CUdeviceptr from, std::size_t bytes, CUstream) { copy(to, host(from), bytes); })},
         {"cuPointerGetAttributes", sure([](unsigned, CUpointer_attribute* which, void** values, CUdeviceptr at) {
-             if (*which == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) *static_cast<unsigned*>(values[0]) = 0;
+             if (*which == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+                 *static_cast<unsigned*>(values[0]) = at != 0 && host(at) == shared.pinned ? CU_MEMORYTYPE_HOST : 0;
              if (*which == CU_POINTER_ATTRIBUTE_DEVICE_POINTER)
                  *static_cast<CUdeviceptr*>(values[0]) = shared.peer_access ? at : 0;
          })},

@@ -32,6 +32,9 @@ struct State {
     int modules = 0;
     int libraries = 0;
     int allocations = 0;
+    /// Of the primary contexts, which the program owns unless they are off.
+    int retains = 0;
+    bool primary_is_off = false;
     /// Libraries that were ever made.
     long compiles = 0;
     long copies = 0;
@@ -43,6 +46,9 @@ struct State {
     unsigned long long context_id = 1;
     /// The next launch or copy on a stream is captured, and the legacy stream says so.
     bool capturing = false;
+    /// What a capture says that it has just added.
+    CUgraphNode last_node = nullptr;
+    const void* pinned = nullptr;
     /// No event completes, and a batch of copies reads its sources only once this is cleared.
     bool stalled = false;
     /// Whether one GPU can reach the memory of another.

@@ -213,7 +213,7 @@ TEST_CASE("every option reaches every tool that can take it") {
 TEST_CASE("an option that cannot apply is a warning, and a refusal under strict") {
     const Image cubin = built_image("basic.cubin");
     CHECK(any_has(build(cubin, "sm_90", {.jit = {.max_registers = 32}}).warnings(), "max_registers"));
-    CHECK(any_has(build(cubin, "sm_90", {.compile = {.defines = {"A"}}}).warnings(), "not source"));
+    CHECK(any_has(build(cubin, "sm_90", {.compile = {.include_paths = {"a"}}}).warnings(), "not source"));
     CHECK_REFUSED(build(cubin, "sm_90", {.per_kernel = true, .strict = true}), invalid_argument, "per_kernel");
     const std::vector<Path> both{built("caller.ptx"), built("callee.ptx")};
     CHECK(any_has(build(both, "sm_90", {.kernels = {"run"}}).warnings(), "linked whole"));
@@ -222,6 +222,32 @@ TEST_CASE("an option that cannot apply is a warning, and a refusal under strict"
         build_portable(built("basic.cu"), "sm_90", {.jit = {.max_registers = 32}, .compile = {.output = Format::ptx}})
             .warnings(),
         "max_registers"));
+}
+
+TEST_CASE("macros and instances are refused for code that was not compiled with them") {
+    const CompileOptions options{.defines = {"N=2"}, .arch = "sm_90", .output = Format::ptx};
+    const Image ptx = compile("__device__ int table[N];", "a.cu", options);
+    CHECK(build(ptx, "sm_90", {.compile = {.defines = {"N=2"}}}).variable("table").size == 8);
+    CHECK_REFUSED(build(ptx, "sm_90", {.compile = {.defines = {"N=3"}}}), invalid_argument, "compiled already",
+                  "-DN=3");
+    CHECK_REFUSED(build({built("basic.ptx")}, "sm_90", {.compile = {.instantiate = {"k<int>"}}}), invalid_argument,
+                  "k<int>");
+}
+
+TEST_CASE("a link is refused where its files differ in options that change results") {
+    const Folder folder;
+    const std::vector<Path> files{folder.write("fast.cu", "__global__ void fast(float* v) { v[0] /= v[1]; }"),
+                                  folder.write("exact.cu", "__global__ void exact(float* v) { v[0] *= v[1]; }")};
+    const auto link = [&](const std::string& flags, Format output) {
+        const auto entry = [&](const std::string& file, const std::string& own) {
+            return R"({"directory": ".", "file": ")" + file + R"(", "command": "nvcc -c )" + own + ' ' + file + "\"}";
+        };
+        folder.write("compile_commands.json", '[' + entry("fast.cu", flags) + ',' + entry("exact.cu", "") + ']');
+        return build(files, "sm_90", {.compile = {.output = output, .compile_commands = folder.path()}});
+    };
+    CHECK_REFUSED(link("--use_fast_math", Format::lto), invalid_argument, "fast.cu", "exact.cu", "ftz");
+    CHECK_REFUSED(link("-Xptxas -dlcm=cg", Format::cubin), invalid_argument, "load-cache=cg", "same options");
+    CHECK(link("--use_fast_math", Format::cubin).kernels().size() == 2);
 }
 
 TEST_CASE("a cubin crosses between Tegra and desktop GPUs only as a last resort, with a warning") {
@@ -234,7 +260,7 @@ TEST_CASE("a cubin crosses between Tegra and desktop GPUs only as a last resort,
     CHECK(chosen(both, 87).arch == Arch{87});
     CHECK(chosen(bundle({cubin("sm_80"), built_image("basic.ptx")}), 87).kind == Format::ptx);
     CHECK(any_has(build(cubin("sm_80"), "sm_87").warnings(), "Tegra"));
-    CHECK_REFUSED(build(cubin("sm_87"), "sm_89", {.strict = true}), wrong_architecture, "Tegra");
+    CHECK(any_has(build(cubin("sm_87"), "sm_89").warnings(), "Tegra"));
 }
 
 TEST_CASE("drivers are known by Jetson's numbers too, and one past the table is not taken for its last row") {

@@ -133,10 +133,11 @@ int main() {
         self.assertEqual(self.entries_of("sm_75", "sm_90"), ["cubin sm_75", "cubin sm_90", "ptx sm_75", "ptx sm_90"])
 
     def test_a_flag_that_cannot_apply_is_not_dropped(self) -> None:
-        for flag, phrase in (("--arch=sm_80", "--arch has no effect"), ("-DN=3", "options have no effect")):
+        for flag, phrase in (("--arch=sm_80", "--arch has no effect"), ("-I.", "options have no effect")):
             command = ["embed", KERNELS / "basic.cubin", flag, "-o", "basic.hpp"]
             self.assertIn(phrase, self.report(*command)["warnings"][0])
             self.assert_refused([*command, "--strict"], "invalid_argument", phrase)
+        self.assert_refused(["embed", KERNELS / "basic.cubin", "-DN=3", "-o", "basic.hpp"], "invalid_argument", "-D")
 
 
 class Depfile(Case):

@@ -89,8 +89,11 @@ class Database(Case):
         trap = self.write("build/trap", "#!/bin/sh\ntouch " + str(self.folder / "ran"))
         trap.chmod(0o755)
         self.entries(f"{trap} nvcc {shlex.join(FLAGS)} -ccbin {trap} -Xcompiler -wrapper,{trap} -DX=$({trap}) --new-thing -Xptxas -o,ran; {trap}")
-        (warning,) = self.build("--compiler", "nvcc")
-        self.assertRegex(warning, "--new-thing -Xptxas -o -wrapper")
+        check = ["check", "src/a.cu", "--compile-commands", "build", *TARGET]
+        self.assert_refused(check, "invalid_argument", "--new-thing -Xptxas -o -wrapper", "--nvrtc")
+        self.entries(f"{trap} nvcc {shlex.join(FLAGS)} -ccbin {trap} -DX=$({trap}) --ptxas-options=--no-fastreg")
+        self.assert_refused(check, "invalid_argument", "--no-fastreg")
+        self.assertEqual(self.build("--compiler", "nvcc", "--nvrtc=-Xptxas=--no-fastreg")[1:], [])
         self.assertFalse((self.folder / "ran").exists())
 
     def test_a_missing_or_ambiguous_entry_is_an_error(self) -> None:

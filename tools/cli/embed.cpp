@@ -159,6 +159,12 @@ std::vector<std::string> unused_flags(const Inputs& inputs, const Image& image) 
             "--arch has no effect: {} is not source, and is embedded as it is, with {}; add --cubin to compile it",
             image.name(), comma_list(held)));
     }
+    if (!inputs.load.compile.defines.empty() || !inputs.load.compile.instantiate.empty()) {
+        throw cuload::Error{
+            cuload::Cause::invalid_argument,
+            fmt::format("{} is compiled already, so it cannot be given -D or --instantiate", image.name()),
+            {.hint = "give its source, or leave the option out"}};
+    }
     // An image that cuload built has its types already, and --no-types only keeps their offsets out of the header.
     const auto is_typed = [](const auto& symbol) { return symbol.layout.has_value(); };
     const auto has_types = [](const cuload::KernelInfo& kernel) { return !kernel.param_layouts.empty(); };

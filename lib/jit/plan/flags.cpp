@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cuload/error.hpp>
 
 #include "jit/plan/rules.hpp"
 #include "support/text.hpp"
@@ -28,6 +29,17 @@ void add_toolkit_flags(Step& step, std::string_view prefix, const Task& task, un
 }
 
 }  // namespace
+
+std::vector<std::string> changing_results(std::vector<std::string> ptxas_flags) {
+    // Fusing rounds otherwise, and the caches decide when one block sees another's writes.
+    std::erase_if(ptxas_flags, [](std::string_view flag) {
+        return !starts_with_any(flag.substr(std::min(flag.find_first_not_of('-'), flag.size())),
+                                {"fmad", "dlcm", "dscm", "flcm", "fscm", "def-load-cache", "def-store-cache",
+                                 "force-load-cache", "force-store-cache", "legacy-bar-warp-wide-behavior"}) ||
+               flag.ends_with("fmad=true");
+    });
+    return ptxas_flags;
+}
 
 DriverFlags reconciled(const JitOptions& options) {
     return {.optimization = options.debug ? 0 : options.optimization,
@@ -61,7 +73,14 @@ Step make_step(Action action, Version release, Arch arch, const Task& task, std:
         step.flags.insert(step.flags.end(), task.link_flags.begin(), task.link_flags.end());
     } else {
         if (abilities_of(release).driver_split_compile) step.driver_flags.threads = threads;
-        if (!task.ptxas_flags.empty()) {
+        if (const std::vector<std::string> lost = changing_results(task.ptxas_flags); !lost.empty()) {
+            step.refusal = Error{Cause::no_toolkit,
+                                 fmt::format("{} changes what the code computes, and only the driver is left to "
+                                             "compile it, which has no such option",
+                                             join(lost, " ")),
+                                 {.hint = "use a toolkit that has ptxas and nvJitLink, with the backend automatic; or "
+                                          "leave the option out"}};
+        } else if (!task.ptxas_flags.empty()) {
             step.warnings.push_back(
                 fmt::format("{} has no effect on the driver's compiler; it takes the toolkit's ptxas",
                             join(task.ptxas_flags, " ")));

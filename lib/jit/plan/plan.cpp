@@ -6,6 +6,7 @@
 #include "jit/plan/rules.hpp"
 #include "jit/plan/strict.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 #include "target/abilities.hpp"
 #include "target/releases.hpp"
 
@@ -77,6 +78,16 @@ std::optional<Step> plan_on_demand(const InputFacts& input, const Task& task) {
 }
 
 bool takes_imports(const Task& task) noexcept { return !task.options.imports.empty() && !task.is_kept(); }
+
+std::set<std::string> macros_and_instances(const CompileOptions& options) {
+    std::set<std::string> all;
+    for (const std::string& define : options.defines) all.insert("-D" + define);
+    for (const std::string& option : options.options) {
+        if (starts_with_any(option, {"-D", "--define-macro"})) all.insert(option);
+    }
+    for (const std::string& expression : options.instantiate) all.insert("--instantiate " + expression);
+    return all;
+}
 
 std::vector<std::string> idle_options(std::span<const InputFacts> inputs, const Task& task) {
     const LoadOptions& options = task.options;

@@ -2,6 +2,7 @@
 
 #include <cuload/error.hpp>
 #include <functional>
+#include <set>
 #include <span>
 
 #include "cuda/jit_settings.hpp"
@@ -84,6 +85,8 @@ struct Step {
     std::vector<std::string> warnings{};
     /// The failures after which the next step is tried. Any other is the input's fault, and ends the route.
     std::vector<Cause> excused{};
+    /// Why it would give a wrong result. It is thrown only if the route comes to this step.
+    std::optional<Error> refusal{};
 
     /// It leaves part of a check undone, as one of its warnings says.
     bool unverified = false;
@@ -111,6 +114,12 @@ std::optional<Step> plan_on_demand(const InputFacts& input, const Task& task);
 
 /// Only loaded code has imports, and they are bound in PTX.
 bool takes_imports(const Task& task) noexcept;
+
+/// Those of ptxas's flags that change more than the code's speed.
+std::vector<std::string> changing_results(std::vector<std::string> ptxas_flags);
+
+/// Those options that decide which code a source gives, as the tool spells them.
+std::set<std::string> macros_and_instances(const CompileOptions& options);
 
 /// A warning for each option that can have no effect on these inputs, as they were before any was compiled.
 std::vector<std::string> idle_options(std::span<const InputFacts> inputs, const Task& task);

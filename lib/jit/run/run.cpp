@@ -37,6 +37,7 @@ Image as_it_is(const Step& step, std::span<const Image> codes) {
 std::optional<Image> run(const Step& step, const Job& job, bool links) {
     const Task& task = job.task;
     const bool cache = task.options.jit.cache;
+    if (step.refusal) throw Error{*step.refusal};
     switch (step.action) {
         case Action::take_ptx: return std::nullopt;
         case Action::use_as_is:

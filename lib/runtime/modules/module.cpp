@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cuload/build.hpp>
 #include <cuload/module.hpp>
 
 #include "runtime/modules/whole.hpp"
@@ -16,6 +18,9 @@ namespace {
 std::vector<Input> read_inputs(const Image& image, const Task& /*task*/) { return {{image}}; }
 std::vector<Input> read_inputs(const Path& file, const Task& task) { return inputs_from({&file, 1}, task); }
 std::vector<Input> read_inputs(const std::vector<Path>& files, const Task& task) { return inputs_from(files, task); }
+
+bool is_source(const Image& /*image*/) { return false; }
+bool is_source(const Path& file) { return is_source_file(file); }
 
 /// A template, so that only a program which gives paths is linked with what reads them.
 template <class Given>
@@ -51,10 +56,14 @@ std::vector<Module> load_many(const std::vector<Given>& inputs, const LoadOption
     if (!options.on_demand && !options.on_demand_source)
         each.jit.threads = static_cast<unsigned>((threads + inputs.size() - 1) / inputs.size());
 
+    LoadOptions for_compiled = each;
+    if (std::ranges::any_of(inputs, [](const Given& given) { return is_source(given); }))
+        for_compiled.compile = {.output = each.compile.output};
+
     std::vector<Handle<Instance>> instances(inputs.size());
     parallel_for(inputs.size(), threads, [&](std::size_t i) {
         const ContextScope scope{context, "the context"};
-        instances[i] = compile_given(inputs[i], context, each);
+        instances[i] = compile_given(inputs[i], context, is_source(inputs[i]) ? each : for_compiled);
     });
 
     const ContextScope scope{context, "the context"};

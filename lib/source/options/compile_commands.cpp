@@ -111,6 +111,21 @@ BuildFlags flags_of(const std::string& database, const std::string& source, cons
     return *found;
 }
 
+/// One that the user gives too goes to the compiler as it is.
+void refuse_unknown(std::vector<std::string> unknown, const CompileOptions& given, const std::string& source,
+                    const std::string& database) {
+    std::erase_if(unknown, [&](std::string_view option) {
+        const std::string_view last_word = option.substr(option.rfind(' ') + 1);
+        return std::ranges::any_of(given.options, [&](const std::string& each) { return each.ends_with(last_word); });
+    });
+    if (unknown.empty()) return;
+    fail(Cause::invalid_argument,
+         fmt::format("the entry for {} in {} has options which cuload does not know, and which may change its code: {}",
+                     source, database, printable_line(join(unknown, " "))),
+         "give them in CompileOptions::options too (the tool's --nvrtc), which hands them to the compiler as they are; "
+         "or do without the database");
+}
+
 }  // namespace
 
 std::map<std::string, std::vector<std::string>> cuda_files_in(const std::string& database) {
@@ -127,11 +142,13 @@ std::map<std::string, std::vector<std::string>> cuda_files_in(const std::string&
     return files;
 }
 
-std::vector<std::string> apply_compile_commands(const std::string& source, Task& task, DependencyList* watched) {
+void apply_compile_commands(const std::string& source, Task& task, DependencyList* watched) {
     CompileOptions& given = task.options.compile;
-    if (given.compile_commands.str().empty()) return {};
+    if (given.compile_commands.str().empty()) return;
     const std::string database = database_at(given.compile_commands.str());
     BuildFlags build = flags_of(database, source, {task.options.limits.file_bytes, watched});
+
+    refuse_unknown(std::move(build.unknown), given, source, database);
 
     std::set<std::string> overridden;
     for (const std::string& define : given.defines) overridden.insert(subject_of("-D" + define));
@@ -151,9 +168,6 @@ std::vector<std::string> apply_compile_commands(const std::string& source, Task&
 
     const auto own = std::ranges::find(build.specific_targets, task.target.arch.sm(), &Arch::sm);
     if (!task.is_kept() && !given.arch && own != build.specific_targets.end()) given.arch = *own;
-    if (build.unknown.empty()) return {};
-    return {fmt::format("{} is compiled without these options of its entry in {}, which cuload does not know: {}",
-                        source, database, printable_line(join(build.unknown, " ")))};
 }
 
 }  // namespace cuload::detail

@@ -7,10 +7,10 @@
 
 namespace cuload::detail {
 
-/// Adds to the task's options what `CompileOptions::compile_commands` has for this source, and returns the warnings.
+/// Adds to the task's options what `CompileOptions::compile_commands` has for this source. Refuses an entry with
+/// an option that it does not know.
 /// The options must be `normalised`, and stay so.
-std::vector<std::string> apply_compile_commands(const std::string& source, Task& task,
-                                                DependencyList* watched = nullptr);
+void apply_compile_commands(const std::string& source, Task& task, DependencyList* watched = nullptr);
 
 /// The .cu files of a database, or of the folder that has one, each with the files that its commands write.
 std::map<std::string, std::vector<std::string>> cuda_files_in(const std::string& database);
