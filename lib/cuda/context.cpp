@@ -182,6 +182,11 @@ void SideStream::copy(CUdeviceptr target, CUdeviceptr source, std::size_t bytes)
     expect_success(cuda_.copy_on_device(target, source, bytes, stream_), doing_);
 }
 
+void SideStream::launch(CUfunction kernel) const {
+    const CUlaunchConfig config{1, 1, 1, 1, 1, 1, 0, stream_, nullptr, 0};
+    expect_success(cuda_.launch_kernel(&config, kernel, nullptr, nullptr), doing_);
+}
+
 void SideStream::finish() const { expect_success(cuda_.stream_synchronize(stream_), doing_); }
 
 CUresult synchronize(const Driver& cuda, const Context& context) noexcept {

@@ -7,7 +7,6 @@
 #include "image/formats/fatbin.hpp"
 #include "image/producer.hpp"
 #include "image/reach.hpp"
-#include "image/symbols/symbols.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "target/releases.hpp"
@@ -160,15 +159,6 @@ std::optional<std::string> architecture_warning(const Image& code, const Target&
     return fmt::format(
         "{} is for {}, and NVIDIA does not promise that it runs on {}: a Tegra GPU shares its cubins with no other; {}",
         code.name(), entry.arch.str(), target.describe(), hint_to_target(code.data().producer, target.arch));
-}
-
-std::optional<std::string> note_on_constructors(const Image& code) {
-    const bool in_ptx = code.format() == Format::ptx && code.data().outline().by_name.contains(constructors_kernel);
-    if (!in_ptx && !code.data().has_constructors) return std::nullopt;
-    return fmt::format(
-        "{} has constructors, which no load runs: its variables are not set until {} is launched, once, with one "
-        "thread",
-        code.name(), constructors_kernel);
 }
 
 std::optional<Image> select_ptx(const Image& image, const Target& target) {

@@ -50,9 +50,6 @@ std::optional<Image> select_ptx(const Image& image, const Target& target);
 /// A warning if NVIDIA does not promise that this entry runs on the target.
 std::optional<std::string> architecture_warning(const Image& code, const Target& target);
 
-/// A warning if it is LLVM's code for C++ with constructors of globals.
-std::optional<std::string> note_on_constructors(const Image& code);
-
 /// What `strict` says of an image that had to be repaired to be read.
 Error explain_repairs(const Image& image);
 

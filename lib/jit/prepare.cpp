@@ -244,7 +244,6 @@ Image Preparation::finish(const Image& code, bool unverified) const {
     std::vector<std::string> warnings = warnings_;
     if (std::optional<std::string> warning = architecture_warning(code, task_.target))
         warnings.push_back(*std::move(warning));
-    if (std::optional<std::string> note = note_on_constructors(code)) warnings.push_back(*std::move(note));
     Image result = with_warnings(code, warnings);
     if (unverified || !why_whole_.empty()) {
         BuildRecord record = result.data().record;

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "image/symbols/symbols.hpp"
 #include "rewrite/edits.hpp"
 #include "rewrite/per_kernel.hpp"
 
@@ -16,7 +17,7 @@ Image keep_kernels(const Image& ptx, const std::vector<std::string>& names) {
                               outline.understood ? "debug information" : "a statement that cuload does not know")});
     }
     for (std::size_t i = 0; i < module.size(); ++i) {
-        if (module[i].role != ptx::Role::kernel) roots.insert(i);
+        if (module[i].role != ptx::Role::kernel || module[i].name == constructors_kernel) roots.insert(i);
     }
     const ptx::Indices kept = module.reached_from(roots, [](std::size_t) { return true; });
     ptx::Edits edits{ptx};

@@ -250,3 +250,36 @@ GPU_TEST("check and load agree on the verdict and the warnings, across options")
         }
     }
 }
+
+GPU_TEST("the constructors of LLVM's code run at the load, in the order of their priorities") {
+    const Image code = image_of(ptx_module(R"(.global .f32 value = 0f3F800000;
+.func twice() { .reg .f32 %f; ld.global.f32 %f, [value]; add.f32 %f, %f, %f; st.global.f32 [value], %f; ret; }
+.func plus() { .reg .f32 %f; ld.global.f32 %f, [value]; add.f32 %f, %f, 0f41200000; st.global.f32 [value], %f; ret; }
+.visible .const .align 8 .u64 __init_array_object_a_65535 = twice;
+.visible .const .align 8 .u64 __init_array_object_b_101 = plus;
+.weak .global .align 8 .u64 __init_array_start;
+.weak .global .align 8 .u64 __init_array_end;
+.weak .entry nvptx$device$init()
+{
+    .reg .pred %done; .reg .b64 %at, %end, %function;
+    ld.global.u64 %at, [__init_array_start];
+    ld.global.u64 %end, [__init_array_end];
+next:
+    setp.ge.u64 %done, %at, %end;
+    @%done ret;
+    ld.global.u64 %function, [%at];
+    shape : .callprototype ()_ ();
+    call %function, (), shape;
+    add.s64 %at, %at, 8;
+    bra next;
+})"));
+    const LoadOptions ways[] = {
+        {}, {.jit = {.backend = Backend::driver}}, {.kernels = {"run"}}, {.per_kernel = true}, {.on_demand = true}};
+    for (const LoadOptions& options : ways) {
+        const Module module = Module::load(code, options);
+        CHECK(module.global<float>("value").read() == 22);
+    }
+    const Module finished = Module::load(image_of(text_of(build(code))));
+    finished.any_kernel("nvptx$device$init").launch({}, {});
+    CHECK(finished.global<float>("value").read() == 22);
+}

@@ -90,11 +90,7 @@ TEST_CASE("CuPy's cubins and cache files are repaired, with a warning") {
                  {"last byte", "strict"});
 }
 
-TEST_CASE("constructors, OptiX and 32-bit PTX each get their own message") {
-    const Image constructed = with_kernels({"nvptx$device$init"});
-    CHECK(any_has(check(constructed, sm_90).warnings, "has constructors"));
-    CHECK(any_has(check(image_of(text_of(build(constructed, "sm_90"))), sm_90).warnings,
-                  "nvptx$device$init is launched"));
+TEST_CASE("OptiX and 32-bit PTX each get their own message") {
     expect_error(check(image_of(ptx_module("", "call (%v), _optix_get_launch_index_x, ();")), sm_90).error,
                  Cause::undefined_symbol, {"optixModuleCreate"});
     expect_error(

@@ -4,6 +4,7 @@
 
 #include "runtime/copies.hpp"
 #include "runtime/imports.hpp"
+#include "runtime/modules/constructors.hpp"
 #include "runtime/modules/piece_compiler.hpp"
 #include "support/error.hpp"
 #include "support/threads/parallel.hpp"
@@ -28,6 +29,8 @@ public:
     void load() override {
         imports_.bind(*this);
         unit(Partition::storage);
+        if (!is_constructed_) run_constructors(*this);
+        is_constructed_ = true;
     }
 
     void compile(std::span<const Symbol* const> kernels, Wait wait) override {
@@ -206,6 +209,7 @@ private:
     Imports imports_;
     std::map<std::string, CUdeviceptr> elsewhere_;
     QueuedWrites writes_{context};
+    bool is_constructed_ = false;
 
     std::mutex load_mutex_;
     /// Guards the rest, and is never held over a call to the driver.

@@ -2,6 +2,7 @@
 
 #include "image/symbols/symbols.hpp"
 #include "runtime/imports.hpp"
+#include "runtime/modules/constructors.hpp"
 #include "runtime/modules/on_demand.hpp"
 #include "support/error.hpp"
 
@@ -33,6 +34,7 @@ public:
                  fmt::format("{} was rewritten for the imports of another load, and has none here", image_.name()),
                  "load the original PTX or source");
         }
+        run_constructors(*this);
         preparation_.reset();
     }
 
