@@ -15,6 +15,10 @@ harness = declare_dependency(
 
 subdir('fake')
 
+# By itself, since it defines a macro that the precompiled headers must not have seen otherwise.
+per_thread_test = static_library('per-thread-test', 'runtime/per_thread_test.cpp', dependencies: harness.partial_dependency(
+                                 compile_args: true, includes: true), override_options: 'optimization=0')
+
 suites = {
   'host': [
     files(
@@ -36,12 +40,12 @@ suites = {
       'fake/clean.cpp', 'fake/driver.cpp',
       'runtime/handles_test.cpp', 'runtime/lifetime_test.cpp', 'runtime/machines_test.cpp',
       'runtime/on_demand_source_test.cpp', 'runtime/on_demand_test.cpp', 'runtime/program_test.cpp',
-      'runtime/types_test.cpp',
+      'runtime/launch_test.cpp', 'runtime/types_test.cpp',
       'reload/carry_rules_test.cpp', 'reload/edits_test.cpp', 'reload/imports_test.cpp', 'reload/members_test.cpp',
       'reload/plugin_test.cpp', 'reload/state_test.cpp', 'reload/stop_test.cpp', 'reload/watcher_test.cpp',
       'live/live_file_test.cpp', 'c/interface_test.cpp',
     ),
-    declare_dependency(link_with: fake_libcuda),
+    declare_dependency(link_with: fake_libcuda, link_whole: per_thread_test),
   ],
   'gpu': [
     files(

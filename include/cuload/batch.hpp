@@ -29,7 +29,7 @@ public:
     }
 
     /// Queues the writes on `stream` and empties the batch, which keeps its storage. Can be captured.
-    void submit(Stream stream);
+    void submit(detail::StreamArgument stream);
     /// Sends the writes on the legacy default stream, and returns when the values are on the device.
     void submit();
 

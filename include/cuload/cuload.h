@@ -4,7 +4,8 @@
  * A call that fails returns NULL or false, and sets *error if error is not NULL. The caller frees that error. A call
  * that succeeds leaves *error alone. A null handle is an error like any other, and freeing one does nothing.
  * Handles may be freed in any order. A string or a struct that a handle gives lasts as long as that handle.
- * Options may be NULL. Streams are CUstream or cudaStream_t, and NULL is the legacy default stream.
+ * Options may be NULL. Streams are CUstream or cudaStream_t. NULL is the legacy default stream, or the calling
+ * thread's own in a file that is compiled with --default-stream per-thread.
  * Any thread may use a handle, but options and events are for one thread at a time. */
 #ifndef CULOAD_H
 #define CULOAD_H
@@ -299,6 +300,35 @@ const char* cuload_event_list(const cuload_event* event, const char* list, culoa
 void cuload_event_free(cuload_event* event);
 
 #pragma GCC visibility pop
+
+/* These are compiled into the caller, so that they follow its choice of default stream. 2 is CU_STREAM_PER_THREAD. */
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+static inline void* cuload_own_stream_(void* stream) {
+#ifdef __cplusplus
+    return stream ? stream : reinterpret_cast<void*>(2);
+#else
+    return stream ? stream : (void*)2;
+#endif
+}
+static inline bool cuload_launch_per_thread_(const cuload_kernel* kernel, const cuload_launch* launch,
+                                             void* const* arguments, const size_t* sizes, size_t count,
+                                             cuload_error** error) {
+    cuload_launch own;
+    if (!launch || launch->struct_size != sizeof own)
+        return cuload_kernel_launch(kernel, launch, arguments, sizes, count, error);
+    own = *launch;
+    own.stream = cuload_own_stream_(own.stream);
+    return cuload_kernel_launch(kernel, &own, arguments, sizes, count, error);
+}
+#define cuload_kernel_launch cuload_launch_per_thread_
+#define cuload_global_write(global, source, size, offset, stream, error) \
+    cuload_global_write(global, source, size, offset, cuload_own_stream_(stream), error)
+#define cuload_global_read(global, target, size, offset, stream, error) \
+    cuload_global_read(global, target, size, offset, cuload_own_stream_(stream), error)
+#define cuload_global_write_async(global, source, size, offset, stream, error) \
+    cuload_global_write_async(global, source, size, offset, cuload_own_stream_(stream), error)
+#endif
+
 #ifdef __cplusplus
 }
 #endif

@@ -3,6 +3,7 @@
 #include <cuload/detail/argument.hpp>
 #include <cuload/detail/host_range.hpp>
 #include <cuload/detail/region.hpp>
+#include <cuload/detail/stream.hpp>
 #include <initializer_list>
 #include <new>
 #include <vector>
@@ -39,26 +40,28 @@ public:
     T* address() const { return static_cast<T*>(region_.address()); }
 
     /// From another `Global` or `Buffer` of the same length.
-    void copy_from(const DeviceMemory& source, Stream stream = nullptr) const {
+    void copy_from(const DeviceMemory& source, StreamArgument stream = no_stream) const {
         region_.copy_from(source.region_, stream, Wait::yes);
     }
-    void copy_from_async(const DeviceMemory& source, Stream stream) const {
+    void copy_from_async(const DeviceMemory& source, StreamArgument stream) const {
         region_.copy_from(source.region_, stream, Wait::no);
     }
 
     /// To the start of another `Global` or `Buffer`, which must be at least as long.
-    void copy_to(const DeviceMemory& target, Stream stream = nullptr) const {
+    void copy_to(const DeviceMemory& target, StreamArgument stream = no_stream) const {
         region_.copy_to(target.region_, stream, Wait::yes);
     }
-    void copy_to_async(const DeviceMemory& target, Stream stream) const {
+    void copy_to_async(const DeviceMemory& target, StreamArgument stream) const {
         region_.copy_to(target.region_, stream, Wait::no);
     }
 
     /// From or to device memory that has room for all of this, which cannot be checked.
-    void copy_from(const T* source, Stream stream = nullptr) const { region_.copy_from(source, stream, Wait::yes); }
-    void copy_from_async(const T* source, Stream stream) const { region_.copy_from(source, stream, Wait::no); }
-    void copy_to(T* target, Stream stream = nullptr) const { region_.copy_to(target, stream, Wait::yes); }
-    void copy_to_async(T* target, Stream stream) const { region_.copy_to(target, stream, Wait::no); }
+    void copy_from(const T* source, StreamArgument stream = no_stream) const {
+        region_.copy_from(source, stream, Wait::yes);
+    }
+    void copy_from_async(const T* source, StreamArgument stream) const { region_.copy_from(source, stream, Wait::no); }
+    void copy_to(T* target, StreamArgument stream = no_stream) const { region_.copy_to(target, stream, Wait::yes); }
+    void copy_to_async(T* target, StreamArgument stream) const { region_.copy_to(target, stream, Wait::no); }
 
     /// For the library's own use.
     const Region& region() const noexcept { return region_; }
@@ -79,17 +82,17 @@ public:
     Global<T[]> slice(std::size_t first, std::size_t count) const { return Global<T[]>{region().slice(first, count)}; }
 
     template <HostRange<T> Range = std::initializer_list<T>>
-    void write(const Range& values, Stream stream = nullptr) const {
+    void write(const Range& values, StreamArgument stream = no_stream) const {
         region().write(std::data(values), count_of<T>(values), stream, Wait::yes);
     }
 
     /// `values` may die on return. Past 1 MiB the driver may wait for the stream.
     template <HostRange<T> Range = std::initializer_list<T>>
-    void write_async(const Range& values, Stream stream) const {
+    void write_async(const Range& values, StreamArgument stream) const {
         region().write(std::data(values), count_of<T>(values), stream, Wait::no);
     }
 
-    std::vector<T> read(Stream stream = nullptr) const {
+    std::vector<T> read(StreamArgument stream = no_stream) const {
         if constexpr (std::is_same_v<T, bool>) {
             std::vector<unsigned char> bytes(size());
             region().read(bytes.data(), bytes.size(), stream, Wait::yes);
@@ -102,18 +105,18 @@ public:
     }
 
     template <MutableHostRange<T> Range>
-    void read_into(Range&& values, Stream stream = nullptr) const {
+    void read_into(Range&& values, StreamArgument stream = no_stream) const {
         region().read(std::data(values), count_of<T>(values), stream, Wait::yes);
     }
 
     /// `values` must outlive the copy. Unless it is pinned, the driver waits for the stream.
     template <MutableHostRange<T> Range>
-    void read_async(Range&& values, Stream stream) const {
+    void read_async(Range&& values, StreamArgument stream) const {
         region().read(std::data(values), count_of<T>(values), stream, Wait::no);
     }
 
-    void fill(const T& value, Stream stream = nullptr) const { region().fill(&value, stream, Wait::yes); }
-    void fill_async(const T& value, Stream stream) const { region().fill(&value, stream, Wait::no); }
+    void fill(const T& value, StreamArgument stream = no_stream) const { region().fill(&value, stream, Wait::yes); }
+    void fill_async(const T& value, StreamArgument stream) const { region().fill(&value, stream, Wait::no); }
 };
 
 }  // namespace detail
@@ -127,12 +130,16 @@ public:
 
     Variable info() const { return region().variable(); }
 
-    void write(const T& value, Stream stream = nullptr) const { region().write(&value, 1, stream, detail::Wait::yes); }
+    void write(const T& value, detail::StreamArgument stream = detail::no_stream) const {
+        region().write(&value, 1, stream, detail::Wait::yes);
+    }
 
     /// `value` may die on return. A capture keeps a snapshot, which every replay writes again.
-    void write_async(const T& value, Stream stream) const { region().write(&value, 1, stream, detail::Wait::no); }
+    void write_async(const T& value, detail::StreamArgument stream) const {
+        region().write(&value, 1, stream, detail::Wait::no);
+    }
 
-    T read(Stream stream = nullptr) const {
+    T read(detail::StreamArgument stream = detail::no_stream) const {
         // Through bytes, since T need not have a default constructor.
         alignas(T) std::array<std::byte, sizeof(T)> bytes;  // NOLINT(bugprone-sizeof-expression)
         region().read(bytes.data(), 1, stream, detail::Wait::yes);
@@ -140,7 +147,9 @@ public:
     }
 
     /// `value` must outlive the copy. Unless it is pinned, the driver waits for the stream.
-    void read_async(T& value, Stream stream) const { region().read(&value, 1, stream, detail::Wait::no); }
+    void read_async(T& value, detail::StreamArgument stream) const {
+        region().read(&value, 1, stream, detail::Wait::no);
+    }
 };
 
 /// An array whose length comes from the image, and follows a migration. Rows are flattened: an element is never itself

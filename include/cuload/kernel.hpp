@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cuload/detail/argument.hpp>
 #include <cuload/detail/handle.hpp>
+#include <cuload/detail/stream.hpp>
 #include <cuload/launch.hpp>
 #include <cuload/symbols.hpp>
 #include <span>
@@ -45,8 +46,9 @@ public:
     /// `arguments` point at the values, one for each parameter. Only their number can be checked.
     /// Throws `invalid_launch`, `type_mismatch` for a wrong number, `invalid_argument` if the handle is not valid,
     /// or `context_lost` if an earlier kernel faulted. In a process that has a `Buffer` on another device, it also
-    /// looks the arguments up among the buffers, and warns of one that the kernel cannot reach.
-    void launch(const Launch& config, std::span<const void* const> arguments) const;
+    /// looks the arguments up among the buffers, and refuses one that the kernel cannot reach.
+    void launch(const Launch& config, std::span<const void* const> arguments,
+                detail::NullStream null = CULOAD_NULL_STREAM) const;
 
     /// Adds a launch to an explicit graph, which keeps the code and any `Buffer` among the arguments alive.
     /// The driver's handles and the runtime's both pass, and `config.stream` is not used.
@@ -94,8 +96,9 @@ public:
     using AnyKernel::AnyKernel;
 
     /// Queues the launch and returns. Throws as `launch` does.
+    template <detail::NullStream Null = CULOAD_NULL_STREAM>
     void operator()(const Launch& config, const detail::Argument<Params>&... arguments) const {
-        launch(config, addresses(arguments...));
+        launch(config, addresses(arguments...), Null);
     }
 
     CUgraphNode_st* add_node(CUgraph_st* graph, detail::Dependencies dependencies, const Launch& config,

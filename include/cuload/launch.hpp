@@ -59,6 +59,7 @@ struct Launch {
     /// Dynamic shared memory. The kernel's limit is raised to fit, and never lowered.
     Size shared_bytes = 0;
     Stream stream = nullptr;
+    /// A kernel that is seen to synchronise its grid gets this unasked.
     bool cooperative = false;
     LaunchAttributes attributes{};
 };

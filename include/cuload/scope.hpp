@@ -105,14 +105,16 @@ public:
 
     /// `cudaMemcpyToSymbol` and `cudaMemcpyFromSymbol`, by name. The other side may be host or device memory, and a
     /// range past the variable's end throws `out_of_range`. Without a stream they are ordered as those calls are, and
-    /// with one as `Global`'s are.
+    /// with one as `Global`'s are. A captured `write_async` keeps a snapshot, and so refuses a pinned source, which the
+    /// runtime's call would read at each replay.
     void write(std::string_view name, const void* source, std::size_t bytes, std::size_t offset = 0,
-               Stream stream = nullptr) const;
+               detail::StreamArgument stream = detail::no_stream) const;
     void read(std::string_view name, void* target, std::size_t bytes, std::size_t offset = 0,
-              Stream stream = nullptr) const;
+              detail::StreamArgument stream = detail::no_stream) const;
     void write_async(std::string_view name, const void* source, std::size_t bytes, std::size_t offset,
-                     Stream stream) const;
-    void read_async(std::string_view name, void* target, std::size_t bytes, std::size_t offset, Stream stream) const;
+                     detail::StreamArgument stream) const;
+    void read_async(std::string_view name, void* target, std::size_t bytes, std::size_t offset,
+                    detail::StreamArgument stream) const;
 
     /// Those four with a `cudaMemcpyKind` in its usual place. The pointer itself tells the direction.
     void write(std::string_view name, const void* source, std::size_t bytes, std::size_t offset,
@@ -124,11 +126,11 @@ public:
         read(name, target, bytes, offset);
     }
     void write_async(std::string_view name, const void* source, std::size_t bytes, std::size_t offset,
-                     detail::CopyKind auto /*kind*/, Stream stream = nullptr) const {
+                     detail::CopyKind auto /*kind*/, detail::StreamArgument stream = {}) const {
         write_async(name, source, bytes, offset, stream);
     }
     void read_async(std::string_view name, void* target, std::size_t bytes, std::size_t offset,
-                    detail::CopyKind auto /*kind*/, Stream stream = nullptr) const {
+                    detail::CopyKind auto /*kind*/, detail::StreamArgument stream = {}) const {
         read_async(name, target, bytes, offset, stream);
     }
 

@@ -107,7 +107,9 @@ std::optional<Breach> find_breach(const Launch& launch, const LaunchLimits& limi
         return Breach{
             fmt::format("a cooperative grid of {} blocks is over the limit of {} that can be resident at once",
                         volume(launch.grid), *limits.resident_blocks),
-            "use a smaller grid, and loop in the kernel"};
+            "use a smaller grid, and loop in the kernel. A kernel that may synchronise its grid is launched "
+            "cooperatively; if this launch never does, give CU_LAUNCH_ATTRIBUTE_COOPERATIVE as 0 in "
+            "Launch::attributes"};
     }
     if (limits.foreign_stream) {
         return Breach{"the stream belongs to another context than the module",
@@ -117,12 +119,6 @@ std::optional<Breach> find_breach(const Launch& launch, const LaunchLimits& limi
 }
 
 }  // namespace
-
-Error explain_grid_sync(std::string_view kernel) {
-    return {Cause::invalid_launch,
-            fmt::format("{} may synchronise the grid, which faults unless the launch is cooperative", excerpt(kernel)),
-            {.hint = "set Launch::cooperative"}};
-}
 
 void check_launch(std::string_view kernel, const Launch& launch, const LaunchLimits& limits) {
     if (find_breach(launch, limits)) throw explain_launch_failure(kernel, launch, limits, 0);

@@ -27,9 +27,6 @@ struct LaunchLimits {
     bool foreign_stream = false;
 };
 
-/// The warning for a kernel that may synchronise the grid, in a launch that is not cooperative.
-Error explain_grid_sync(std::string_view kernel);
-
 /// Throws if the launch breaks a limit.
 void check_launch(std::string_view kernel, const Launch& launch, const LaunchLimits& limits);
 

@@ -94,9 +94,7 @@ public:
     CUfunction function;
     /// Dynamic shared memory that is known to be allowed, which spares a launch from asking.
     std::atomic<std::int64_t> shared_allowed = 0;
-    /// What has been said already.
-    std::atomic<bool> warned_of_grid_sync = false;
-    std::atomic<bool> warned_of_buffer = false;
+    /// It has been launched without dynamic shared memory, which the message of a later fault says.
     std::atomic<bool> lacked_shared = false;
 };
 

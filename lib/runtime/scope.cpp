@@ -2,6 +2,7 @@
 
 #include "diagnose/types.hpp"
 #include "runtime/imports.hpp"
+#include "runtime/memory/transfer.hpp"
 #include "runtime/modules/program.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -129,13 +130,13 @@ Region Scope::bytes_of(std::string_view name, std::size_t offset, std::size_t by
 }
 
 void Scope::write(std::string_view name, const void* source, std::size_t bytes, std::size_t offset,
-                  Stream stream) const {
+                  StreamArgument stream) const {
     constexpr std::size_t small = 4096;
     const Region region = bytes_of(name, offset, bytes);
     const DataBinding& binding = region.binding();
     // A plugin's handles must not be held over a wait, and a constant with copies would wait once for each.
     const bool plain = binding.lock == nullptr && binding.storage.copies == nullptr;
-    if (stream != nullptr || source == nullptr || bytes > small || !plain)
+    if (Stream{stream} != nullptr || source == nullptr || bytes > small || !plain)
         return region.write_any(source, stream, Wait::yes);
     // The very call that cudaMemcpyToSymbol makes. A copy and a wait take a fifth longer.
     const Access access{binding};
@@ -145,17 +146,30 @@ void Scope::write(std::string_view name, const void* source, std::size_t bytes, 
                    "write", binding.name);
 }
 
-void Scope::read(std::string_view name, void* target, std::size_t bytes, std::size_t offset, Stream stream) const {
+void Scope::read(std::string_view name, void* target, std::size_t bytes, std::size_t offset,
+                 StreamArgument stream) const {
     bytes_of(name, offset, bytes).read_any(target, stream, Wait::yes);
 }
 
 void Scope::write_async(std::string_view name, const void* source, std::size_t bytes, std::size_t offset,
-                        Stream stream) const {
-    bytes_of(name, offset, bytes).write_any(source, stream, Wait::no);
+                        StreamArgument stream) const {
+    const Region region = bytes_of(name, offset, bytes);
+    const unsigned memory = memory_type_of(source);
+    if (memory == CU_MEMORYTYPE_DEVICE) return region.copy_from(source, stream, Wait::no);
+    if (memory == CU_MEMORYTYPE_HOST && Transfer{region.binding(), "write", stream, Wait::no}.is_captured()) {
+        fail(Cause::invalid_argument,
+             fmt::format(
+                 "cannot capture a write to {} from pinned memory: every replay would write the value that it has now",
+                 region.binding().name),
+             "for the value at each replay, use cuload_memcpy_to_symbol_async from <cuload/by_name.h>, or "
+             "cudaMemcpyAsync to "
+             "the variable's address(); for a snapshot, use write_async of a Global");
+    }
+    region.write(source, bytes, stream, Wait::no);
 }
 
 void Scope::read_async(std::string_view name, void* target, std::size_t bytes, std::size_t offset,
-                       Stream stream) const {
+                       StreamArgument stream) const {
     bytes_of(name, offset, bytes).read_any(target, stream, Wait::no);
 }
 

@@ -60,7 +60,7 @@ GPU_TEST("nodes take shared memory, clusters and cooperation as a launch does") 
     ExplicitGraph explicit_graph;
     module.kernel<void(int*, int)>("last_shared")
         .add_node(explicit_graph.graph, {}, {.shared_bytes = 60'000}, shared, 15'000);
-    module.kernel<void(unsigned*)>("meet").add_node(explicit_graph.graph, {}, {.grid = 2, .cooperative = true}, met);
+    module.kernel<void(unsigned*)>("meet").add_node(explicit_graph.graph, {}, {.grid = 2}, met);
     if (is_sm_90())
         module.kernel<void(unsigned*)>("cluster_size")
             .add_node(explicit_graph.graph, {}, {.grid = 4, .cluster = 2}, blocks);

@@ -108,9 +108,12 @@ GPU_TEST("a kernel that requires a block gets it from occupancy, and a launch wi
     CHECK(data.read().back() == 4);
 }
 
-GPU_TEST("a grid sync without a cooperative launch is refused under strict") {
-    const auto meet = Module::load(built("launches.fatbin"), {.strict = true}).kernel<void(unsigned*)>("meet");
-    CHECK_REFUSED(meet({}, nullptr), invalid_launch, "Launch::cooperative");
+GPU_TEST("a grid sync is launched cooperatively unasked, or refused if the grid does not fit") {
+    const auto meet = launches().kernel<void(unsigned*)>("meet");
+    const Buffer<unsigned> out{32};
+    CHECK_REFUSED(meet({.grid = 1 << 20}, out), invalid_launch, "resident", "CU_LAUNCH_ATTRIBUTE_COOPERATIVE");
+    meet({.grid = 32, .block = 64}, out);
+    CHECK(out.read() == std::vector<unsigned>(32, 32));
 }
 
 GPU_TEST("a borrowed module's kernels are checked against what the driver says") {

@@ -84,15 +84,6 @@ GPU_TEST("cuLink links with nvJitLink and the rest of the toolkit hidden") {
     expect_quiet_success("no toolkit", "CULOAD_TOOLKIT=none");
 }
 
-CHILD_TEST("grid sync") {
-    const Module module = Module::load(built("launches.fatbin"));
-    const Buffer<unsigned> out{2};
-    module.kernel<void(unsigned*)>("meet")({.grid = 2}, out);
-    CHECK_REFUSED(out.read(), context_lost, "meet", "cooperative");
-}
-
-GPU_TEST("a fault after a grid sync that was not cooperative names it") { expect_quiet_success("grid sync"); }
-
 CHILD_TEST("eager") {
     const Folder folder;
     Plugin plugin{folder.write("a.ptx", contents(built("basic.ptx")))};

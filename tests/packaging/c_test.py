@@ -57,4 +57,4 @@ class FromC(Installed):
     def test_the_library_exports_just_what_the_header_declares(self) -> None:
         header = re.sub(r"(?s)/\*.*?\*/", "", (SOURCE / "include/cuload/cuload.h").read_text())
         exported = self.call("nm", "--dynamic", "--defined-only", "--just-symbols", self.library.with_name("libcuload-c.so"))
-        self.assertEqual({name.split("@")[0] for name in exported.split()} - {"CULOAD_C_1", "CULOAD_C_2", "CULOAD_C_3"}, set(re.findall(r"(cuload_\w+)\(", header)))
+        self.assertEqual({name.split("@")[0] for name in exported.split()} - {"CULOAD_C_1", "CULOAD_C_2", "CULOAD_C_3"}, set(re.findall(r"(cuload_\w*[a-z])\(", header)))

@@ -42,21 +42,13 @@ CHILD_TEST("two GPUs") {
 }
 
 CHILD_TEST("a buffer of the other GPU") {
-    std::vector<std::string> said;
-    set_log_sink([&](LogLevel, std::string_view text) { said.emplace_back(text); });
     const Buffer<float> near{4, {.device = 0}};
     const Buffer<float> far{4, {.device = 1}};
     const auto run = Module::load(built("basic.cubin"), {.device = 0}).kernel<void(float*)>("run");
-    const auto strict = Module::load(built("basic.cubin"), {.device = 0, .strict = true}).kernel<void(float*)>("run");
-    strict({}, near);
-    CHECK_REFUSED(strict({}, far.data() + 1), invalid_launch, "argument 1, a Buffer on device 1", "peer access");
-    run({}, far);
-    run({}, far);
-    REQUIRE(said.size() == 1);
-    CHECK(has(said[0], "run runs on device 0, which cannot reach"));
+    run({}, near);
+    CHECK_REFUSED(run({}, far.data() + 1), invalid_launch, "argument 1, a Buffer on device 1", "peer access");
     fake::change([](fake::State& state) { state.peer_access = true; });
-    strict({}, far);
-    set_log_sink({});
+    run({}, far);
 }
 
 CHILD_TEST("Orin") {
@@ -83,7 +75,7 @@ TEST_CASE("a scattered batch arrives where the driver has only CUDA 12's call fo
     expect_quiet_success("driver 575", "FAKE_RELEASE=12090");
 }
 TEST_CASE("each of two GPUs gets its own entry") { expect_quiet_success("two GPUs", "FAKE_GPUS=90,86"); }
-TEST_CASE("a buffer that the kernel cannot reach does not pass in silence") {
+TEST_CASE("a buffer that the kernel cannot reach is refused") {
     expect_quiet_success("a buffer of the other GPU", "FAKE_GPUS=90,90");
 }
 TEST_CASE("a Tegra takes PTX before a desktop cubin") { expect_quiet_success("Orin", "FAKE_GPUS=87"); }

@@ -210,15 +210,8 @@ FAKE_TEST("the entry that stands in for a refused cubin is compiled whole, and s
     CHECK(module.native() != nullptr);
 }
 
-FAKE_TEST("a sink may use a plugin when a launch warns") {
-    const Folder folder;
-    Plugin plugin{folder.write("a.ptx", ptx_module(".global .u32 hits = 3;", "mov.b32 %v, %envreg1;")),
-                  {.watch = false}};
-    int seen = 0;
-    set_log_sink([&](LogLevel, std::string_view) { seen = plugin.global<int>("hits").read(); });
-    plugin.kernel<void(float*)>("run")({}, nullptr);
+FAKE_TEST("a null function is no log sink") {
     set_log_sink(static_cast<void (*)(LogLevel, std::string_view)>(nullptr));
-    CHECK(seen == 3);
     CHECK(!LogSink{std::function<void(LogLevel, std::string_view)>{}});
 }
 

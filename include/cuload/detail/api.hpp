@@ -32,7 +32,9 @@ struct cudaLaunchAttribute_st;
 
 namespace cuload {
 
-/// A `CUstream` or a `cudaStream_t`. Null is the legacy default stream.
+/// A `CUstream` or a `cudaStream_t`. Null is the default stream of the file that makes the call: the legacy one, or
+/// with
+/// `--default-stream per-thread` the calling thread's own.
 using Stream = CUstream_st*;
 
 }  // namespace cuload

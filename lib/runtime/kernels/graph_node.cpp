@@ -48,10 +48,8 @@ private:
 };
 
 /// The driver checks little of a node until its graph is instantiated, and then does not say which node is wrong.
-CUDA_KERNEL_NODE_PARAMS checked_parameters(KernelBinding& kernel, Launch launch, Arguments arguments,
-                                           LaunchWarnings& warnings) {
+CUDA_KERNEL_NODE_PARAMS checked_parameters(KernelBinding& kernel, Launch launch, Arguments arguments) {
     launch.stream = nullptr;
-    check_needs(kernel, launch, arguments, warnings);
     admit(kernel, launch);
     LaunchLimits limits = read_limits(kernel, launch);
     limits.driver_decides = kernel.kernel->tile || (limits.required_cluster && !kernel.kernel->required_cluster);
@@ -77,21 +75,21 @@ CUDA_KERNEL_NODE_PARAMS checked_parameters(KernelBinding& kernel, Launch launch,
 CUgraphNode AnyKernel::add_node(CUgraph graph, Dependencies dependencies, const Launch& config,
                                 Arguments arguments) const {
     KernelBinding& kernel = binding();
-    LaunchWarnings warnings;
     const Access access{kernel};
     const Driver& cuda = access.cuda;
-    const CUDA_KERNEL_NODE_PARAMS parameters = checked_parameters(kernel, config, arguments, warnings);
+    const Launch needed = with_needs(kernel, config, arguments);
+    const CUDA_KERNEL_NODE_PARAMS parameters = checked_parameters(kernel, needed, arguments);
     const std::span<const CUgraphNode> before = dependencies.nodes;
     CUgraphNode node = nullptr;
     expect_success(cuda.graph_add_kernel(&node, graph, before.data(), before.size(), &parameters), "add a node for",
                    kernel.name);
     try {
-        const Configuration configuration{config};
+        const Configuration configuration{needed};
         for (const CUlaunchAttribute& each : std::span{configuration.get()->attrs, configuration.get()->numAttrs})
             expect_success(cuda.graph_set_kernel_attribute(node, each.id, &each.value),
                            "set an attribute of the node for", kernel.name);
         Holdings holdings = holdings_of(kernel, arguments);
-        holdings.add(make<Listing>(node, config));
+        holdings.add(make<Listing>(node, needed));
         give_to_graph(cuda, graph, std::move(holdings));
     } catch (...) {
         cuda.graph_destroy_node(node);
@@ -103,9 +101,9 @@ CUgraphNode AnyKernel::add_node(CUgraph graph, Dependencies dependencies, const 
 void AnyKernel::update_node(CUgraphExec executable, CUgraphNode node, const Launch& config, Arguments arguments) const {
     KernelBinding& kernel = binding();
     Holdings replaced;  // let go of last, since that may unload code
-    LaunchWarnings warnings;
     const Access access{kernel};
-    const CUDA_KERNEL_NODE_PARAMS parameters = checked_parameters(kernel, config, arguments, warnings);
+    const Launch needed = with_needs(kernel, config, arguments);
+    const CUDA_KERNEL_NODE_PARAMS parameters = checked_parameters(kernel, needed, arguments);
     replaced = holdings_of(kernel, arguments);
 
     auto& nodes = immortal<Nodes>();
@@ -113,7 +111,7 @@ void AnyKernel::update_node(CUgraphExec executable, CUgraphNode node, const Laun
     const Handle<NodeRecord> record = nodes.records.try_emplace(node, make<NodeRecord>()).first->second;
     lock.unlock();
     if (const std::optional<Launch>& was = record->added_as;
-        was && (was->cluster != config.cluster || was->cooperative != config.cooperative)) {
+        was && (was->cluster != needed.cluster || was->cooperative != needed.cooperative)) {
         fail(Cause::invalid_launch,
              fmt::format("cannot update the node to {}: its cluster, and whether it is cooperative, cannot change",
                          kernel.name),

@@ -32,17 +32,17 @@ bool AnyKernel::valid() const noexcept {
     return binding_->is_valid();
 }
 
-void AnyKernel::launch(const Launch& config, Arguments arguments) const {
+void AnyKernel::launch(const Launch& config, Arguments arguments, NullStream null) const {
     KernelBinding& kernel = binding();
-    LaunchWarnings warnings;
     const Access access{kernel};
-    check_needs(kernel, config, arguments, warnings);
-    admit(kernel, config);
-    if (CUgraph graph = capturing_graph(access.cuda, config.stream))
+    Launch needed = with_needs(kernel, config, arguments);
+    needed.stream = StreamArgument{config.stream, null};
+    admit(kernel, needed);
+    if (CUgraph graph = capturing_graph(access.cuda, needed.stream))
         give_to_graph(access.cuda, graph, holdings_of(kernel, arguments));
-    const CUresult result = access.cuda.launch_kernel(Configuration{config}.get(), kernel.function,
+    const CUresult result = access.cuda.launch_kernel(Configuration{needed}.get(), kernel.function,
                                                       const_cast<void**>(arguments.data()), nullptr);
-    if (result != CUDA_SUCCESS) refuse_launch(kernel, config, result);
+    if (result != CUDA_SUCCESS) refuse_launch(kernel, needed, result);
 }
 
 KernelInfo AnyKernel::info() const {

@@ -5,7 +5,6 @@
 #include "diagnose/types.hpp"
 #include "runtime/kernels/attributes.hpp"
 #include "support/error.hpp"
-#include "support/log.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
@@ -16,14 +15,6 @@ bool fits(const Dim& size) noexcept {
     return in_range(size.x) && in_range(size.y) && in_range(size.z);
 }
 
-/// For what goes wrong only if the kernel comes to it, and so cannot be refused outright.
-void warn_of_launch(const KernelBinding& /*kernel*/, std::atomic<bool>& warned, const Error& warning,
-                    LaunchWarnings& warnings) {
-    if (warned.exchange(true)) return;
-    suspect_of_faults(warning.message() + "; " + warning.hint());
-    warnings.all.push_back(warning);
-}
-
 /// Whether kernels of the current context can use this memory.
 bool is_reachable(CUdeviceptr address) {
     CUpointer_attribute which = CU_POINTER_ATTRIBUTE_DEVICE_POINTER;
@@ -32,46 +23,39 @@ bool is_reachable(CUdeviceptr address) {
     return driver().pointer_get_attributes(1, &which, &answer, address) == CUDA_SUCCESS && from_here != 0;
 }
 
-void check_buffers(KernelBinding& kernel, Arguments arguments, LaunchWarnings& warnings) {
+void check_buffers(const KernelBinding& kernel, Arguments arguments) {
     const CUdevice here = kernel.context.device;
     for (std::size_t i = 0; i < arguments.size(); ++i) {
         const Bytes value{static_cast<const std::byte*>(arguments[i]), kernel.kernel->params[i].size};
         for_each_buffer_in(value, [&](const Handle<Resource>& buffer) {
             const CUdevice there = buffer->object.context.device;
             if (there == here || is_reachable(buffer->object.memory)) return;
-            warn_of_launch(kernel, kernel.warned_of_buffer,
-                           {Cause::invalid_launch,
-                            fmt::format("{} runs on device {}, which cannot reach argument {}, a Buffer on device {}",
-                                        kernel.name, here, i + 1, there),
-                            {.hint = "make the Buffer on the kernel's device, or enable peer access between the two"}},
-                           warnings);
+            fail(Cause::invalid_launch,
+                 fmt::format("{} runs on device {}, which cannot reach argument {}, a Buffer on device {}", kernel.name,
+                             here, i + 1, there),
+                 "make the Buffer on the kernel's device, or enable peer access between the two; if the kernel does "
+                 "not use it, pass null");
         });
     }
 }
 
 }  // namespace
 
-LaunchWarnings::~LaunchWarnings() {
-    for (const Error& warning : all) write_log(LogLevel::warning, warning.message());
-}
-
-void check_needs(KernelBinding& kernel, const Launch& launch, Arguments arguments, LaunchWarnings& warnings) {
+Launch with_needs(KernelBinding& kernel, const Launch& launch, Arguments arguments) {
     if (arguments.size() != kernel.kernel->params.size()) {
         fail(Cause::type_mismatch,
              fmt::format("{} takes {}, but was given {}", kernel.name,
                          counted(kernel.kernel->params.size(), "argument"), arguments.size()),
              hint_for_hidden_parameters(*kernel.kernel, arguments.size()).value_or("info() lists its parameters"));
     }
-    if (has_buffers_beyond(kernel.context.device)) check_buffers(kernel, arguments, warnings);
+    if (has_buffers_beyond(kernel.context.device)) check_buffers(kernel, arguments);
     if (kernel.kernel->dynamic_shared && launch.shared_bytes.value == 0 && !kernel.lacked_shared.exchange(true))
         suspect_of_faults(fmt::format("{} may use dynamic shared memory, and was launched with none", kernel.name));
-    if (!kernel.kernel->grid_sync || launch.cooperative) return;
-    const auto asks = [](const CUlaunchAttribute& each) {
-        return each.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && each.value.cooperative != 0;
-    };
-    if (std::ranges::any_of(std::span{launch.attributes.data, launch.attributes.size}, asks)) return;
-    if (!kernel.warned_of_grid_sync)
-        warn_of_launch(kernel, kernel.warned_of_grid_sync, explain_grid_sync(kernel.name), warnings);
+    Launch needed = launch;
+    needed.cooperative |=
+        kernel.kernel->grid_sync && std::ranges::count(std::span{launch.attributes.data, launch.attributes.size},
+                                                       CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &CUlaunchAttribute::id) == 0;
+    return needed;
 }
 
 void admit(KernelBinding& kernel, const Launch& launch) {

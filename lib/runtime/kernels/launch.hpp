@@ -12,20 +12,9 @@ namespace cuload::detail {
 
 using Arguments = std::span<const void* const>;
 
-/// Warnings about a launch. They are logged when it dies, so declare it before the kernel is held.
-struct LaunchWarnings {
-    LaunchWarnings() = default;
-    LaunchWarnings(const LaunchWarnings&) = delete;
-    LaunchWarnings& operator=(const LaunchWarnings&) = delete;
-    ~LaunchWarnings();
-
-    std::vector<Error> all;
-};
-
-/// Refuses a wrong number of arguments, and notes what the kernel may need and the launch does not give, for the
-/// message of a later fault. A grid sync in a launch that is not cooperative, and a `Buffer` that the kernel's device
-/// cannot reach, are each a warning the first time, or a refusal under `strict`.
-void check_needs(KernelBinding& kernel, const Launch& launch, Arguments arguments, LaunchWarnings& warnings);
+/// The launch as the kernel needs it: cooperative if it may synchronise the grid, unless an attribute says whether.
+/// Refuses a wrong number of arguments, and a `Buffer` that the kernel's device cannot reach.
+Launch with_needs(KernelBinding& kernel, const Launch& launch, Arguments arguments);
 
 /// Refuses what would be truncated on its way to the driver, and raises the limit on shared memory.
 void admit(KernelBinding& kernel, const Launch& launch);

@@ -156,7 +156,7 @@ void Batch::add(const Region& region, const void* values, std::size_t count) {
     state_->add(region, values, bytes);
 }
 
-void Batch::submit(Stream stream) {
+void Batch::submit(StreamArgument stream) {
     if (state_) state_->submit(stream, Wait::no);
 }
 

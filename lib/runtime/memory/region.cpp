@@ -11,13 +11,7 @@ namespace {
 
 CUdeviceptr device_address(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 
-bool is_on_device(const void* pointer) {
-    CUpointer_attribute which = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-    unsigned type = 0;
-    void* answer = &type;
-    driver().pointer_get_attributes(1, &which, &answer, reinterpret_cast<CUdeviceptr>(pointer));
-    return type == CU_MEMORYTYPE_DEVICE;
-}
+bool is_on_device(const void* pointer) { return memory_type_of(pointer) == CU_MEMORYTYPE_DEVICE; }
 
 enum class Direction : bool { from, to };
 

@@ -41,6 +41,14 @@ private:
 
 }  // namespace
 
+unsigned memory_type_of(const void* pointer) {
+    CUpointer_attribute which = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    unsigned type = 0;
+    void* answer = &type;
+    driver().pointer_get_attributes(1, &which, &answer, reinterpret_cast<CUdeviceptr>(pointer));
+    return type;
+}
+
 void check_range(const DataBinding& binding, std::size_t offset, std::size_t bytes) {
     if (offset + bytes <= binding.bytes) return;
     fail(Cause::out_of_range,

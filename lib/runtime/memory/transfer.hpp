@@ -6,6 +6,9 @@
 
 namespace cuload::detail {
 
+/// `CU_MEMORYTYPE_HOST` is pinned memory. For pageable memory it is 0.
+unsigned memory_type_of(const void* pointer);
+
 /// Throws if a reload has shortened the variable past the end of this range. The binding must be held.
 void check_range(const DataBinding& binding, std::size_t offset, std::size_t bytes);
 
