@@ -17,8 +17,10 @@ bool is_main_thread() noexcept;
 /// Whether this process was forked and has not called exec since.
 bool is_forked_child();
 void on_fork(void (*in_child)()) noexcept;
-/// The CPUs in the affinity mask.
-unsigned usable_cpus() noexcept;
+/// How many CPUs' time the control groups under `root` allow a process whose /proc/self/cgroup is `membership`.
+std::optional<unsigned> cpu_quota(const std::string& root, std::string_view membership);
+/// The CPUs in the affinity mask, or fewer under a quota.
+unsigned usable_cpus();
 /// The CPU time of the calling thread.
 std::chrono::nanoseconds time_worked() noexcept;
 

@@ -1,8 +1,10 @@
 #include <sched.h>
 
 #include <atomic>
+#include <csignal>
 
 #include "harness/harness.hpp"
+#include "platform/process.hpp"
 #include "support/encoding.hpp"
 #include "support/log.hpp"
 #include "support/threads/parallel.hpp"
@@ -74,4 +76,25 @@ TEST_CASE("parallel work runs each job once, and rethrows the first failure") {
         if (i >= 10) throw std::out_of_range{std::to_string(i)};
     };
     CHECK_THROWS_WITH(detail::parallel_for(100, 4, failing), "10");
+}
+
+TEST_CASE("the least quota of a process's control groups counts, in either version") {
+    const Folder root;
+    root.write("a/cpu.max", "250000 100000\n");
+    root.write("a/b/cpu.max", "max 100000\n");
+    root.write("cpu,cpuacct/cpu.cfs_quota_us", "50000\n");
+    root.write("cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+    CHECK(detail::cpu_quota(root.path(), "0::/a/b\n") == 3U);
+    CHECK(detail::cpu_quota(root.path(), "5:memory:/x\n4:cpu,cpuacct:/docker/1\n") == 1U);
+    CHECK(!detail::cpu_quota(root.path(), "0::/\n"));
+}
+
+TEST_CASE("a program starts with no signal blocked, whatever its caller has blocked") {
+    sigset_t blocked;
+    sigset_t before;
+    ::sigfillset(&blocked);
+    ::pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    const detail::ProgramRun run = detail::run_program({"/bin/grep", "SigBlk", "/proc/self/status"}, "");
+    ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    CHECK(has(run.messages, "0000000000000000"));
 }

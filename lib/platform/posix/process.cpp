@@ -12,10 +12,12 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
+#include <sstream>
 #include <thread>
 
 namespace cuload::detail {
@@ -53,10 +55,16 @@ std::vector<char*> child_environment(std::vector<std::string>& settings) {
     return variables;
 }
 
+/// Of one of the system's small files, which tell no size. Empty if it cannot be read.
+std::string start_of(const std::string& path) {
+    std::string text(4096, '\0');
+    text.resize(Descriptor::open(path).read_at(text.data(), text.size(), 0).value_or(0));
+    return text;
+}
+
 /// A number from /proc/PID/stat, counting from the field after the program's name; 0 if it cannot be read.
 long status_field(const std::string& process, int field) {
-    std::string status(1024, '\0');
-    Descriptor::open(process + "/stat").read_at(status.data(), status.size(), 0);
+    const std::string status = start_of(process + "/stat");
     std::size_t at = status.rfind(')');  // the name may itself hold spaces and brackets
     for (; field > 0 && at != std::string::npos; --field) at = status.find(' ', at + 1);
     return at == std::string::npos ? 0 : std::strtol(&status[at], nullptr, 10);
@@ -129,10 +137,39 @@ bool is_forked_child() {
 
 void on_fork(void (*in_child)()) noexcept { ::pthread_atfork(nullptr, nullptr, in_child); }
 
-unsigned usable_cpus() noexcept {
+std::optional<unsigned> cpu_quota(const std::string& root, std::string_view membership) {
+    const auto number_in = [](const std::string& path, int field) {
+        std::istringstream words{start_of(path)};
+        long number = 0;
+        while (field-- >= 0) words >> number;
+        return words ? number : 0;  // "max" is no number
+    };
+    std::optional<unsigned> least;
+    std::istringstream lines{std::string{membership}};
+    // Each line is NUMBER:CONTROLLERS:PATH. Version 2 names no controllers, and version 1 has a folder for each set.
+    for (std::string number, controllers, path;
+         std::getline(lines, number, ':') && std::getline(lines, controllers, ':') && std::getline(lines, path);) {
+        if (!controllers.empty() && (',' + controllers + ',').find(",cpu,") == std::string::npos) continue;
+        // A group is held to the quotas of those above it too, and a container sees its own as the root.
+        for (path += '/'; path.find('/') != std::string::npos;) {
+            path.erase(path.rfind('/'));
+            const std::string folder = root + '/' + controllers + path;
+            const long quota = number_in(folder + (controllers.empty() ? "/cpu.max" : "/cpu.cfs_quota_us"), 0);
+            const long period =
+                controllers.empty() ? number_in(folder + "/cpu.max", 1) : number_in(folder + "/cpu.cfs_period_us", 0);
+            if (quota > 0 && period > 0)
+                least = std::min(least.value_or(UINT_MAX), static_cast<unsigned>((quota + period - 1) / period));
+        }
+    }
+    return least;
+}
+
+unsigned usable_cpus() {
+    static const unsigned quota = cpu_quota("/sys/fs/cgroup", start_of("/proc/self/cgroup")).value_or(UINT_MAX);
     cpu_set_t allowed;
-    if (::sched_getaffinity(0, sizeof allowed, &allowed) == 0) return static_cast<unsigned>(CPU_COUNT(&allowed));
-    return std::max(std::thread::hardware_concurrency(), 1U);
+    const bool is_told = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+    return std::min(quota, is_told ? static_cast<unsigned>(CPU_COUNT(&allowed))
+                                   : std::max(std::thread::hardware_concurrency(), 1U));
 }
 
 std::chrono::nanoseconds time_worked() noexcept {
@@ -158,14 +195,16 @@ ProgramRun run_program(const std::vector<std::string>& command, std::string_view
         settings.emplace_back("GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216");
     const std::vector<char*> variables = child_environment(settings);
 
-    // An ignored signal stays ignored in the child, and nvcc must be able to wait for its own children.
+    // A child inherits the signals that are blocked or ignored. nvcc must be able to wait for its own children, and
+    // Ctrl-C to end it.
     posix_spawnattr_t attributes;
     sigset_t signals;
     ::posix_spawnattr_init(&attributes);
     ::sigemptyset(&signals);
+    ::posix_spawnattr_setsigmask(&attributes, &signals);
     ::sigaddset(&signals, SIGCHLD);
     ::posix_spawnattr_setsigdefault(&attributes, &signals);
-    ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+    ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
 
     posix_spawn_file_actions_t actions;
     ::posix_spawn_file_actions_init(&actions);
