@@ -126,6 +126,10 @@ const std::variant<Driver, Error>& opened() { return immortal<Lazy<std::variant<
 
 }  // namespace
 
+bool is_driver_started() noexcept {
+    return immortal<Lazy<std::variant<Driver, Error>>>().has_value() && try_driver() != nullptr;
+}
+
 std::string installed_driver_path() {
     const SharedLibrary library{"libcuda.so.1"};
     return library ? library.path() : "";

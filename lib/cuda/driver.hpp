@@ -109,6 +109,9 @@ std::optional<Version> installed_driver();
 /// Empty if there is no such library.
 std::string installed_driver_path();
 
+/// Whether `driver()` has succeeded in this process.
+bool is_driver_started() noexcept;
+
 /// Null wherever `driver()` would throw.
 const Driver* try_driver() noexcept;
 

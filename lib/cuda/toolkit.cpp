@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "cuda/driver.hpp"
+#include "cuda/context.hpp"
 #include "cuda/ptxas.hpp"
 #include "support/configuration.hpp"
 #include "support/error.hpp"
@@ -11,6 +11,7 @@
 #include "support/lazy.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
+#include "target/abilities.hpp"
 
 namespace cuload::detail {
 namespace {
@@ -106,7 +107,7 @@ std::optional<Version> nvrtc_release_beside(const std::string& nvrtc) {
     return std::nullopt;
 }
 
-enum class Merit { unusable, for_another_driver, partial, good };
+enum class Merit { unusable, for_another_machine, partial, good };
 
 Merit merit_of(const Toolkit& found) {
     const auto is_library = [](const std::string& path) {
@@ -117,7 +118,10 @@ Merit merit_of(const Toolkit& found) {
     if (release ? release->major < oldest_major : !is_library(found.nvjitlink)) return Merit::unusable;
     // A later major release makes cubins that the driver cannot load.
     const std::optional<Version> driver = installed_driver();
-    if (release && driver && release->major > driver->major) return Merit::for_another_driver;
+    if (release && driver && release->major > driver->major) return Merit::for_another_machine;
+    // Starting the driver would cost a program that only compiles its right to fork, so the GPUs count only after that.
+    const auto is_known = [&](const DeviceInfo& device) { return knows_gpu(*release, device.arch); };
+    if (release && is_driver_started() && !std::ranges::all_of(devices(), is_known)) return Merit::for_another_machine;
     return compiles ? Merit::good : Merit::partial;
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "target/releases.hpp"
+
 namespace cuload::detail {
 namespace {
 
@@ -48,6 +50,13 @@ const Abilities& abilities_of(Version release) noexcept {
     const auto* row = std::begin(table);
     while (row + 1 != std::end(table) && row[1].first <= release) ++row;
     return row->second;
+}
+
+bool knows_gpu(Version toolkit, Arch gpu) noexcept {
+    const Release* const first = first_release_with(gpu);
+    const bool renamed = gpu.sm() == 101 && toolkit.major > 12;
+    return gpu.sm() >= abilities_of(toolkit).oldest_sm && !renamed &&
+           (first == nullptr ? !newest_ptx(toolkit) : first->cuda <= toolkit);
 }
 
 bool links_into(Version linker, Arch cubin, Arch output) noexcept {

@@ -34,6 +34,9 @@ struct Abilities {
 /// A release newer than the table has its last row.
 const Abilities& abilities_of(Version release) noexcept;
 
+/// Whether that release's compilers build for the GPU.
+bool knows_gpu(Version toolkit, Arch gpu) noexcept;
+
 /// Whether that release's linker takes a relocatable cubin when it links for `output`. This is narrower than what runs.
 /// A release newer than the table takes what the newest does.
 bool links_into(Version linker, Arch cubin, Arch output) noexcept;

@@ -27,9 +27,11 @@ void refuse_stripping(const std::vector<std::string>& flags) {
     }
 }
 
-/// What to link for so that the result runs on `gpu`: that GPU or, where this linker would not take a cubin for it,
+/// What to link for so that the result runs on the target: its GPU or, where this linker would not take a cubin for it,
 /// the cubin's own architecture. An `a` or `f` input decides the variant. Refuses inputs that cannot share one.
-Arch link_arch(std::span<const InputFacts> inputs, Arch gpu, Version linker) {
+Arch link_arch(std::span<const InputFacts> inputs, const Target& target, Version linker) {
+    const Arch gpu = target.arch;
+    const bool has_families = abilities_of(linker).families && abilities_of(target.driver.value_or(linker)).families;
     const auto fits = [&](const InputFacts& input, Arch output) {
         if (input.arch.sm() == 0) return true;
         return input.kind == Kind::cubin ? links_into(linker, input.arch, output)
@@ -42,7 +44,7 @@ Arch link_arch(std::span<const InputFacts> inputs, Arch gpu, Version linker) {
         variant = std::max(variant, input.arch.variant());
         // Raw LTO-IR does not tell that it is for a family, and a family's cubin runs wherever a plain one does.
         if (input.kind == Kind::lto && input.arch.sm() >= 100 && input.arch.sm() / 10 == output.sm() / 10 &&
-            abilities_of(linker).families)
+            has_families)
             variant = std::max(variant, Arch::Variant::family);
         if (fits(input, output)) continue;
         fail(Cause::wrong_architecture,
@@ -97,7 +99,7 @@ private:
         std::size_t bytes = 0;
         for (const InputFacts& input : inputs_) bytes += input.bytes;
         Step& step = route_.steps.emplace_back(
-            make_step(action, release, link_arch(inputs_, task_.target.arch, release), task_, bytes, std::move(why)));
+            make_step(action, release, link_arch(inputs_, task_.target, release), task_, bytes, std::move(why)));
         fit_ptx(step, inputs_, task_);
         return step;
     }

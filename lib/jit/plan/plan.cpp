@@ -147,13 +147,6 @@ StepTaken Step::taken() const {
             .by_driver = stands_in || action == Action::driver_jit || action == Action::driver_link};
 }
 
-bool knows_gpu(Version toolkit, Arch gpu) noexcept {
-    const Release* const first = first_release_with(gpu);
-    const bool renamed = gpu.sm() == 101 && toolkit.major > 12;
-    return gpu.sm() >= abilities_of(toolkit).oldest_sm && !renamed &&
-           (first == nullptr ? !newest_ptx(toolkit) : first->cuda <= toolkit);
-}
-
 bool can_serve(std::optional<Version> toolkit, const Target& target) noexcept {
     return toolkit && knows_gpu(*toolkit, target.arch) && (!target.driver || toolkit->major <= target.driver->major);
 }

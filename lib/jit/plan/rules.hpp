@@ -2,6 +2,7 @@
 
 #include "cuda/toolkit.hpp"
 #include "jit/plan/plan.hpp"
+#include "target/abilities.hpp"
 
 // The parts of `plan`, some of which the plan for a source uses too.
 
@@ -22,7 +23,6 @@ std::string split_compile_flag(Version release, std::string_view prefix, const T
 /// Throws for a number that is out of range.
 void validate(const JitOptions& options);
 
-bool knows_gpu(Version toolkit, Arch gpu) noexcept;
 /// Whether the compilers of this release build for the target's GPU, and the target's driver loads the result.
 bool can_serve(std::optional<Version> toolkit, const Target& target) noexcept;
 /// A release that is not known reads anything.
