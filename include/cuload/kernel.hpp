@@ -55,7 +55,8 @@ public:
     CUgraphNode_st* add_node(CUgraph_st* graph, detail::Dependencies dependencies, const Launch& config,
                              std::span<const void* const> arguments) const;
     /// Makes a kernel node of an executable graph run this kernel's present code, with these arguments.
-    /// Its cluster and whether it is cooperative cannot change.
+    /// cuload must have made the node, by `add_node` or in a capture. Its cluster and whether it is cooperative cannot
+    /// change.
     void update_node(CUgraphExec_st* executable, CUgraphNode_st* node, const Launch& config,
                      std::span<const void* const> arguments) const;
 

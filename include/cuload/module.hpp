@@ -38,8 +38,9 @@ public:
     explicit Module(detail::Handle<detail::Slot> slot) noexcept;
 };
 
-/// Unloads code and frees buffers whose last owner died where that was not safe, such as in a graph's
-/// destruction. Every load and every reload does this too. Returns how many were released.
+/// Unloads code and frees buffers whose last owner died where that was not safe, such as in a graph's destruction.
+/// cuload does so by itself whenever a module, a plugin or a buffer is made or dies, and at each reload, so call this
+/// only to have the memory back sooner. Returns how many were released.
 CULOAD_API std::size_t collect() noexcept;
 
 }  // namespace cuload

@@ -14,19 +14,28 @@ namespace {
 
 struct Primaries {
     std::mutex mutex;
-    std::map<CUdevice, Context> retained;
+    std::map<CUdevice, Context> known;
 };
 
-Context retain_primary(const Driver& cuda, CUdevice device) {
+bool is_primary_active(const Driver& cuda, CUdevice device) {
+    unsigned flags = 0;
+    int active = 0;
+    return cuda.primary_get_state(device, &flags, &active) == CUDA_SUCCESS && active != 0;
+}
+
+Context primary_of(const Driver& cuda, CUdevice device) {
     auto& primaries = immortal<Primaries>();
     const std::lock_guard lock{primaries.mutex};
-    Context& primary = primaries.retained[device];
-    // After a reset it takes another retain to bring the context back, under a new id.
+    Context& primary = primaries.known[device];
+    // After a reset or its last release, it takes another retain to bring the context back, under a new id.
     if (primary.handle == nullptr || !is_alive(cuda, primary)) {
         const RelaxedCapture relaxed{cuda};
+        const bool has_owner = is_primary_active(cuda, device);
         Context fresh{.device = device};
         expect_success(cuda.primary_retain(&fresh.handle, device), "start the device's primary context");
-        expect_success(cuda.ctx_get_id(fresh.handle, &fresh.id), "identify the primary context");
+        const CUresult result = cuda.ctx_get_id(fresh.handle, &fresh.id);
+        if (has_owner) cuda.primary_release(device);
+        expect_success(result, "identify the primary context");
         fresh.primary = fresh.handle;
         primary = fresh;
     }
@@ -39,11 +48,11 @@ Context revive(const Driver& cuda, CUcontext dead) {
     if (cuda.ctx_get_device(&device) != CUDA_SUCCESS) {
         auto& primaries = immortal<Primaries>();
         const std::lock_guard lock{primaries.mutex};
-        for (const auto& [ordinal, primary] : primaries.retained) {
+        for (const auto& [ordinal, primary] : primaries.known) {
             if (primary.handle == dead) device = ordinal;
         }
     }
-    const Context primary = retain_primary(cuda, device);
+    const Context primary = primary_of(cuda, device);
     if (primary.handle != dead) fail_in_driver(CUDA_ERROR_CONTEXT_IS_DESTROYED, "use the current context");
     return primary;
 }
@@ -62,22 +71,16 @@ bool current_is_green(const Driver& cuda, CUcontext current) noexcept {
     return id == last.first && last.second;
 }
 
-/// A context that somebody else made. If it is a primary one, that owner could release it under us.
+/// A context that somebody else made.
 Context borrow(const Driver& cuda, Context context) {
     {
         const ContextScope scope{context, "the context"};
         expect_success(cuda.ctx_get_device(&context.device), "find the context's device");
-        if (current_is_green(cuda, context.handle)) context.primary = retain_primary(cuda, context.device).handle;
+        if (current_is_green(cuda, context.handle)) context.primary = primary_of(cuda, context.device).handle;
     }
-    unsigned flags = 0;
-    int active = 0;
-    if (cuda.primary_get_state(context.device, &flags, &active) == CUDA_SUCCESS && active != 0) {
-        CUcontext primary = nullptr;
-        expect_success(cuda.primary_retain(&primary, context.device), "retain the device's primary context");
-        if (primary == context.handle) context = retain_primary(cuda, context.device);
-        cuda.primary_release(context.device);
-    }
-    return context;
+    if (!is_primary_active(cuda, context.device)) return context;
+    const Context primary = primary_of(cuda, context.device);
+    return primary.handle == context.handle ? primary : context;
 }
 
 }  // namespace
@@ -91,12 +94,12 @@ Context resolve_context(const Placement& placement) {
                              counted(devices().size(), "device")),
                  "devices count from 0, within CUDA_VISIBLE_DEVICES");
         }
-        return retain_primary(cuda, *placement.device);
+        return primary_of(cuda, *placement.device);
     }
 
     Context context{.handle = placement.context};
     if (context.handle == nullptr) expect_success(cuda.ctx_get_current(&context.handle), "find the current context");
-    if (context.handle == nullptr) return retain_primary(cuda, 0);
+    if (context.handle == nullptr) return primary_of(cuda, 0);
 
     const CUresult result = cuda.ctx_get_id(context.handle, &context.id);
     if (result == CUDA_ERROR_CONTEXT_IS_DESTROYED && placement.context == nullptr) return revive(cuda, context.handle);

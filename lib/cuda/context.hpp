@@ -21,7 +21,8 @@ struct Context {
     }
 };
 
-/// The context that a placement means. A primary one is retained for the life of the process.
+/// The context that a placement means. A primary one that has to be started for it is kept for the life of the
+/// process. One that is running already is not retained, so its owner may end it.
 Context resolve_context(const Placement& placement);
 
 bool is_alive(const Driver& cuda, const Context& context) noexcept;

@@ -1,1 +1,1 @@
-folders += {'platform/posix': ['files', 'folder_events', 'library', 'memory', 'process']}
+folders += {'platform/posix': ['files', 'flag', 'folder_events', 'library', 'memory', 'process']}

@@ -59,7 +59,8 @@ class Plugin::State : public Counted {
 public:
     State(const std::vector<Path>& files, PluginOptions options)
         : options_{std::move(options)},
-          context_{resolve_context({options_.load.device, options_.load.context})},
+          lease_{make<Lease>(Placement{options_.load.device, options_.load.context})},
+          context_{lease_->context},
           rebuilder_{files, context_, options_.load, options_.watch} {
         const ContextScope scope{context_, "the context"};
         const Build first = rebuilder_.build_now();
@@ -67,12 +68,11 @@ public:
             if (first.error) throw Error{*first.error};
             for (const std::string& name : options_.reset) first.instance->image().variable(name);
             refuse_second_copy(first.instance->image());
-            collect();
             first.instance->load();
-            slot = make<Slot>(first.instance, Swappable::yes);
+            slot = make<Slot>(lease_, first.instance, Swappable::yes);
         } catch (const Error& error) {
             if (!options_.start_broken || files.empty()) throw;
-            slot = make<Slot>(make<Unbuilt>(context_, files.front().str()), Swappable::yes);
+            slot = make<Slot>(lease_, make<Unbuilt>(context_, files.front().str()), Swappable::yes);
             generation = 0;
             // Code that an import refused is tried again, so that it goes on to wait for the owner's next reload.
             const bool misfit = first.instance && error.cause() == Cause::type_mismatch;
@@ -180,6 +180,7 @@ private:
     }
 
     PluginOptions options_;
+    Handle<Lease> lease_;
     Context context_;
     std::mutex swap_mutex_;
     std::optional<Build> refused_;
@@ -206,7 +207,7 @@ ReloadEvent Plugin::reload() { return state().reload(); }
 
 std::uint64_t Plugin::generation() const { return state().generation; }
 
-Module Plugin::pin() const { return Module{make<Slot>(slot()->instance(), Swappable::no)}; }
+Module Plugin::pin() const { return Module{make<Slot>(slot()->lease, slot()->instance(), Swappable::no)}; }
 
 CUmod_st* Plugin::native() const { return pin().native(); }
 

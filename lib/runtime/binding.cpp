@@ -8,7 +8,8 @@
 namespace cuload::detail {
 
 Binding::Binding(Slot& owner, Handle<Instance> found, std::string its_name)
-    : context{owner.context},
+    : lease{owner.lease},
+      context{owner.context},
       name{std::move(its_name)},
       slot{owner.is_swappable() ? &owner : nullptr},
       lock{owner.is_swappable() || found->imports() != nullptr ? &swap_lock_of(context) : nullptr},
@@ -40,11 +41,9 @@ DataBinding::DataBinding(Slot& owner, const Found<Variable>& found, HostVariable
     bytes = own.variable.size;
 }
 
-DataBinding::DataBinding(const Handle<Resource>& memory, std::size_t size, std::string description)
-    : Binding{memory->object.context, std::move(description)},
-      storage{memory->object.memory},
-      bytes{size},
-      allocation{memory} {}
+DataBinding::DataBinding(const Handle<Lease>& its_lease, const Handle<Resource>& memory, std::size_t size,
+                         std::string description)
+    : Binding{its_lease, std::move(description)}, storage{memory->object.memory}, bytes{size}, allocation{memory} {}
 
 DataBinding::~DataBinding() {
     if (slot) slot->forget(*this);

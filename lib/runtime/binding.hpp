@@ -26,6 +26,8 @@ public:
     /// Throws unless it is valid.
     void check() const;
 
+    /// Null for the program's own code.
+    const Handle<Lease> lease;
     const Context context;
     const std::string name;
     /// Null unless it is a plugin's.
@@ -39,7 +41,8 @@ public:
     std::optional<Error> detached;
 
 protected:
-    Binding(const Context& its_context, std::string description) : context{its_context}, name{std::move(description)} {}
+    Binding(const Handle<Lease>& its_lease, std::string description)
+        : lease{its_lease}, context{lease->context}, name{std::move(description)} {}
     Binding(Slot& owner, Handle<Instance> found, std::string its_name);
 };
 
@@ -77,7 +80,8 @@ public:
     Handle<PointerCells> cells;
 
 protected:
-    DataBinding(const Handle<Resource>& memory, std::size_t size, std::string description);
+    DataBinding(const Handle<Lease>& its_lease, const Handle<Resource>& memory, std::size_t size,
+                std::string description);
 
 private:
     [[noreturn]] void refuse_write() const;

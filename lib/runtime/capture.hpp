@@ -1,5 +1,6 @@
 #pragma once
 
+#include "platform/flag.hpp"
 #include "runtime/resource.hpp"
 #include "support/bytes.hpp"
 
@@ -14,6 +15,15 @@ inline CUgraph capturing_graph(const Driver& cuda, CUstream stream) {
     return status == CU_STREAM_CAPTURE_STATUS_ACTIVE ? graph : nullptr;
 }
 
+/// The node that a capturing stream was given last, or null if the driver does not tell.
+inline CUgraphNode last_captured(const Driver& cuda, CUstream stream) noexcept {
+    CUstreamCaptureStatus status{};
+    const CUgraphNode* nodes = nullptr;
+    std::size_t count = 0;
+    const CUresult result = cuda.stream_get_capture_info(stream, &status, nullptr, nullptr, &nodes, &count);
+    return result == CUDA_SUCCESS && count == 1 ? *nodes : nullptr;
+}
+
 /// What captured work needs.
 struct Holdings {
     /// Instances and buffers.
@@ -26,7 +36,15 @@ struct Holdings {
     void add_buffers(Bytes value);
 };
 
-/// Keeps them alive for as long as the graph, its clones or its executables.
-void give_to_graph(const Driver& cuda, CUgraph graph, Holdings held);
+/// It is set once a graph, its clones and its executables have all been destroyed.
+using GraphEnd = std::shared_ptr<const CallbackFlag>;
+
+/// Keeps them alive until then.
+GraphEnd give_to_graph(const Driver& cuda, CUgraph graph, Holdings held);
+
+/// Lets go of what the graphs held that have ended. The driver says so on a thread that must not call it, and freeing
+/// on a thread of cuload's own would stall the application at any moment, so this waits for a call that may wait
+/// anyway.
+void drop_ended_graphs() noexcept;
 
 }  // namespace cuload::detail

@@ -19,16 +19,34 @@ struct DriverObject {
     std::unique_ptr<JitSettings> settings{};
     CUdeviceptr memory = 0;
     CUevent event = nullptr;
+    /// One retain of the primary context of its device.
+    bool retains_primary = false;
 };
 
-/// Owns a module, an allocation or an event. Its death gives that back at once where this is safe, and otherwise queues
-/// it for `collect`.
+/// Owns a module, an allocation, an event or a retain. Its death gives that back at once where this is safe, and
+/// otherwise queues it for `collect`.
 class Resource : public Counted {
 public:
     explicit Resource(const Context& context) { object.context = context; }
     ~Resource() override;
 
     DriverObject object;
+};
+
+/// Keeps a primary context, or a green one's, from ending when the program releases it. Empty for any other context.
+Handle<Resource> retain_primary(const Context& context);
+
+/// What the application's handles to one module, plugin or buffer share, and graphs do not. It keeps the context alive,
+/// and both its start and its end call `collect`, since those are moments at which cuload waits for the GPU anyway.
+class Lease : public Counted {
+public:
+    explicit Lease(const Placement& placement);
+    ~Lease() override;
+
+    const Context context;
+
+private:
+    Handle<Resource> retention_;
 };
 
 /// The allocation of the live `Buffer` that `address` points into, if there is one.

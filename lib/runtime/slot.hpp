@@ -27,8 +27,12 @@ private:
 /// What a `Scope` looks its names up in. A plugin swaps the instance in its slot, and its bindings follow.
 class Slot : public Counted {
 public:
-    Slot(const Handle<Instance>& instance, Swappable swappable)
-        : context{instance->context}, swappable_{swappable == Swappable::yes}, instance_{instance} {}
+    /// The program's own code has no lease, since the CUDA runtime owns it and its context.
+    Slot(Handle<Lease> its_lease, const Handle<Instance>& instance, Swappable swappable)
+        : lease{std::move(its_lease)},
+          context{instance->context},
+          swappable_{swappable == Swappable::yes},
+          instance_{instance} {}
 
     bool is_swappable() const noexcept { return swappable_; }
     /// The one that is there now.
@@ -83,6 +87,7 @@ public:
     bool is_veto_lifted() const noexcept { return veto_lifted_; }
     void clear_veto();
 
+    const Handle<Lease> lease;
     const Context context;
     KeptImages kept_images;
 

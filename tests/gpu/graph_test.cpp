@@ -90,3 +90,41 @@ SM_90_TEST("a node of a kernel whose grid counts clusters runs as many blocks as
     explicit_graph.launch();
     CHECK(threads.read() == 2 * 3 * 2 * 32);
 }
+
+GPU_TEST("memory stays flat over a thousand graphs with no call to collect, however their buffers came in") {
+    const Module module = Module::load(built("basic.cubin"));
+    const auto run = module.kernel<void(float*)>("run");
+    const TestStream stream;
+    constexpr std::size_t floats = 1 << 20;
+    const auto round = [&] {
+        ExplicitGraph each;
+        cudaGraphDestroy(each.graph);
+        ok(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+        run({.stream = stream}, Buffer<float>{floats});
+        ok(cudaStreamEndCapture(stream, &each.graph));
+        cudaGraphNode_t captured = nullptr;
+        std::size_t count = 1;
+        ok(cudaGraphGetNodes(each.graph, &captured, &count));
+        cudaGraphNode_t added = run.add_node(each.graph, {captured}, {}, Buffer<float>{floats});
+        each.launch();
+        ok(cudaDeviceSynchronize());
+        for (cudaGraphNode_t node : {captured, added})
+            run.update_node(each.executable, node, {}, Buffer<float>{floats});
+        each.launch();
+        ok(cudaDeviceSynchronize());
+    };
+    const auto free_bytes = [] {
+        std::size_t free = 0;
+        std::size_t total = 0;
+        ok(cudaMemGetInfo(&free, &total));
+        return static_cast<long long>(free);
+    };
+    for (int i = 0; i < 20; ++i) round();
+    const MemoryUse before = MemoryUse::now();
+    const long long free_before = free_bytes();
+    for (int i = 0; i < 1000; ++i) round();
+    CHECK(module.global<int>("launches").read() == 4 * 1020);
+    // The last few graphs' buffers wait for the next one that is made.
+    CHECK(free_before - free_bytes() <= 12 * static_cast<long long>(floats * sizeof(float)));
+    before.expect_flat();
+}

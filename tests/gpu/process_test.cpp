@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "cuda/driver.hpp"
 #include "cuda/shared_library.hpp"
 #include "gpu/gpu.hpp"
 
@@ -36,6 +37,36 @@ CHILD_TEST("reset") {
     CHECK(run_once(Module::load(built("basic.ptx"))) == 1.75F);
     ok(cudaFree(nullptr));
     CHECK_REFUSED(bias.write(1), context_lost, "reset");
+}
+
+CHILD_TEST("old handle") {
+    ok(cudaSetDevice(0));
+    std::optional<Module> module = Module::load(built("basic.ptx"));
+    ok(cudaDeviceReset());
+    void* memory = nullptr;
+    ok(cudaMalloc(&memory, 4));
+    module.reset();
+    CHECK(cudaMemset(memory, 0, 4) == cudaSuccess);
+    CHECK(cudaDeviceSynchronize() == cudaSuccess);
+}
+
+CHILD_TEST("own primary") {
+    const detail::Driver& cuda = detail::driver();
+    const auto is_active = [&] {
+        unsigned flags = 0;
+        int active = 0;
+        return cuda.primary_get_state(0, &flags, &active) == CUDA_SUCCESS && active != 0;
+    };
+    for (int round = 0; round < 3; ++round) {
+        CUcontext context = nullptr;
+        REQUIRE(cuda.primary_retain(&context, 0) == CUDA_SUCCESS);
+        {
+            const Module module = Module::load(built("basic.ptx"), {.device = 0, .on_demand = round == 1});
+            REQUIRE(cuda.primary_release(0) == CUDA_SUCCESS);
+            CHECK(run_once(module) == 1.75F);
+        }
+        CHECK(!is_active());
+    }
 }
 
 CHILD_TEST("sticky") {
@@ -79,6 +110,12 @@ CHILD_TEST("no toolkit") {
 GPU_TEST("a module in a static is destroyed in silence at exit") { expect_quiet_success("statics"); }
 GPU_TEST("a reset context is named, and a new load works") { expect_quiet_success("reset"); }
 GPU_TEST("a sticky error from an earlier kernel is named") { expect_quiet_success("sticky"); }
+GPU_TEST("a module from before a reset does not end the context that came after it") {
+    expect_quiet_success("old handle");
+}
+GPU_TEST("a primary context that the program owns ends with its last handle, and no sooner") {
+    expect_quiet_success("own primary");
+}
 GPU_TEST("a forked child is told that it is one") { expect_quiet_success("fork"); }
 GPU_TEST("cuLink links with nvJitLink and the rest of the toolkit hidden") {
     expect_quiet_success("no toolkit", "CULOAD_TOOLKIT=none");

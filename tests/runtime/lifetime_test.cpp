@@ -43,6 +43,62 @@ FAKE_TEST("a graph keeps the code that it captured, and lets go without calling 
     CHECK(collect() == 2);
 }
 
+FAKE_TEST("what a graph held is freed with no call to collect, by the next buffer or the last handle") {
+    const auto run = Module::load(built("basic.cubin")).kernel<void(float*)>("run");
+    auto* const node = reinterpret_cast<CUgraphNode>(fake::stream());
+    const auto capture = [&](const Buffer<float>& buffer) {
+        fake::change([&](fake::State& state) {
+            state.capturing = true;
+            state.last_node = node;
+        });
+        run({.stream = fake::stream()}, buffer);
+        fake::change([](fake::State& state) { state.capturing = false; });
+    };
+    for (int round = 0; round < 1000; ++round) {
+        const Buffer<float> captured{1};
+        REQUIRE(fake::state().allocations == 1);
+        capture(captured);
+        run.update_node(nullptr, node, {}, Buffer<float>{1});
+        REQUIRE(fake::state().allocations == 2);
+        fake::destroy_graphs();
+    }
+    CHECK(fake::state().allocations == 0);
+
+    capture(Buffer<float>{1});
+    fake::destroy_graphs();
+    CHECK_REFUSED(run.update_node(nullptr, node, {}, nullptr), invalid_argument, "did not make that node", "native()");
+    const Buffer<float> next{1};
+    CHECK(fake::state().allocations == 1);
+}
+
+FAKE_TEST("a primary context that the program owns is retained for as long as there is a handle, and not for a graph") {
+    for (int round = 0; round < 1000; ++round) {
+        const auto run = Module::load(built("basic.cubin")).kernel<void(float*)>("run");
+        REQUIRE(fake::state().retains == 1);
+        const Buffer<float> buffer{1};
+        REQUIRE(fake::state().retains == 2);
+    }
+    CHECK(fake::state().retains == 0);
+    {
+        const Plugin plugin{built("basic.ptx")};
+        fake::change([](fake::State& state) { state.capturing = true; });
+        plugin.pin().kernel<void(float*)>("run")({.stream = fake::stream()}, nullptr);
+        fake::change([](fake::State& state) { state.capturing = false; });
+    }
+    CHECK((fake::state().retains == 0 && fake::state().modules == 1));
+    fake::destroy_graphs();
+}
+
+FAKE_TEST("a primary context that cuload had to start stays") {
+    fake::change([](fake::State& state) {
+        state.primary_is_off = true;
+        ++state.context_id;
+    });
+    for (int round = 0; round < 2; ++round) Module::load(built("basic.cubin"));
+    CHECK(fake::state().retains == 1);
+    fake::change([](fake::State& state) { state.retains = 0; });
+}
+
 FAKE_TEST("whichever call fails, the error is the library's and nothing leaks") {
     const auto job = [](Backend backend) {
         const auto modules = Module::load_all(std::vector<Path>{built("basic.ptx"), built("basic.fatbin")},

@@ -2,6 +2,7 @@
 
 #include "runtime/kernels/attributes.hpp"
 #include "runtime/kernels/launch.hpp"
+#include "runtime/kernels/node_records.hpp"
 #include "support/error.hpp"
 
 namespace cuload {
@@ -38,11 +39,13 @@ void AnyKernel::launch(const Launch& config, Arguments arguments, NullStream nul
     Launch needed = with_needs(kernel, config, arguments);
     needed.stream = StreamArgument{config.stream, null};
     admit(kernel, needed);
+    Handle<NodeRecord> record;
     if (CUgraph graph = capturing_graph(access.cuda, needed.stream))
-        give_to_graph(access.cuda, graph, holdings_of(kernel, arguments));
+        record = NodeRecord::give(access.cuda, graph, holdings_of(kernel, arguments), needed);
     const CUresult result = access.cuda.launch_kernel(Configuration{needed}.get(), kernel.function,
                                                       const_cast<void**>(arguments.data()), nullptr);
     if (result != CUDA_SUCCESS) refuse_launch(kernel, needed, result);
+    if (record) record->enter(last_captured(access.cuda, needed.stream));
 }
 
 KernelInfo AnyKernel::info() const {

@@ -23,8 +23,9 @@ std::uint64_t bit_of(CUdevice device) { return std::uint64_t{1} << static_cast<u
 
 class BufferBinding final : public DataBinding {
 public:
-    BufferBinding(const Handle<Resource>& memory, std::size_t size, std::string description)
-        : DataBinding{memory, size, std::move(description)} {
+    BufferBinding(const Handle<Lease>& its_lease, const Handle<Resource>& memory, std::size_t size,
+                  std::string description)
+        : DataBinding{its_lease, memory, size, std::move(description)} {
         auto& buffers = per_process<Buffers>();
         const std::lock_guard locked{buffers.mutex};
         devices_with_buffers |= bit_of(context.device);
@@ -62,13 +63,14 @@ Region allocate(std::size_t count, std::size_t unit, const Placement& placement)
              "look for a negative count that was converted to size_t");
     }
     const std::string name = fmt::format("a buffer of {} bytes", bytes);
-    const auto memory = make<Resource>(resolve_context(placement));
+    const auto lease = make<Lease>(placement);
+    const auto memory = make<Resource>(lease->context);
     const ContextScope scope{memory->object.context, name};
     if (bytes != 0) {
         const RelaxedCapture relaxed{scope.cuda};
         expect_success(scope.cuda.mem_alloc(&memory->object.memory, bytes), "allocate", name);
     }
-    return {make<BufferBinding>(memory, bytes, name), 0, Region::whole, unit};
+    return {make<BufferBinding>(lease, memory, bytes, name), 0, Region::whole, unit};
 }
 
 }  // namespace cuload::detail

@@ -49,9 +49,9 @@ private:
     CUmodule module_;
 };
 
-Borrowed borrowed(CUmodule module, const Image& image, const Context& context) {
+Borrowed borrowed(CUmodule module, const Image& image, const Handle<Lease>& lease) {
     if (module == nullptr) fail(Cause::invalid_argument, "a null CUmodule cannot be borrowed", "load the module first");
-    return Borrowed{make<Slot>(make<BorrowedInstance>(module, image, context), Swappable::no)};
+    return Borrowed{make<Slot>(lease, make<BorrowedInstance>(module, image, lease->context), Swappable::no)};
 }
 
 }  // namespace
@@ -59,12 +59,12 @@ Borrowed borrowed(CUmodule module, const Image& image, const Context& context) {
 Borrowed::Borrowed(Handle<Slot> slot) noexcept : Scope{std::move(slot)} {}
 
 Borrowed borrow(CUmod_st* module, const Image& image, const Placement& placement) {
-    const Context context = resolve_context(placement);
-    return borrowed(module, select_code(image, target_in(context), Purpose::load), context);
+    const auto lease = make<Lease>(placement);
+    return borrowed(module, select_code(image, target_in(lease->context), Purpose::load), lease);
 }
 
 Borrowed borrow(CUmod_st* module, const Placement& placement) {
-    return borrowed(module, make_image({.name = "the borrowed module"}), resolve_context(placement));
+    return borrowed(module, make_image({.name = "the borrowed module"}), make<Lease>(placement));
 }
 
 }  // namespace cuload

@@ -29,28 +29,29 @@ Handle<Instance> compile_given(const Given& given, const Context& context, const
     return compile_instance(read_inputs(given, task), task, context);
 }
 
-Module finish(const Handle<Instance>& instance) {
+Module finish(const Handle<Lease>& lease, const Handle<Instance>& instance) {
     const Stopwatch loading;
     instance->load();
     log(LogLevel::debug, "the driver loaded {} in {:.2f} ms", instance->image().name(), loading.milliseconds());
-    return Module{make<Slot>(instance, Swappable::no)};
+    return Module{make<Slot>(lease, instance, Swappable::no)};
 }
 
 template <class Given>
 Module load_one(const Given& given, const LoadOptions& options) {
-    const Context context = resolve_context({options.device, options.context});
+    const auto lease = make<Lease>(Placement{options.device, options.context});
+    const Context& context = lease->context;
     const ContextScope scope{context, "the context"};
-    collect();
     const Stopwatch preparing;
     const Handle<Instance> instance = compile_given(given, context, options);
     log(LogLevel::debug, "prepared {} in {:.2f} ms", instance->image().name(), preparing.milliseconds());
-    return finish(instance);
+    return finish(lease, instance);
 }
 
 template <class Given>
 std::vector<Module> load_many(const std::vector<Given>& inputs, const LoadOptions& options) {
     if (inputs.empty()) return {};
-    const Context context = resolve_context({options.device, options.context});
+    const auto lease = make<Lease>(Placement{options.device, options.context});
+    const Context& context = lease->context;
     const unsigned threads = thread_count(options.jit.threads);
     LoadOptions each = options;
     if (!options.on_demand && !options.on_demand_source)
@@ -67,10 +68,9 @@ std::vector<Module> load_many(const std::vector<Given>& inputs, const LoadOption
     });
 
     const ContextScope scope{context, "the context"};
-    collect();
     std::vector<Module> modules;
     modules.reserve(instances.size());
-    for (const Handle<Instance>& instance : instances) modules.push_back(finish(instance));
+    for (const Handle<Instance>& instance : instances) modules.push_back(finish(lease, instance));
     return modules;
 }
 

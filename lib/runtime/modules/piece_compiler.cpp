@@ -101,12 +101,15 @@ void PieceCompiler::rethrow(Partition::Id id, const Error& error) const {
 
 void PieceCompiler::prefetch(std::vector<std::string> symbols) {
     for (std::string& symbol : symbols) {
-        const auto job = [weak = weak_from_this(), stop = prefetching_.get_token(), kernel = std::move(symbol)] {
-            const DeferReleases deferred;  // unloading would wait for the GPU
-            const std::shared_ptr<PieceCompiler> self = weak.lock();
-            if (!self || stop.stop_requested()) return;
-            const StopScope stoppable{&stop};
+        const auto job = [weak = weak_from_this(), context = context_, stop = prefetching_.get_token(),
+                          kernel = std::move(symbol)] {
+            if (stop.stop_requested()) return;
             try {
+                const Handle<Resource> retention = retain_primary(context);  // the module may die meanwhile
+                const DeferReleases deferred;                                // unloading would wait for the GPU
+                const std::shared_ptr<PieceCompiler> self = weak.lock();
+                if (!self) return;
+                const StopScope stoppable{&stop};
                 const ContextScope scope{self->context_, kernel};
                 self->get(self->home_of(kernel), true);
             } catch (...) {

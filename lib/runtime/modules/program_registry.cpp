@@ -35,11 +35,11 @@ Handle<Slot> program_slot(const void* caller) {
     auto& registry = immortal<Registry>();
     const std::lock_guard lock{registry.mutex};
     if (registry.incomplete) throw std::bad_alloc{};
-    Handle<Slot>& slot = registry.slots[{context.id, caller}];
-    if (!slot)
-        slot =
-            make<Slot>(whole_program({registry.units.begin(), registry.units.end()}, context, caller), Swappable::no);
-    return slot;
+    if (const auto known = registry.slots.find({context.id, caller}); known != registry.slots.end())
+        return known->second;
+    std::erase_if(registry.slots, [](const auto& each) { return !is_alive(driver(), each.second->context); });
+    const Handle<Instance> program = whole_program({registry.units.begin(), registry.units.end()}, context, caller);
+    return registry.slots[{context.id, caller}] = make<Slot>(Handle<Lease>{}, program, Swappable::no);
 }
 
 std::vector<RegisteredUnit> registered_units() {
