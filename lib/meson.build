@@ -155,7 +155,8 @@ if has_shared
     'cuload',
     link_whole: cpp_objects,
     soversion: soversion,
-    link_args: archives + ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
+    # Every binary of a process shares it, so it stays once it is loaded; see support/unload.hpp.
+    link_args: archives + ['-Wl,-z,nodelete', '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
     link_depends: 'exports.map',
     install: true,
   )

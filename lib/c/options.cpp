@@ -140,7 +140,9 @@ std::string long_name(std::string_view key) {
 }  // namespace
 
 const cuload_options& or_defaults(const cuload_options* options) {
-    static const auto* const defaults = new cuload_options;
+    // Never destroyed, so that the destructors of statics can use them. They own no memory.
+    alignas(cuload_options) static std::byte storage[sizeof(cuload_options)];
+    static const auto* const defaults = new (storage) cuload_options;
     return options != nullptr ? *options : *defaults;
 }
 

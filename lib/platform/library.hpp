@@ -59,4 +59,22 @@ bool is_running(const std::string& path);
 /// Makes `dlclose` leave cuload's own code in memory.
 void pin_this_library() noexcept;
 
+/// Whether cuload is linked statically into a library that `dlclose` may unload.
+bool can_be_unloaded() noexcept;
+
+/// Puts off that unloading, for a thread that runs cuload's code and that nobody joins.
+class ThreadPin {
+public:
+    /// Made by the thread that starts the other. It takes the loader's lock, as `keep_loaded` does.
+    ThreadPin() noexcept;
+
+    /// For the first thread, if the other could not be started.
+    void release_now() const noexcept;
+    /// For the other thread. The system then lets go once none of cuload's code is left on the stack.
+    void release_when_thread_ends() const noexcept;
+
+private:
+    void* handle_ = nullptr;
+};
+
 }  // namespace cuload::detail

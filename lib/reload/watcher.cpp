@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "platform/library.hpp"
 #include "platform/process.hpp"
 #include "support/error.hpp"
 
@@ -38,11 +39,16 @@ Watcher::~Watcher() {
     clients_.clear();
     events_.wake();
     stopped_.wait(lock, [this] { return !running_; });
+    if (thread_.joinable()) thread_.join();
 }
 
 void Watcher::watch(Client client, std::span<const Dependency> files, std::function<void()> notify) {
     const std::lock_guard lock{mutex_};
-    if (!running_) std::thread{[this] { run(); }}.detach();
+    if (!running_) {
+        if (thread_.joinable()) thread_.join();
+        thread_ = std::thread{[this] { run(); }};
+        if (!can_be_unloaded()) thread_.detach();
+    }
     running_ = true;
     Subscription& subscription = clients_[client];
     subscription.notify = std::move(notify);

@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <thread>
 
 #include "platform/folder_events.hpp"
 #include "support/dependency.hpp"
@@ -70,6 +71,8 @@ private:
     std::mutex mutex_;
     std::condition_variable stopped_;
     bool running_ = false;
+    /// Joinable only where it must have left cuload's code before that is unloaded.
+    std::thread thread_;
     std::map<Client, Subscription> clients_;
     std::map<std::string, File> files_;
     std::map<Place, std::set<std::string>> places_;

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "platform/process.hpp"
+#include "support/unload.hpp"
 
 namespace cuload::detail {
 
@@ -31,11 +32,18 @@ private:
     mutable std::atomic<const T*> value_ = nullptr;
 };
 
-/// The process's one `T`. It is never destroyed, so the destructors of a program's statics can still use it.
+/// The process's one `T`. The destructors of a program's statics can still use it, since it is destroyed only if cuload
+/// is unloaded.
 template <class T>
 T& immortal() {
-    static T* const instance = new T;
-    return *instance;
+    static std::atomic<T*> instance = nullptr;
+    T* known = instance.load(std::memory_order_acquire);
+    if (known != nullptr) return *known;
+    std::unique_ptr<T> fresh{new T};
+    if (!instance.compare_exchange_strong(known, fresh.get())) return *known;
+    known = fresh.release();
+    on_unload([] { delete instance.exchange(nullptr); });
+    return *known;
 }
 
 /// As `immortal`, but a forked child gets a new one: for state that counts on the parent's threads and locks.
@@ -50,7 +58,13 @@ T& per_process() {
     Instance* known = instance.load();
     if (known != nullptr && known->process == process_id()) return known->value;
     std::unique_ptr<Instance> fresh{new Instance{process_id(), known}};
-    return instance.compare_exchange_strong(known, fresh.get()) ? fresh.release()->value : known->value;
+    if (!instance.compare_exchange_strong(known, fresh.get())) return known->value;
+    known = fresh.release();
+    on_unload([] {
+        if (const Instance* const own = instance.exchange(nullptr); own != nullptr && own->process == process_id())
+            delete own;
+    });
+    return known->value;
 }
 
 }  // namespace cuload::detail

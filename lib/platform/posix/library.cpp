@@ -7,7 +7,21 @@
 #include <filesystem>
 #include <span>
 
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): glibc's name
+extern "C" int __cxa_thread_atexit_impl(void (*destroy)(void*), void* object, void* in_library);
+
 namespace cuload::detail {
+namespace {
+
+const link_map* own_binary() noexcept {
+    Dl_info self{};
+    void* map = nullptr;
+    return ::dladdr1(reinterpret_cast<void*>(&own_binary), &self, &map, RTLD_DL_LINKMAP) != 0
+               ? static_cast<const link_map*>(map)
+               : nullptr;
+}
+
+}  // namespace
 
 DynamicLibrary::DynamicLibrary(const std::string& name) : handle_{::dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)} {
     if (handle_ == nullptr) error_ = ::dlerror();
@@ -56,9 +70,33 @@ bool is_running(const std::string& path) {
 }
 
 void pin_this_library() noexcept {
-    Dl_info self{};
-    if (::dladdr(reinterpret_cast<void*>(&pin_this_library), &self) != 0)
-        ::dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    if (can_be_unloaded()) ::dlopen(own_binary()->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
+bool can_be_unloaded() noexcept {
+    static const bool can = [] {
+        const link_map* const own = own_binary();
+        if (own == nullptr || own->l_name[0] == '\0') return false;
+        for (const ElfW(Dyn)* each = own->l_ld; each->d_tag != DT_NULL; ++each) {
+            if (each->d_tag == DT_FLAGS_1 && (each->d_un.d_val & DF_1_NODELETE) != 0) return false;
+        }
+        return true;
+    }();
+    return can;
+}
+
+ThreadPin::ThreadPin() noexcept {
+    if (can_be_unloaded()) handle_ = ::dlopen(own_binary()->l_name, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+void ThreadPin::release_now() const noexcept {
+    if (handle_ != nullptr) ::dlclose(handle_);
+}
+
+void ThreadPin::release_when_thread_ends() const noexcept {
+    // The library that is named last is kept until the call has been made, so it must not be this one.
+    const auto close = reinterpret_cast<void (*)(void*)>(reinterpret_cast<void (*)()>(&::dlclose));
+    if (handle_ != nullptr) ::__cxa_thread_atexit_impl(close, handle_, reinterpret_cast<void*>(close));
 }
 
 }  // namespace cuload::detail

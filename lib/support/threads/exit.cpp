@@ -26,6 +26,7 @@ thread_local int held_here = 0;
 thread_local bool exits_here = false;
 
 void close_gate() {
+    note_exit_handler();
     auto& gate = per_process<Gate>();
     exits_here = true;
     std::unique_lock lock{gate.mutex};
@@ -39,7 +40,8 @@ void guard_main_thread() {
     struct Guard {
         ~Guard() { close_gate(); }
     };
-    if (!is_main_thread()) return;
+    // The loader would keep the library until that variable has been destroyed.
+    if (!is_main_thread() || can_be_unloaded()) return;
     thread_local const Guard guard;
 }
 
@@ -91,7 +93,7 @@ GrowingStatics::GrowingStatics(std::atomic<int>& jobs) {
 }
 
 void guard_exit() noexcept {
-    pin_this_library();
+    if (is_unloading()) return;
     guard_main_thread();
     std::atexit(close_gate);
 }

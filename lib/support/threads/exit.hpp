@@ -31,7 +31,6 @@ std::stop_token exit_token();
 void let_exit_finish();
 
 /// Makes the exit wait before it destroys the statics that exist now, whichever thread calls `exit`.
-/// It also makes `dlclose` leave cuload's code in memory, where the driver or a thread may still call it.
 void guard_exit() noexcept;
 
 /// A compiler makes its last statics in the course of its first few jobs, and an exit from any thread but the main one

@@ -7,7 +7,8 @@
 namespace cuload::detail {
 
 /// Runs jobs in order of arrival on a few threads, which exist only while there is work. When the process exits, the
-/// jobs in hand are stopped and the others dropped. It must never be destroyed: use `per_process`.
+/// jobs in hand are stopped and the others dropped. Its threads put off the unloading of cuload. Nothing
+/// else may destroy it: use `per_process`.
 class Workers {
 public:
     /// Starts another thread if fewer than `threads` are running. `job` must not throw.
