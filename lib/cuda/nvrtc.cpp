@@ -95,7 +95,10 @@ CompilerOutput compile_until(std::stop_token stop, const NvrtcJob& job, const st
     const auto is_cancelled = [](void* token, void*) {
         return static_cast<std::stop_token*>(token)->stop_requested() ? 1 : 0;
     };
-    if (api.set_flow_callback != nullptr) api.set_flow_callback(program, is_cancelled, &stop);
+    // Its assembler frees memory twice if it is cancelled while it is split over threads.
+    const auto splits = [](const std::string& option) { return option.find("split-compile") != std::string::npos; };
+    if (api.set_flow_callback != nullptr && std::ranges::none_of(job.options, splits))
+        api.set_flow_callback(program, is_cancelled, &stop);
     for (const std::string& expression : job.expressions) api.add_expression(program, expression.c_str());
     status = api.compile(program, static_cast<int>(options.size()), options.data());
 
