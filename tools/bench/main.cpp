@@ -24,16 +24,16 @@ constexpr Group groups[] = {{"cold", cold_loads},      {"parallel", parallel_loa
                             {"demand", on_demand},     {"hot", hot_path},
                             {"reload", reloads},       {"save", saves},
                             {"source", saves_to_many}, {"live", live},
-                            {"read", reading}};
+                            {"read", reading},         {"types", loads_with_types}};
 
 constexpr const char* usage =
     "usage: bench [--rounds N] [--whole] "
-    "[cold|parallel|warm|start|demand|hot|reload|save|source|live|read|FILE.ptx|FILE.cu]...";
+    "[cold|parallel|warm|start|demand|hot|reload|save|source|live|read|types|FILE.ptx|FILE.cu]...";
 
 void run(std::vector<std::string> arguments) {
     if (arguments.size() == 3 && arguments[0] == "--once") {
         start_context();
-        for (const auto once : {load_once, launch_once, look_up_once, edit_once}) {
+        for (const auto once : {load_once, load_source_once, launch_once, look_up_once, edit_once}) {
             if (const std::optional<double> time = once(arguments[1], arguments[2])) return fmt::print("{}\n", *time);
         }
         throw std::runtime_error{usage};

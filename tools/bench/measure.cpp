@@ -120,6 +120,15 @@ void compare_code(std::string_view name, const cuload::Module& ours, CUmodule re
     for (const std::string& warning : ours.warnings()) fmt::print("  warning: {}\n", warning);
 }
 
+std::string cub_kernel(int edit) {
+    return fmt::format(R"(#include <cub/block/block_reduce.cuh>
+extern "C" __global__ void sum(float* out) {{
+    __shared__ cub::BlockReduce<float, 128>::TempStorage storage;
+    out[0] = cub::BlockReduce<float, 128>{{storage}}.Sum(out[threadIdx.x] + {});
+}})",
+                       edit);
+}
+
 std::string with_one_edit(std::string ptx) {
     static int edits = ::getpid() % 1000 * 32;
     const std::size_t constant = ptx.find("0f3F", ptx.find(".entry k64("));

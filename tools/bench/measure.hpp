@@ -20,6 +20,7 @@ struct Settings {
 void cold_loads(const Settings& settings);
 void parallel_loads(const Settings& settings);
 void warm_loads(const Settings& settings);
+void loads_with_types(const Settings& settings);
 void first_launches(const Settings& settings);
 void on_demand(const Settings& settings);
 void hot_path(const Settings& settings);
@@ -37,6 +38,7 @@ double in_new_process(const Settings& settings, DriverCache cache, std::string_v
                       const std::string& path);
 /// The jobs of such a process; empty for one that is not theirs.
 std::optional<double> load_once(std::string_view job, const std::string& path);
+std::optional<double> load_source_once(std::string_view job, const std::string& path);
 std::optional<double> launch_once(std::string_view job, const std::string& path);
 std::optional<double> edit_once(std::string_view job, const std::string& path);
 std::optional<double> look_up_once(std::string_view job, const std::string& path);
@@ -71,6 +73,8 @@ CUmodule load_raw(const void* image);
 
 /// Prints in how many kernels the registers and the stack are those of the driver's own whole module.
 void compare_code(std::string_view name, const cuload::Module& ours, CUmodule reference);
+/// The source of a kernel `sum` that includes CUB, with this number in its body.
+std::string cub_kernel(int edit);
 /// Changes one constant in one kernel of many.ptx, differently each time.
 std::string with_one_edit(std::string ptx);
 /// From just before `save` until the plugin runs the new code.

@@ -13,15 +13,6 @@ namespace {
 
 using cuload::Compiler;
 
-std::string cub_kernel(int edit) {
-    return fmt::format(R"(#include <cub/block/block_reduce.cuh>
-extern "C" __global__ void sum(float* out) {{
-    __shared__ cub::BlockReduce<float, 128>::TempStorage storage;
-    out[0] = cub::BlockReduce<float, 128>{{storage}}.Sum(out[threadIdx.x] + {});
-}})",
-                       edit);
-}
-
 /// `edited` gives another text for each number.
 void cost_of_types(const Settings& settings, std::string_view job, const std::function<std::string(int)>& edited) {
     static int edits = 0;
