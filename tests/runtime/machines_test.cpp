@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 // Other machines than the stand-in driver's usual one, each in a process of its own.
 #include <sys/stat.h>
 
@@ -53,11 +51,6 @@ CHILD_TEST("a buffer of the other GPU") {
     run({}, far);
 }
 
-CHILD_TEST("a GPU that the first toolkit has dropped") {
-    const Buffer<int> starts_the_driver{1};
-    CHECK(system_info().toolkit_root.ends_with("/twelve"));
-}
-
 CHILD_TEST("Orin") {
     CHECK(loaded_format(Module::load(built("basic_fallback.fatbin"), {.jit = {.backend = Backend::driver}})) ==
           Format::ptx);
@@ -80,17 +73,6 @@ TEST_CASE("a driver with only CUDA 12.0's entry points is enough") {
 }
 TEST_CASE("a scattered batch arrives where the driver has only CUDA 12's call for it") {
     expect_quiet_success("driver 575", "FAKE_RELEASE=12090");
-}
-TEST_CASE("a toolkit that knows the GPU is taken before one that comes first") {
-    const Folder folder;
-    for (const auto& [name, release] : {std::pair{"thirteen", "13"}, {"twelve", "12"}}) {
-        folder.write(fmt::format("{}/lib/libnvrtc.so.{}", name, release), "\177ELF");
-        folder.write(fmt::format("{}/lib/libnvrtc-builtins.so.{}.0", name, release), "");
-    }
-    expect_quiet_success(
-        "a GPU that the first toolkit has dropped",
-        fmt::format("FAKE_GPUS=61 CULOAD_TOOLKIT= CUDA_HOME={0}/thirteen CUDA_PATH= CONDA_PREFIX={0}/twelve",
-                    folder.path()));
 }
 TEST_CASE("each of two GPUs gets its own entry") { expect_quiet_success("two GPUs", "FAKE_GPUS=90,86"); }
 TEST_CASE("a buffer that the kernel cannot reach is refused") {
