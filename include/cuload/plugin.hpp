@@ -33,6 +33,9 @@ struct PluginOptions {
     /// Where a variable's type changes, each member and element that keeps its name and type keeps its value.
     /// The event names the others. `migrate` runs afterwards, and has the last word.
     bool migrate_by_name = false;
+    /// Its source is part of the running program too, and the plugin is meant to have variables of its own, which start
+    /// at their initial values. Without this, such a plugin is refused.
+    bool separate_copy = false;
 };
 
 /// What a reload did, or why the old code is still running.

@@ -96,6 +96,7 @@ constexpr Key keys[] = {
     {"detach-handles", [](auto& all, auto&, auto& value) { all.plugin.detach_handles = value.flag(); }},
     {"start-broken",   [](auto& all, auto&, auto& value) { all.plugin.start_broken = value.flag(); }},
     {"migrate-by-name", [](auto& all, auto&, auto& value) { all.plugin.migrate_by_name = value.flag(); }},
+    {"separate-copy",  [](auto& all, auto&, auto& value) { all.plugin.separate_copy = value.flag(); }},
     {"device",         [](auto&, auto& load, auto& value) { load.device = value.number(); }},
     {"image",          [](auto&, auto& load, auto& value) { load.image = value.number(); }},
     {"limit",          [](auto&, auto& load, auto& value) { set_limit(load.limits, value); }},

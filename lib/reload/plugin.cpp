@@ -43,13 +43,13 @@ void refuse_second_copy(const Image& image) {
         std::ranges::copy_if(image.variables(), std::back_inserter(writable), std::not_fn(&Variable::read_only));
         const std::vector<std::string> copied = shared(writable, program.variables);
         if (copied.empty() || shared(image.kernels(), program.kernels).empty()) continue;
-        fail(
-            Cause::duplicate_symbol,
-            fmt::format("{} is part of the running program too, and the plugin would have a second copy of {}, which "
-                        "does not have the program's value",
-                        image.name(), join(copied, ", ")),
-            "to edit the program's own kernels, link cuload::live and set CULOAD_LIVE; or declare the variables extern "
-            "in the plugin, and import them from this_program()");
+        fail(Cause::duplicate_symbol,
+             fmt::format("{} is part of the running program too, and the plugin would have a second copy of {}, which "
+                         "does not have the program's value",
+                         image.name(), join(copied, ", ")),
+             "to edit the program's own kernels, link cuload::live and set CULOAD_LIVE; to share variables, declare "
+             "them extern in the plugin and import them from this_program(); for a copy of its own, set "
+             "PluginOptions::separate_copy");
     }
 }
 
@@ -67,7 +67,7 @@ public:
         try {
             if (first.error) throw Error{*first.error};
             for (const std::string& name : options_.reset) first.instance->image().variable(name);
-            refuse_second_copy(first.instance->image());
+            if (!options_.separate_copy) refuse_second_copy(first.instance->image());
             first.instance->load();
             slot = make<Slot>(lease_, first.instance, Swappable::yes);
         } catch (const Error& error) {

@@ -50,11 +50,17 @@ class OwnProgram(WithNvcc):
             self.assertIn("needs_the_link_target_cuload_program", self.nvcc(*kind, "main.cpp", "front.cu", package="cuload", status=1))
 
     @needs_gpu
-    def test_loading_the_program_s_own_file_warns_of_a_copy(self) -> None:
-        self.write("own.cu", '#include <cstdio>\n#include <cuload/cuload.hpp>\n__device__ int own;\n'
-                             'int main() { std::puts(cuload::Module::load("/proc/self/exe").warnings().at(0).c_str()); }')
+    def test_loading_the_program_s_own_file_is_refused_unless_it_is_from_bytes(self) -> None:
+        self.write("own.cu", """#include <cstdio>
+            #include <cuload/cuload.hpp>
+            __device__ int own = 3;
+            int main() {
+                const cuload::Image image = cuload::Image::from_file("/proc/self/exe");
+                try { cuload::Module::load(image); } catch (const cuload::Error& error) { std::puts(error.what()); }
+                std::printf("own is %d", cuload::Module::load(cuload::Image::from_bytes(image.bytes())).global<int>("own").read());
+            }""")
         self.nvcc("own.cu", "-o", "app", package="cuload")
-        self.assertIn("separate copy", self.call("./app"))
+        self.assertRegex(self.call("./app"), "(?s)second copy.*from_bytes.*own is 3")
 
     @needs_gpu
     def test_a_library_that_captured_a_launch_can_be_closed_before_its_graph_dies(self) -> None:

@@ -115,6 +115,7 @@ FAKE_TEST("a plugin of the program's own source is refused, with each variable t
     const Unit unit{".global .f32 gain;", {variable("gain", gain), {Registration::Kind::kernel, "run", &run, 0}}};
     const std::string own =
         folder.write("own.cu", "__device__ float gain, other; extern \"C\" __global__ void run() {}");
-    CHECK_REFUSED(Plugin{own}, duplicate_symbol, "a second copy of gain, which", "cuload::live");
+    CHECK_REFUSED(Plugin{own}, duplicate_symbol, "a second copy of gain, which", "cuload::live", "separate_copy");
+    CHECK(Plugin{own, {.separate_copy = true}}.global<float>("gain").address() != &gain);
     CHECK(Plugin{folder.write("other.cu", "__device__ float gain; __global__ void walk() {}")}.warnings().empty());
 }

@@ -1,5 +1,5 @@
 // An existing CUDA program takes up cuload. nvcc compiles kernels/examples/heat.cu into it as it stands. The program
-// sets that file's constants by name, and then hot-reloads the kernel from the same file.
+// sets that file's constants by name, and then hot-reloads a separate copy of the same file.
 #include <array>
 #include <cuload/program.hpp>
 
@@ -25,7 +25,7 @@ void run(const std::vector<std::string>& /*arguments*/) {
 
     const ScratchFolder folder;
     std::string source = read_text(built_file("heat.cu"));
-    cuload::Plugin plugin{folder.write("heat.cu", source)};
+    cuload::Plugin plugin{folder.write("heat.cu", source), {.separate_copy = true}};
     plugin.write("cfg::rate", &rate, sizeof rate);
     plugin.global<float[2]>("cfg::edges").write(edges);
     const auto diffuse = plugin.kernel<void(float*)>("diffuse");
