@@ -117,6 +117,20 @@ TEST_CASE("a pointer to another type is refused, and one that only reinterprets 
     }
 }
 
+TEST_CASE("NVRTC finds the types whether or not they come by way of a library that only a body names" *
+          doctest::skip(toolkit_release() < Version{12, 4})) {
+    const auto size_pointed_at = [](const std::string& type) {
+        const Image image = compile(
+            "#include <cuda/std/complex>\nextern \"C\" __global__ void k(" + type + "* p) { cuda::std::abs(1.0F); }",
+            "a.cu", {.arch = "sm_90", .compiler = Compiler::nvrtc});
+        CHECK(image.warnings().empty());
+        return present(image.kernel("k").params.at(0).pointee).size;
+    };
+    CHECK(size_pointed_at("float") == 4);
+    CHECK(size_pointed_at("uint16_t") == 2);
+    CHECK(size_pointed_at("cuda::std::complex<double>") == 16);
+}
+
 TEST_CASE("a mangled name tells what a pointer points at, where there are no types") {
     const Image image = compile("#include <cuda_fp16.h>\n__global__ void k(const float*, __half*, int2*) {}", "a.cu",
                                 {.arch = "sm_90", .types = false});

@@ -147,4 +147,20 @@ std::string skeleton_of(std::string_view source) {
     return depends_on_place ? std::string{source} : out.text + '\n';
 }
 
+std::string without_unnamed_libraries(std::string_view skeleton) {
+    std::string kept;
+    for (const std::string_view line : split(skeleton, '\n')) {
+        const std::string words = replace_all(line, " ", "");
+        if (!starts_with_any(words,
+                             {"#include<cub/", "#include<thrust/", "#include<cuda/", "#include<cooperative_groups"}))
+            kept.append(line) += '\n';
+    }
+    const auto names_one = [](const Token& each) {
+        return each.is_any({"cub", "thrust", "cuda", "cooperative_groups"}) ||
+               starts_with_any(each.text, {"CUB_", "THRUST_", "CCCL_", "_CCCL_", "_CG_"});
+    };
+    return std::ranges::any_of(tokens_of(kept, {}), names_one) || kept.size() >= skeleton.size() ? std::string{skeleton}
+                                                                                                 : kept;
+}
+
 }  // namespace cuload::detail

@@ -10,4 +10,8 @@ namespace cuload::detail {
 /// body instantiates, and where macros hide its structure, it may not compile.
 std::string skeleton_of(std::string_view source);
 
+/// A skeleton without the `#include` of each of NVIDIA's template libraries that it does not name. Parsing those takes
+/// nearly all of a compile's time. It does not compile if it relies on what they include in turn.
+std::string without_unnamed_libraries(std::string_view skeleton);
+
 }  // namespace cuload::detail

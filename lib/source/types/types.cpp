@@ -132,7 +132,11 @@ TypesCompile::TypesCompile(Source source) : source_{std::move(source)} {
 }
 
 void TypesCompile::start(Compiler compiler) {
-    started_ = compile(is_whole_ ? source_.text : skeleton_of(source_.text), compiler);
+    const std::string text = is_whole_ ? source_.text : skeleton_of(source_.text);
+    // NVRTC parses only one source at a time, so what it parses here adds to the real compile's time.
+    const std::string lean = is_whole_ || compiler != Compiler::nvrtc ? text : without_unnamed_libraries(text);
+    started_ = compile(lean, compiler);
+    if (!started_->record && lean != text) started_ = compile(text, compiler);
 }
 
 TypesCompile::Result TypesCompile::compile(std::string text, Compiler compiler) const {
