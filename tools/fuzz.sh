@@ -25,7 +25,7 @@ seed() {
         types)
             build/tools/cli/cuload build tests/fuzz/types_seed.cu --arch sm_90 -G -o "$2/debug.ptx"
             build/tools/cli/cuload build tests/fuzz/types_seed.cu --arch sm_90 --types -o "$2/typed.cubin"
-            tail -c +"$(($(grep -abo CLAYOUT3 "$2/typed.cubin" | cut -d: -f1) + 1))" "$2/typed.cubin" > "$2/record"
+            tail -c +"$(($(grep -abo CLAYOUT4 "$2/typed.cubin" | cut -d: -f1) + 1))" "$2/typed.cubin" > "$2/record"
             ;;
         text) cp tests/fuzz/text_seeds/* "$2" ;;
         cache)
