@@ -46,8 +46,9 @@ struct Located {
     bool is_single;
 };
 
-/// Builds the type with and without a marker in each member, and looks for the difference.
-std::vector<Located> locate_members(const TypeInfo& host) {
+/// Builds the type with and without a marker in each member, and looks for the difference. Also gives whether those are
+/// all of its members.
+std::pair<std::vector<Located>, bool> locate_members(const TypeInfo& host) {
     constexpr char marker_byte = 1;  // repeated, it is a valid value of every scalar type, bool included
     const Room zeros{host, 0};
     const Room markers{host, marker_byte};
@@ -56,6 +57,7 @@ std::vector<Located> locate_members(const TypeInfo& host) {
     std::vector<Probe> probes(host.members.count, Probe{zeros.data()});
 
     std::vector<Located> members;
+    std::size_t found = 0;
     for (std::size_t i = 0, from = 0; i < probes.size(); ++i) {
         const MemberSearch& search = host.members.searches[i];
         for (const Room* const object : {&marked, &plain}) {
@@ -72,18 +74,21 @@ std::vector<Located> locate_members(const TypeInfo& host) {
         while (at != npos && plain.bytes().substr(at, size) != zeros.bytes().substr(0, size))
             at = marked.bytes().find(marker, at + 1);
         if (at == npos || at + type->size > host.size) break;  // a bit-field, or an empty struct
-        members.push_back({at, type, search.is_single});
+        // Bytes in a row were most likely an array.
+        const bool continues =
+            host.members.by_element && type->size == 1 && at == from && i != 0 && members.back().type == type;
+        if (continues) members.back().is_single = false;
+        if (!continues) members.push_back({at, type, search.is_single});
         from = at + type->size;
+        ++found;
     }
-    return members;
+    return {members, host.members.complete && found == host.members.count};
 }
-
-enum class Place : bool { given, pointed_at };
 
 class Converter {
 public:
     TypeRef convert(const TypeInfo& info, Place place) {
-        if (info.kind != Kind::compound) return scalar(info, place);
+        if (info.kind != Kind::compound) return scalar(info);
         TypeRef& made = made_[{&info, place}];
         if (!made) made = compound(info, place);
         return made;
@@ -94,12 +99,12 @@ private:
         return make_type({.size = size, .alignment = alignment});
     }
 
-    TypeRef scalar(const TypeInfo& info, Place place) {
+    TypeRef scalar(const TypeInfo& info) {
         TypeFacts type{.size = info.size, .alignment = info.alignment, .kind = info.kind};
         if (info.size == 1 && contains(info.spelling, "T = bool]")) type.meaning = "bool";
-        // As on the device, only one struct is followed.
-        if (info.pointee != nullptr && (place == Place::given || info.pointee->members.count == 0))
-            type.pointee = convert(*info.pointee, Place::pointed_at);
+        if (info.pointee != nullptr) type.pointee = convert(*info.pointee, Place::pointed_at);
+        if (info.pointee != nullptr && info.stride > info.pointee->size)
+            type.pointee = array_of(type.pointee, info.stride);
         return make_type(std::move(type));
     }
 
@@ -113,8 +118,7 @@ private:
         if (info.members.count == 0 || (place == Place::pointed_at && info.size > most_bytes_pointed_at))
             return opaque(info.size, info.alignment);
 
-        const std::vector<Located> located = locate_members(info);
-        const bool complete = info.members.complete && located.size() == info.members.count;
+        const auto [located, complete] = locate_members(info);
         TypeFacts type{
             .form = Type::Form::structure, .size = info.size, .alignment = info.alignment, .from_compiler = true};
         for (std::size_t i = 0; i < located.size(); ++i) {
@@ -153,10 +157,10 @@ HostType::HostType(std::string_view spelling) : name{trim(spelling)}, type{spell
 HostSignature signature_spelled(std::string_view list) {
     HostSignature types;
     if (trim(list).empty() || trim(list) == "void") return types;
-    const std::string enclosed = fmt::format("({})", list);
+    const std::string enclosed = fmt::format("({})", replace_all(list, "[]", "*"));
     for (const std::string_view each : parameters_of(enclosed)) types.emplace_back(each);
     // Only where its brackets match are those all of it.
-    spelled_or_refused(fmt::format("{{{}}}", list));
+    spelled_or_refused(fmt::format("{{{}}}", replace_all(list, "[]", "*")));
     return types;
 }
 

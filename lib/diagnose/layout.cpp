@@ -63,8 +63,11 @@ std::optional<std::string> misplaced_field(const Layout& device, const Type& hos
         if (contains(field.name, ".") || contains(field.name, "[") || field.offset >= known_end) continue;
         const auto member = std::ranges::find(host.members, field.offset, &TypeMember::offset);
         if (member == host.members.end()) return describe(field) + ", where no member of the host type starts";
-        if (const auto next = member + 1;
-            next != host.members.end() && !next->name.empty() && next->offset - field.offset < field.size) {
+        // The members that follow may be the rest of its array, as `y` and `z` are after `x`.
+        const auto next = std::ranges::find_if(member, host.members.end(), [&](const TypeMember& each) {
+            return &each != &*member && (field.size == field.element_size || each.type->size != field.element_size);
+        });
+        if (next != host.members.end() && !next->name.empty() && next->offset - field.offset < field.size) {
             return fmt::format("{} and takes {} bytes, but the host type's next member starts at {}", describe(field),
                                field.size, next->offset);
         }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace cuload::detail {
 namespace {
@@ -18,19 +19,39 @@ struct Leaf {
     const Type* type = nullptr;
     std::size_t within = 0;
     bool is_bitfield = false;
+    bool is_element = false;
 
     bool is_unknown() const { return type != nullptr && (is_bitfield || type->is_opaque()); }
     bool is_a_byte() const { return type != nullptr && is_byte(*type); }
 };
 
 Leaf leaf_at(const Type& type, std::size_t offset) {
-    if (type.element) return type.element->size == 0 ? Leaf{} : leaf_at(*type.element, offset % type.element->size);
+    if (type.element) {
+        Leaf leaf = type.element->size == 0 ? Leaf{} : leaf_at(*type.element, offset % type.element->size);
+        leaf.is_element |= leaf.type == type.element.get();
+        return leaf;
+    }
     if (type.form != Form::structure) return {&type, offset};
     for (const TypeMember& member : type.members) {
         if (offset < member.offset || offset - member.offset >= member.size()) continue;
         return member.bits != 0 ? Leaf{member.type.get(), 0, true} : leaf_at(*member.type, offset - member.offset);
     }
     return {};
+}
+
+/// Up to where the type is sure to look the same every `stride` bytes from this offset on.
+std::size_t repeats_until(const Type& type, std::size_t offset, std::size_t stride) {
+    if (type.is_opaque() || (type.element && (type.element->size == 0 || stride % type.element->size == 0)))
+        return type.size;
+    if (type.element) {
+        const std::size_t within = offset % type.element->size;
+        return offset - within + repeats_until(*type.element, within, stride);
+    }
+    for (const TypeMember& member : type.members) {
+        if (offset >= member.offset && offset - member.offset < member.size())
+            return member.offset + repeats_until(*member.type, offset - member.offset, stride);
+    }
+    return 0;
 }
 
 /// For two scalars that start at the same place.
@@ -40,12 +61,19 @@ bool stands_for(const Type& given, const Type& device) {
     if (is_small_float(device))
         return is_whole_number(given) && (given.size == device.size || given.kind == Kind::unsigned_integer);
     if (is_small_float(given)) return is_whole_number(device) && given.size == device.size;
+    if (device.kind == Kind::function_pointer && given.pointee && !is_byte(*given.pointee)) return false;
+    if (given.kind == Kind::function_pointer && device.pointee) return false;
     return given.size == device.size && (given.kind == Kind::floating) == (device.kind == Kind::floating);
 }
 
 /// Whether pointers to the two may differ in their stride, as those to `float` and to `float4` do.
 bool is_element_of(const Type& small, const Type& large) {
-    if (small.form == Form::structure || small.size == 0 || large.size % small.size != 0) return false;
+    if (small.size == 0 || large.size % small.size != 0) return false;
+    if (small.size == large.size) return true;
+    if (large.element) return is_element_of(small, *large.element);
+    if (large.members.size() == 1 && large.members.front().size() == large.size)
+        return is_element_of(small, *large.members.front().type);
+    if (small.element || small.form == Form::structure) return false;
     if (large.form != Form::structure) return large.is_opaque();
     const Leaf first = leaf_at(large, 0);
     return first.is_unknown() || (first.type != nullptr && first.type->size == small.size);
@@ -93,11 +121,18 @@ private:
         return std::nullopt;
     }
 
-    /// The start of a long array tells how its elements are made, and its end how long the other side's is.
+    /// Where both sides are arrays, one element tells for all.
     std::optional<Finding> visit_elements(const Type& array, std::size_t offset) {
-        constexpr std::size_t leading = 64;
-        const std::size_t count = array.count();
-        for (std::size_t i = 0; i < count && has_time(); i = i + 1 < leading ? i + 1 : std::max(i + 1, count - 1)) {
+        const std::size_t stride = array.element->size;
+        const auto next_after = [&](std::size_t i) {
+            const std::size_t at = (offset + i * stride) % given_.size;
+            const std::size_t end = std::max(at, repeats_until(given_, at, stride));
+            return i + std::max<std::size_t>((end - at) / stride, 1);
+        };
+        // Past this, the other side has come round to where it was.
+        const std::size_t count =
+            stride == 0 ? 0 : std::min(array.count(), given_.size / std::gcd(stride, given_.size));
+        for (std::size_t i = 0; i < count && has_time(); i = next_after(i)) {
             if (std::optional<Finding> found = visit(*array.element, offset + i * array.element->size)) {
                 found->path.insert(0, fmt::format("[{}]", i));
                 return found;
@@ -122,8 +157,8 @@ private:
         // A gap in an annotation may be a member that it does not list.
         if (leaf.type == nullptr) return given_.from_compiler ? std::optional{differs("padding")} : std::nullopt;
         const Type& given = *leaf.type;
-        if (const Leaf last = given_at(offset + device.size - 1);
-            is_byte(given) && (last.is_a_byte() || last.is_unknown()))
+        const Leaf last = given_at(offset + device.size - 1);
+        if (is_byte(given) && (leaf.is_element || &given == &given_) && (last.is_a_byte() || last.is_unknown()))
             return std::nullopt;
         if ((leaf.within != 0 && !is_small_float(device)) || !stands_for(given, device))
             return differs("a " + describe(given));
@@ -131,13 +166,10 @@ private:
     }
 
     std::optional<Finding> compare_pointees(const Type& device, const Type& given) {
-        if (is_byte(given) || given.size == 0) return std::nullopt;
-        const bool strides_agree =
-            device.size == given.size || is_element_of(device, given) || is_element_of(given, device);
+        if (is_byte(given.innermost()) || given.size == 0) return std::nullopt;
         const std::optional<std::string> inside = Comparison{given, whose_, looks_}.run(device);
-        if (strides_agree && !inside) return std::nullopt;
-        const bool has_detail =
-            inside && (device.form == Form::structure || given.form == Form::structure || device.pointee);
+        if (strides_agree(device, given) && !inside) return std::nullopt;
+        const bool has_detail = inside && (device.form != Form::scalar || given.form != Form::scalar || device.pointee);
         return Finding{fmt::format(" points at a {}, and {} at a {}{}", describe(device), whose_, describe(given),
                                    has_detail ? "; there, " + *inside : "")};
     }
@@ -152,9 +184,12 @@ private:
 }  // namespace
 
 std::string describe(const Type& type) {
+    if (type.element) return fmt::format("{}-byte array", type.size);
     const bool has_name = is_small_float(type) || type.meaning == "bool";
     return fmt::format("{}-byte {}", type.size, has_name ? std::string_view{type.meaning} : to_string(type.kind));
 }
+
+bool strides_agree(const Type& a, const Type& b) { return is_element_of(a, b) || is_element_of(b, a); }
 
 std::optional<std::string> shape_difference(const Type& device, const Type& given, std::string_view whose) {
     std::size_t looks = 0;

@@ -34,6 +34,10 @@ std::optional<std::string> element_difference(const Variable& variable, const Ty
         return fmt::format("it is .{} on the device", to_string(variable.scalar));
     if (auto difference = variable.type ? shape_difference(*variable.type, element, host_side) : std::nullopt)
         return difference;
+    if (const Type* const own = variable.type ? &variable.type->innermost() : nullptr;
+        own != nullptr && own->size != 0 && own->size != variable.size && own->size % element.size != 0 &&
+        element.size % own->size != 0)
+        return fmt::format("each of its elements is a {}, and the host type a {}", describe(*own), describe(element));
     return variable.layout && !variable.layout_inferred ? annotation_difference(*variable.layout, element)
                                                         : std::nullopt;
 }
@@ -80,7 +84,7 @@ std::optional<std::string> import_difference(const Variable& declared, const Var
     if (element.size == 1 && element.kind != Kind::compound) return std::nullopt;  // bytes view anything
     if (const auto difference = shape_difference(element, given, "the owner's")) return differ + *difference;
     // Without a length, only the size of an element shows that a struct has grown.
-    if (declared.size != 0 || element.size == given.size || element.members.empty() || given.members.empty())
+    if (declared.size != 0 || strides_agree(element, given) || element.members.empty() || given.members.empty())
         return std::nullopt;
     return fmt::format("{}a {} against a {}", differ, describe(element), describe(given));
 }

@@ -187,6 +187,49 @@ TEST_CASE("a host type is looked into without its constructors, and its padding 
     CHECK_REFUSED(call_with<Padded<char>>(image, "full"), type_mismatch, "field 'first'");
 }
 
+namespace {
+
+struct Point {
+    float x, y, z;
+};
+
+struct FourBytes {
+    unsigned char x, y, z, w;
+};
+
+template <class Middle>
+struct Long {
+    float before[100];
+    Middle middle;
+    float after[99];
+};
+
+}  // namespace
+
+TEST_CASE("arrays are compared by their strides, and in all of their length") {
+    const Image image = compile(R"(#include <array>
+        struct Long { float all[200]; };
+        __device__ float3 points[4];
+        extern "C" {
+        __global__ void triangles(std::array<float3, 3>*) {} __global__ void rows(float (*)[4]) {}
+        __global__ void floats(float*) {} __global__ void longer(Long*) {} __global__ void calls(float (*)(float)) {}
+        })",
+                                "a.cu", {.arch = "sm_90", .compiler = Compiler::nvcc});
+    call_with<std::array<Point, 3>*>(image, "triangles");
+    call_with<Point*>(image, "triangles");
+    CHECK_REFUSED((call_with<std::array<Point, 2>*>(image, "triangles")), type_mismatch, "36-byte array", "24-byte");
+    call_with<float(*)[4]>(image, "rows");
+    call_with<float*>(image, "rows");
+    CHECK_REFUSED(call_with<float(*)[3]>(image, "rows"), type_mismatch, "12-byte array");
+    CHECK_REFUSED(call_with<FourBytes*>(image, "floats"), type_mismatch, "1-byte");
+    call_with<Long<float>*>(image, "longer");
+    CHECK_REFUSED(call_with<Long<int>*>(image, "longer"), type_mismatch, "all[100]");
+    CHECK_REFUSED(call_with<float*>(image, "calls"), type_mismatch, "function pointer");
+    CHECK_REFUSED(
+        detail::check_variable_type(image.variable("points"), detail::variable_type<std::array<float, 4>[]>, "a"),
+        type_mismatch, "12-byte");
+}
+
 TEST_CASE("every variable has a layout, however many scalars there are") {
     std::string source = "struct Pool { struct { float4 a, b, c, d; } items[1024]; };";
     for (int i = 100; i < 260; ++i) source += "__device__ Pool pool" + std::to_string(i) + ';';

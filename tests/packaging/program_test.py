@@ -23,6 +23,11 @@ class OwnProgram(WithNvcc):
         said = self.call(program)
         self.assertTrue(said == RIGHT if has_gpu() else said.startswith("no_driver"), said)
 
+    def test_a_lookup_needs_none_of_a_host_type_s_constructors(self) -> None:
+        source = Path(__file__).parent / "host_types.cpp"
+        self.call(CXX, "-std=c++20", source, *self.flags("cuload"), "-o", "app")
+        self.nvcc("-x", "cu", source, "-o", "app", package="cuload")
+
     def test_stripped(self) -> None:
         self.nvcc("main.cpp", "front.cu", "back.cu", "-o", "app")
         self.call("strip", "--strip-all", "app")

@@ -8,11 +8,12 @@
 namespace cuload::detail {
 
 /// What `<<<>>>` and `cudaMemcpy` copy as bytes. `__half2` and `__nv_bfloat162` have copy constructors of their own,
-/// which do just that. What owns something, or has a virtual table, does not pass.
+/// which do just that, and a union of them has none at all. What owns something, or has a virtual table, does not pass.
 template <class T>
 inline constexpr bool copies_as_bytes =
     std::is_trivially_copyable_v<T> ||
-    (std::is_trivially_destructible_v<T> && std::is_copy_constructible_v<T> && !std::is_polymorphic_v<T>);
+    (std::is_trivially_destructible_v<T> && (std::is_copy_constructible_v<T> || std::is_aggregate_v<T>) &&
+     !std::is_polymorphic_v<T>);
 
 template <class From, class To>
 concept Widens = requires(From&& from) { std::type_identity_t<To[]>{static_cast<From&&>(from)}; };

@@ -52,6 +52,8 @@ struct Members {
     std::size_t count = 0;
     /// Whether those are all of them.
     bool complete = false;
+    /// Each element of an array counts as a member.
+    bool by_element = false;
 };
 
 struct TypeInfo {
@@ -62,6 +64,8 @@ struct TypeInfo {
     Members members{};
     /// Of a pointer to a complete type. For a pointer to an array, this is the array's element.
     const TypeInfo* pointee = nullptr;
+    /// Of all that it points at, or 0 for an array of no known length.
+    std::size_t stride = 0;
 };
 
 }  // namespace cuload::detail

@@ -146,16 +146,15 @@ private:
 
     /// What is only pointed at need not be told in full. Then it is null.
     TypeRef pointee_at(std::uint64_t offset, std::size_t depth) try {
-        const dwarf::Entry& target = bare(offset);
-        if (target.tag == Tag::array) return depth < deepest ? pointee_at(target.type, depth + 1) : TypeRef{};
+        const dwarf::Entry* element = &bare(offset);
+        for (std::size_t hops = 0; element->tag == Tag::array && hops < deepest; ++hops) element = &bare(element->type);
         const bool is_plain =
-            target.tag == Tag::base_type || target.tag == Tag::enumeration || target.tag == Tag::pointer;
-        const bool is_number = target.name.starts_with("__") && target.size <= sizeof(float);
-        if (target.size == 0 && target.tag != Tag::pointer) return {};
-        if (!is_plain && !is_number && pointees_ == nullptr) return {};
-        TypeRef type = (is_plain || is_number ? this : pointees_)->type_at(offset, depth);
-        while (type->element) type = type->element;
-        return type;
+            element->tag == Tag::base_type || element->tag == Tag::enumeration || element->tag == Tag::pointer;
+        const bool is_number = element->name.starts_with("__") && element->size <= sizeof(float);
+        Converter* const converter = is_plain || is_number ? this : pointees_;
+        if (converter == nullptr || (element->size == 0 && element->tag != Tag::pointer)) return {};
+        const TypeRef type = converter->type_at(offset, depth);
+        return type->size == 0 ? type->element : type;
     } catch (const Error&) {
         return {};
     }

@@ -85,7 +85,7 @@ Type::Type(TypeFacts facts) : TypeFacts{std::move(facts)} {
     };
     if (pointee) {
         depth_ = pointee->depth_ + 1;
-        require(depth_ < most_levels && kind == Kind::pointer && form == Form::scalar && !pointee->element);
+        require(depth_ < most_levels && kind == Kind::pointer && form == Form::scalar);
     }
     if (element) {
         add(*element);

@@ -39,8 +39,8 @@ struct TypeFacts {
     TypeRef element{};
     /// Nothing is left out, as it may be in an annotation.
     bool from_compiler = false;
-    /// Of a pointer, where it is known: what it points at, or that array's element. A pointer within a struct that is
-    /// itself pointed at leads to no struct, so there are no cycles.
+    /// Of a pointer, where it is known: what it points at. A pointer within a struct that is itself pointed at leads to
+    /// no struct, so there are no cycles.
     TypeRef pointee{};
     bool pointee_const = false;
 };
