@@ -131,6 +131,16 @@ TEST_CASE("NVRTC finds the types whether or not they come by way of a library th
     CHECK(size_pointed_at("cuda::std::complex<double>") == 16);
 }
 
+TEST_CASE("a cubin from link-time optimisation stores the types too") {
+    const Folder folder;
+    const std::vector<Path> files{folder.write("a.cu", "extern \"C\" __global__ void a(float* p) { *p = 1; }"),
+                                  folder.write("b.cu", "extern \"C\" __global__ void b(double* p) { *p = 1; }")};
+    const Image image = shipped(build(files, "sm_90", {.compile = {.output = Format::lto}}));
+    CHECK(image.variables().empty());
+    CHECK_REFUSED(call_with<double*>(image, "a"), type_mismatch, "4-byte float");
+    CHECK_REFUSED(call_with<float*>(image, "b"), type_mismatch, "8-byte float");
+}
+
 TEST_CASE("a mangled name tells what a pointer points at, where there are no types") {
     const Image image = compile("#include <cuda_fp16.h>\n__global__ void k(const float*, __half*, int2*) {}", "a.cu",
                                 {.arch = "sm_90", .types = false});

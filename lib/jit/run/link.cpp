@@ -4,6 +4,7 @@
 
 #include "diagnose/ptx_errors.hpp"
 #include "image/select.hpp"
+#include "image/types/types_record.hpp"
 #include "jit/run/lto_symbols.hpp"
 #include "jit/run/shared_alignment.hpp"
 #include "rewrite/edits.hpp"
@@ -21,6 +22,18 @@ bool is_lto(const Image& code) { return code.entries().front().kind == Format::l
 std::optional<Image> listing_of(const Image& code, bool alone, bool cache) {
     if (!is_lto(code)) return code;
     return can_list_lto(alone) ? lto_listing(code, cache) : std::nullopt;
+}
+
+/// PTX that stores the types which the inputs have only beside their code, as LTO-IR does. Empty if there are none.
+std::string types_beside(std::span<const Image> codes) {
+    std::string text;
+    for (const Image& code : codes) {
+        for (Variable record : code.data().record.type_records) {
+            record.symbol.insert(0, fmt::format("beside{}_", text.size()));
+            text += declare_record(record);
+        }
+    }
+    return text.empty() ? text : ".version 7.0\n.target sm_50\n.address_size 64\n" + text;
 }
 
 }  // namespace
@@ -47,11 +60,13 @@ Link::Link(std::span<const Image> codes, const Task& task) : task_{task}, codes_
     }
     warnings_ = check_link_symbols(units_, runtime_ ? runtime_->code.symbols() : Symbols{});
     check_constant_limit(codes_, name_);
+    if (task.is_kept()) types_ = types_beside(codes_);
 }
 
 Digest Link::input() const {
     Hasher key;
     for (const Image& code : codes_) key.add(code.name()).add(code.data().digest());
+    key.add(types_);
     if (runtime_) key.add(hash(runtime_->archive.data.bytes()));
     return key.digest();
 }
@@ -74,6 +89,7 @@ Artifact Link::run(const Step& step) const {
         items.push_back(link_item(codes.emplace_back(ptx::relabelled(code, step.reads_ptx))));
     const bool takes_archive = step.action == Step::Action::driver_link || abilities_of(step.release).links_archives;
     if (runtime_) items.push_back(takes_archive ? runtime_->archive : link_item(runtime_->code));
+    if (!types_.empty()) items.push_back({LinkItem::Type::ptx, Blob::copy_of(types_), "types"});
 
     const Linked linked = run_linker(step, items, Verbose::yes);
     if (!linked.cubin) {

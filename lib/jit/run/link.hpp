@@ -25,6 +25,8 @@ private:
     std::string name_;
     std::vector<LinkUnit> units_;
     std::optional<DeviceRuntime> runtime_;
+    /// One more input, for a result that is kept.
+    std::string types_;
     std::vector<std::string> warnings_;
 };
 
