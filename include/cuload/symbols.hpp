@@ -160,7 +160,7 @@ struct Symbols {
     std::vector<Symbol> functions{};
     /// Used but not defined. What the driver provides, such as `vprintf`, is left out.
     std::vector<Symbol> undefined{};
-    /// Those that its source declares, where the types are known. A mangled name does not tell which are inline.
+    /// Where the types are known, those that tell symbols of the same name apart, if any of them may be inline.
     std::vector<Namespace> namespaces{};
 };
 

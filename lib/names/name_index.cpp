@@ -135,30 +135,40 @@ NameIndex::NameIndex(std::span<const std::string_view> names, Namespaces namespa
     }
 }
 
-std::vector<std::size_t> NameIndex::match_with_gaps(const Tier& tier, const std::string& wanted, bool anchored) const {
-    const std::vector<std::string_view> asked = scopes_of(wanted);
-    const auto candidates = tier.tails.find(std::string{asked.back()});
-    if (asked.size() < 2 || candidates == tier.tails.end()) return {};
+bool NameIndex::fits_with_gaps(std::string_view form, std::string_view wanted, std::size_t at) const {
+    for (; at < form.size(); ++at, wanted.remove_prefix(1)) {
+        std::size_t end = at;
+        while (end < form.size() && is_word_char(form[end])) ++end;
+        if (at > 0 && form[at - 1] == ':' && end != at && form.substr(end, 2) == "::" &&
+            !wanted.starts_with(form.substr(at, end + 2 - at))) {
+            std::size_t start = at;
+            while (start > 0 && (is_word_char(form[start - 1]) || form[start - 1] == ':')) --start;
+            const auto known = namespaces_.find(form.substr(start, end - start));
+            return (known == namespaces_.end() || known->second) && fits_with_gaps(form, wanted, end + 2);
+        }
+        if (wanted.empty() || wanted.front() != form[at]) return false;
+    }
+    return wanted.empty();
+}
 
+std::vector<std::size_t> NameIndex::match_with_gaps(const Tier& tier, const std::string& wanted, bool anchored) const {
+    if (!contains(wanted, "::")) return {};
+    const std::string last{scopes_of(forms_of(wanted).back()).back()};
     const auto fits = [&](const std::string& form) {
         const std::vector<std::string_view> parts = scopes_of(form);
-        std::size_t matched = 0;
-        for (const std::string_view part : std::span{parts}.first(parts.size() - 1)) {
-            const auto known = namespaces_.find(std::string_view{form.data(), part.data() + part.size()});
-            const bool may_be_inline =
-                known == namespaces_.end() ? std::ranges::all_of(part, is_word_char) : known->second;
-            if (matched + 1 < asked.size() && part == asked[matched]) {
-                ++matched;
-            } else if (matched == 0 ? anchored : !may_be_inline) {
-                return false;
-            }
-        }
-        return matched + 1 == asked.size() && parts.back() == asked.back();
+        return std::ranges::any_of(std::span{parts}.first(anchored ? 1 : parts.size()), [&](std::string_view part) {
+            return wanted.starts_with(part.substr(0, part.find_first_of("<("))) &&
+                   fits_with_gaps(form, wanted, static_cast<std::size_t>(part.data() - form.data()));
+        });
     };
     std::vector<std::size_t> found;
-    std::ranges::copy_if(candidates->second, std::back_inserter(found), [&](std::size_t i) {
-        return std::ranges::any_of(forms_of(without_decoration(names_[i])), fits);
-    });
+    for (const Table* const table : {&tier.wholes, &tier.tails}) {
+        const auto candidates = table->find(last);
+        if (candidates == table->end()) continue;
+        std::ranges::copy_if(candidates->second, std::back_inserter(found), [&](std::size_t i) {
+            return std::ranges::any_of(forms_of(without_decoration(names_[i])), fits);
+        });
+    }
     return found;
 }
 

@@ -42,6 +42,8 @@ private:
         Tier defaulted;
     };
 
+    /// Whether `form`, from `at` on, is `wanted` but for inner namespaces that may be inline.
+    bool fits_with_gaps(std::string_view form, std::string_view wanted, std::size_t at) const;
     /// The last resort, where it is not known which namespaces are inline.
     std::vector<std::size_t> match_with_gaps(const Tier& tier, const std::string& wanted, bool anchored) const;
 

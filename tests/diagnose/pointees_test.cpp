@@ -250,9 +250,13 @@ TEST_CASE("every variable has a layout, however many scalars there are") {
 }
 
 TEST_CASE("a name is found through an inline namespace, as C++ finds it") {
-    const std::string source = R"(namespace config {
+    const std::string source = R"(#define CURRENT inline
+        namespace config {
+#ifdef OLD
+        inline
+#endif
         namespace v1 { __device__ char gain; __device__ int old; }
-        inline namespace v2 { __device__ short gain; struct Tag {}; inline namespace deep { __device__ int depth; } }
+        CURRENT namespace v2 { __device__ short gain; struct Tag {}; inline namespace deep { __device__ int depth; } }
         }
         inline namespace top { __device__ int level; }
         namespace other { __device__ double level; }

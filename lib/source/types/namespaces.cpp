@@ -1,51 +1,70 @@
 #include "source/types/namespaces.hpp"
 
-#include <algorithm>
+#include <fmt/core.h>
 
+#include <algorithm>
+#include <set>
+
+#include "names/name_index.hpp"
 #include "source/scan/tokens.hpp"
+#include "support/text.hpp"
 
 namespace cuload::detail {
-namespace {
 
-std::vector<Token> without_directives(std::vector<Token> tokens) {
-    bool in_directive = false;
-    std::vector<Token> kept;
-    for (const Token& token : tokens) {
-        if (token.starts_line) in_directive = token == "#";
-        if (!in_directive) kept.push_back(token);
+std::vector<std::string> namespaces_of_namesakes(const ModuleTypes& types) {
+    std::map<std::string, std::set<std::string>> scopes_by_name;
+    const auto add = [&](const std::string& symbol) {
+        // What lies in a function or an anonymous namespace cannot be named from outside.
+        const std::string name = bare_name(symbol);
+        const std::size_t last = name.rfind(':') + 1;
+        if (!contains(symbol, ")::")) scopes_by_name[name.substr(last)].insert(name.substr(0, last));
+    };
+    for (const auto& each : types.variables) add(each.first);
+    for (const auto& each : types.kernels) add(each.first);
+
+    std::set<std::string> namespaces;
+    for (const auto& [name, scopes] : scopes_by_name) {
+        for (const std::string& scope : scopes.size() > 1 ? scopes : std::set<std::string>{}) {
+            for (std::size_t end = scope.find("::"); end != npos; end = scope.find("::", end + 2))
+                namespaces.insert(scope.substr(0, end));
+        }
     }
-    return kept;
+    return {namespaces.begin(), namespaces.end()};
 }
 
-}  // namespace
+bool may_have_inline_namespace(std::string_view text) {
+    const std::vector<Token> tokens = contains(text, "inline") ? tokens_of(text, {}) : std::vector<Token>{};
+    const auto suggests = [](const Token& a, const Token& b) {
+        return (a == "inline" && (b == "namespace" || b.starts_line)) || (a == "::" && b == "inline");
+    };
+    return std::ranges::adjacent_find(tokens, suggests) != tokens.end() ||
+           (!tokens.empty() && tokens.back() == "inline");
+}
 
-std::vector<Namespace> namespaces_in(std::string_view text) {
-    const std::vector<Token> tokens = without_directives(tokens_of(text, {}));
-    std::vector<Namespace> found;
-    // For each brace that is open, the namespace that it is in, with `::` after it.
-    std::vector<std::string> open{""};
-    for (std::size_t i = 0; i < tokens.size(); ++i) {
-        if (tokens[i] == "{") open.push_back(open.back());
-        if (tokens[i] == "}" && open.size() > 1) open.pop_back();
-        if (tokens[i] != "namespace") continue;
-
-        std::size_t end = i + 1;
-        while (end < tokens.size() && (tokens[end].is_name() || tokens[end] == "::")) ++end;
-        if (end == tokens.size() || tokens[end] != "{") continue;
-        const bool follows_macro = i != 0 && tokens[i - 1].is_name() && tokens[i - 1] != "inline";
-        bool is_inline = i != 0 && tokens[i - 1] == "inline";
-        std::string scope = open.back();
-        for (++i; i < end; ++i) {
-            if (tokens[i].is_any({"::", "inline"})) {
-                is_inline = tokens[i] == "inline";
-                continue;
-            }
-            if (!follows_macro) found.push_back({scope + std::string{tokens[i].text}, is_inline});
-            scope.append(tokens[i].text).append("::");
+std::string ask_if_inline(const std::vector<std::string>& namespaces) {
+    std::string text;
+    for (std::size_t i = 0; i < namespaces.size(); ++i) {
+        const std::string words = replace_all(namespaces[i], "::", " ");
+        const std::vector<std::string_view> path = split(words, ' ');
+        std::string outer = "::";
+        for (const std::string_view each : std::span{path}.first(path.size() - 1)) {
+            text += fmt::format("\nnamespace {} {{", each);
+            outer.append(each) += "::";
         }
-        open.push_back(std::move(scope));
+        // A name in the outer namespace finds the better overload only if the inner one is inline.
+        text += fmt::format(
+            "\n__device__ short cuload_ask{0}(long); namespace {1} {{ __device__ char cuload_ask{0}(int); }} {2}"
+            "\n__device__ char cuload_answer{0}[sizeof({3}cuload_ask{0}(0))];\n",
+            i, path.back(), std::string(path.size() - 1, '}'), outer);
     }
-    return found;
+    return text;
+}
+
+std::vector<Namespace> read_if_inline(const std::vector<std::string>& namespaces, const Image& code) {
+    std::vector<Namespace> answers;
+    for (const std::string& each : namespaces)
+        answers.push_back({each, code.variable(fmt::format("cuload_answer{}", answers.size())).size == 1});
+    return answers;
 }
 
 }  // namespace cuload::detail

@@ -94,25 +94,24 @@ struct Coverage {
     bool is_complete() const noexcept { return !lacks_any && misfits.empty(); }
 };
 
-/// Those that the source and the user's own headers open, and that a symbol is in or has in its name.
-std::vector<Namespace> namespaces_of(const ModuleTypes& types, const Source& source) {
-    std::map<std::string, bool> is_inline;
-    const auto read = [&](std::string_view text) {
-        for (const Namespace& each : contains(text, "namespace") ? namespaces_in(text) : std::vector<Namespace>{})
-            is_inline[each.name] |= each.is_inline;
+/// Empty where it is no matter, or where the compiler does not answer.
+std::vector<Namespace> namespaces_of(const ModuleTypes& types, Source source, const Attempt& attempt) try {
+    const std::vector<std::string> names = namespaces_of_namesakes(types);
+    const auto in_memory = [](const Header& header) { return may_have_inline_namespace(header.text); };
+    const auto on_disk = [](const Dependency& header) {
+        return may_have_inline_namespace(try_read_file(header.path).value_or(Blob{}).text());
     };
-    read(source.text);
-    for (const Header& header : source.task.options.compile.headers) read(header.text);
-    for (const Dependency& header : source.scan.own_dependencies())
-        read(try_read_file(header.path).value_or(Blob{}).text());
-
-    std::vector<Namespace> used;
-    for (const auto& each : is_inline) {
-        const auto mentions = [scope = each.first + "::"](const auto& symbol) { return contains(symbol.first, scope); };
-        if (std::ranges::any_of(types.variables, mentions) || std::ranges::any_of(types.kernels, mentions))
-            used.push_back({each.first, each.second});
-    }
-    return used;
+    if (names.empty() || (!may_have_inline_namespace(source.text) &&
+                          std::ranges::none_of(source.task.options.compile.headers, in_memory) &&
+                          std::ranges::none_of(source.scan.own_dependencies(), on_disk)))
+        return {};
+    source.text += ask_if_inline(names);
+    const Blob code = Compilation{source, attempt, Wanted::types}.run().code;
+    return read_if_inline(names,
+                          to_image({.code = code}, source.facts.name, Producer::nvcc, source.task.options.limits));
+} catch (const Error& error) {
+    if (error.cause() != Cause::compile_failed) throw;
+    return {};
 }
 
 Blob bytes_of(const Variable& record) { return Blob::copy_of(record.initial_value()); }
@@ -157,7 +156,7 @@ TypesCompile::Result TypesCompile::compile(std::string text, Compiler compiler) 
             artifact = compilation.run();
             ModuleTypes types =
                 read_debug_types(to_image({.code = artifact.code}, source.facts.name, Producer::nvcc, options.limits));
-            types.namespaces = namespaces_of(types, source);
+            types.namespaces = namespaces_of(types, source, attempt);
             artifact.code = bytes_of(encode_types(types));
         } catch (const Error& error) {
             if (error.cause() == Cause::context_lost) throw;
