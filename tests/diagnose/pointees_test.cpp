@@ -117,8 +117,8 @@ TEST_CASE("a pointer to another type is refused, and one that only reinterprets 
     }
 }
 
-TEST_CASE("NVRTC finds the types whether or not they come by way of a library that only a body names" *
-          doctest::skip(toolkit_release() < Version{12, 4})) {
+// A compile fails on the way, after which NVRTC lists fewer headers for the rest of the process.
+CHILD_TEST("types by way of a library") {
     const auto size_pointed_at = [](const std::string& type) {
         const Image image = compile(
             "#include <cuda/std/complex>\nextern \"C\" __global__ void k(" + type + "* p) { cuda::std::abs(1.0F); }",
@@ -129,6 +129,11 @@ TEST_CASE("NVRTC finds the types whether or not they come by way of a library th
     CHECK(size_pointed_at("float") == 4);
     CHECK(size_pointed_at("uint16_t") == 2);
     CHECK(size_pointed_at("cuda::std::complex<double>") == 16);
+}
+
+TEST_CASE("NVRTC finds the types whether or not they come by way of a library that only a body names" *
+          doctest::skip(toolkit_release() < Version{12, 4})) {
+    expect_quiet_success("types by way of a library");
 }
 
 TEST_CASE("a cubin from link-time optimisation stores the types too") {
@@ -221,7 +226,7 @@ TEST_CASE("arrays are compared by their strides, and in all of their length") {
         struct Long { float all[200]; };
         __device__ float3 points[4];
         extern "C" {
-        __global__ void triangles(std::array<float3, 3>*) {} __global__ void rows(float (*)[4]) {}
+        __global__ void triangles(std::array<float3, 3>* all) {} __global__ void rows(float (*)[4]) {}
         __global__ void floats(float*) {} __global__ void longer(Long*) {} __global__ void calls(float (*)(float)) {}
         })",
                                 "a.cu", {.arch = "sm_90", .compiler = Compiler::nvcc});

@@ -327,7 +327,7 @@ FAKE_TEST("headers stay precompiled between saves until one is edited, and never
     const auto save = [&](int in_file) {
         return folder.write("a.cu",
                             "#include \"before.h\"\n#include <cuda/std/type_traits>\n#include \"after.h\"\n"
-                            "__device__ char sum[BEFORE + AFTER + " +
+                            "__device__ cuda::std::remove_cv_t<char> sum[BEFORE + AFTER + " +
                                 std::to_string(in_file) + "];");
     };
     folder.write("before.h", "#define BEFORE 100\n");
