@@ -104,6 +104,13 @@ TEST_CASE("a string goes to NVRTC, and to nvcc only if NVRTC refuses it or ignor
     CHECK_REFUSED(compiled("#include <vector>\n__device__ int a = typo;"), compile_failed, "text.cu:2", "typo");
 }
 
+TEST_CASE("a source that falls to nvcc has its types, even with an option that is only for NVRTC") {
+    const Image image = compile("#include <vector>\n__device__ float gain;", "text.cu",
+                                {.arch = "sm_90", .options = {"-default-device"}});
+    CHECK(image.compiled_by().at(0).starts_with("nvcc"));
+    CHECK(present(image.variable("gain").layout).kind == Kind::floating);
+}
+
 TEST_CASE("a typo is reported once, and a host header by the user's own line") {
     const Folder folder;
     folder.write("size.h", "#define SIZE 1");

@@ -141,9 +141,9 @@ void TypesCompile::start(Compiler compiler) {
 TypesCompile::Result TypesCompile::compile(std::string text, Compiler compiler) const {
     Source source = source_;
     source.text = std::move(text);
-    CompileOptions& options = source.task.options.compile;
-    options.compiler = compiler;
-    Attempt attempt = plan_attempts(source.facts, source.task, local_tools()).front();
+    const CompileOptions& options = source.task.options.compile;
+    const std::vector<Attempt> attempts = plan_attempts(source.facts, source.task, local_tools());
+    Attempt attempt = *std::ranges::find(attempts, compiler, &Attempt::compiler);
     make_unoptimised(attempt.flags);
     // Otherwise a struct that is only pointed at has no size and no members.
     attempt.flags.emplace_back("-Xcudafe=--no_remove_unneeded_entities");
