@@ -70,4 +70,10 @@ void drop_ended_graphs() noexcept {
     for (const Share* const share : ended) delete share;
 }
 
+bool graphs_hold_anything() {
+    auto& shares = per_process<Shares>();
+    const std::lock_guard lock{shares.mutex};
+    return !shares.all.empty();
+}
+
 }  // namespace cuload::detail

@@ -47,4 +47,6 @@ GraphEnd give_to_graph(const Driver& cuda, CUgraph graph, Holdings held);
 /// anyway.
 void drop_ended_graphs() noexcept;
 
+bool graphs_hold_anything();
+
 }  // namespace cuload::detail

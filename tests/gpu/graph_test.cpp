@@ -91,6 +91,25 @@ SM_90_TEST("a node of a kernel whose grid counts clusters runs as many blocks as
     CHECK(threads.read() == 2 * 3 * 2 * 32);
 }
 
+GPU_TEST("a buffer that needs the memory of a destroyed graph waits until the driver has told of its end") {
+    const auto run = Module::load(built("basic.cubin")).kernel<void(float*)>("run");
+    std::size_t free = 0;
+    std::size_t total = 0;
+    ok(cudaMemGetInfo(&free, &total));
+    const std::size_t over_half = free / sizeof(float) / 20 * 11;
+
+    cudaGraph_t graph = nullptr;
+    ok(cudaGraphCreate(&graph, 0));
+    run.add_node(graph, {}, {}, Buffer<float>{over_half});
+    CHECK_REFUSED(Buffer<float>{over_half}, resource_limit, "out of memory");
+
+    const std::jthread late{[graph] {
+        std::this_thread::sleep_for(std::chrono::milliseconds{20});
+        cudaGraphDestroy(graph);
+    }};
+    CHECK(Buffer<float>{over_half}.size() == over_half);
+}
+
 GPU_TEST("memory stays flat over a thousand graphs with no call to collect, however their buffers came in") {
     const Module module = Module::load(built("basic.cubin"));
     const auto run = module.kernel<void(float*)>("run");

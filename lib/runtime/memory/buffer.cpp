@@ -1,9 +1,12 @@
 #include <fmt/core.h>
 
 #include <cuload/buffer.hpp>
+#include <cuload/module.hpp>
 #include <map>
+#include <thread>
 
 #include "runtime/binding.hpp"
+#include "runtime/capture.hpp"
 #include "support/error.hpp"
 #include "support/lazy.hpp"
 
@@ -41,6 +44,18 @@ public:
     }
 };
 
+/// The driver tells of a graph's end some time after it was destroyed, so memory that is short may be on its way back.
+CUresult allocate_patiently(const Driver& cuda, CUdeviceptr& memory, std::size_t bytes) {
+    const RelaxedCapture relaxed{cuda};
+    CUresult result = cuda.mem_alloc(&memory, bytes);
+    for (int waits = 0; result == CUDA_ERROR_OUT_OF_MEMORY && waits < 50 && graphs_hold_anything(); ++waits) {
+        std::this_thread::sleep_for(std::chrono::milliseconds{5});
+        collect();
+        result = cuda.mem_alloc(&memory, bytes);
+    }
+    return result;
+}
+
 }  // namespace
 
 Handle<Resource> buffer_at(CUdeviceptr address) {
@@ -66,10 +81,7 @@ Region allocate(std::size_t count, std::size_t unit, const Placement& placement)
     const auto lease = make<Lease>(placement);
     const auto memory = make<Resource>(lease->context);
     const ContextScope scope{memory->object.context, name};
-    if (bytes != 0) {
-        const RelaxedCapture relaxed{scope.cuda};
-        expect_success(scope.cuda.mem_alloc(&memory->object.memory, bytes), "allocate", name);
-    }
+    if (bytes != 0) expect_success(allocate_patiently(scope.cuda, memory->object.memory, bytes), "allocate", name);
     return {make<BufferBinding>(lease, memory, bytes, name), 0, Region::whole, unit};
 }
 
