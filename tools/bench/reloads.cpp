@@ -121,7 +121,7 @@ void small_module(const Settings& settings) {
     const std::string source = read_file(workload("small.cu"));
     const std::string path = settings.scratch + "/small.cu";
     write_file(path, source);
-    cuload::Plugin plugin{path, {.load = {.compile = {.compiler = Compiler::nvrtc}}}};
+    cuload::Plugin plugin{path, {.load = {.compile = {.compiler = Compiler::nvrtc}}, .separate_copy = true}};
     const auto touch = plugin.kernel<void(float*, int)>("touch");
     const auto counter = plugin.global<unsigned>("counter");
 
