@@ -9,6 +9,7 @@ class Choice(Case):
     def chosen_for(self, gpu):
         settings = {
             "LD_PRELOAD": str(BUILD / "tests/fake/libfake-cudart.so"),
+            "LD_LIBRARY_PATH": str(BUILD / "tests/fake"),  # or a real driver may be found first
             "FAKE_GPUS": gpu,
             "FAKE_RELEASE": "13000",
             "CULOAD_TOOLKIT": "",
