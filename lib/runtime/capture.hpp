@@ -10,6 +10,9 @@ namespace cuload::detail {
 inline CUgraph capturing_graph(const Driver& cuda, CUstream stream) {
     if (stream == nullptr) return nullptr;  // the legacy stream cannot be captured
     CUstreamCaptureStatus status{};
+    // This is the cheaper question, and nearly always the only one.
+    expect_success(cuda.stream_is_capturing(stream, &status), "use the stream");
+    if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return nullptr;
     CUgraph graph = nullptr;
     expect_success(cuda.stream_get_capture_info(stream, &status, nullptr, &graph, nullptr, nullptr), "use the stream");
     return status == CU_STREAM_CAPTURE_STATUS_ACTIVE ? graph : nullptr;

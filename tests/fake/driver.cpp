@@ -169,8 +169,10 @@ EntryPoints context_calls() {
         {"cuEventDestroy", sure([](CUevent) { --shared.allocations; })},
         {"cuEventRecord", fallible([](CUevent, CUstream) {})},
         {"cuEventQuery", sure([](CUevent) { return shared.stalled ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS; })},
-        {"cuStreamIsCapturing", sure([](CUstream, CUstreamCaptureStatus*) {
-             return shared.capturing ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT : CUDA_SUCCESS;
+        {"cuStreamIsCapturing", sure([](CUstream stream, CUstreamCaptureStatus* status) {
+             const bool is_legacy = stream == nullptr || stream == CU_STREAM_LEGACY;
+             *status = shared.capturing && !is_legacy ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+             return shared.capturing && is_legacy ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT : CUDA_SUCCESS;
          })},
         {"cuStreamGetCaptureInfo", fallible([](CUstream, CUstreamCaptureStatus* status, cuuint64_t*, CUgraph* graph,
                                                const CUgraphNode** nodes, std::size_t* count) {

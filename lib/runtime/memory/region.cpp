@@ -26,9 +26,10 @@ struct Order {
     std::optional<std::size_t> count{};
 };
 
-/// Runs `queue(transfer, address, bytes)` with the binding held, and lets go of it before waiting.
+/// Runs `queue(transfer, address, bytes)` with the binding held, and lets go of it before waiting. In its caller,
+/// most of the order is constant.
 template <class Queue>
-void transfer(const Region& region, const Order& order, Queue queue) {
+[[gnu::always_inline]] inline void transfer(const Region& region, const Order& order, Queue queue) {
     const DataBinding& binding = region.binding();
     const Transfer job{binding, order.doing, order.stream, order.wait};
     if (order.direction == Direction::to && job.is_captured()) binding.complete_copies();
@@ -49,6 +50,12 @@ void refuse_null(const void* pointer, const Region& region) {
     if (pointer != nullptr || region.bytes() == 0) return;
     fail(Cause::invalid_argument, fmt::format("a null pointer was given for a copy of {}", region.binding().name),
          "pass memory with room for it");
+}
+
+[[noreturn, gnu::noinline]] void refuse_count(const DataBinding& binding, std::size_t has, std::size_t given) {
+    fail(Cause::out_of_range,
+         fmt::format("{} has {} here, but {} were given", binding.name, counted(has, "element"), given),
+         "give them all, or name a part with slice(first, count)");
 }
 
 }  // namespace
@@ -76,10 +83,8 @@ std::size_t Region::bytes() const noexcept {
 
 std::size_t Region::expect_count(std::size_t count) const {
     const std::size_t now = bytes();
-    if (binding_ && count * unit_ == now) return now;
-    fail(Cause::out_of_range,
-         fmt::format("{} has {} here, but {} were given", binding().name, counted(now / unit_, "element"), count),
-         "give them all, or name a part with slice(first, count)");
+    if (!binding_ || count * unit_ != now) refuse_count(binding(), now / unit_, count);
+    return now;
 }
 
 void* Region::address() const {

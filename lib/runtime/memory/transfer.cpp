@@ -1,7 +1,6 @@
 #include "runtime/memory/transfer.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <list>
 
 #include "support/error.hpp"
@@ -49,24 +48,16 @@ unsigned memory_type_of(const void* pointer) {
     return type;
 }
 
-void check_range(const DataBinding& binding, std::size_t offset, std::size_t bytes) {
-    if (offset + bytes <= binding.bytes) return;
+void refuse_range(const DataBinding& binding, std::size_t end) {
     fail(Cause::out_of_range,
          fmt::format("a reload has shortened {} to {} bytes, and this part of it ends at {}", binding.name,
-                     binding.bytes.load(), offset + bytes),
+                     binding.bytes.load(), end),
          "take the slice again");
 }
 
-Transfer::Transfer(const DataBinding& binding, std::string_view doing, CUstream stream, Wait wait)
-    : scope_{binding.context, binding.name},
-      binding_{binding},
-      doing_{doing},
-      stream_{stream},
-      wait_{wait},
-      graph_{capturing_graph(scope_.cuda, stream)} {
-    if (graph_ == nullptr || wait == Wait::no) return;
+void Transfer::refuse_wait() const {
     fail(Cause::invalid_argument,
-         fmt::format("cannot {} {} and wait for it: the stream is being captured", doing, binding.name),
+         fmt::format("cannot {} {} and wait for it: the stream is being captured", doing_, binding_.name),
          "use the _async form during a capture");
 }
 
@@ -77,31 +68,19 @@ void Transfer::tie(const DataBinding& binding, const void* other_memory) const {
     give_to_graph(cuda(), graph_, std::move(holdings));
 }
 
-void Transfer::send(CUdeviceptr target, Bytes bytes) const {
-    constexpr std::size_t small_write = 4096;
-    if (graph_ != nullptr) {
-        const Blob snapshot = Blob::copy_of(bytes);
-        Holdings holdings{{binding_.keeper()}, snapshot};
-        holdings.add_buffers(bytes);
-        give_to_graph(cuda(), graph_, std::move(holdings));
-        check(cuda().copy_to_device(target, snapshot.bytes().data(), bytes.size(), stream_));
-    } else if (wait_ == Wait::yes) {
-        check(cuda().copy_to_device(target, bytes.data(), bytes.size(), stream_));
-    } else if (bytes.size() <= small_write) {
-        std::array<std::byte, small_write> staging;
-        send_through(staging, target, bytes);
-    } else {
-        send_through(Staging{}.bytes(), target, bytes);
-    }
+void Transfer::send_snapshot(CUdeviceptr target, Bytes bytes) const {
+    const Blob snapshot = Blob::copy_of(bytes);
+    Holdings holdings{{binding_.keeper()}, snapshot};
+    holdings.add_buffers(bytes);
+    give_to_graph(cuda(), graph_, std::move(holdings));
+    check(cuda().copy_to_device(target, snapshot.bytes().data(), bytes.size(), stream_));
 }
 
-/// The driver reads pinned memory when the stream gets to it, but is done with pageable memory on return.
-void Transfer::send_through(std::span<std::byte> staging, CUdeviceptr target, Bytes bytes) const {
-    for (std::size_t done = 0; done < bytes.size(); done += staging.size()) {
-        const std::size_t size = std::min(staging.size(), bytes.size() - done);
-        std::memcpy(staging.data(), &bytes[done], size);
-        check(cuda().copy_to_device(target + done, staging.data(), size, stream_));
-    }
+void Transfer::send_large(CUdeviceptr target, Bytes bytes) const {
+    Staging staging;
+    const std::span<std::byte> block = staging.bytes();
+    for (std::size_t done = 0; done < bytes.size(); done += block.size())
+        send_through(block.data(), target + done, bytes.subspan(done, std::min(block.size(), bytes.size() - done)));
 }
 
 }  // namespace cuload::detail
