@@ -127,7 +127,7 @@ void read_trace(const std::string& path, std::span<const Header> in_memory, Comp
         if (event.is_object() && event.value("name", "") == "Processing Header File")
             opened.push_back(event.at("args").at("detail").get<std::string>());
     }
-    // Once an #include has failed, traces leave headers out for as long as the process lives, NVRTC's own among them.
+    // Once a compile has failed, traces may leave headers out while the process lives, NVRTC's own among them.
     output.may_omit_headers = std::ranges::count(opened, "__nv_nvrtc_builtin_header.h") == 0;
     std::erase_if(opened, [&](const std::string& name) {
         return name.starts_with("__nv_") || std::ranges::count(in_memory, name, &Header::name) != 0;
