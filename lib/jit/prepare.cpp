@@ -1,5 +1,6 @@
 #include "jit/prepare.hpp"
 
+#include <algorithm>
 #include <cassert>
 
 #include "cache/outlines.hpp"

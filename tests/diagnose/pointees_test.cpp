@@ -2,14 +2,14 @@
 #include "harness/harness.hpp"
 
 // The names that NVIDIA's headers give these, which is all that cuload goes by.
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming, misc-use-internal-linkage)
 struct __half {
     unsigned short bits;
 };
 struct __nv_bfloat16 {
     unsigned short bits;
 };
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming, misc-use-internal-linkage)
 
 namespace {
 

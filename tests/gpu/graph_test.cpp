@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "gpu/gpu.hpp"
 
 namespace {

@@ -52,7 +52,7 @@ FAKE_TEST("C gives its types as text, which is checked as C++'s are") {
     const auto outcome = [&](auto look_up, auto release, const char* name, const char* type) {
         cuload_error* error = nullptr;
         release(look_up(module, name, type, &error));
-        const std::string cause = cuload_error_cause(error);
+        std::string cause = cuload_error_cause(error);
         cuload_error_free(error);
         return cause;
     };

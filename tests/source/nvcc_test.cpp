@@ -50,8 +50,10 @@ TEST_CASE("sources that renumber their lines can be compiled one after another")
         options.headers.push_back({name + ".h", "#line 1\n__device__ int " + name + ";\n"});
         source += "#include \"" + name + ".h\"\n";
     }
-    for (const std::string last : {"x", "y", "z"})
-        CHECK(compile(source + "__device__ int " + last + ';', "lines.cu", options).variable(last).size == 4);
+    for (const std::string last : {"x", "y", "z"}) {
+        source += "__device__ int " + last + ';';
+        CHECK(compile(source, "lines.cu", options).variable(last).size == 4);
+    }
 }
 
 TEST_CASE("the stand-ins hide none of libcu++'s headers, and <limits> is served by it" *

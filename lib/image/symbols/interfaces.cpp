@@ -111,18 +111,20 @@ Interfaces interfaces_of(const Elf& elf) {
     return found;
 }
 
+References references_of(const ptx::Graph& graph, Kernels listing) {
+    References references;
+    for (std::size_t i = 0; i < graph.size(); ++i) {
+        const bool is_named = listing == Kernels::named ? graph[i].is_code() : graph[i].role == ptx::Role::function;
+        for (const ptx::Use& use : graph.uses(i).names) references.emplace(is_named ? graph[i].name : "", use.text);
+    }
+    return references;
+}
+
 }  // namespace
 
 References references_of(const Image& image, Kernels listing) {
+    if (image.format() == Format::ptx) return references_of(image.data().graph(), listing);
     References references;
-    if (image.format() == Format::ptx) {
-        const ptx::Graph& graph = image.data().graph();
-        for (std::size_t i = 0; i < graph.size(); ++i) {
-            const bool is_named = listing == Kernels::named ? graph[i].is_code() : graph[i].role == ptx::Role::function;
-            for (const ptx::Use& use : graph.uses(i).names) references.emplace(is_named ? graph[i].name : "", use.text);
-        }
-        return references;
-    }
     const Elf elf{Reader{image.bytes(), image.name()}};
     const SymbolTable symbols = elf.symbols();
     std::set<std::string_view> kernels;

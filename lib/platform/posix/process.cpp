@@ -153,7 +153,7 @@ std::optional<unsigned> cpu_quota(const std::string& root, std::string_view memb
         // A group is held to the quotas of those above it too, and a container sees its own as the root.
         for (path += '/'; path.find('/') != std::string::npos;) {
             path.erase(path.rfind('/'));
-            const std::string folder = root + '/' + controllers + path;
+            const std::string folder = (root + '/').append(controllers).append(path);
             const long quota = number_in(folder + (controllers.empty() ? "/cpu.max" : "/cpu.cfs_quota_us"), 0);
             const long period =
                 controllers.empty() ? number_in(folder + "/cpu.max", 1) : number_in(folder + "/cpu.cfs_period_us", 0);

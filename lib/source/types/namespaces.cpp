@@ -62,6 +62,7 @@ std::string ask_if_inline(const std::vector<std::string>& namespaces) {
 
 std::vector<Namespace> read_if_inline(const std::vector<std::string>& namespaces, const Image& code) {
     std::vector<Namespace> answers;
+    answers.reserve(namespaces.size());
     for (const std::string& each : namespaces)
         answers.push_back({each, code.variable(fmt::format("cuload_answer{}", answers.size())).size == 1});
     return answers;
