@@ -15,6 +15,8 @@ inline std::string_view as_text(Bytes bytes) noexcept {
 
 inline Bytes to_bytes(std::string_view text) noexcept { return std::as_bytes(std::span{text}); }
 
+constexpr std::size_t round_up(std::size_t size, std::size_t unit) noexcept { return (size + unit - 1) / unit * unit; }
+
 /// Immutable bytes with shared ownership. One more byte past the end can always be read.
 class Blob {
 public:

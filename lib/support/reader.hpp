@@ -32,7 +32,7 @@ public:
     }
     /// The cursor also passes the padding up to a multiple of `unit`.
     Bytes take(std::uint64_t size, std::size_t unit = 1) {
-        return part(std::exchange(cursor_, cursor_ + (size + unit - 1) / unit * unit), size, "a value").bytes();
+        return part(std::exchange(cursor_, cursor_ + round_up(size, unit)), size, "a value").bytes();
     }
     /// A number of seven bits to a byte. A negative one is given in two's complement.
     std::uint64_t next_leb128(bool is_signed = false);

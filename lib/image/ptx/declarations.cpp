@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/bytes.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail::ptx {
@@ -63,7 +64,7 @@ void read_parameters(Lexer& lexer, Signature& signature) {
         const std::size_t size = size_of(type, shape);
         const std::size_t alignment = std::max(type.alignment, type.size * type.lanes);
         signature.kernel.params.push_back({size, shape.empty() ? type.scalar : Scalar::unknown});
-        signature.kernel.param_offsets.push_back((signature.bytes + alignment - 1) / alignment * alignment);
+        signature.kernel.param_offsets.push_back(round_up(signature.bytes, alignment));
         signature.bytes = signature.kernel.param_offsets.back() + size;
     }
     expect(lexer, ")");

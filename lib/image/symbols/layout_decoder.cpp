@@ -24,7 +24,7 @@ std::size_t place(std::vector<TypeMember>& members, std::size_t moved) {
     std::size_t end = 0;
     for (std::size_t i = 0; i < members.size(); ++i) {
         const std::size_t alignment = std::min<std::size_t>(members[i].size(), 16);
-        end = (end + alignment - 1) / alignment * alignment;
+        end = round_up(end, alignment);
         if (i == moved) end += std::size_t{1} << std::countr_zero(end);
         members[i].offset = end;
         end += members[i].size();

@@ -4,6 +4,7 @@
 #include <cuload/error.hpp>
 
 #include "names/spelling.hpp"
+#include "support/bytes.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
@@ -53,8 +54,6 @@ TypeRef scalar_of(const Number& number) {
                       .kind = number.kind,
                       .meaning = std::string{needs_name ? number.name : ""}});
 }
-
-std::size_t round_up(std::size_t size, std::size_t alignment) { return (size + alignment - 1) / alignment * alignment; }
 
 TypeRef struct_of(std::vector<TypeMember> members, std::size_t alignment) {
     std::size_t end = 0;
