@@ -157,10 +157,11 @@ HostType::HostType(std::string_view spelling) : name{trim(spelling)}, type{spell
 HostSignature signature_spelled(std::string_view list) {
     HostSignature types;
     if (trim(list).empty() || trim(list) == "void") return types;
-    const std::string enclosed = fmt::format("({})", replace_all(list, "[]", "*"));
+    const std::string decayed = replace_all(list, "[]", "*");
+    const std::string enclosed = fmt::format("({})", decayed);
     for (const std::string_view each : parameters_of(enclosed)) types.emplace_back(each);
     // Only where its brackets match are those all of it.
-    spelled_or_refused(fmt::format("{{{}}}", replace_all(list, "[]", "*")));
+    spelled_or_refused(fmt::format("{{{}}}", decayed));
     return types;
 }
 

@@ -171,10 +171,8 @@ Externs Preparation::bind_imports() {
     if (!takes_imports(task_)) return {};
     Externs externs = match_imports(codes_, task_.options.imports);
     for (std::string& warning : externs.warnings) warn(std::move(warning), Cause::not_found);
-    // A load compares them later, with the owners as they are by then.
-    for (const Extern& each : externs.supplied) {
-        if (task_.goal == Goal::check) check_import(each.declared, each.import.owned, codes_.front().name());
-    }
+    if (task_.goal != Goal::check) return externs;  // a load compares them with the owners as they are by then
+    for (const Extern& each : externs.supplied) check_import(each.declared, each.import.owned, codes_.front().name());
     return externs;
 }
 

@@ -27,6 +27,11 @@ public:
 
 /// A source that the program was built from too is known by a kernel and a variable that one unit has as well.
 void refuse_second_copy(const Image& image) {
+    const std::vector<RegisteredUnit> units =
+        image.data().record.from_source ? registered_units() : std::vector<RegisteredUnit>{};
+    if (units.empty()) return;
+    std::vector<Variable> writable;
+    std::ranges::copy_if(image.variables(), std::back_inserter(writable), std::not_fn(&Variable::read_only));
     const auto shared = [](const auto& ours, const auto& theirs) {
         std::vector<std::string> names;
         for (const Symbol& each : theirs) {
@@ -35,12 +40,9 @@ void refuse_second_copy(const Image& image) {
         }
         return names;
     };
-    for (const RegisteredUnit& unit :
-         image.data().record.from_source ? registered_units() : std::vector<RegisteredUnit>{}) {
+    for (const RegisteredUnit& unit : units) {
         const UnitInUse in_use{unit, nullptr};
         const Symbols program = in_use ? named_symbols(unit) : Symbols{};
-        std::vector<Variable> writable;
-        std::ranges::copy_if(image.variables(), std::back_inserter(writable), std::not_fn(&Variable::read_only));
         const std::vector<std::string> copied = shared(writable, program.variables);
         if (copied.empty() || shared(image.kernels(), program.kernels).empty()) continue;
         fail(Cause::duplicate_symbol,

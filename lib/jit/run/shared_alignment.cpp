@@ -30,13 +30,16 @@ void check_shared_alignment(std::span<const LinkUnit> units, const Blob& linked)
         if (unit.code.format() == Format::ptx) notes.note_aligned_shared(unit.code.data().outline());
         notes.types.insert(unit.code.data().record.types.begin(), unit.code.data().record.types.end());
     }
+    std::erase_if(notes.types,
+                  [](const auto& each) { return !each.second.dynamic_shared || each.second.alignment == 0; });
+    if (notes.types.empty()) return;
+
+    References references;
+    for (const LinkUnit& unit : units) {
+        if (unit.listing) references.merge(references_of(*unit.listing, Kernels::named));
+    }
+    const Elf cubin{Reader{linked.bytes(), "the linker's output"}};
     for (const auto& [array, note] : notes.types) {
-        if (!note.dynamic_shared || note.alignment == 0) continue;
-        References references;
-        for (const LinkUnit& unit : units) {
-            if (unit.listing) references.merge(references_of(*unit.listing, Kernels::named));
-        }
-        const Elf cubin{Reader{linked.bytes(), "the linker's output"}};
         for (const std::string_view user : users_of(array, references)) {
             const Section* const fixed = cubin.find(fmt::format(".nv.shared.{}", user));
             if (fixed == nullptr || fixed->header.sh_size % note.alignment == 0) continue;
