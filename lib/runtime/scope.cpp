@@ -162,8 +162,7 @@ void Scope::write_async(std::string_view name, const void* source, std::size_t b
                  "cannot capture a write to {} from pinned memory: every replay would write the value that it has now",
                  region.binding().name),
              "for the value at each replay, use cuload_memcpy_to_symbol_async from <cuload/by_name.h>, or "
-             "cudaMemcpyAsync to "
-             "the variable's address(); for a snapshot, use write_async of a Global");
+             "cudaMemcpyAsync to the variable's address(); for a snapshot, use write_async of a Global");
     }
     region.write(source, bytes, stream, Wait::no);
 }

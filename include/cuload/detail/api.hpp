@@ -33,8 +33,7 @@ struct cudaLaunchAttribute_st;
 namespace cuload {
 
 /// A `CUstream` or a `cudaStream_t`. Null is the default stream of the file that makes the call: the legacy one, or
-/// with
-/// `--default-stream per-thread` the calling thread's own.
+/// with `--default-stream per-thread` the calling thread's own.
 using Stream = CUstream_st*;
 
 }  // namespace cuload

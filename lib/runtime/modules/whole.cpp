@@ -72,13 +72,9 @@ Task load_task(const Context& context, const LoadOptions& options) {
 Handle<Instance> compile_instance(std::vector<Input> inputs, const Task& task, const Context& context) {
     auto preparation = std::make_unique<Preparation>(std::move(inputs), task);
     Prepared prepared = preparation->first();
-    Handle<Instance> instance;
-    if (auto* const parted = std::get_if<Parted>(&prepared)) {
-        instance = on_demand(std::move(*parted), context, task.background);
-    } else {
-        instance = make<Whole>(std::move(preparation), std::get<Loadable>(std::move(prepared)), context);
-    }
-    return instance;
+    if (auto* const parted = std::get_if<Parted>(&prepared))
+        return on_demand(std::move(*parted), context, task.background);
+    return make<Whole>(std::move(preparation), std::get<Loadable>(std::move(prepared)), context);
 }
 
 }  // namespace cuload::detail
