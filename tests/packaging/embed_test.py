@@ -137,7 +137,8 @@ int main() {
             command = ["embed", KERNELS / "basic.cubin", flag, "-o", "basic.hpp"]
             self.assertIn(phrase, self.report(*command)["warnings"][0])
             self.assert_refused([*command, "--strict"], "invalid_argument", phrase)
-        self.assert_refused(["embed", KERNELS / "basic.cubin", "-DN=3", "-o", "basic.hpp"], "invalid_argument", "-D")
+        for define in ("-DN=3", "--nvrtc=-DN=3", "--nvrtc=--define-macro=N=3"):
+            self.assert_refused(["embed", KERNELS / "basic.cubin", define, "-o", "basic.hpp"], "invalid_argument", "-D")
 
 
 class Depfile(Case):

@@ -159,7 +159,11 @@ std::vector<std::string> unused_flags(const Inputs& inputs, const Image& image) 
             "--arch has no effect: {} is not source, and is embedded as it is, with {}; add --cubin to compile it",
             image.name(), comma_list(held)));
     }
-    if (!inputs.load.compile.defines.empty() || !inputs.load.compile.instantiate.empty()) {
+    const auto is_define = [](const std::string& option) {
+        return option.starts_with("-D") || option.starts_with("--define-macro");
+    };
+    if (!inputs.load.compile.defines.empty() || !inputs.load.compile.instantiate.empty() ||
+        std::ranges::any_of(inputs.load.compile.options, is_define)) {
         throw cuload::Error{
             cuload::Cause::invalid_argument,
             fmt::format("{} is compiled already, so it cannot be given -D or --instantiate", image.name()),
