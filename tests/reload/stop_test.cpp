@@ -128,7 +128,8 @@ CHILD_TEST("exit during NVRTC") {
     const std::chrono::milliseconds delay{std::stoi(detail::environment("DELAY"))};
     detail::nvrtc_version();  // no library survives an exit while the loader runs its constructors
     exit_from_another_thread([=] { std::this_thread::sleep_for(delay); });
-    while (true) compile(many_kernels(40), "a.cu", {.arch = "sm_90", .cache = false});
+    // A compile that starts after the exit has begun is refused.
+    while (true) thrown_by([] { compile(many_kernels(40), "a.cu", {.arch = "sm_90", .cache = false}); });
 }
 
 TEST_CASE("another thread may exit during NVRTC's first compile") {
