@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 
 #include "cuda/toolkit.hpp"
 #include "platform/process.hpp"
@@ -25,9 +24,7 @@ namespace {
 }
 
 void write(const std::string& path, std::string_view text) {
-    std::error_code ignored;
-    std::filesystem::create_directories(parent_of(path), ignored);
-    if (!(std::ofstream{path, std::ios::binary} << text << std::flush)) fail_in_nvcc("cannot be given " + path);
+    if (!write_file(path, text)) fail_in_nvcc("cannot be given " + path);
 }
 
 /// As a response file and a #line both read it.
@@ -119,7 +116,7 @@ CompilerOutput run_nvcc_in(const std::string& root, const NvccJob& job, const st
                                      "-Xcompiler=@" + root + "/flags",
                                      "-Xcicc=--orig_src_path_name," + file,
                                      "-x",
-                                     "cu",
+                                     std::string{job.language},
                                      copy,
                                      "-o",
                                      root + "/output"};

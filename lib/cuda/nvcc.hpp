@@ -22,6 +22,8 @@ struct NvccJob {
     std::vector<std::string> flags;
     /// For the host compiler's preprocessor. These may hold anything.
     std::vector<std::string> preprocessor_flags;
+    /// As `-x` spells it.
+    std::string_view language = "cu";
 };
 
 /// Throws `no_toolkit` if nvcc itself does not work. The error has a log if nvcc ran, and said why.

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cuload/limits.hpp>
 #include <filesystem>
+#include <fstream>
 #include <numeric>
 #include <vector>
 
@@ -99,6 +100,12 @@ std::optional<Blob> try_read_file(const std::string& path) {
     } catch (const Error&) {
         return std::nullopt;
     }
+}
+
+bool write_file(const std::string& path, std::string_view text) {
+    std::error_code ignored;
+    std::filesystem::create_directories(parent_of(path), ignored);
+    return static_cast<bool>(std::ofstream{path, std::ios::binary} << text << std::flush);
 }
 
 std::optional<Digest> hash_file(const std::string& path, std::size_t min_bytes, std::size_t max_bytes,

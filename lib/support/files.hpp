@@ -21,6 +21,9 @@ Blob read_all(const Descriptor& file, std::string_view name, std::size_t max_byt
 /// Empty if `path` is not a regular file that can be read.
 std::optional<Blob> try_read_file(const std::string& path);
 
+/// With the folders that lead to it. False if it cannot be written.
+[[nodiscard]] bool write_file(const std::string& path, std::string_view text);
+
 /// Empty unless `path` is a regular file of a size within these bounds, and all of it can be read.
 std::optional<Digest> hash_file(const std::string& path, std::size_t min_bytes, std::size_t max_bytes,
                                 unsigned threads);

@@ -14,14 +14,14 @@ constexpr bool no = false;
 // The toolkits' columns come from running each of these releases. The driver's two come from its headers.
 // clang-format off
 constexpr std::pair<Version, Abilities> table[] = {
-    //         oldest lazy  arch- linker split  pch  nvrtc  fami- logs   lists    -r   -ltoir driver
-    //         SM     libs  ives  cache              cache  lies  undef. headers              split
-    {{12, 0}, {50,    no,   no,   no,    no,    no,  no,    no,   no,    no,      no,  no,    no}},
-    {{12, 4}, {50,    yes,  yes,  no,    no,    no,  no,    no,   no,    no,      no,  no,    no}},
-    {{12, 5}, {50,    yes,  yes,  yes,   no,    no,  no,    no,   no,    no,      no,  no,    no}},
-    {{12, 8}, {50,    yes,  yes,  yes,   yes,   yes, no,    no,   no,    no,      no,  yes,   no}},
-    {{12, 9}, {50,    yes,  yes,  yes,   yes,   yes, yes,   yes,  yes,   no,      no,  yes,   no}},
-    {{13, 0}, {75,    yes,  yes,  yes,   yes,   yes, yes,   yes,  yes,   yes,     yes, yes,   yes}},
+    //         oldest lazy  arch- linker split  pch  nvrtc  fami- logs   lists    -r   -ltoir driver syntax
+    //         SM     libs  ives  cache              cache  lies  undef. headers              split  only
+    {{12, 0}, {50,    no,   no,   no,    no,    no,  no,    no,   no,    no,      no,  no,    no,    no}},
+    {{12, 4}, {50,    yes,  yes,  no,    no,    no,  no,    no,   no,    no,      no,  no,    no,    yes}},
+    {{12, 5}, {50,    yes,  yes,  yes,   no,    no,  no,    no,   no,    no,      no,  no,    no,    yes}},
+    {{12, 8}, {50,    yes,  yes,  yes,   yes,   yes, no,    no,   no,    no,      no,  yes,   no,    yes}},
+    {{12, 9}, {50,    yes,  yes,  yes,   yes,   yes, yes,   yes,  yes,   no,      no,  yes,   no,    yes}},
+    {{13, 0}, {75,    yes,  yes,  yes,   yes,   yes, yes,   yes,  yes,   yes,     yes, yes,   yes,   yes}},
 };
 // clang-format on
 

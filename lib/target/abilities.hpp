@@ -29,6 +29,8 @@ struct Abilities {
     bool nvcc_writes_lto;
     /// The driver takes CU_JIT_SPLIT_COMPILE.
     bool driver_split_compile;
+    /// nvcc takes --fdevice-syntax-only.
+    bool nvcc_checks_syntax_only;
 };
 
 /// A release newer than the table has its last row.

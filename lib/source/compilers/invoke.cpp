@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cuda/nvcc.hpp"
 #include "cuda/nvrtc.hpp"
 #include "cuda/toolkit.hpp"
 #include "source/compilers/instances.hpp"
@@ -79,8 +78,15 @@ CompilerOutput invoke_nvcc(const Invocation& call) {
     const std::string source = call.source + instances_for_nvcc(call.instantiate, marked);
     NvccJob job{source, call.name, call.headers, call.neighbours, output_flags_for_nvcc(call), {}};
     job.flags.emplace_back("-Wno-deprecated-gpu-targets");
+    add_flags(job, call.flags);
+    return run_nvcc(job);
+}
+
+}  // namespace
+
+void add_flags(NvccJob& job, std::span<const std::string> flags) {
     std::vector<std::string>& preprocessor = job.preprocessor_flags;
-    for (const std::string& flag : call.flags) {
+    for (const std::string& flag : flags) {
         if (silences_warnings(flag)) continue;
         if (flag.starts_with(pre_include)) {
             // nvcc itself puts cuda_runtime.h before them.
@@ -99,10 +105,7 @@ CompilerOutput invoke_nvcc(const Invocation& call) {
                  "give one word for each option, of letters, digits and _-+=.,/:");
         }
     }
-    return run_nvcc(job);
 }
-
-}  // namespace
 
 std::vector<Header> headers_for(Compiler compiler, const CompileOptions& options, const IncludeScan& scan) {
     std::vector<Header> headers = options.headers;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cuda/compiler_output.hpp"
+#include "cuda/nvcc.hpp"
 #include "source/scan/includes.hpp"
 
 namespace cuload::detail {
@@ -26,6 +26,9 @@ struct Invocation {
 /// The headers that a compiler is given in memory: the user's, and then cuload's own, so that none need be installed.
 /// NVRTC has no C or C++ library, so it also gets those in `stand_ins`, except where one would hide a real file.
 std::vector<Header> headers_for(Compiler compiler, const CompileOptions& options, const IncludeScan& scan);
+
+/// Gives each of an attempt's flags to nvcc or to its preprocessor, so that no shell reads any.
+void add_flags(NvccJob& job, std::span<const std::string> flags);
 
 /// nvcc's PTX without debug information has the marks that `read_marks` reads.
 CompilerOutput invoke(const Invocation& call);
