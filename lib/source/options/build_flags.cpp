@@ -25,7 +25,8 @@ constexpr std::string_view beside_the_point =
     " generate-nonsystem-dependencies-with-compile dependency-target-name generate-dependency-targets code gpu-code"
     " static-global-template-stub device-entity-has-hidden-visibility use-local-env linker-options nvlink-options"
     " cuda-path cuda-feature cuda-device-only cuda-include-ptx no-cuda-include-ptx no-cuda-version-check ptxas-path"
-    " gcc-toolchain gcc-install-dir stdlib pipe pedantic pedantic-errors rdynamic static pie emit-pch coverage ";
+    " gcc-toolchain gcc-install-dir stdlib pipe pedantic pedantic-errors rdynamic static pie emit-pch coverage"
+    " ftemplate-backtrace-limit ";
 
 /// Those that change device code. The second kind takes a value.
 constexpr std::string_view device_flags =
@@ -247,7 +248,8 @@ private:
             const bool harmless = is_listed(" Xlinker Xnvlink Xfatbin Xarchive Xarch_host Xcuda-fatbinary ", name) ||
                                   contains(value, "diag_") || contains(value, "display_error_number");
             if (!harmless) flags_.unknown.push_back(fmt::format("-{} {}", name, value));
-        } else if (!is_listed(beside_the_point, name) && !starts_with_any(name, {"W"}) &&
+        } else if (!is_listed(beside_the_point, name) && !name.starts_with('W') &&
+                   !whole_number<int>(after(word, "-t")) &&
                    !starts_with_any(word, {"-f", "-g", "-m", "-M", "-L", "-l", "-o", "-B"})) {
             flags_.unknown.push_back(word);
         }
@@ -263,25 +265,59 @@ private:
     int options_files_ = 0;
 };
 
+bool has_word(const std::vector<std::string>& command, OptionReader::Spellings starts) {
+    return std::ranges::any_of(command, [&](const std::string& word) { return starts_with_any(word, starts); });
+}
+
+/// A launcher such as ccache may come before the compiler.
+bool runs(const std::vector<std::string>& command, std::string_view compiler) {
+    const auto options = std::ranges::find_if(command, [](const std::string& word) { return word.starts_with('-'); });
+    return std::any_of(command.begin(), options, [&](const std::string& word) {
+        return contains(file_name(word), compiler) && !word.ends_with(".cu");
+    });
+}
+
+/// Kokkos puts a launcher in front of the host compiler, which a database leaves out, and which hands these to nvcc.
+bool has_nvccs_targets(const std::vector<std::string>& command) {
+    return has_word(command, {"-arch=sm_", "-arch=compute_", "-gencode", "--generate-code"});
+}
+
+bool has_clangs_targets(const std::vector<std::string>& command) {
+    return has_word(command, {"--cuda-gpu-arch", "--offload-arch"});
+}
+
+/// A tool that watches a build also sees the programs that the compiler starts.
+bool is_inner_step(const std::vector<std::string>& command) {
+    return std::ranges::count(command, "-E") != 0 || has_word(command, {"-cc1"});
+}
+
 }  // namespace
 
 std::optional<BuildFlags> read_build_flags(const std::vector<std::string>& command, const std::string& folder,
                                            const ReadOptionsFile& read_options_file) {
-    const auto any_word = [&](OptionReader::Spellings starts) {
-        return std::ranges::any_of(command, [&](const std::string& word) { return starts_with_any(word, starts); });
-    };
-    // A launcher such as ccache may come before the compiler.
-    const auto options = std::ranges::find_if(command, [](const std::string& word) { return word.starts_with('-'); });
-    const auto runs = [&](std::string_view compiler) {
-        return std::any_of(command.begin(), options, [&](const std::string& word) {
-            return contains(file_name(word), compiler) && !word.ends_with(".cu");
-        });
-    };
-    const bool is_nvcc = runs("nvcc");
-    if (!is_nvcc && !runs("clang") && !any_word({"--cuda-gpu-arch", "--offload-arch"})) return std::nullopt;
-    // A tool that watches a build also sees the programs that the compiler starts.
-    if (std::ranges::count(command, "-E") != 0 || any_word({"-cc1"})) return std::nullopt;
+    const bool is_nvcc = runs(command, "nvcc") || has_nvccs_targets(command);
+    if ((!is_nvcc && !runs(command, "clang") && !has_clangs_targets(command)) || is_inner_step(command))
+        return std::nullopt;
     return CommandReader{command, is_nvcc ? Program::nvcc : Program::clang, folder, read_options_file}.read();
+}
+
+BuildFlags read_host_flags(const std::vector<std::string>& command, const std::string& folder,
+                           const ReadOptionsFile& read_options_file) {
+    return CommandReader{command, runs(command, "nvcc") ? Program::nvcc : Program::host_compiler, folder,
+                         read_options_file}
+        .read();
+}
+
+Language language_of(const std::vector<std::string>& command, std::string_view file) {
+    const std::string ending = fmt::format(" {} ", file.substr(file.rfind('.') + 1));
+    const bool is_cpp = contains(" cpp cc cxx c++ C ", ending);
+    if (is_inner_step(command)) return Language::other;
+    const std::string words = replace_all(fmt::format("{} ", join(command, " ")), "=", " ");
+    const bool is_told = contains(words, "-x cu ") || contains(words, "-x cuda ") || contains(words, " -xcu");
+    // nvcc itself hands a .cpp file to the host compiler, and its wrappers do not.
+    const bool is_wrapped = runs(command, "nvcc_wrapper") || (has_nvccs_targets(command) && !runs(command, "nvcc"));
+    if (ending == " cu " || is_told || (is_cpp && is_wrapped)) return Language::cuda;
+    return is_cpp ? Language::cpp : (ending == " c " ? Language::c : Language::other);
 }
 
 std::string subject_of(std::string_view option) {

@@ -27,6 +27,15 @@ using ReadOptionsFile = std::function<std::string(const std::string& path)>;
 std::optional<BuildFlags> read_build_flags(const std::vector<std::string>& command, const std::string& folder,
                                            const ReadOptionsFile& read_options_file);
 
+/// The same for a command that compiles host code alone.
+BuildFlags read_host_flags(const std::vector<std::string>& command, const std::string& folder,
+                           const ReadOptionsFile& read_options_file);
+
+enum class Language { cuda, cpp, c, other };
+
+/// What the command compiles the file as. It is `other` too for a step that a compiler has started.
+Language language_of(const std::vector<std::string>& command, std::string_view file);
+
 /// The macro that a -D or -U option is about, or else the option's name: what a later option would override.
 std::string subject_of(std::string_view option);
 
