@@ -65,12 +65,22 @@ bool is_writable_static(const Variable& variable, std::string_view source) {
     return false;
 }
 
+bool is_writable_static(const Variable& variable, const Source& source) {
+    const auto in_memory = [&](const Header& header) { return is_writable_static(variable, header.text); };
+    const auto on_disk = [&](const Dependency& header) {
+        return header.content && is_writable_static(variable, try_read_file(header.path).value_or(Blob{}).text());
+    };
+    return is_writable_static(variable, source.text) ||
+           std::ranges::any_of(source.task.options.compile.headers, in_memory) ||
+           std::ranges::any_of(source.scan.own_dependencies(), on_disk);
+}
+
 /// How the types compare with the real code.
 struct Coverage {
     std::vector<std::string> misfits;
     bool lacks_any = false;
 
-    Coverage(const Variable& record, const Image& code, std::string_view source, Compiler compiler) {
+    Coverage(const Variable& record, const Image& code, const Source& source, Compiler compiler) {
         const ModuleTypes types = decode_types(record).value_or(ModuleTypes{});
         const auto is_told = [&](const auto& told, const auto& symbol) {
             const auto found = told.find(symbol.name);
@@ -172,9 +182,7 @@ TypesCompile::Result TypesCompile::compile(std::string text, Compiler compiler) 
 }
 
 Artifact TypesCompile::finish(const Image& code, Compiler compiler) {
-    const auto coverage_of = [&](const Result& result) {
-        return Coverage{*result.record, code, source_.text, compiler};
-    };
+    const auto coverage_of = [&](const Result& result) { return Coverage{*result.record, code, source_, compiler}; };
     if (!started_ || started_->compiler != compiler) start(compiler);
     Result result = *started_;
     if (!is_whole_ && (!result.record || !coverage_of(result).is_complete())) {
