@@ -102,11 +102,11 @@ const SymbolIndex& ImageData::index() const {
 }
 
 bool may_keep_code_addresses(const Image& image) {
-    const auto is_table = [](const Variable& variable) { return variable.name.starts_with("vtable for "); };
-    if (std::ranges::any_of(image.variables(), is_table)) return true;
+    if (std::ranges::any_of(image.variables(), is_virtual_table, &Variable::name)) return true;
     if (image.format() == Format::ptx) return image.data().outline().calls_indirectly;
     const IndirectCalls calls = image.data().record.indirect_calls;
-    return calls == IndirectCalls::unknown ? !image.functions().empty() : calls == IndirectCalls::some;
+    if (calls != IndirectCalls::unknown) return calls == IndirectCalls::some;
+    return !image.functions().empty() && (image.format() != Format::cubin || may_take_function_addresses(image.data()));
 }
 
 Image make_image(ImageContent content) { return Image{make<const ImageData>(std::move(content))}; }

@@ -76,6 +76,16 @@ std::string_view symbol_names(const ImageContent& cubin) {
     return as_text(Elf{Reader{cubin.blob.bytes(), cubin.name}}.symbols().names.bytes());
 }
 
+bool may_take_function_addresses(const ImageContent& cubin) {
+    const Elf elf{Reader{cubin.blob.bytes(), cubin.name}};
+    // A whole-program build gives each kernel a table of those functions, in a bank that has other uses too.
+    const auto is_table = [](const Section& each) { return each.name.starts_with(".nv.constant2"); };
+    const Section* const calls = elf.find(".nv.callgraph");
+    if (calls == nullptr || std::ranges::any_of(elf.sections(), is_table)) return true;
+    // A link lists them between the markers -2 and -3.
+    return !contains(as_text(elf.contents(*calls).bytes()), {"\xfe\xff\xff\xff\0\0\0\0\xfd\xff\xff\xff", 12});
+}
+
 std::vector<Attribute> read_attributes(const Reader& section) {
     constexpr std::uint8_t sized_format = 4;
     std::vector<Attribute> attributes;

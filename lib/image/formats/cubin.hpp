@@ -11,6 +11,9 @@ ImageContent read_cubin(const Blob& blob, std::string_view name, const Limits& l
 /// Its table of the names of symbols.
 std::string_view symbol_names(const ImageContent& cubin);
 
+/// False only where it is sure that the code has no pointer to a function.
+bool may_take_function_addresses(const ImageContent& cubin);
+
 Symbols read_cubin_symbols(const ImageContent& cubin);
 
 /// What NVIDIA keeps in a symbol's `st_other`. Only relocatable cubins give the space.

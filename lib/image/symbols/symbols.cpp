@@ -154,10 +154,13 @@ bool is_literal(std::string_view symbol) noexcept {
            starts_with_any(symbol, {"__unnamed_", "__const_$_", "__cudart_", "__PRETTY_FUNCTION__", "__func__"});
 }
 
+bool is_virtual_table(std::string_view name) noexcept {
+    return starts_with_any(name, {"vtable for ", "VTT for ", "construction vtable for "});
+}
+
 bool is_compiler_made(const Symbol& variable) noexcept {
-    return is_literal(variable.name) ||
-           starts_with_any(variable.name,
-                           {"vtable for ", "VTT for ", "construction vtable for ", pointer_table_prefix});
+    return is_literal(variable.name) || is_virtual_table(variable.name) ||
+           variable.name.starts_with(pointer_table_prefix);
 }
 
 bool has_same_contents(const Variable& a, const Variable& b) noexcept {

@@ -24,6 +24,8 @@ bool is_device_runtime(std::string_view symbol) noexcept;
 
 /// Read-only data that the compiler made, such as a string or a table of its maths library.
 bool is_literal(std::string_view symbol) noexcept;
+/// By its source name.
+bool is_virtual_table(std::string_view name) noexcept;
 /// Literals, virtual tables and the like, which the source does not name.
 bool is_compiler_made(const Symbol& variable) noexcept;
 
