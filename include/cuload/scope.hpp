@@ -140,8 +140,8 @@ public:
     void prefetch(const std::vector<std::string>& kernels) const;
     void prefetch(std::initializer_list<std::string_view> kernels) const;
 
-    /// The code as it was handed to the driver. References into it last as long as this scope, so a plugin keeps every
-    /// image that it gave here; `pin().image()` leaves nothing behind.
+    /// The code as it was handed to the driver. References into it last as long as this scope. A plugin's last
+    /// through three more reloads; copy the image to keep it for longer.
     const Image& image() const&;
     Image image() const&&;
     /// What the compilers and the linker said. The driver says nothing of PTX that it finds in its own cache.

@@ -185,8 +185,9 @@ void Scope::prefetch(std::initializer_list<std::string_view> kernels) const { pr
 
 const Image& Scope::image() const& {
     // The program's slot is replaced whenever a library is loaded or unloaded.
-    KeptImages& kept = caller_ != nullptr ? immortal<KeptImages>() : slot()->kept_images;
-    return kept.keep(slot()->instance()->image());
+    if (caller_ != nullptr) return immortal<KeptImages>().keep(slot()->instance()->image(), SIZE_MAX);
+    constexpr std::size_t generations = 4;  // another thread may be reading one while the plugin is reloaded
+    return slot()->kept_images.keep(slot()->instance()->image(), generations);
 }
 
 Image Scope::image() const&& { return slot()->instance()->image(); }

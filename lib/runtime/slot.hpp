@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <map>
 #include <set>
 
@@ -11,17 +12,20 @@ SwapLock& swap_lock_of(const Context& context);
 
 enum class Swappable : bool { no, yes };
 
-/// Images that the application may hold references into.
+/// The latest images that the application may hold references into.
 class KeptImages {
 public:
-    const Image& keep(const Image& image) {
+    const Image& keep(const Image& image, std::size_t most) {
         const std::lock_guard lock{mutex_};
-        return images_.try_emplace(&image.data(), image).first->second;
+        const auto known = std::ranges::find(images_, &image.data(), [](const Image& each) { return &each.data(); });
+        if (known != images_.end()) return *known;
+        if (images_.size() == most) images_.pop_front();
+        return images_.emplace_back(image);
     }
 
 private:
     std::mutex mutex_;
-    std::map<const ImageData*, Image> images_;
+    std::list<Image> images_;
 };
 
 /// What a `Scope` looks its names up in. A plugin swaps the instance in its slot, and its bindings follow.
