@@ -22,7 +22,66 @@ struct Shares {
     std::size_t lasting = 0;
 };
 
+struct Witnesses {
+    struct Witness {
+        Context context;
+        CUstream stream;
+        CUgraph graph;
+    };
+
+    /// Needs the mutex.
+    void drop_ended() noexcept {
+        const Driver* const cuda = all.empty() ? nullptr : try_driver();
+        std::erase_if(all, [&](const Witness& each) {
+            if (cuda == nullptr || !is_alive(*cuda, each.context)) return true;
+            const RelaxedCapture relaxed{*cuda};
+            CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+            cuda->stream_is_capturing(each.stream, &status);
+            if (status == CU_STREAM_CAPTURE_STATUS_NONE) cuda->stream_destroy(each.stream);
+            return status == CU_STREAM_CAPTURE_STATUS_NONE;
+        });
+    }
+
+    std::mutex mutex;
+    std::vector<Witness> all;
+};
+
 }  // namespace
+
+void witness_capture(CUstream stream, CUgraph graph) {
+    constexpr std::string_view doing = "keep track of a capture";
+    auto& witnesses = per_process<Witnesses>();
+    const std::lock_guard lock{witnesses.mutex};
+    witnesses.drop_ended();
+    if (std::ranges::count(witnesses.all, graph, &Witnesses::Witness::graph) != 0) return;
+
+    const Driver& cuda = driver();
+    const RelaxedCapture relaxed{cuda};
+    const Context context = resolve_context({});
+    CUcontext of_stream = nullptr;
+    expect_success(cuda.stream_get_ctx(stream, &of_stream), doing);
+    if (of_stream != context.handle) return;  // an event is of no use on a stream of another context
+    CUstream own = nullptr;
+    expect_success(cuda.stream_create(&own, CU_STREAM_NON_BLOCKING), doing);
+    witnesses.all.push_back({context, own, graph});
+    CUevent event = nullptr;
+    expect_success(cuda.event_create(&event, CU_EVENT_DISABLE_TIMING), doing);
+    // It forks and joins at once, which adds nothing to the graph.
+    CUresult result = CUDA_SUCCESS;
+    for (const auto& [from, to] : {std::pair{stream, own}, std::pair{own, stream}}) {
+        if (result == CUDA_SUCCESS) result = cuda.event_record(event, from);
+        if (result == CUDA_SUCCESS) result = cuda.stream_wait_event(to, event, 0);
+    }
+    cuda.event_destroy(event);
+    expect_success(result, doing);
+}
+
+bool is_witnessed_capture_open() noexcept {
+    auto& witnesses = per_process<Witnesses>();
+    const std::lock_guard lock{witnesses.mutex};
+    witnesses.drop_ended();
+    return !witnesses.all.empty();
+}
 
 void Holdings::add(const Handle<Counted>& owner) {
     if (owner && std::ranges::count(kept, owner.get(), &Handle<Counted>::get) == 0) kept.push_back(owner);
@@ -56,6 +115,7 @@ GraphEnd give_to_graph(const Driver& cuda, CUgraph graph, Holdings held) {
 }
 
 void drop_ended_graphs() noexcept {
+    is_witnessed_capture_open();  // which destroys the streams that are no longer needed
     auto& shares = per_process<Shares>();
     std::list<Share*> ended;
     {

@@ -27,6 +27,12 @@ inline CUgraphNode last_captured(const Driver& cuda, CUstream stream) noexcept {
     return result == CUDA_SUCCESS && count == 1 ? *nodes : nullptr;
 }
 
+/// Notes that `stream` is being captured into `graph`. The driver does not tell whether a non-blocking stream is, and
+/// the application may destroy its own at any time, so a stream of cuload's joins the capture and is asked instead.
+void witness_capture(CUstream stream, CUgraph graph);
+/// Whether one of those captures has yet to end.
+bool is_witnessed_capture_open() noexcept;
+
 /// What captured work needs.
 struct Holdings {
     /// Instances and buffers.

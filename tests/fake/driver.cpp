@@ -46,6 +46,13 @@ std::vector<int> gpus() {
     for (const std::string_view sm : detail::split(listed, ',')) all.push_back(detail::whole_number<int>(sm).value());
     return all.empty() ? std::vector{90} : all;
 }
+
+/// Stands for all the streams that cuload makes. It is in a capture only once it has waited for an event there.
+struct {
+    bool has_joined = false;
+} side_stream;
+bool is_side(CUstream stream) { return stream == reinterpret_cast<CUstream>(&side_stream); }
+
 std::vector<std::pair<CUhostFn, void*>> graph_holdings;
 /// The stack of current contexts. It has no destructor, so it still works while statics are destroyed.
 thread_local struct {
@@ -137,7 +144,8 @@ EntryPoints context_calls() {
          })},
         {"cuCtxPushCurrent", sure([](CUcontext context) { contexts.push_back(context); })},
         {"cuCtxPopCurrent", sure([](CUcontext*) { contexts.pop_back(); })},
-        {"cuCtxSynchronize", fallible([] {})},
+        {"cuCtxSynchronize",
+         fallible([] { return shared.capturing ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED : CUDA_SUCCESS; })},
         {"cuDeviceGetCount", sure([](int* count) { *count = static_cast<int>(gpus().size()); })},
         {"cuDeviceGetName", sure([](char* name, int, CUdevice) { std::memcpy(name, "Fake", 5); })},
         {"cuDeviceGetAttribute", sure([](int* value, CUdevice_attribute which, CUdevice device) {
@@ -158,10 +166,14 @@ EntryPoints context_calls() {
         {"cuStreamGetCtx", sure([](CUstream, CUcontext* context) { *context = primaries.data(); })},
         {"cuStreamGetId",
          sure([](CUstream stream, unsigned long long* id) { *id = reinterpret_cast<std::uintptr_t>(stream); })},
-        {"cuStreamCreate", fallible([](CUstream* stream, unsigned) { *stream = CU_STREAM_LEGACY; })},
+        {"cuStreamCreate",
+         fallible([](CUstream* stream, unsigned) { *stream = reinterpret_cast<CUstream>(&side_stream); })},
         {"cuStreamGetGreenCtx", sure([](CUstream, void** green) { *green = nullptr; })},
         {"cuStreamDestroy", sure([](CUstream) {})},
-        {"cuStreamWaitEvent", fallible([](CUstream, CUevent, unsigned) { ++shared.event_waits; })},
+        {"cuStreamWaitEvent", fallible([](CUstream stream, CUevent, unsigned) {
+             ++shared.event_waits;
+             if (is_side(stream)) side_stream.has_joined = shared.capturing;
+         })},
         {"cuEventCreate", fallible([](CUevent* event, unsigned) {
              *event = reinterpret_cast<CUevent>(&shared);
              ++shared.allocations;
@@ -171,8 +183,11 @@ EntryPoints context_calls() {
         {"cuEventQuery", sure([](CUevent) { return shared.stalled ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS; })},
         {"cuStreamIsCapturing", sure([](CUstream stream, CUstreamCaptureStatus* status) {
              const bool is_legacy = stream == nullptr || stream == CU_STREAM_LEGACY;
-             *status = shared.capturing && !is_legacy ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
-             return shared.capturing && is_legacy ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT : CUDA_SUCCESS;
+             side_stream.has_joined &= shared.capturing;
+             const bool is_in_it = is_side(stream) ? side_stream.has_joined : shared.capturing && !is_legacy;
+             *status = is_in_it ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+             return shared.capturing && is_legacy && !shared.non_blocking ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT
+                                                                          : CUDA_SUCCESS;
          })},
         {"cuStreamGetCaptureInfo", fallible([](CUstream, CUstreamCaptureStatus* status, cuuint64_t*, CUgraph* graph,
                                                const CUgraphNode** nodes, std::size_t* count) {

@@ -46,6 +46,8 @@ struct State {
     unsigned long long context_id = 1;
     /// The next launch or copy on a stream is captured, and the legacy stream says so.
     bool capturing = false;
+    /// The captured stream is one that the legacy stream knows nothing of.
+    bool non_blocking = false;
     /// What a capture says that it has just added.
     CUgraphNode last_node = nullptr;
     const void* pinned = nullptr;

@@ -40,8 +40,10 @@ void AnyKernel::launch(const Launch& config, Arguments arguments, NullStream nul
     needed.stream = StreamArgument{config.stream, null};
     admit(kernel, needed);
     Handle<NodeRecord> record;
-    if (CUgraph graph = capturing_graph(access.cuda, needed.stream))
+    if (CUgraph graph = capturing_graph(access.cuda, needed.stream)) {
+        if (kernel.slot) witness_capture(needed.stream, graph);
         record = NodeRecord::give(access.cuda, graph, holdings_of(kernel, arguments), needed);
+    }
     const CUresult result = access.cuda.launch_kernel(Configuration{needed}.get(), kernel.function,
                                                       const_cast<void**>(arguments.data()), nullptr);
     if (result != CUDA_SUCCESS) refuse_launch(kernel, needed, result);
