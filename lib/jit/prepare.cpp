@@ -63,10 +63,15 @@ Prepared Preparation::first() {
 Prepared Preparation::prepare_entries() {
     while (true) {
         Externs externs = bind_imports();
+        externs.elsewhere = task_.elsewhere;
+        if (!task_.elsewhere.empty()) {
+            with_definitions_ = codes_;
+            for (Image& code : codes_) code = without_definitions(code, task_.elsewhere);
+        }
         if (std::optional<Parted> parted = part(externs)) return *std::move(parted);
         std::vector<Image> codes = codes_;
         std::vector<PointerTable> tables =
-            externs.supplied.empty() ? std::vector<PointerTable>{} : redirect(codes, externs);
+            externs.symbols().empty() ? std::vector<PointerTable>{} : redirect(codes, externs);
         const auto [code, step] = make_code(std::move(codes));
         if (code)
             return Loadable{finish(*code, step.unverified), step.driver_flags, std::move(externs.supplied),
@@ -244,6 +249,7 @@ Image Preparation::finish(const Image& code, bool unverified) const {
     if (std::optional<std::string> warning = architecture_warning(code, task_.target))
         warnings.push_back(*std::move(warning));
     Image result = with_warnings(code, warnings);
+    if (!with_definitions_.empty()) result = with_variables_of(with_definitions_, result, task_.elsewhere);
     if (unverified || !why_whole_.empty()) {
         BuildRecord record = result.data().record;
         record.unverified = unverified;

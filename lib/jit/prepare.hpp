@@ -64,6 +64,8 @@ private:
     Task task_;
     std::optional<Candidates> candidates_;
     std::vector<Image> codes_;
+    /// The same as they were, where some of their variables lie elsewhere.
+    std::vector<Image> with_definitions_;
     std::vector<std::string> warnings_;
     std::string why_whole_;
 };

@@ -81,8 +81,8 @@ void refuse_other_uses(const ptx::Graph& module, const Indices& imported, std::s
 
 Indices statements_of(const Externs& externs, const ptx::Outline& outline) {
     Indices indices;
-    for (const Extern& each : externs.supplied) {
-        if (const auto found = outline.by_name.find(each.declared.symbol); found != outline.by_name.end())
+    for (const std::string& symbol : externs.symbols()) {
+        if (const auto found = outline.by_name.find(symbol); found != outline.by_name.end())
             indices.insert(found->second);
     }
     return indices;
@@ -106,7 +106,8 @@ Image redirected(const Image& ptx, const Indices& imported, const PointerTable& 
 
 std::vector<std::string> Externs::symbols() const {
     std::vector<std::string> all;
-    all.reserve(supplied.size());
+    all.reserve(supplied.size() + elsewhere.size());
+    for (const auto& [symbol, address] : elsewhere) all.push_back(symbol);
     for (const Extern& each : supplied) all.push_back(each.declared.symbol);
     return all;
 }
@@ -169,7 +170,7 @@ std::vector<PointerTable> redirect(std::span<Image> codes, const Externs& extern
         for (const Variable& each : code.variables())
             constant_bytes += each.space == Space::constant ? each.size + each.alignment : 0;
     }
-    constant_bytes += sizeof(std::uint64_t) * externs.supplied.size() * (codes.size() - 1);
+    constant_bytes += sizeof(std::uint64_t) * externs.symbols().size() * (codes.size() - 1);
 
     std::vector<PointerTable> tables;
     for (Image& code : codes) {

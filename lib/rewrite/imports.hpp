@@ -2,7 +2,7 @@
 
 #include <cuload/load_options.hpp>
 
-#include "image/image_data.hpp"
+#include "rewrite/elsewhere.hpp"
 #include "rewrite/pointer_table.hpp"
 
 // The compiler's side of `LoadOptions::imports`.
@@ -19,6 +19,8 @@ struct Externs {
     std::vector<Extern> supplied{};
     /// About imports that nothing uses.
     std::vector<std::string> warnings{};
+    /// Those that `without_definitions` has made, which are reached in the same way.
+    Addresses elsewhere{};
 
     std::vector<std::string> symbols() const;
 };

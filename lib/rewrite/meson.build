@@ -1,2 +1,2 @@
-folders += {'rewrite': ['edits', 'imports', 'keep_kernels', 'partition', 'per_kernel', 'piece_writer', 'pointer_table',
-                        'statics', 'ties']}
+folders += {'rewrite': ['edits', 'elsewhere', 'imports', 'keep_kernels', 'partition', 'per_kernel', 'piece_writer',
+                        'pointer_table', 'statics', 'ties']}

@@ -51,6 +51,9 @@ Partition::Partition(const Image& ptx, const Partition& core, const std::set<std
 
 /// Each link numbers its literals afresh, so those go by their contents.
 const Variable* Partition::twin_of(const Variable& foreign) const {
+    const std::vector<Variable>& externs = module_.outline().externs;
+    if (const auto found = std::ranges::find(externs, foreign.symbol, &Variable::symbol); found != externs.end())
+        return &*found;
     const Variable* twin = nullptr;
     for (const Variable& own : module_.outline().symbols.variables) {
         const bool named_alike = own.symbol == foreign.symbol;

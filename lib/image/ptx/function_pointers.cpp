@@ -85,4 +85,15 @@ void mark_function_pointers(Outline& outline) {
         variable.holds_function_pointer = holders.contains(variable.symbol);
 }
 
+std::vector<TakenAddress> taken_addresses(const Graph& module) {
+    std::vector<TakenAddress> all;
+    for (std::size_t i = 0; i < module.size(); ++i) {
+        for (const Use& use : module.uses(i).names) {
+            if (module[use.statement].role == Role::function && !use.called)
+                all.push_back({&module[use.statement], &module[i]});
+        }
+    }
+    return all;
+}
+
 }  // namespace cuload::detail::ptx

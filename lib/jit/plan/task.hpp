@@ -3,6 +3,7 @@
 #include <cuload/load_options.hpp>
 
 #include "platform/process.hpp"
+#include "rewrite/elsewhere.hpp"
 #include "support/threads/parallel.hpp"
 #include "target/compatibility.hpp"
 
@@ -41,6 +42,10 @@ struct Task {
     std::vector<std::string> ptxas_flags{};
     /// A source's floating-point options as nvJitLink spells them, since LTO-IR keeps them only in part.
     std::vector<std::string> lto_flags{};
+    /// Its code is a plugin's, whose variables can stay where they are only if it is PTX.
+    bool keeps_variables = false;
+    /// Variables that the inputs define, and that exist already. The inputs must be PTX.
+    Addresses elsewhere{};
     /// A check for a machine with no toolkit.
     bool driver_only = false;
     /// Settled where the task is made, so that a plan need not ask the system.

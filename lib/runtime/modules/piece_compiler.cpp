@@ -18,7 +18,8 @@ struct Prefetchers : Workers {};
 
 PieceCompiler::PieceCompiler(const Parted& parted, const Context& context)
     : partition_{parted.partition},
-      pieces_{partition_, Externs{parted.externs}.symbols(), remembers_outlines(parted.task)},
+      pieces_{partition_, Externs{parted.externs, {}, parted.task.elsewhere}.symbols(),
+              remembers_outlines(parted.task)},
       optimiser_{parted.optimiser},
       context_{context},
       options_{
