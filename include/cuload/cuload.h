@@ -219,7 +219,7 @@ bool cuload_global_write_async(const cuload_global* global, const void* source, 
 bool cuload_global_size(const cuload_global* global, size_t* size, cuload_error** error);
 /* As it is now. What it points at lasts as long as the handle. */
 bool cuload_global_symbol(const cuload_global* global, cuload_symbol* symbol, cuload_error** error);
-/* That of a plugin's variable changes with each reload. */
+/* That of a plugin's variable changes with a reload, unless the variable stays where it is. */
 void* cuload_global_address(const cuload_global* global, cuload_error** error);
 /* False for NULL, and for a handle that a reload has detached. */
 bool cuload_global_valid(const cuload_global* global);

@@ -7,7 +7,8 @@
 
 namespace cuload {
 
-/// A variable whose size or layout changed in a reload.
+/// A variable whose size or layout changed in a reload, or of which cuload cannot tell whether its bytes are still
+/// good.
 struct Migration {
     const Variable& from;
     const Variable& to;
@@ -30,9 +31,9 @@ struct PluginOptions {
     /// If the first build fails, start with no symbols, as generation 0. The first `poll()` gives the error, and the
     /// first good save brings the plugin to life.
     bool start_broken = false;
-    /// Where a variable's type changes, each member and element that keeps its name and type keeps its value.
+    /// Each member and element that keeps its name, its type and its initial value keeps its value, when others change.
     /// The event names the others. `migrate` runs afterwards, and has the last word.
-    bool migrate_by_name = false;
+    bool migrate_by_name = true;
     /// Its source is part of the running program too, and the plugin is meant to have variables of its own, which start
     /// at their initial values. Without this, such a plugin is refused.
     bool separate_copy = false;
@@ -78,19 +79,20 @@ public:
 
     /// Swaps in a build that has finished, if there is one; otherwise it makes no driver call. A build that a handle
     /// refused is tried again once that handle has gone, and one that an import refused after its owner's next reload.
-    /// A swap waits for all work in the context, so do not poll beside a persistent kernel or a capture.
+    /// A swap waits for all work in the context, so do not poll beside a persistent kernel. It is put off while a
+    /// launch of any plugin's, or a blocking stream, is being captured.
     std::optional<ReloadEvent> poll();
 
     /// Rebuilds whether or not anything changed, waits, and swaps. A failure is in the event, as with `poll`.
     ReloadEvent reload();
 
-    /// 1 at first, and one more with each swap. A captured graph keeps running the one that it captured.
+    /// 1 at first, and one more with each swap. A captured graph keeps running the code that it captured.
     std::uint64_t generation() const;
 
-    /// The generation that runs now, held for as long as the result or its handles live.
+    /// The code that runs now, held for as long as the result or its handles live. It shares the plugin's variables.
     Module pin() const;
 
-    /// The `CUmodule`, until the next swap.
+    /// The `CUmodule`, until the next swap. It does not have the variables that a reload has left where they were.
     CUmod_st* native() const;
 
 private:

@@ -181,6 +181,13 @@ void SideStream::write(CUdeviceptr target, Bytes pageable) const {
     expect_success(cuda_.copy_to_device(target, pageable.data(), pageable.size(), stream_), doing_);
 }
 
+std::vector<std::byte> SideStream::read(CUdeviceptr source, std::size_t bytes) const {
+    std::vector<std::byte> value(bytes);
+    expect_success(cuda_.copy_to_host(value.data(), source, bytes, stream_), doing_);
+    finish();
+    return value;
+}
+
 void SideStream::copy(CUdeviceptr target, CUdeviceptr source, std::size_t bytes) const {
     expect_success(cuda_.copy_on_device(target, source, bytes, stream_), doing_);
 }

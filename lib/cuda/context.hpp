@@ -82,6 +82,8 @@ public:
 
     void wait_for(CUevent event) const;
     void write(CUdeviceptr target, Bytes pageable) const;
+    /// This one waits.
+    std::vector<std::byte> read(CUdeviceptr source, std::size_t bytes) const;
     void copy(CUdeviceptr target, CUdeviceptr source, std::size_t bytes) const;
     /// With one thread, and no arguments.
     void launch(CUfunction kernel) const;

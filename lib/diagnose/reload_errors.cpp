@@ -31,6 +31,10 @@ void check_move(const Variable& old, const Variable& now, const Image& image, co
     if (use.imported) check_import(old, now, image.name());
     check_variable_type(now, use.type, image.name());
 
+    const bool has_same_elements = old.type && now.type ? is_same_type(old.type->innermost(), now.type->innermost())
+                                                        : old.size == now.size && !type_difference(old, now);
+    if (use.is_slice && !has_same_elements) refuse("changed its layout, which a slice of its bytes cannot follow");
+
     const bool is_member = !use.path.empty();
     const bool inferred = old.layout_inferred || now.layout_inferred;
     if (!old.layout || !now.layout || (!is_member && (!use.type.element || !inferred))) return;
@@ -41,6 +45,13 @@ void check_move(const Variable& old, const Variable& now, const Image& image, co
 }
 
 }  // namespace
+
+std::optional<std::string> pointee_difference(const Parameter& old, const Parameter& now) {
+    if (!old.pointee || !now.pointee) return std::nullopt;
+    if (auto difference = placement_difference(*old.pointee, *now.pointee)) return difference;
+    const auto outside = [](const Layout& each) { return std::tie(each.size, each.kind, each.meaning); };
+    return outside(*old.pointee) == outside(*now.pointee) ? std::nullopt : std::optional{"the type is another"};
+}
 
 std::optional<Error> variable_misfit(const Variable& old, const Variable* now, const Image& image,
                                      const VariableUse& use) try {
@@ -76,10 +87,21 @@ std::optional<Error> kernel_misfit(const KernelInfo& old, const KernelInfo* now,
         if (const auto difference = inferred ? placement_difference(*was, *is) : type_difference(*was, *is))
             return changed(*now, fmt::format(": in parameter {}, {}", i + 1, *difference));
     }
+    for (std::size_t i = 0; i < old.params.size(); ++i) {
+        if (const auto difference = pointee_difference(old.params[i], now->params[i]))
+            return changed(*now, fmt::format(": in what parameter {} points at, {}", i + 1, *difference));
+    }
     if (!types.empty()) check_signature(*now, types, image.name());
     return std::nullopt;
 } catch (const Error& error) {
     return error;
+}
+
+Error outdated_arguments(const KernelInfo& old, const Image& image) {
+    return {Cause::type_mismatch,
+            fmt::format("{}: {} takes function pointers or objects with virtual functions, and those that exist belong "
+                        "to the old code",
+                        image.name(), old.name)};
 }
 
 Error refuse_reload(const Error& misfit) {

@@ -4,17 +4,28 @@
 
 #include <algorithm>
 
+#include "image/symbols/symbols.hpp"
+#include "reload/heritage.hpp"
 #include "reload/member_moves.hpp"
 #include "runtime/imports.hpp"
 #include "runtime/memory/transfer.hpp"
 #include "support/error.hpp"
-#include "support/text.hpp"
 
 namespace cuload::detail {
 namespace {
 
-/// Searching for addresses means reading to the host, with every launch held up meanwhile.
-constexpr std::size_t largest_searched = std::size_t{64} << 20;
+/// Without its trailing zeros, unless it has an address in it. Null if that was not noted before kernels could run.
+const std::vector<std::byte>* initial_of(const Instance& owner, const Variable& variable) {
+    if (!variable.initialised_with_address) return &variable.initial;
+    const auto found = owner.heritage.initial_values.find(variable.symbol);
+    return found != owner.heritage.initial_values.end() ? &found->second : nullptr;
+}
+
+std::vector<std::byte> whole_initial_of(const Instance& owner, const Variable& variable) {
+    std::vector<std::byte> value = *initial_of(owner, variable);
+    value.resize(variable.size);
+    return value;
+}
 
 }  // namespace
 
@@ -22,16 +33,22 @@ Carry::Carry(Instance& from, Instance& to, const PluginOptions& options, ReloadE
     : from_{from},
       to_{to},
       options_{options},
-      keeps_code_addresses_{may_keep_code_addresses(from.image()) || may_keep_code_addresses(to.image())},
+      keeps_tables_{keeps_virtual_tables(from, to)},
+      has_loose_code_{may_keep_code_addresses(from.image()) &&
+                      !(keeps_tables_ && from.heritage.has_only_virtual_calls)},
       old_memory_{from.memory()} {
+    for (const auto& [symbol, address] : to.elsewhere) staying_.insert(address);
+    for (const Variable& each : from.image().variables()) {
+        if (from.elsewhere.contains(each.symbol)) old_memory_.push_back({from.elsewhere.at(each.symbol), each.size});
+    }
+    std::erase_if(old_memory_, [&](const AddressRange& each) { return staying_.contains(each.start); });
     std::ranges::sort(old_memory_, {}, &AddressRange::start);
+
     ReloadEvent unsaid;
     for (const CarryStep& step : plan_carry(from.image(), to.image(), options.reset))
         decide(step, (step.to != nullptr ? step.to : step.from)->internal ? unsaid : event);
-
-    for (const auto& [risk, names] : risks_) {
-        event.warnings.push_back(
-            fmt::format("carried, but {}: {}; list in PluginOptions::reset any that does", risk, join(names, ", ")));
+    for (const Variable& each : to.image().variables()) {
+        if (is_virtual_table(each.name) && stays(each)) reset_.push_back(&each);
     }
     if (!from.lists_every_variable())
         event.warnings.emplace_back("the old code may have variables that cuload cannot list, and those start afresh");
@@ -45,57 +62,102 @@ void Carry::decide(const CarryStep& step, ReloadEvent& event) {
         event.added.push_back(name);
     } else if (step.action == Action::drop) {
         event.dropped.push_back(name);
-    } else if (step.action == Action::migrate && migrate(step, name, event)) {
-        event.migrated.push_back(name);
-    } else if (step.action != Action::carry) {
-        event.reset.push_back({name, std::string{step.reason}});
-    } else if (!has_values(step)) {
-        event.carried.push_back(name);
-    } else if (is_stale(*step.from, name)) {
-        event.reset.push_back({name, "it points into the old variables"});
-    } else {
-        carried_.push_back(step);
-        event.carried.push_back(name);
+    } else if (step.action == Action::carry) {
+        carry(step, name, event);
+    } else if (step.action == Action::reset || !migrate(step, name, true, event)) {
+        reset(step, name, step.reason, event);
     }
 }
 
-/// Notes a risk where it cannot tell.
-bool Carry::is_stale(const Variable& variable, const std::string& name) {
-    const auto note_risk = [&](std::string_view why) {
-        if (!variable.internal) risks_[why].push_back(name);
-    };
-    if (!may_hold_address(variable)) return false;
-    if (variable.size > largest_searched) {
-        note_risk("too large to search, so it may point into the old code or variables");
-        return false;
+void Carry::carry(const CarryStep& step, const std::string& name, ReloadEvent& event) {
+    const Variable& old = *step.from;
+    const std::vector<std::byte>* const was = initial_of(from_, old);
+    const std::vector<std::byte>* const is = initial_of(to_, *step.to);
+    if (was == nullptr || is == nullptr) return reset(step, name, "it is initialised with an address", event);
+    const auto is_written = [&] { return has_values(step) && read(old) != whole_initial_of(from_, old); };
+
+    std::string_view reason;
+    if (*was != *is) {
+        reason = old.initialised_with_address ? "it is initialised with another address" : "its initialiser was edited";
+    } else if (has_values(step) && points_at_old_memory(old, from_.storage_of(old).address)) {
+        reason = "it points into the old variables";
+    } else if (old.type && reaches_old_code(*old.type) && is_written()) {
+        reason = "it points into the old code";
     }
-    const std::vector<std::byte> value = read(variable);
-    const Aim aim = aim_of(value, old_memory_);
-    if (aim == Aim::just_past) note_risk("may point at the end of an old variable");
-    // A function pointer looks like any small number, and what a pointer leads to cannot be searched.
-    if (aim == Aim::elsewhere && keeps_code_addresses_ && value != variable.initial_value())
-        note_risk("may hold or lead to a function pointer or a virtual table of the old code");
-    return aim == Aim::inside;
+    const std::string_view doubt = doubt_about(step);
+    const bool is_in_doubt = !doubt.empty() && (reason.empty() || old.type) && is_written();
+    if (is_in_doubt && !options_.migrate) {
+        fail(Cause::type_mismatch, fmt::format("{}: {} cannot be carried over: {}", to_.image().name(), name, doubt),
+             "give the plugin its types, as source and cuload build do by default; or list the variable in "
+             "PluginOptions::reset, or copy it in PluginOptions::migrate. The old code keeps running");
+    }
+    if (reason.empty() && !is_in_doubt) {
+        if (has_values(step) && !stays(*step.to)) copied_.push_back(step);
+        event.carried.push_back(name);
+    } else if (!migrate(step, name, is_in_doubt, event)) {
+        reset(step, name, is_in_doubt ? doubt : reason, event);
+    }
 }
 
-bool Carry::migrate(const CarryStep& step, const std::string& name, ReloadEvent& event) {
+std::string_view Carry::doubt_about(const CarryStep& step) const {
+    const Variable& old = *step.from;
+    if (old.internal || old.read_only) return {};
+    if (from_.image().data().record.from_source && old.scalar == Scalar::unknown && !(old.type && step.to->type))
+        return "its type is not known, so its members may have changed";
+    if (has_loose_code_ && (old.type ? reach_of(*old.type).unknown : may_hold_address(old)))
+        return "it may hold or lead to a function pointer or a virtual table of the old code";
+    return {};
+}
+
+bool Carry::reaches_old_code(const Type& type) const {
+    const CodeReach reach = reach_of(type);
+    return reach.functions || (reach.virtual_tables && !keeps_tables_);
+}
+
+bool Carry::points_at_old_memory(Bytes value) const {
+    return points_into(value, old_memory_, [&](std::uint64_t address) {
+        CUpointer_attribute which = CU_POINTER_ATTRIBUTE_RANGE_START_ADDR;
+        CUdeviceptr start = 0;
+        void* answer = &start;
+        cuda_.pointer_get_attributes(1, &which, &answer, address);
+        return start == address || staying_.contains(address);
+    });
+}
+
+bool Carry::points_at_old_memory(const Variable& variable, CUdeviceptr address) const {
+    if (old_memory_.empty() || !may_hold_address(variable)) return false;
+    constexpr std::size_t most_at_once = std::size_t{16} << 20;
+    for (std::size_t done = 0; done < variable.size; done += most_at_once) {
+        if (points_at_old_memory(read(variable, address + done, std::min(most_at_once, variable.size - done))))
+            return true;
+    }
+    return false;
+}
+
+bool Carry::migrate(const CarryStep& step, const std::string& name, bool asks, ReloadEvent& event) {
     const bool by_name = options_.migrate_by_name && step.from->type && step.to->type;
-    if ((!options_.migrate && !by_name) || step.to->internal || !has_values(step)) return false;
+    asks = asks && options_.migrate;
+    if ((!asks && !by_name) || step.to->internal || !has_values(step) || initial_of(from_, *step.from) == nullptr ||
+        initial_of(to_, *step.to) == nullptr)
+        return false;
     const std::vector<std::byte> old_value = read(*step.from);
-    std::vector<std::byte> new_value = step.to->initial_value();
+    std::vector<std::byte> new_value = whole_initial_of(to_, *step.to);
     const Migration migration{*step.from, *step.to, old_value, new_value};
 
-    const auto is_stale = [&](Bytes bytes) { return aim_of(bytes, old_memory_) == Aim::inside; };
-    const MemberChanges changes = by_name ? move_members(migration, name, is_stale) : MemberChanges{};
-    if (options_.migrate ? !ask_application(migration) : !changes.keeps_any) return false;
+    const auto staleness = [&](Bytes value, const Type& type) -> std::string_view {
+        if (type.kind != Kind::floating && points_at_old_memory(value)) return "it points into the old variables";
+        const bool may_reach = reaches_old_code(type) || (has_loose_code_ && reach_of(type).unknown);
+        return may_reach ? "it points into the old code" : "";
+    };
+    const MemberChanges changes =
+        by_name ? move_members(migration, whole_initial_of(from_, *step.from), name, staleness) : MemberChanges{};
+    if (asks ? !ask_application(migration) : !changes.keeps_any) return false;
     migrated_[step.to] = std::move(new_value);
 
+    event.migrated.push_back(name);
     event.reset.insert(event.reset.end(), changes.reset.begin(), changes.reset.end());
     event.added.insert(event.added.end(), changes.added.begin(), changes.added.end());
     event.dropped.insert(event.dropped.end(), changes.dropped.begin(), changes.dropped.end());
-    if (!changes.edited.empty())
-        event.warnings.push_back("these keep their values, although their initial values have changed: " +
-                                 join(changes.edited, ", "));
     return true;
 }
 
@@ -112,17 +174,18 @@ bool Carry::ask_application(const Migration& migration) const {
     }
 }
 
-void Carry::warn_of_pointers_elsewhere(std::span<const Handle<Instance>> importers, ReloadEvent& event) const {
-    std::set<std::string> stale;
-    std::set<std::string> unsearched;
+void Carry::reset(const CarryStep& step, const std::string& name, std::string_view reason, ReloadEvent& event) {
+    if (stays(*step.to)) reset_.push_back(step.to);
+    event.reset.push_back({name, std::string{reason}});
+}
+
+void Carry::refuse_pointers_elsewhere(std::span<const Handle<Instance>> importers) const {
     const auto search = [&](const Variable& variable, CUdeviceptr address, const Instance& user) {
-        const auto name = [&] { return fmt::format("{} in {}", variable.name, user.image().name()); };
-        if (!may_hold_address(variable) || old_memory_.empty()) return;
-        if (variable.size > largest_searched) {
-            unsearched.insert(name());
-        } else if (aim_of(read(variable, address), old_memory_) == Aim::inside) {
-            stale.insert(name());
-        }
+        if (!points_at_old_memory(variable, address)) return;
+        fail(Cause::invalid_argument,
+             fmt::format("{}: {} in {} points into a variable that the reload would move", to_.image().name(),
+                         variable.name, user.image().name()),
+             "clear that pointer, call reload(), and set it again. The old code keeps running");
     };
     const auto search_imports = [&](const Instance& user) {
         if (user.imports() == nullptr) return;
@@ -142,33 +205,38 @@ void Carry::warn_of_pointers_elsewhere(std::span<const Handle<Instance>> importe
                 search(variable, importer->storage_of(variable).address, *importer);
         }
     }
-    const auto warn = [&](const std::set<std::string>& names, std::string_view what) {
-        if (!names.empty())
-            event.warnings.push_back(
-                fmt::format("{}, and must be set again: {}", what, join({names.begin(), names.end()}, ", ")));
-    };
-    warn(stale, "these point into the old variables");
-    warn(unsearched, "these are too large to search, so they may point into the old variables");
 }
 
-std::vector<std::byte> Carry::read(const Variable& variable, CUdeviceptr address) const {
-    std::vector<std::byte> value(variable.size);
-    expect_success(cuda_.copy_to_host_now(value.data(), address, value.size()), "read", variable.name);
+std::vector<std::byte> Carry::read(const Variable& variable, CUdeviceptr address, std::size_t bytes) const {
+    std::vector<std::byte> value(bytes);
+    expect_success(cuda_.copy_to_host_now(value.data(), address, bytes), "read", variable.name);
     return value;
 }
 
 void Carry::write() const {
-    for (const CarryStep& step : carried_) {
+    const auto to_each_copy = [&](const Variable& variable, const auto& queue) {
+        Storage storage = to_.storage_of(variable);
+        storage.forerunners = nullptr;
+        write_everywhere(storage, 0, nullptr, false,
+                         [&](CUdeviceptr target) { expect_success(queue(target), "carry over", variable.name); });
+    };
+    const auto send = [&](const Variable& variable, Bytes value) {
+        to_each_copy(variable,
+                     [&](CUdeviceptr at) { return cuda_.copy_to_device(at, value.data(), value.size(), nullptr); });
+    };
+    for (const CarryStep& step : copied_) {
         const CUdeviceptr source = from_.storage_of(*step.from).address;
-        write_everywhere(to_.storage_of(*step.to), 0, nullptr, false, [&](CUdeviceptr target) {
-            expect_success(cuda_.copy_on_device(target, source, step.to->size, nullptr), "carry over", step.to->name);
-        });
+        to_each_copy(*step.to,
+                     [&](CUdeviceptr at) { return cuda_.copy_on_device(at, source, step.to->size, nullptr); });
     }
-    for (const auto& each : migrated_) {
-        write_everywhere(to_.storage_of(*each.first), 0, nullptr, false, [&](CUdeviceptr target) {
-            expect_success(cuda_.copy_to_device(target, each.second.data(), each.second.size(), nullptr), "migrate",
-                           each.first->name);
-        });
+    for (const bool staying : {false, true}) {
+        for (const auto& [variable, value] : migrated_) {
+            if (stays(*variable) == staying) send(*variable, value);
+        }
+    }
+    for (const Variable* const each : reset_) {
+        to_each_copy(*each, [&](CUdeviceptr at) { return cuda_.memset_8(at, 0, each->size, nullptr); });
+        if (const std::vector<std::byte>& value = *initial_of(to_, *each); !value.empty()) send(*each, value);
     }
     expect_success(cuda_.stream_synchronize(nullptr), "carry the variables over");
 }

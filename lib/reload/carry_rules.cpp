@@ -17,13 +17,11 @@ using Action = CarryStep::Action;
 CarryStep decide(const Variable& from, const Variable& to, bool listed) {
     const auto step = [&](Action action, std::string_view reason) { return CarryStep{action, &from, &to, reason}; };
     if (listed) return step(Action::reset, "it is listed to be reset");
-    if (from.initialised_with_address || to.initialised_with_address)
-        return step(Action::reset, "it is initialised with an address");
-    if (from.holds_function_pointer || to.holds_function_pointer)
-        return step(Action::reset, "it points into the old code");
+    // Where its type shows the pointer, only that member is lost.
+    const bool is_told = from.type && (reach_of(*from.type).functions || reach_of(*from.type).virtual_tables);
+    if (from.holds_function_pointer && !is_told) return step(Action::reset, "it points into the old code");
     if (from.size != to.size) return step(Action::migrate, "its size changed");
     if (has_changed_type(from, to)) return step(Action::migrate, "its layout changed");
-    if (from.initial != to.initial) return step(Action::reset, "its initialiser was edited");
     return step(Action::carry, {});
 }
 
@@ -34,6 +32,11 @@ bool has_changed_type(const Variable& from, const Variable& to) {
     if (!from.type || !to.type) return false;
     if (from.type->from_compiler && to.type->from_compiler) return !is_same_type(*from.type, *to.type);
     return from.layout && to.layout && placement_difference(*from.layout, *to.layout);
+}
+
+bool can_stay(const Variable& from, const Variable& to) {
+    return to.space != Space::constant && from.space == to.space && from.size == to.size && to.size != 0 &&
+           !is_literal(to.symbol) && !has_changed_type(from, to);
 }
 
 std::vector<CarryStep> plan_carry(const Image& old_image, const Image& new_image, std::span<const std::string> reset) {
@@ -67,18 +70,28 @@ bool may_hold_address(const Variable& variable) noexcept {
     return variable.scalar != Scalar::f64;
 }
 
-Aim aim_of(Bytes value, std::span<const AddressRange> ranges) noexcept {
-    Aim aim = Aim::elsewhere;
+bool points_into(Bytes value, std::span<const AddressRange> ranges,
+                 const std::function<bool(std::uint64_t)>& is_start) {
     for (std::size_t at = 0; !ranges.empty() && at + sizeof(std::uint64_t) <= value.size();
          at += sizeof(std::uint64_t)) {
         std::uint64_t word = 0;
         std::memcpy(&word, &value[at], sizeof word);
         if (word < ranges.front().start || word > ranges.back().start + ranges.back().size) continue;
         const AddressRange& below = *(std::ranges::upper_bound(ranges, word, {}, &AddressRange::start) - 1);
-        if (word - below.start < below.size) return Aim::inside;
-        if (word - below.start == below.size) aim = Aim::just_past;
+        if (word - below.start < below.size || (word - below.start == below.size && !is_start(word))) return true;
     }
-    return aim;
+    return false;
+}
+
+CodeReach reach_of(const Type& type) {
+    if (type.element) return reach_of(*type.element);
+    if (type.pointee) return reach_of(*type.pointee);
+    CodeReach all{.functions = type.kind == Kind::function_pointer, .unknown = type.kind == Kind::pointer};
+    for (const TypeMember& member : type.members) {
+        const CodeReach own = member.name == "__vptr" ? CodeReach{.virtual_tables = true} : reach_of(*member.type);
+        all = {all.functions || own.functions, all.virtual_tables || own.virtual_tables, all.unknown || own.unknown};
+    }
+    return all;
 }
 
 }  // namespace cuload::detail

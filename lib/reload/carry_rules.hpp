@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cuload/image.hpp>
+#include <functional>
 #include <span>
 
+#include "image/types/type.hpp"
 #include "runtime/instance.hpp"
 #include "support/bytes.hpp"
 
@@ -11,6 +13,7 @@
 namespace cuload::detail {
 
 struct CarryStep {
+    /// What is to be carried keeps all that is neither edited nor stale.
     enum class Action { carry, migrate, reset, add, drop };
 
     Action action;
@@ -26,21 +29,26 @@ struct CarryStep {
 /// Names in `reset` that the new image lacks are passed over.
 std::vector<CarryStep> plan_carry(const Image& old_image, const Image& new_image, std::span<const std::string> reset);
 
+/// As far as both are known.
+bool has_changed_type(const Variable& from, const Variable& to);
+/// Whether new code can use the old variable's storage. A constant lies in a bank that belongs to its module.
+bool can_stay(const Variable& from, const Variable& to);
+
 /// Whether a variable's type leaves room for an address.
 bool may_hold_address(const Variable& variable) noexcept;
 
-/// Ordered by how sure it is that a value is stale.
-enum class Aim {
-    elsewhere,
-    /// Either an end pointer, or the start of whatever was allocated next.
-    just_past,
-    inside,
+/// Whether an aligned word of `value` points into one of the ranges, which are sorted, or just past one. Such an end
+/// may be the start of something else, which `is_start` tells.
+bool points_into(Bytes value, std::span<const AddressRange> ranges, const std::function<bool(std::uint64_t)>& is_start);
+
+/// What of its code's own a value of some type has in it, or reaches through its pointers.
+struct CodeReach {
+    bool functions = false;
+    bool virtual_tables = false;
+    /// It has a pointer to what is not known.
+    bool unknown = false;
 };
 
-/// Where the aligned words of `value` point, relative to the ranges, which are sorted.
-Aim aim_of(Bytes value, std::span<const AddressRange> ranges) noexcept;
-
-/// As far as both are known.
-bool has_changed_type(const Variable& from, const Variable& to);
+CodeReach reach_of(const Type& type);
 
 }  // namespace cuload::detail

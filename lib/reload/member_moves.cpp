@@ -29,16 +29,13 @@ struct Move {
     Pair offset{};
     std::vector<Repeat> repeats{};
 
-    /// Whether `test` holds at any of its places.
-    bool any(const std::function<bool(Pair)>& test) const { return any_from(offset, repeats, test); }
+    void for_each_place(const std::function<void(Pair)>& visit) const { visit_from(offset, repeats, visit); }
 
 private:
-    static bool any_from(Pair at, std::span<const Repeat> rest, const std::function<bool(Pair)>& test) {
-        if (rest.empty()) return test(at);
-        for (std::size_t i = 0; i < rest.front().count; ++i, at = at + rest.front().stride) {
-            if (any_from(at, rest.subspan(1), test)) return true;
-        }
-        return false;
+    static void visit_from(Pair at, std::span<const Repeat> rest, const std::function<void(Pair)>& visit) {
+        if (rest.empty()) return visit(at);
+        for (std::size_t i = 0; i < rest.front().count; ++i, at = at + rest.front().stride)
+            visit_from(at, rest.subspan(1), visit);
     }
 };
 
@@ -96,8 +93,8 @@ bool has_named_members(const Type& type) {
 
 class Mover {
 public:
-    Mover(const Migration& migration, const std::function<bool(Bytes)>& is_stale)
-        : migration_{migration}, is_stale_{is_stale} {}
+    Mover(const Migration& migration, Bytes old_initial, const Staleness& staleness)
+        : migration_{migration}, old_initial_{old_initial}, staleness_{staleness} {}
 
     void follow(const Type& from, const Type& to, const Move& move) {
         if (from.element && to.element) return follow_elements(from, to, move);
@@ -149,45 +146,52 @@ private:
     }
 
     void copy(const Move& move, std::size_t size, const Type& type) {
-        const auto old_at = [&](Pair at) { return migration_.old_value.subspan(at.from, size); };
-        if (type.kind != Kind::floating && move.any([&](Pair at) { return is_stale_(old_at(at)); })) {
-            changes.reset.push_back({move.name, "it points into the old variables"});
-            return;
-        }
-        bool edited = false;
-        move.any([&](Pair at) {
+        std::string_view lost;
+        move.for_each_place([&](Pair at) {
+            const Bytes value = migration_.old_value.subspan(at.from, size);
             const std::span target = migration_.new_value.subspan(at.to, size);
-            edited |= !std::ranges::equal(Bytes{old_initial_}.subspan(at.from, size), target);
-            std::ranges::copy(old_at(at), target.begin());
-            return false;
+            std::string_view reason = std::ranges::equal(value, target) ? "" : staleness_(value, type);
+            if (reason.empty() && !std::ranges::equal(old_initial_.subspan(at.from, size), target)) reason = edited;
+            if (reason.empty()) std::ranges::copy(value, target.begin());
+            note(reason, lost);
         });
-        if (edited) changes.edited.push_back(move.name);
-        changes.keeps_any = true;
+        if (!lost.empty()) changes.reset.push_back({move.name, std::string{lost}});
     }
 
     void copy_bits(const Move& move, Pair first, std::size_t count) {
-        move.any([&](Pair at) {
-            for (std::size_t i = 0; i < count; ++i) {
-                const auto [from, to] = first + Pair{i, i};
-                const std::byte bit = migration_.old_value[at.from + from / 8] >> from % 8 & std::byte{1};
-                std::byte& target = migration_.new_value[at.to + to / 8];
-                target = (target & ~(std::byte{1} << to % 8)) | bit << to % 8;
+        const auto bit_of = [](Bytes bytes, std::size_t at) { return bytes[at / 8] >> at % 8 & std::byte{1}; };
+        std::string_view lost;
+        move.for_each_place([&](Pair at) {
+            const auto [from, to] = first + Pair{8 * at.from, 8 * at.to};
+            bool is_edited = false;
+            for (std::size_t i = 0; i < count; ++i)
+                is_edited |= bit_of(old_initial_, from + i) != bit_of(migration_.new_value, to + i);
+            for (std::size_t i = 0; !is_edited && i < count; ++i) {
+                const std::byte flip = bit_of(migration_.old_value, from + i) ^ bit_of(migration_.new_value, to + i);
+                migration_.new_value[(to + i) / 8] ^= flip << (to + i) % 8;
             }
-            return false;
+            note(is_edited ? edited : "", lost);
         });
-        changes.keeps_any = true;
+        if (!lost.empty()) changes.reset.push_back({move.name, std::string{lost}});
     }
 
+    void note(std::string_view reason, std::string_view& lost) {
+        changes.keeps_any |= reason.empty();
+        if (!reason.empty()) lost = reason;
+    }
+
+    static constexpr std::string_view edited = "its initialiser was edited";
+
     const Migration& migration_;
-    const std::function<bool(Bytes)>& is_stale_;
-    std::vector<std::byte> old_initial_ = migration_.from.initial_value();
+    Bytes old_initial_;
+    const Staleness& staleness_;
 };
 
 }  // namespace
 
-MemberChanges move_members(const Migration& migration, const std::string& name,
-                           const std::function<bool(Bytes)>& is_stale) {
-    Mover mover{migration, is_stale};
+MemberChanges move_members(const Migration& migration, Bytes old_initial, const std::string& name,
+                           const Staleness& staleness) {
+    Mover mover{migration, old_initial, staleness};
     mover.follow(*migration.from.type, *migration.to.type, {name});
     return std::move(mover.changes);
 }

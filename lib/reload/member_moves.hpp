@@ -5,7 +5,7 @@
 
 #include "support/bytes.hpp"
 
-// What becomes of each member of a variable whose type has changed. Nothing here needs a GPU.
+// What becomes of each member of a variable that cannot be carried whole. Nothing here needs a GPU.
 
 namespace cuload::detail {
 
@@ -14,14 +14,15 @@ struct MemberChanges {
     std::vector<ReloadEvent::Reset> reset{};
     std::vector<std::string> added{};
     std::vector<std::string> dropped{};
-    /// Those that were kept although their initial value is another now.
-    std::vector<std::string> edited{};
     bool keeps_any = false;
 };
 
-/// Copies each member and element that keeps its name and type into `new_value`, which starts as the initial value.
-/// `is_stale` says whether some bytes point at what the reload frees. Both variables must have a `type`.
-MemberChanges move_members(const Migration& migration, const std::string& name,
-                           const std::function<bool(Bytes)>& is_stale);
+/// Why a member's value is of no use to the new code, or empty.
+using Staleness = std::function<std::string_view(Bytes value, const Type& type)>;
+
+/// Copies each member and element that keeps its name, its type and its initial value into `new_value`, which starts as
+/// the new initial value. Both variables must have a `type`.
+MemberChanges move_members(const Migration& migration, Bytes old_initial, const std::string& name,
+                           const Staleness& staleness);
 
 }  // namespace cuload::detail

@@ -2,8 +2,10 @@
 
 #include "image/symbols/symbols.hpp"
 #include "reload/carry.hpp"
+#include "reload/heritage.hpp"
 #include "reload/rebuilder.hpp"
 #include "reload/swap.hpp"
+#include "runtime/capture.hpp"
 #include "runtime/modules/program.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
@@ -55,6 +57,15 @@ void refuse_second_copy(const Image& image) {
     }
 }
 
+/// The two generations share variables, and would not mean the same functions by the pointers in them.
+void refuse_shared_code_addresses(const Instance& from, const Instance& to) {
+    if (to.elsewhere.empty() || keeps_code_addresses(from, to) || !graphs_hold_anything()) return;
+    fail(Cause::invalid_argument,
+         fmt::format("{}: the addresses of its functions would change, while a graph may still run the old code",
+                     to.image().name()),
+         "destroy the graphs, call reload(), and capture them again. The old code keeps running");
+}
+
 }  // namespace
 
 class Plugin::State : public Counted {
@@ -65,12 +76,12 @@ public:
           context_{lease_->context},
           rebuilder_{files, context_, options_.load, options_.watch} {
         const ContextScope scope{context_, "the context"};
-        const Build first = rebuilder_.build_now();
+        Build first = rebuilder_.build_now();
         try {
             if (first.error) throw Error{*first.error};
             for (const std::string& name : options_.reset) first.instance->image().variable(name);
             if (!options_.separate_copy) refuse_second_copy(first.instance->image());
-            first.instance->load();
+            load_generation(*first.instance);
             slot = make<Slot>(lease_, first.instance, Swappable::yes);
         } catch (const Error& error) {
             if (!options_.start_broken || files.empty()) throw;
@@ -78,6 +89,7 @@ public:
             generation = 0;
             // Code that an import refused is tried again, so that it goes on to wait for the owner's next reload.
             const bool misfit = first.instance && error.cause() == Cause::type_mismatch;
+            first.base = slot->instance();
             rebuilder_.offer(misfit ? first : Build{.error = error, .milliseconds = first.milliseconds});
         }
         rebuilder_.serve(slot);
@@ -89,7 +101,12 @@ public:
         if (!lock || is_capturing()) return std::nullopt;
         std::optional<Build> build = rebuilder_.take_build();
         if (!build && is_worth_a_retry()) build = refused_;
-        return build ? std::optional{apply(*build)} : std::nullopt;
+        if (!build) return std::nullopt;
+        if (build->instance && build->base.get() != slot->instance().get()) {
+            rebuilder_.build_again();
+            return std::nullopt;
+        }
+        return apply(*build);
     }
 
     ReloadEvent reload() {
@@ -100,9 +117,7 @@ public:
         }
         const std::lock_guard lock{swap_mutex_};
         if (is_capturing()) {
-            return apply({.error = Error{Cause::invalid_argument,
-                                         "a stream is being captured",
-                                         {.hint = "reload after the capture has ended"}}});
+            return {.error = capture_error(), .generation = generation};
         }
         return apply(rebuilder_.build_now());
     }
@@ -114,7 +129,13 @@ private:
     bool is_capturing() const {
         const Driver* const cuda = try_driver();
         if (cuda == nullptr || !is_alive(*cuda, context_)) return false;
-        return capture_is_visible(ContextScope{context_, "the context"}.cuda);
+        return is_witnessed_capture_open() || capture_is_visible(ContextScope{context_, "the context"}.cuda);
+    }
+
+    static Error capture_error() {
+        return {Cause::invalid_argument,
+                "a stream is being captured",
+                {.hint = "reload after the capture has ended", .result = CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED}};
     }
 
     /// How often the plugins that this one imports from have been swapped.
@@ -138,9 +159,11 @@ private:
         slot->clear_veto();
         swaps_at_refusal_ = owners_swaps();
         try {
-            if (build.instance) swap_in(build.instance, event);
+            if (build.instance) swap_in(build, event);
         } catch (...) {
             event = {.error = current_error()};
+            // A capture began meanwhile, or has none of cuload's work in it. The next poll tries again.
+            if (event.error->result() == CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED) rebuilder_.offer(build);
         }
         event.generation = generation;
         event.compile_ms = build.milliseconds;
@@ -150,32 +173,37 @@ private:
         return event;
     }
 
-    void swap_in(const Handle<Instance>& next, ReloadEvent& event) {
+    void swap_in(const Build& build, ReloadEvent& event) {
+        const Handle<Instance>& next = build.instance;
         const ContextScope scope{context_, next->image().name()};
         collect();
-        keep_if_refused(next, [&] { next->load(); });
+        keep_if_refused(build, [&] { load_generation(*next); });
         event.warnings = next->image().warnings();
 
         Swap swap{*slot, next, options_.detach_handles};
+        if (is_witnessed_capture_open()) throw capture_error();
+        refuse_shared_code_addresses(swap.previous(), *next);
+        link_forerunners(swap.previous(), *next);
         const bool migrates = options_.migrate || options_.migrate_by_name;
-        keep_if_refused(next, [&] { swap.rebind([&](const Variable&) { return migrates; }); });
+        keep_if_refused(build, [&] { swap.rebind([&](const Variable&) { return migrates; }); });
         // No more work can be queued on the old code now, so after this its variables are final.
         expect_success(synchronize(scope.cuda, context_), "finish the work queued on", next->image().name());
         const Carry carry{swap.previous(), *next, options_, event};
         if (migrates)
-            keep_if_refused(next, [&] { swap.rebind([&](const Variable& each) { return carry.has_migrated(each); }); });
-        carry.warn_of_pointers_elsewhere(swap.importers(), event);
+            keep_if_refused(build,
+                            [&] { swap.rebind([&](const Variable& each) { return carry.has_migrated(each); }); });
+        carry.refuse_pointers_elsewhere(swap.importers());
         carry.write();
         swap.commit(event);
         ++generation;
     }
 
     /// For the steps at which a handle or an import can refuse the code, and nothing of it has been written yet.
-    void keep_if_refused(const Handle<Instance>& next, const std::function<void()>& step) try {
+    void keep_if_refused(const Build& build, const std::function<void()>& step) try {
         step();
     } catch (const Error& error) {
         if (error.cause() == Cause::type_mismatch || error.cause() == Cause::not_found) {
-            refused_ = Build{next};
+            refused_ = Build{.instance = build.instance, .base = build.base};
             has_refused_ = true;
         }
         throw;

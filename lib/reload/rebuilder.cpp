@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "platform/process.hpp"
+#include "reload/heritage.hpp"
 #include "reload/swap.hpp"
 #include "reload/watcher.hpp"
 #include "runtime/modules/whole.hpp"
@@ -56,9 +57,10 @@ Build Rebuilder::build(bool background) {
         const ContextScope scope{context_, files_.empty() ? "the context" : files_.front().str()};
         Task task = load_task(context_, options_);
         task.background = background;
-        const Reloading reloading{watch_ ? &inputs : nullptr, &precompiled_};
-        const Handle<Instance> instance = compile_instance(inputs_from(files_, task, reloading), task, context_);
-        instance->image().symbols();  // read here, so that the swap need not
+        task.keeps_variables = true;
+        std::vector<Input> codes = inputs_from(files_, task, {watch_ ? &inputs : nullptr, &precompiled_});
+        if (slot_) result.base = slot_->instance();
+        const Handle<Instance> instance = compile_generation(std::move(codes), task, context_, result.base.get());
         if (slot_) instance->compile(symbols_in_use(*slot_, instance->image()), Wait::yes);
         result.instance = instance;
     } catch (...) {
@@ -89,6 +91,11 @@ void Rebuilder::offer(Build build) {
     const std::lock_guard lock{ready_mutex_};
     if (!waiting_) waiting_ = std::move(build);
     ready_.store(true, std::memory_order_release);
+}
+
+void Rebuilder::build_again() {
+    stale_ = true;
+    queue(turn_);
 }
 
 void Rebuilder::queue(const std::shared_ptr<Turn>& turn) {

@@ -16,6 +16,8 @@ struct Build {
     Handle<Instance> instance{};
     std::optional<Error> error{};
     double milliseconds = 0;
+    /// The generation whose variables it uses, and which it can follow. Null for the first.
+    Handle<Instance> base{};
 };
 
 /// Builds a plugin's files: on request, and in the background whenever their contents change.
@@ -34,6 +36,8 @@ public:
     void serve(const Handle<Slot>& slot);
     /// Leaves a build to be taken, unless a later one is waiting.
     void offer(Build build);
+    /// In the background, in place of a build that came too late for its base.
+    void build_again();
 
     bool has_build() const noexcept { return ready_.load(std::memory_order_acquire); }
     std::optional<Build> take_build();
@@ -68,7 +72,7 @@ private:
     PrecompiledHeaders precompiled_;
     std::vector<Dependency> built_from_;
     /// The last build was stopped, or its sources changed under it.
-    bool stale_ = false;
+    std::atomic<bool> stale_ = false;
 
     std::mutex ready_mutex_;
     std::optional<Build> waiting_;

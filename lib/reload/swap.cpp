@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "diagnose/reload_errors.hpp"
+#include "reload/carry_rules.hpp"
+#include "reload/heritage.hpp"
 #include "runtime/imports.hpp"
 #include "runtime/kernels/attributes.hpp"
 #include "support/error.hpp"
@@ -108,7 +110,8 @@ void Swap::rebind(const std::function<bool(const Variable&)>& migrated) {
         variable = successor(old, binding->instance->image().variables(), image.variables());
         const bool imported = static_cast<bool>(binding->cells);
         const bool stretches = variable != nullptr && binding->type.unbounded && !imported && migrated(*variable);
-        misfit = variable_misfit(old, variable, image, {binding->type, stretches, imported, binding->path});
+        misfit = variable_misfit(old, variable, image,
+                                 {binding->type, stretches, imported, binding->path, binding->is_slice});
         if (misfit) {
             variable = nullptr;
             // An import that an earlier reload left behind only waits for its variable to come back.
@@ -118,9 +121,17 @@ void Swap::rebind(const std::function<bool(const Variable&)>& migrated) {
             place = {next_->storage_of(*variable).at(part.offset), part.variable.size};
         }
     }
+    const bool keeps_tables = keeps_virtual_tables(*previous_, *next_);
+    const bool keeps_functions = keeps_code_addresses(*previous_, *next_);
+    const auto is_outdated = [&](const Parameter& each) {
+        const CodeReach reach = each.type ? reach_of(*each.type) : CodeReach{};
+        return (reach.virtual_tables && !keeps_tables) || (reach.functions && !keeps_functions);
+    };
     for (auto& [binding, kernel, function, misfit] : kernels_) {
         kernel = successor(*binding->kernel, previous_->image().kernels(), image.kernels());
         misfit = kernel_misfit(*binding->kernel, kernel, image, binding->types);
+        if (!misfit && std::ranges::any_of(binding->kernel->params, is_outdated))
+            misfit = outdated_arguments(*binding->kernel, image);
         if (misfit) {
             kernel = nullptr;
             leave_behind(*binding, *misfit, true);
@@ -137,7 +148,7 @@ void Swap::repoint_importers() const {
     const std::lock_guard lock{PointerCells::mutex()};
     const auto follow = [&](bool forward) {
         for (const auto& [binding, variable, place, misfit] : variables_) {
-            if (binding->cells && variable != nullptr)
+            if (binding->cells && variable != nullptr && place.storage.address != binding->storage.address)
                 binding->cells->follow((forward ? place.storage : binding->storage).address, stream);
         }
         stream.finish();

@@ -41,6 +41,15 @@ DataBinding::DataBinding(Slot& owner, const Found<Variable>& found, HostVariable
     bytes = own.variable.size;
 }
 
+DataBinding::DataBinding(Slot& owner, const DataBinding& whole)
+    : Binding{owner, whole.instance, whole.name},
+      type{whole.type},
+      path{whole.path},
+      is_slice{true},
+      variable{whole.variable},
+      storage{whole.storage},
+      bytes{whole.bytes.load()} {}
+
 DataBinding::DataBinding(const Handle<Lease>& its_lease, const Handle<Resource>& memory, std::size_t size,
                          std::string description)
     : Binding{its_lease, std::move(description)}, storage{memory->object.memory}, bytes{size}, allocation{memory} {}

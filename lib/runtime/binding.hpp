@@ -51,6 +51,8 @@ class DataBinding : public Binding {
 public:
     /// `member` is a path such as `.lamps[2]`, or empty.
     DataBinding(Slot& owner, const Found<Variable>& found, HostVariable host_type, std::string_view member);
+    /// For a slice of the bytes of `whole`, which must be kept still.
+    DataBinding(Slot& owner, const DataBinding& whole);
     ~DataBinding() override;
 
     /// What a graph that uses it must keep.
@@ -69,6 +71,8 @@ public:
 
     const HostVariable type;
     const std::string path;
+    /// Its users go by offsets in bytes, which mean nothing in another layout.
+    const bool is_slice = false;
     /// The whole of it, of which `storage` and `bytes` cover only the part at `path`. Null for a buffer.
     const Variable* variable = nullptr;
     Storage storage;

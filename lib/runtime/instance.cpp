@@ -7,6 +7,25 @@
 
 namespace cuload::detail {
 
+bool Storage::is_single() const noexcept {
+    const auto has_ended = [](const Forerunner& each) { return each.owner->has_ended(); };
+    return copies == nullptr && (forerunners == nullptr || std::ranges::all_of(*forerunners, has_ended));
+}
+
+Handle<Instance> WeakInstance::lock() {
+    const std::lock_guard lock{mutex_};
+    Instance* const instance = instance_;
+    if (instance == nullptr || !instance->try_retain()) return {};
+    Handle<Instance> held{instance};
+    instance->release();
+    return held;
+}
+
+void WeakInstance::end() {
+    const std::lock_guard lock{mutex_};
+    instance_ = nullptr;
+}
+
 bool Instance::is_dead() const noexcept {
     return std::ranges::any_of(lifelines, [](const auto& alive) { return !alive->load(std::memory_order_relaxed); });
 }
@@ -70,8 +89,18 @@ Found<KernelInfo> Instance::find_kernel(std::string_view name, Miss miss, const 
 }
 
 Storage Instance::storage_of(const Variable& variable) {
+    if (const auto found = elsewhere.find(variable.symbol); found != elsewhere.end()) return {found->second};
+    Storage storage = own_storage_of(variable);
+    if (const auto found = heritage.forerunners.find(variable.symbol); found != heritage.forerunners.end())
+        storage.forerunners = &found->second;
+    return storage;
+}
+
+Storage Instance::own_storage_of(const Variable& variable) {
     return {address_in(module_of(variable.symbol), variable.symbol)};
 }
+
+Handle<Resource> Instance::unit_of(const std::string& /*symbol*/) { return {}; }
 
 CUfunction Instance::function_of(const KernelInfo& kernel) {
     CUmodule module = module_of(kernel.symbol);
@@ -84,10 +113,19 @@ CUfunction Instance::function_of(const KernelInfo& kernel) {
 std::vector<AddressRange> Instance::memory() {
     std::vector<AddressRange> ranges;
     for (const Variable& variable : image_.variables()) {
+        if (elsewhere.contains(variable.symbol)) continue;
         if (const std::optional<CUdeviceptr> address = find_address(native(), variable.symbol))
             ranges.push_back({*address, variable.size});
     }
     return ranges;
+}
+
+std::vector<std::byte> read_initial_value(Instance& instance, const Variable& variable) {
+    const std::string stand_in = symbol_of_initial_value(variable.symbol);
+    const CUdeviceptr address = instance.elsewhere.contains(variable.symbol)
+                                    ? address_in(instance.module_of(stand_in), stand_in)
+                                    : instance.storage_of(variable).address;
+    return SideStream{"read an initial value"}.read(address, variable.size);
 }
 
 std::optional<std::vector<Parameter>> parameters_by_driver(CUfunction function) {

@@ -3,17 +3,22 @@
 #include <atomic>
 #include <cuload/scope.hpp>
 #include <deque>
+#include <map>
+#include <memory>
 #include <mutex>
 
 #include "cuda/context.hpp"
 #include "diagnose/host_type.hpp"
 #include "image/symbols/lookup.hpp"
+#include "rewrite/elsewhere.hpp"
 
 namespace cuload::detail {
 
 class Copies;
 class Imports;
 class Instance;
+class Resource;
+struct Forerunner;
 
 /// Where a variable's bytes are.
 struct Storage {
@@ -22,8 +27,52 @@ struct Storage {
     Copies* copies = nullptr;
     /// How far into its variable `address` is.
     std::size_t within = 0;
+    /// Null unless a reload has moved it.
+    const std::vector<Forerunner>* forerunners = nullptr;
 
-    Storage at(std::size_t offset) const noexcept { return {address + offset, copies, within + offset}; }
+    Storage at(std::size_t offset) const noexcept { return {address + offset, copies, within + offset, forerunners}; }
+    /// Whether a write goes to `address` alone.
+    bool is_single() const noexcept;
+};
+
+/// Leads to an instance for as long as someone else keeps that alive.
+class WeakInstance {
+public:
+    explicit WeakInstance(Instance* instance) noexcept : instance_{instance} {}
+
+    bool has_ended() const noexcept { return instance_.load(std::memory_order_relaxed) == nullptr; }
+    Handle<Instance> lock();
+    void end();
+
+private:
+    std::mutex mutex_;
+    std::atomic<Instance*> instance_;
+};
+
+/// A variable as an earlier generation of its plugin has it. Writes reach it too, since a graph may run that code.
+struct Forerunner {
+    std::shared_ptr<WeakInstance> owner;
+    Storage storage;
+};
+
+/// What a generation of a plugin has from the earlier ones, by its own symbols. It is complete before any lookup.
+struct Heritage {
+    /// Of the variables that lie elsewhere: the units in which they were first loaded.
+    std::map<std::string, Handle<Resource>> homes{};
+    std::map<std::string, std::vector<Forerunner>> forerunners{};
+    /// The initial values that have addresses in them, as the driver worked them out.
+    std::map<std::string, std::vector<std::byte>> initial_values{};
+    /// The code is known to take the addresses of functions only for its virtual tables.
+    bool has_only_virtual_calls = false;
+    /// Each function whose address is taken, in order, with the name of the variable whose initial value shows that
+    /// address. Empty where code takes one, or may.
+    std::optional<std::vector<std::pair<std::string, std::string>>> listed_functions{};
+};
+
+/// One unit's copy of a constant.
+struct ConstantCopy {
+    std::string symbol;
+    CUdeviceptr address;
 };
 
 struct AddressRange {
@@ -43,6 +92,7 @@ struct Found {
 class Instance : public Counted {
 public:
     Instance(const Context& its_context, const Image& image) : context{its_context}, image_{image} {}
+    ~Instance() override { weak->end(); }
 
     /// Makes what has been compiled usable. It waits for the GPU, and may be called again after it has thrown.
     virtual void load() {}
@@ -59,13 +109,17 @@ public:
     virtual Found<KernelInfo> find_kernel(std::string_view name, Miss miss, const HostSignature* assumed);
 
     /// These compile and load the unit that has it, if that is still needed.
-    virtual Storage storage_of(const Variable& variable);
+    Storage storage_of(const Variable& variable);
     virtual CUfunction function_of(const KernelInfo& kernel);
     virtual CUmodule module_of(const std::string& /*symbol*/) { return native(); }
+    /// Empty unless the kernel has a unit of its own.
+    virtual std::vector<ConstantCopy> copies_in(const KernelInfo& /*kernel*/) { return {}; }
+    /// What keeps a variable's storage alive, and nothing more. Null where that is not cuload's.
+    virtual Handle<Resource> unit_of(const std::string& symbol);
 
     /// These two compile and load nothing. A variable that is not loaded has never been used.
     virtual bool is_loaded(const Symbol& /*symbol*/) const { return true; }
-    /// All the memory that dies with it.
+    /// All the memory of its own units.
     virtual std::vector<AddressRange> memory();
 
     /// Null if it has none.
@@ -78,8 +132,15 @@ public:
     const Context context;
     /// One for each such thing, set until it goes.
     std::vector<std::shared_ptr<const std::atomic<bool>>> lifelines;
+    /// As in `Task`.
+    Addresses elsewhere;
+    Heritage heritage;
+    const std::shared_ptr<WeakInstance> weak = std::make_shared<WeakInstance>(this);
 
 protected:
+    /// Of a variable that does not lie elsewhere.
+    virtual Storage own_storage_of(const Variable& variable);
+
     Image image_;
 
 private:
@@ -89,6 +150,9 @@ private:
     std::deque<Variable> unlisted_variables_;
     std::deque<KernelInfo> unlisted_kernels_;
 };
+
+/// The initial value of a variable with an address in it, from an instance whose kernels have not run yet.
+std::vector<std::byte> read_initial_value(Instance& instance, const Variable& variable);
 
 /// What the driver says of a kernel's parameters; empty before CUDA 12.4.
 std::optional<std::vector<Parameter>> parameters_by_driver(CUfunction function);

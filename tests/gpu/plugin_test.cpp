@@ -44,6 +44,7 @@ GPU_TEST("1,000 reloads beside four launching threads lose no increment and no m
             run({}, out.data() + 4);
             ++launched;
             REQUIRE(out.read()[4] == running);
+            REQUIRE(plugin.image().variable("counter").size == 8);
         }
     };
     reload(1, 100);
@@ -77,6 +78,70 @@ GPU_TEST("a graph and a pin keep the generation that they hold") {
     CHECK(out.read()[0] == 2);
     run({}, out);
     CHECK(out.read()[0] == 3);
+}
+
+GPU_TEST("a graph from before a reload shares the variables and the constants of the handles") {
+    const auto source = [](const std::string& factor) {
+        return "__device__ int sum; __constant__ int step; __global__ void add() { sum += step * " + factor + "; }";
+    };
+    for (const bool on_demand : {false, true}) {
+        const Folder folder;
+        Plugin plugin{folder.write("a.cu", source("1")), {.load = {.on_demand = on_demand}, .watch = false}};
+        const auto add = plugin.kernel<void()>("add");
+        const TestStream stream;
+        const Graph first{stream, [&] { add({.stream = stream}); }};
+        folder.write("a.cu", source("10"));
+        REQUIRE(plugin.reload().ok());
+        const Graph second{stream, [&] { add({.stream = stream}); }};
+        folder.write("a.cu", source("100"));
+        REQUIRE(plugin.reload().ok());
+
+        plugin.global<int>("step").write(2);
+        first.replay();
+        second.replay();
+        add({});
+        CHECK(plugin.global<int>("sum").read() == 222);
+    }
+}
+
+GPU_TEST("a swap leaves the capture of a non-blocking stream whole, and comes after it") {
+    const Folder folder;
+    Plugin plugin{folder.write("count.ptx", counting_ptx(1))};
+    const auto run = plugin.kernel<void(int*)>("run");
+    const Buffer<int> out{1};
+    const TestStream stream;
+    const Graph graph{stream, [&] {
+                          run({.stream = stream}, out);
+                          folder.replace("count.ptx", counting_ptx(2));
+                          for (int i = 0; i < 100; ++i, std::this_thread::sleep_for(std::chrono::milliseconds{10}))
+                              REQUIRE(!plugin.poll());
+                      }};
+    CHECK(next_event(plugin).generation == 2);
+    graph.replay();
+    CHECK(out.read()[0] == 1);
+}
+
+GPU_TEST("an object that the old code made calls the new code of its virtual function") {
+    const std::string source = R"(
+        struct Shape { int size = 5; __device__ virtual int area() const { return 0; } };
+        struct Square : Shape { __device__ int area() const override { return size * size; } };
+        __device__ Shape* shape;
+        __global__ void make(int square) { shape = square ? new Square : new Shape; }
+        extern "C" __global__ void run(float* out) { *out = shape->area(); })";
+    const Folder folder;
+    Plugin plugin{folder.write("a.cu", source), {.watch = false}};
+    plugin.kernel<void(int)>("make")({}, 1);
+    const Buffer<float> out{1};
+    const TestStream stream;
+    const Graph graph{stream, [&] { plugin.kernel<void(float*)>("run")({.stream = stream}, out); }};
+    folder.write("a.cu", replaced(source, "size * size", "size * size + 1"));
+    REQUIRE(plugin.reload().carried == std::vector<std::string>{"shape"});
+    CHECK(run_once(plugin) == 26);
+    graph.replay();
+    CHECK(out.read()[0] == 25);
+
+    folder.write("a.cu", replaced(source, "int size = 5;", "int size = 5; __device__ virtual void first() {}"));
+    expect_error(plugin.reload().error, Cause::invalid_argument, {"a graph may still run the old code"});
 }
 
 GPU_TEST("queued work ends on the old code, and state follows the carry rules") {
@@ -117,13 +182,13 @@ GPU_TEST("queued work ends on the old code, and state follows the carry rules") 
     REQUIRE(event.ok());
 
     CHECK(out.read()[0] == 3);
-    CHECK(event.carried == std::vector<std::string>{"kept", "managed"});
-    CHECK(event.reset.size() == 5);
+    CHECK(event.carried == std::vector<std::string>{"aimed", "kept", "managed", "preset"});
+    CHECK(event.reset.size() == 3);
     CHECK(plugin.global<int>("managed").read() + plugin.global<int>("listed").read() +
               plugin.global<int>("coming").read() ==
           11);
     CHECK(plugin.global<int[]>("grown").read() == std::vector<int>{0, 7, 0});
-    CHECK(plugin.global<float*>("aimed").read() == nullptr);
+    CHECK(plugin.global<float*>("aimed").read() == plugin.global<float>("kept").address());
     CHECK(plugin.global<float>("edited").read() == 3);
     CHECK(run_once(plugin) == 111);
     CHECK(plugin.any_kernel("tile").attributes().max_dynamic_shared_bytes == 60 << 10);
@@ -151,7 +216,7 @@ __global__ void b(float* out) { out[1] = scene.mode; })";
     for (const bool on_demand : {false, true}) {
         const Folder folder;
         Plugin plugin{folder.write("a.cu", source("int mode; float gain, taps[3];")),
-                      {.load = {.on_demand = on_demand}, .watch = false, .migrate_by_name = true}};
+                      {.load = {.on_demand = on_demand}, .watch = false}};
         const Buffer<float> out{2};
         const auto results = [&] {
             for (const char* const name : {"a", "b"}) plugin.kernel<void(float*)>(name)({}, out);

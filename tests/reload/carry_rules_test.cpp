@@ -22,6 +22,8 @@ Image source(const std::string& text) {
     return compile("#include <cuload/layout.cuh>\n" + text, "state.cu", {.arch = "sm_90"});
 }
 
+Image untyped(const std::string& text) { return compile(text, "state.cu", {.arch = "sm_90", .types = false}); }
+
 }  // namespace
 
 TEST_CASE("each variable is carried, reset, migrated, added or dropped by its rule") {
@@ -40,9 +42,9 @@ TEST_CASE("each variable is carried, reset, migrated, added or dropped by its ru
     CHECK(plan(before, after, {"listed", "absent"}) == Plan{{"same", "carry"},
                                                             {"moved", "carry"},
                                                             {"(anonymous namespace)::hidden", "carry"},
-                                                            {"edited", "reset"},
+                                                            {"edited", "carry"},
                                                             {"listed", "reset"},
-                                                            {"addressed", "reset"},
+                                                            {"addressed", "carry"},
                                                             {"grown", "migrate"},
                                                             {"retyped", "migrate"},
                                                             {"fresh", "add"},
@@ -60,8 +62,8 @@ TEST_CASE("a recorded layout tells a reordered struct from the same one") {
     CHECK(plan(before, version("float a; float b;", "b")) == Plan{{"p", "carry"}});
 }
 
-TEST_CASE("a variable that holds a function pointer is reset, and its neighbours are not") {
-    const Image image = source(R"(
+TEST_CASE("a variable of no known type that holds a function pointer is reset, and its neighbours are not") {
+    const Image image = untyped(R"(
         using Step = int (*)(int);
         __device__ __noinline__ int up(int x) { return x + 1; }
         __device__ __noinline__ int down(int x) { return x - 1; }
@@ -78,21 +80,15 @@ TEST_CASE("a variable that holds a function pointer is reset, and its neighbours
                                      {"data", "carry"}});
 }
 
-TEST_CASE("a word points into a range from its start to its last byte, and its end is in doubt") {
-    using detail::Aim;
+TEST_CASE("a word points into a range from its start to its end, unless something else starts there") {
     const detail::AddressRange ranges[] = {{0x1000, 16}, {0x2000, 8}, {0x2008, 8}};
-    const auto aim = [&](std::uint64_t word) {
+    const auto is_inside = [&](std::uint64_t word) {
         const std::uint64_t words[] = {0, word};
-        return detail::aim_of(std::as_bytes(std::span{words}), ranges);
+        return detail::points_into(std::as_bytes(std::span{words}), ranges,
+                                   [](std::uint64_t at) { return at == 0x2010; });
     };
-    CHECK(aim(0xfff) == Aim::elsewhere);
-    CHECK(aim(0x1000) == Aim::inside);
-    CHECK(aim(0x100f) == Aim::inside);
-    CHECK(aim(0x1010) == Aim::just_past);
-    CHECK(aim(0x1011) == Aim::elsewhere);
-    CHECK(aim(0x2008) == Aim::inside);
-    CHECK(aim(0x2010) == Aim::just_past);
-    CHECK(aim(0x3000) == Aim::elsewhere);
+    for (const std::uint64_t word : {0x1000U, 0x100fU, 0x1010U, 0x2008U}) CHECK(is_inside(word));
+    for (const std::uint64_t word : {0xfffU, 0x1011U, 0x2010U, 0x3000U}) CHECK(!is_inside(word));
     CHECK(!detail::may_hold_address({{}, Space::global, 8, Scalar::f64}));
     CHECK(detail::may_hold_address({{}, Space::global, 20}));
 }

@@ -40,7 +40,7 @@ FAKE_TEST("with detach_handles a reload goes ahead, and lists the handles that i
     REQUIRE(event.ok());
     CHECK(event.detached == Names{"gone", "grown", "old"});
     CHECK(has(event.message(), "detached: gone, grown, old"));
-    CHECK(fake::state().libraries == 1);
+    CHECK(fake::state().libraries == 2);  // the first has `kept`
     CHECK(kept.valid());
     CHECK(run.valid());
     CHECK(!gone.valid());
@@ -151,9 +151,9 @@ FAKE_TEST("a change deep inside a recorded type is never carried, and a struct t
     const AnyKernel take = plugin.any_kernel("take");
     CHECK(plugin.reload().carried == Names{"scene"});
     save("float3", "int", "int");
-    CHECK(has(plugin.reload().message(), "reset: scene, as its layout changed"));
+    CHECK(has(plugin.reload().message(), "reset: scene.size.x"));
     save("float3", "float", "int");
-    CHECK(has(plugin.reload().message(), "reset: scene, as its layout changed"));
+    CHECK(has(plugin.reload().message(), "reset: scene.inner[].value"));
     save("float3", "float", "float");
     expect_error(plugin.reload().error, Cause::type_mismatch, {"parameter 1", "field 'a'", "float"});
 }

@@ -74,7 +74,7 @@ FAKE_TEST("an import that does not fit says why, and check agrees") {
     const Module loaded = Module::load(plain, importing({{"hits", bytes("n")}, {"hots", bytes("n")}}));
     CHECK(any_has(loaded.warnings(), "the import hots has no effect"));
     CHECK(any_has(loaded.warnings(), "the nearest: hits"));
-    CHECK_REFUSED(Module::load(loaded.image(), {.jit = by_driver}), invalid_argument, "imports of another load");
+    CHECK_REFUSED(Module::load(loaded.image(), {.jit = by_driver}), invalid_argument, "variables of another load");
 }
 
 FAKE_TEST("source imports by its own names, and recorded layouts are compared") {
@@ -165,20 +165,32 @@ FAKE_TEST("an import has the names of any variable, and a name that fits two is 
     CHECK_REFUSED(importer(".global .u32 _ZN3own4hitsE;").global<int>("hits"), ambiguous, "cfg::hits", "own::hits");
 }
 
-FAKE_TEST("a reload names the pointers that it leaves dangling on the other side of an import") {
+FAKE_TEST("a pointer across an import stays good, and refuses a reload that would move what it points at") {
     const Folder folder;
-    Plugin owner{folder.write("owner.ptx", ptx_module(".global .u64 cell;")), {.watch = false}};
+    const auto owner_with = [&](int bytes) {
+        return folder.write("owner.ptx", ptx_module(fmt::format(".global .u64 cell; .global .b8 table[{}];", bytes)));
+    };
+    const auto importer_with = [&](int bytes) {
+        const std::string own = fmt::format(".global .u64 cursor; .global .b8 list[{}];", bytes);
+        return folder.write("importer.ptx",
+                            ptx_module(".extern .global .u64 cell;" + own, "ld.global.u32 %v, [cell];"));
+    };
+    Plugin owner{owner_with(8), {.watch = false}};
     const auto cell = owner.global<void*>("cell");
-    Plugin importer{folder.write("importer.ptx", ptx_module(".extern .global .u64 cell; .global .u64 cursor;",
-                                                            "ld.global.u32 %v, [cell];")),
-                    {.load = {.imports = {{"cell", cell}}}, .watch = false}};
+    Plugin importer{importer_with(8), {.load = {.imports = {{"cell", cell}}}, .watch = false}};
     const auto cursor = importer.global<void*>("cursor");
-    CHECK(owner.reload().warnings.empty());
-    CHECK(importer.reload().warnings.empty());
-    cursor.write(cell.address());
-    CHECK(any_has(owner.reload().warnings, "must be set again: cursor in"));
-    cell.write(cursor.address());
-    CHECK(any_has(importer.reload().warnings, "must be set again: cell in"));
+    cursor.write(owner.global<char[]>("table").address());
+    cell.write(importer.global<char[]>("list").address());
+    CHECK((owner.reload().ok() && importer.reload().ok()));
+    CHECK(cursor.read() == owner.global<char[]>("table").address());
+    CHECK(cell.read() == importer.global<char[]>("list").address());
+
+    owner_with(9);
+    importer_with(9);
+    expect_error(owner.reload().error, Cause::invalid_argument, {"cursor in", "would move"});
+    expect_error(importer.reload().error, Cause::invalid_argument, {"cell in", "would move"});
+    cursor.write(nullptr);
+    CHECK(owner.reload().ok());
 }
 
 FAKE_TEST("an import follows a variable that returns in a piece which nothing else has loaded") {

@@ -139,7 +139,8 @@ FAKE_TEST("a reload carries no bytes into another type") {
         {"bool a;", "unsigned char a;"},
     };
     const auto source = [](const std::string& members) { return "struct S { " + members + " }; __device__ S s;"; };
-    Edited code{source(""), {.load = {.compile = {.compiler = Compiler::nvrtc}}, .watch = false}};
+    Edited code{source(""),
+                {.load = {.compile = {.compiler = Compiler::nvrtc}}, .watch = false, .migrate_by_name = false}};
     for (const auto& [before, after] : changes) {
         CAPTURE(after);
         code.save(source(before));
@@ -150,16 +151,40 @@ FAKE_TEST("a reload carries no bytes into another type") {
     CHECK(code.save(source("enum { x, y, z } a; int* b;")).carried == Names{"s"});
 
     Edited untyped{source("int a;"), {.load = {.compile = {.types = false}}, .watch = false}};
-    CHECK(untyped.save(source("float a;")).carried == Names{"s"});
+    CHECK(untyped.save(source("float a;")).carried == Names{"s"});  // it has its initial value
+    untyped.plugin.global<float>("s").write(2);
+    expect_error(untyped.save(source("int a;")).error, Cause::type_mismatch, {"s cannot be carried", "not known"});
 }
 
-FAKE_TEST("with migrate_by_name, members keep their values, and handles follow them") {
+FAKE_TEST("an edit to one member's default changes only that member") {
+    Edited code{scene_source};
+    const auto tag = code.plugin.global<char>("scene.tag");
+    const auto mode = code.plugin.global<int>("scene.mode");
+    tag.write(5);
+    mode.write(8);
+    CHECK(reset_in(code.save(replaced(scene_source, "{}, 7}", "{}, 9}"))) == Names{"scene.mode"});
+    CHECK((tag.read() == 5 && mode.read() == 9));
+}
+
+FAKE_TEST("a slice of bytes, and a kernel whose pointer leads to another type, are changed handles") {
+    const auto source = [](const std::string& members) {
+        return "struct S { " + members + " }; __device__ S s; __global__ void k(S* p) { *p = s; }";
+    };
+    Edited code{source("float speed, gain;")};
+    {
+        const auto gain = code.plugin.global<std::byte[]>("s").slice(4, 4);
+        expect_error(code.save(source("float gain, speed;")).error, Cause::type_mismatch, {"a slice"});
+    }
+    const AnyKernel kernel = code.plugin.any_kernel("k");
+    expect_error(code.save(source("float gain, speed;")).error, Cause::type_mismatch, {"what parameter 1 points at"});
+}
+
+FAKE_TEST("members keep their values, and handles follow them") {
     const auto source = [](const std::string& lamp, const std::string& scene) {
         return "struct Lamp { " + lamp + " }; struct Scene { " + scene +
                " }; __device__ Scene scene; __device__ int other;";
     };
-    Edited code{source("float power; int old;", "int width; Lamp lamps[3]; unsigned flag : 3; int* link; float gain;"),
-                {.watch = false, .migrate_by_name = true}};
+    Edited code{source("float power; int old;", "int width; Lamp lamps[3]; unsigned flag : 3; int* link; float gain;")};
     const auto power = code.plugin.global<float>("scene.lamps[1].power");
     const auto gain = code.plugin.global<float>("scene.gain");
     power.write(40);
@@ -172,11 +197,11 @@ FAKE_TEST("with migrate_by_name, members keep their values, and handles follow t
         source("char on; float power;", "unsigned : 6, flag : 3; float gain, width; Lamp lamps[2]; int* link;"));
     REQUIRE_MESSAGE(event.ok(), event.message());
     CHECK(event.migrated == Names{"scene"});
-    CHECK(reset_in(event) == Names{"scene.width", "scene.link"});
+    CHECK(reset_in(event) == Names{"scene.width"});
     CHECK(event.added == Names{"scene.lamps[].on"});
     CHECK(event.dropped == Names{"scene.lamps[2..2]", "scene.lamps[].old"});
     CHECK((power.read() == 40 && gain.read() == 0.5F && code.plugin.global<float>("scene.width").read() == 0));
-    CHECK(code.plugin.global<int*>("scene.link").read() == nullptr);
+    CHECK(code.plugin.global<int*>("scene.link").read() == code.plugin.global<int>("other").address());
     CHECK(code.plugin.global<std::byte[]>("scene").slice(0, 2).read() == std::vector{std::byte{0x40}, std::byte{1}});
     power.write(41);
     CHECK(code.plugin.global<float>("scene.lamps[1].power").read() == 41);
@@ -195,7 +220,7 @@ FAKE_TEST("an inherited member keeps its value when it is hidden, or its bases c
                "struct D : " +
                derived + "; __device__ D d;";
     };
-    Edited code{source("X, T<1>, T<2> {}"), {.watch = false, .migrate_by_name = true}};
+    Edited code{source("X, T<1>, T<2> {}")};
     const auto values = [&](const Names& members) {
         std::vector<int> all;
         for (const std::string& each : members) all.push_back(code.plugin.global<int>("d." + each).read());
@@ -213,7 +238,7 @@ FAKE_TEST("an inherited member keeps its value when it is hidden, or its bases c
 }
 
 FAKE_TEST("a union keeps its value when it gains a member") {
-    Edited code{"__device__ struct { union { int a; }; } s;", {.watch = false, .migrate_by_name = true}};
+    Edited code{"__device__ struct { union { int a; }; } s;"};
     const auto a = code.plugin.global<int>("s.a");
     a.write(4);
     CHECK(code.save("__device__ struct { char c; union { double d; int a; }; } s;").migrated == Names{"s"});
@@ -239,7 +264,7 @@ FAKE_TEST("migrate sees what was kept by name, and has the last word") {
         change.new_value[1] = static_cast<std::byte>(std::to_integer<int>(change.new_value[1]) + 1);
         return agrees;
     };
-    Edited code{"__device__ struct { char a; } s;", {.migrate = add_one, .watch = false, .migrate_by_name = true}};
+    Edited code{"__device__ struct { char a; } s;", {.migrate = add_one, .watch = false}};
     const auto a = code.plugin.global<char>("s.a");
     a.write(4);
     CHECK(code.save("__device__ struct { char b, a; } s;").migrated == Names{"s"});
@@ -277,7 +302,7 @@ FAKE_TEST("an edit of a function's body needs no compile for types") {
     CHECK(code.save(replaced(scene_source, "*out = ", "// twice\n*out = 2 * ")).ok());
     CHECK(compiles == 0);
     CHECK(code.plugin.global<int>("scene.mode").read() == 7);
-    CHECK(reset_in(code.save(replaced(scene_source, "int mode", "unsigned mode"))) == Names{"scene"});
+    CHECK(reset_in(code.save(replaced(scene_source, "int mode", "unsigned mode"))) == Names{"scene.mode"});
     CHECK(compiles == 1);
     set_log_sink({});
 }

@@ -65,7 +65,7 @@ FAKE_TEST("a save swaps the code inside poll, and an idle poll makes no driver c
     CHECK(version.read() == 2);
     CHECK(plugin.global<int>("launches").read() == 1);
     CHECK(plugin.any_kernel("run").attributes().max_dynamic_shared_bytes == 60'000);
-    CHECK(fake::state().libraries == 1);
+    CHECK(fake::state().libraries == 2);  // the first has the variables
 }
 
 FAKE_TEST("a cluster size that was set through the driver outlasts a save, unless the new code has its own") {
@@ -141,7 +141,7 @@ FAKE_TEST("a reload that would break a live handle changes nothing, and the next
         fake::change([](fake::State& state) { state.failing_call = 0; });
         REQUIRE(plugin.generation() == before + (swapped ? 1 : 0));
         REQUIRE(gain.read() == 3);
-        REQUIRE(fake::state().libraries == 1);
+        REQUIRE(fake::state().libraries == (plugin.generation() == 1 ? 1 : 2));
         if (unspent != 0) break;
     }
     CHECK(plugin.generation() > 1);
@@ -222,11 +222,59 @@ FAKE_TEST("a pin and a graph hold old generations, and a swap waits for a captur
     CHECK(next_event(plugin).ok());
 
     CHECK(fake::state().libraries == 3);
-    CHECK(pinned->global<int>("version").read() == 1);
+    CHECK(pinned->global<int>("version").address() == plugin.global<int>("version").address());
     pinned.reset();
     fake::destroy_graphs();
     collect();
-    CHECK(fake::state().libraries == 1);
+    CHECK(fake::state().libraries == 2);
+}
+
+FAKE_TEST("a swap waits for the capture of a non-blocking stream, and no save is dropped") {
+    const Folder folder;
+    Plugin plugin{folder.write("a.ptx", versioned(1)), by_driver};
+    const auto capture = [](bool is_open) {
+        fake::change([&](fake::State& state) { state.capturing = state.non_blocking = is_open; });
+    };
+    capture(true);
+    plugin.kernel<void(float*)>("run")({.stream = fake::stream()}, nullptr);
+    folder.replace("a.ptx", versioned(2));
+    int put_off = 0;
+    wait_until([&] { return poll_in_vain(plugin) && ++put_off == 200; });
+    capture(false);
+    CHECK(next_event(plugin).generation == 2);
+
+    // cuload cannot know of a capture that has none of its work.
+    capture(true);
+    folder.replace("a.ptx", versioned(3));
+    CHECK(!next_event(plugin).ok());
+    capture(false);
+    CHECK(next_event(plugin).generation == 3);
+    fake::destroy_graphs();
+}
+
+FAKE_TEST("a write to a constant reaches the generations that are still held") {
+    const Folder folder;
+    Plugin plugin{folder.write("a.ptx", ptx_module(".const .u32 input;")), {.watch = false}};
+    const auto input = plugin.global<int>("input");
+    const Module first = plugin.pin();
+    REQUIRE((plugin.reload().ok() && plugin.reload().ok()));
+    input.write(5);
+    CHECK(first.global<int>("input").address() != input.address());
+    CHECK(first.global<int>("input").read() == 5);
+    Batch{}.set(input, 6).submit();
+    CHECK(first.global<int>("input").read() == 6);
+}
+
+FAKE_TEST("a reference to a plugin's image lasts through three more reloads") {
+    const Folder folder;
+    Plugin plugin{folder.write("a.ptx", versioned(0)), {.watch = false}};
+    const Image* const first = &plugin.image();
+    for (int version = 1; version <= 3; ++version) {
+        folder.write("a.ptx", versioned(version));
+        REQUIRE(plugin.reload().ok());
+        CHECK(!plugin.image().variable("version").initial.empty());
+        CHECK(first->variable("version").initial.empty());
+    }
 }
 
 FAKE_TEST("launches, writes and lookups that race with swaps lose nothing") {

@@ -27,7 +27,7 @@ std::string random_declarations(std::mt19937& random) {
                                            ".align 4 .b8 {}[24]",
                                            ".b8 {}[9]",
                                            ".u64 {} = generic(anchor)"};
-    std::string text = ".global .b8 anchor[16]; .global .b8 $str[2] = {1};";
+    std::string text = fmt::format(".global .b8 anchor[{}]; .global .b8 $str[2] = {{1}};", 16 + random() % 2);
     for (const std::string_view name : names) {
         if (random() % 5 == 0) continue;
         // Most declarations stay as they were.
@@ -40,7 +40,7 @@ std::string random_declarations(std::mt19937& random) {
 std::map<std::string, Value> values_of(const Plugin& plugin) {
     std::map<std::string, Value> values;
     for (const Variable& variable : plugin.image().variables()) {
-        if (variable.name != "$str") values[variable.name] = plugin.global<std::byte[]>(variable.symbol).read();
+        if (!variable.internal) values[variable.name] = plugin.global<std::byte[]>(variable.symbol).read();
     }
     return values;
 }
@@ -54,7 +54,8 @@ FAKE_TEST("each variable of a random program is in one list, and what is carried
     std::size_t carried = 0;
     std::size_t stale = 0;
     for (int round = 0; round < 200; ++round) {
-        const std::byte* const inside = plugin.global<std::byte[]>("anchor").address() + random() % 16;
+        const std::byte* const anchor = plugin.global<std::byte[]>("anchor").address();
+        const std::byte* const inside = anchor + random() % 16;
         Names aimed;
         for (auto [name, value] : values_of(plugin)) {
             std::ranges::generate(value, [&] { return static_cast<std::byte>(random()); });
@@ -70,6 +71,8 @@ FAKE_TEST("each variable of a random program is in one list, and what is carried
         INFO(event.message());
         REQUIRE(event.ok());
         const auto after = values_of(plugin);
+        const bool has_moved = after.at("anchor").size() != before.at("anchor").size();
+        REQUIRE((plugin.global<std::byte[]>("anchor").address() != anchor) == has_moved);
 
         std::multiset<std::string> listed;
         for (const Names& list : {event.carried, event.migrated, event.added, event.dropped})
@@ -79,16 +82,18 @@ FAKE_TEST("each variable of a random program is in one list, and what is carried
         for (const auto& [name, value] : before) all.insert(name);
         for (const auto& [name, value] : after) {
             const bool kept = std::ranges::count(event.carried, name) != 0;
-            REQUIRE(value == (kept ? before.at(name) : plugin.image().variable(name).initial_value()));
-            if (kept) REQUIRE(std::ranges::count(aimed, name) == 0);
+            const Variable& variable = plugin.image().variable(name);
+            if (kept || !variable.initialised_with_address)
+                REQUIRE(value == (kept ? before.at(name) : variable.initial_value()));
+            if (kept && has_moved) REQUIRE(std::ranges::count(aimed, name) == 0);
             if (!before.contains(name)) all.insert(name);
         }
         REQUIRE(listed == all);
         carried += event.carried.size();
-        stale += aimed.size();
+        stale += has_moved ? aimed.size() : 0;
     }
     CHECK(carried > 400);
-    CHECK(stale > 50);
+    CHECK(stale > 25);
 }
 
 FAKE_TEST("statics of one name in two files are found, carried and listed each by itself") {
@@ -116,31 +121,53 @@ FAKE_TEST("statics of one name in two files are found, carried and listed each b
     }
 }
 
-FAKE_TEST("where a carried value may lead into the old code, the event says so") {
+FAKE_TEST("a value that may lead into the old code refuses the reload, unless the plugin is told what to do") {
     const Folder folder;
-    const auto warnings_after_setting = [&](const std::string& code) {
+    const auto reload_after_setting = [&](const std::string& code, const Names& reset = {}) {
         Plugin plugin{
             folder.write("a.cu", "__device__ void* held; __device__ float gain; __device__ void* unset;" + code),
-            {.watch = false}};
+            {.reset = reset, .watch = false}};
         plugin.global<long long>("held").write(16);
         plugin.global<float>("gain").write(2);
-        return plugin.reload().warnings;
+        return plugin.reload();
     };
-    CHECK(warnings_after_setting("__global__ void k() {}").empty());
-    for (const char* const code :
-         {"struct A { __device__ virtual int f() { return 1; } }; __global__ void k() { held = new A; }",
-          "__global__ void k(int (**f)()) { gain = (*f)(); }"}) {
-        const Names warnings = warnings_after_setting(code);
-        REQUIRE(warnings.size() == 1);
-        CHECK(has(warnings[0], "old code: held;"));
+    const Names all{"gain", "held", "unset"};
+    CHECK(reload_after_setting("__global__ void k() {}").carried == all);
+    // The virtual tables stay where they are, and lead to the new code.
+    CHECK(reload_after_setting(
+              "struct A { __device__ virtual int f() { return 1; } }; __global__ void k() { held = new A; }")
+              .carried == all);
+    const std::string calls =
+        "__device__ int one() { return 1; } __global__ void k(int (**f)()) { gain = f[0](); f[1] = one; }";
+    expect_error(reload_after_setting(calls).error, Cause::type_mismatch,
+                 {"held cannot be carried", "function pointer"});
+    CHECK(reload_after_setting(calls, {"held"}).carried == Names{"gain", "unset"});
+}
+
+FAKE_TEST("a kernel that takes function pointers follows a reload only if the functions keep their addresses") {
+    const Folder folder;
+    const std::string source = R"(using Step = int (*)();
+        __device__ int one() { return 1; } __device__ int two() { return 2; }
+        __device__ Step steps[] = {one, two};
+        __global__ void pick(Step* out, int i) { *out = steps[i]; }
+        __global__ void run(Step step, int* out) { *out = step(); })";
+    Plugin plugin{folder.write("a.cu", source), {.load = {.jit = {.backend = Backend::toolkit}}, .watch = false}};
+    const AnyKernel run = plugin.any_kernel("run");
+    folder.write("a.cu", replaced(source, "return 1", "return 11"));
+    CHECK(plugin.reload().ok());
+    for (const char* const other : {"{two, one}", "{one, two}; __global__ void first(Step* out) { *out = two; }"}) {
+        folder.write("a.cu", replaced(source, "{one, two}", other));
+        expect_error(plugin.reload().error, Cause::type_mismatch, {"run", "belong to the old code"});
     }
 }
 
-FAKE_TEST("a pointer to where a variable ends is carried, with a warning") {
+FAKE_TEST("a pointer to where a variable ends is kept with it, and is reset when that moves") {
     const Folder folder;
-    Plugin plugin{folder.write("a.ptx", ptx_module(".global .b8 table[20]; .global .u64 pixels;")), unwatched};
-    char* const end = plugin.global<char[]>("table").address() + 20;
-    plugin.global<char*>("pixels").write(end);
-    CHECK(any_has(plugin.reload().warnings, "end of an old variable: pixels"));
-    CHECK(plugin.global<char*>("pixels").read() == end);
+    Plugin plugin{folder.write("a.ptx", ptx_module(".global .b8 table[20]; .global .u64 end;")), unwatched};
+    const auto end = plugin.global<char*>("end");
+    end.write(plugin.global<char[]>("table").address() + 20);
+    CHECK(plugin.reload().carried == Names{"end", "table"});
+    folder.write("a.ptx", ptx_module(".global .b8 table[24]; .global .u64 end;"));
+    REQUIRE(plugin.reload().ok());
+    CHECK(end.read() == nullptr);
 }

@@ -163,7 +163,7 @@ FAKE_TEST("a plugin on demand builds the kernels that are in use, and carries it
     kernel({});
     folder.write("a.ptx", many(21));
     REQUIRE(plugin.reload().ok());
-    CHECK(fake::state().libraries == 2);
+    CHECK(fake::state().libraries == 3);  // the first storage, the new one, and k3
     kernel({});
     CHECK(fake::state().input_seen == 4);
     CHECK(seen_by(plugin, "k20") == 4);

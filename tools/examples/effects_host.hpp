@@ -92,9 +92,8 @@ private:
                     imports.emplace_back(variable.name, effect.plugin.global<std::byte[]>(variable.name));
             }
         }
-        Effect effect{cuload::Plugin{
-            file,
-            {.load = {.imports = imports}, .detach_handles = true, .start_broken = true, .migrate_by_name = true}}};
+        Effect effect{
+            cuload::Plugin{file, {.load = {.imports = imports}, .detach_handles = true, .start_broken = true}}};
         std::printf("added %s\n", file.filename().c_str());
         discover(effect);
         const std::lock_guard lock{mutex_};

@@ -32,7 +32,10 @@ public:
         {
             const ContextScope scope{context(), "a batch"};
             CUgraph graph = capturing_graph(scope.cuda, stream);
-            for (std::size_t i = 0; graph != nullptr && i < sets_.size(); ++i) sets_[i].binding->complete_copies();
+            for (std::size_t i = 0; graph != nullptr && i < sets_.size(); ++i) {
+                sets_[i].binding->complete_copies();
+                if (sets_[i].binding->slot) witness_capture(stream, graph);
+            }
             Hold hold;
             for (const Set& set : sets_) {
                 hold.add(*set.binding);
@@ -100,8 +103,7 @@ private:
         const DataBinding& a = *run.first->binding;
         const DataBinding& b = *set.binding;
         const auto is_in_bank = [](const DataBinding& each) {
-            return each.variable != nullptr && each.variable->space == Space::constant &&
-                   each.storage.copies == nullptr;
+            return each.variable != nullptr && each.variable->space == Space::constant && each.storage.is_single();
         };
         const CUdeviceptr end = run.first->address() + run.bytes;
         if (set.address() != end) return set.address() < end;
@@ -113,7 +115,7 @@ private:
     bool scatter(CUstream stream) {
         scatter_.clear();
         for (const Run& run : runs_) {
-            if (run.first->binding->storage.copies != nullptr) return false;
+            if (!run.first->binding->storage.is_single()) return false;
             scatter_.add(run.first->address(), run.bytes);
         }
         return scatter_.send(context(), stream, packed_);

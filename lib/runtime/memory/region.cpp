@@ -3,6 +3,7 @@
 #include <cuload/detail/region.hpp>
 
 #include "runtime/memory/transfer.hpp"
+#include "runtime/slot.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
@@ -56,6 +57,16 @@ void refuse_null(const void* pointer, const Region& region) {
     fail(Cause::out_of_range,
          fmt::format("{} has {} here, but {} were given", binding.name, counted(has, "element"), given),
          "give them all, or name a part with slice(first, count)");
+}
+
+/// A plugin's variable that is taken as bytes may change its layout, which a slice of it cannot follow.
+Handle<DataBinding> binding_for_slice(const Handle<DataBinding>& whole) {
+    if (!whole->slot || whole->type.element || whole->is_slice || whole->cells) return whole;
+    return whole->slot->bind([&](Instance& /*now*/) {
+        const auto held = whole->peek();
+        whole->check();
+        return make<DataBinding>(*whole->slot, *whole);
+    });
 }
 
 }  // namespace
@@ -132,7 +143,7 @@ Region Region::slice(std::size_t first, std::size_t count) const {
                          counted(all, "element"), count, first),
              "slice takes the first index and a count");
     }
-    return {binding_, offset_ + first * unit_, count * unit_, unit_};
+    return {binding_for_slice(binding_), offset_ + first * unit_, count * unit_, unit_};
 }
 
 void Region::write(const void* values, std::size_t count, Stream stream, Wait wait) const {

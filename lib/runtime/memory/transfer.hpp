@@ -18,12 +18,23 @@ inline void check_range(const DataBinding& binding, std::size_t offset, std::siz
     if (offset + bytes > binding.bytes) refuse_range(binding, offset + bytes);
 }
 
-/// Calls `queue` with each address that a write at `offset` must reach.
+/// Calls `queue` with each address that a write at `offset` must reach. A captured one leaves the forerunners out,
+/// or each graph would keep all earlier generations alive.
 template <class Queue>
 void write_everywhere(const Storage& storage, std::size_t offset, CUstream stream, bool captured, Queue queue) {
-    if (storage.copies == nullptr) return queue(storage.address + offset);
-    storage.copies->write(storage.address - storage.within, stream, captured,
-                          [&](CUdeviceptr start) { queue(start + storage.within + offset); });
+    if (storage.copies == nullptr && storage.forerunners == nullptr) return queue(storage.address + offset);
+    const auto write_to = [&](const Storage& one) {
+        if (one.copies == nullptr) return queue(one.address + offset);
+        one.copies->write(one.address - one.within, stream, captured,
+                          [&](CUdeviceptr start) { queue(start + one.within + offset); });
+    };
+    write_to(storage);
+    if (storage.forerunners == nullptr || captured) return;
+    for (const Forerunner& each : *storage.forerunners) {
+        if (each.owner->has_ended()) continue;
+        const DeferReleases deferred;  // this may be its last owner, and unloading would wait for the GPU
+        if (const Handle<Instance> alive = each.owner->lock()) write_to(each.storage.at(storage.within));
+    }
 }
 
 /// One operation on one stream: it ties memory to a graph that captures it, and waits at the end if asked to.
@@ -39,6 +50,7 @@ public:
           wait_{wait},
           graph_{capturing_graph(scope_.cuda, stream)} {
         if (graph_ != nullptr && wait == Wait::yes) refuse_wait();
+        if (graph_ != nullptr && binding.slot) witness_capture(stream, graph_);
     }
 
     const Driver& cuda() const noexcept { return scope_.cuda; }

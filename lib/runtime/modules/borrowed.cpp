@@ -18,7 +18,7 @@ public:
     BorrowedInstance(CUmodule module, const Image& image, const Context& its_context)
         : Instance{its_context, image}, module_{module} {}
 
-    Storage storage_of(const Variable& variable) override {
+    Storage own_storage_of(const Variable& variable) override {
         Storage storage;
         std::size_t size = 0;
         const CUresult result = driver().module_get_global(&storage.address, &size, module_, variable.symbol.c_str());

@@ -55,12 +55,14 @@ public:
             "take a kernel's CUfunction with Kernel::native(), or load it without on_demand");
     }
 
-    Storage storage_of(const Variable& variable) override {
+    Storage own_storage_of(const Variable& variable) override {
         return {address_of(variable.symbol),
                 partition_->is_copied(variable.symbol) ? &copies_of(variable.symbol) : nullptr};
     }
 
     CUmodule module_of(const std::string& symbol) override { return unit(compiler_->home_of(symbol))->module(); }
+
+    Handle<Resource> unit_of(const std::string& symbol) override { return unit(compiler_->home_of(symbol)); }
 
     bool is_loaded(const Symbol& symbol) const override {
         return static_cast<bool>(loaded(compiler_->home_of(symbol.symbol)));
@@ -69,6 +71,7 @@ public:
     std::vector<AddressRange> memory() override {
         std::vector<AddressRange> ranges;
         for (const Variable& variable : image_.variables()) {
+            if (elsewhere.contains(variable.symbol)) continue;
             const Handle<Unit> home = loaded(compiler_->home_of(variable.symbol));
             if (const auto address =
                     home ? find_address(home->module(), partition_->name_at_home(variable.symbol)) : std::nullopt)
@@ -85,12 +88,12 @@ public:
 
     const Image& ptx() const override { return partition_->image(); }
 
-    void use_storage(std::map<std::string, CUdeviceptr> elsewhere) override {
+    void use_storage(std::map<std::string, CUdeviceptr> places) override {
         const ptx::Graph& module = partition_->image().data().graph();
-        const auto moves = [&](const ptx::Use& use) { return elsewhere.contains(std::string{use.text}); };
+        const auto moves = [&](const ptx::Use& use) { return places.contains(std::string{use.text}); };
         for (const Variable& each : image_.variables()) {
             const bool is_stuck =
-                elsewhere.contains(each.symbol)
+                places.contains(each.symbol)
                     ? partition_->home_of(each.symbol) == Partition::joint
                     : std::ranges::any_of(module.uses(module.outline().by_name.at(each.symbol)).names, moves);
             if (!is_stuck) continue;
@@ -99,7 +102,7 @@ public:
                              each.name),
                  "take that address in a function instead");
         }
-        elsewhere_ = std::move(elsewhere);
+        elsewhere.insert(places.begin(), places.end());
     }
 
     std::vector<Mirror> mirrors_of(const KernelInfo& kernel) override {
@@ -107,8 +110,8 @@ public:
         std::vector<Mirror> mirrors;
         const Piece piece = compiler_->get(compiler_->home_of(kernel.symbol), false).piece;
         for (const Piece::Copy& each : piece.copies) {
-            if (elsewhere_.contains(each.symbol))
-                mirrors.push_back({address_in(module, each.local_symbol), elsewhere_.at(each.symbol), each.bytes});
+            if (elsewhere.contains(each.symbol))
+                mirrors.push_back({address_in(module, each.local_symbol), elsewhere.at(each.symbol), each.bytes});
         }
         return mirrors;
     }
@@ -120,7 +123,7 @@ public:
 
 private:
     CUdeviceptr address_of(const std::string& symbol) {
-        if (const auto found = elsewhere_.find(symbol); found != elsewhere_.end()) return found->second;
+        if (const auto found = elsewhere.find(symbol); found != elsewhere.end()) return found->second;
         return address_in(module_of(symbol), partition_->name_at_home(symbol));
     }
 
@@ -207,7 +210,6 @@ private:
     std::shared_ptr<const Partition> partition_;
     std::shared_ptr<PieceCompiler> compiler_;
     Imports imports_;
-    std::map<std::string, CUdeviceptr> elsewhere_;
     QueuedWrites writes_{context};
     bool is_constructed_ = false;
 

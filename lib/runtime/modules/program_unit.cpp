@@ -102,9 +102,9 @@ public:
         }
     }
 
-    Storage storage_of(const Variable& variable) override {
+    Storage own_storage_of(const Variable& variable) override {
         const UnitInUse in_use = use(variable);
-        if (!hosts_.contains(variable.symbol)) return Instance::storage_of(variable);
+        if (!hosts_.contains(variable.symbol)) return Instance::own_storage_of(variable);
         const void* const host = hosts_.at(variable.symbol);
         const RelaxedCapture relaxed{driver()};
         void* address = nullptr;

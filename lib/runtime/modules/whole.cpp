@@ -28,10 +28,11 @@ public:
         if (!preparation_) return;
         imports_.bind(*this);
         load_any_entry();
-        for (const PointerTable& table : tables_) imports_.fill(table, unit_, {});
+        for (const PointerTable& table : tables_)
+            imports_.fill(table, unit_, [&](const std::string& symbol) { return elsewhere.at(symbol); });
         if (tables_.empty() && has_pointer_table(image_)) {
             fail(Cause::invalid_argument,
-                 fmt::format("{} was rewritten for the imports of another load, and has none here", image_.name()),
+                 fmt::format("{} was rewritten to use the variables of another load, and has none here", image_.name()),
                  "load the original PTX or source");
         }
         run_constructors(*this);
@@ -40,7 +41,8 @@ public:
 
     std::string log() const override { return unit_->log(); }
     CUmodule native() const override { return unit_->module(); }
-    const Imports* imports() const override { return tables_.empty() ? nullptr : &imports_; }
+    Handle<Resource> unit_of(const std::string& /*symbol*/) override { return unit_; }
+    const Imports* imports() const override { return imports_.all().empty() ? nullptr : &imports_; }
 
 private:
     void load_any_entry() {
@@ -72,9 +74,12 @@ Task load_task(const Context& context, const LoadOptions& options) {
 Handle<Instance> compile_instance(std::vector<Input> inputs, const Task& task, const Context& context) {
     auto preparation = std::make_unique<Preparation>(std::move(inputs), task);
     Prepared prepared = preparation->first();
-    if (auto* const parted = std::get_if<Parted>(&prepared))
-        return on_demand(std::move(*parted), context, task.background);
-    return make<Whole>(std::move(preparation), std::get<Loadable>(std::move(prepared)), context);
+    auto* const parted = std::get_if<Parted>(&prepared);
+    Handle<Instance> instance =
+        parted != nullptr ? on_demand(std::move(*parted), context, task.background)
+                          : make<Whole>(std::move(preparation), std::get<Loadable>(std::move(prepared)), context);
+    instance->elsewhere = task.elsewhere;
+    return instance;
 }
 
 }  // namespace cuload::detail

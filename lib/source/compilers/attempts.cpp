@@ -61,6 +61,7 @@ std::string_view reason_for_ptx(Version release, const SourceFacts& source, cons
     if (task.target.driver && release.major > task.target.driver->major)
         return "the driver is older than its cubins need";
     if (takes_imports(task)) return "imports are bound in PTX";
+    if (task.keeps_variables) return "a plugin's variables are bound in PTX";
     if (!source.linked && (options.per_kernel || task.is_on_demand() || !options.kernels.empty()))
         return "the PTX is to be cut up";
     if (options.jit.optimization) return "only the PTX compiler takes an optimisation level";
