@@ -114,13 +114,15 @@ libprogram = static_library(
 
 # So does cuload::live, for the launches.
 live_calls = ['__cudaGetKernel', 'cudaGetKernel', 'cudaFuncGetAttributes', 'cudaFuncSetAttribute',
-              'cudaGraphAddKernelNode', 'cudaGraphKernelNodeSetParams', 'cudaGraphExecKernelNodeSetParams']
+              'cudaGraphAddKernelNode', 'cudaGraphKernelNodeSetParams', 'cudaGraphExecKernelNodeSetParams',
+              'cudaGraphAddNode', 'cudaGraphNodeSetParams', 'cudaGraphExecNodeSetParams', 'cudaKernelSetAttributeForDevice',
+              'cudaMemcpyToSymbol', 'cudaMemcpyToSymbol_ptds']
 foreach call : ['AvailableDynamicSMemPerBlock', 'MaxActiveBlocksPerMultiprocessor', 'MaxActiveBlocksPerMultiprocessorWithFlags',
                 'MaxActiveClusters', 'MaxPotentialClusterSize']
   live_calls += 'cudaOccupancy' + call
 endforeach
 foreach call : ['__cudaLaunchKernel', 'cudaLaunchKernel', 'cudaLaunchKernelExC', 'cudaLaunchCooperativeKernel', 'cudaGraphLaunch',
-                'cudaStreamBeginCapture', 'cudaStreamBeginCaptureToGraph', 'cudaStreamEndCapture']
+                'cudaStreamBeginCapture', 'cudaStreamBeginCaptureToGraph', 'cudaStreamEndCapture', 'cudaMemcpyToSymbolAsync']
   live_calls += [call, call + '_ptsz']
 endforeach
 live_link_options = program_link_options + '--undefined=__wrap_cudaLaunchKernel'

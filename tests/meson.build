@@ -83,7 +83,7 @@ script_environment += {'PYTHONPATH': meson.current_source_dir() / 'packaging'}
 needed = [cuload_tool, faulty_disk, kernels]
 # A test for each file, so that they run side by side. The longest come first.
 scripts = {
-  'packaging': ['packages', 'live_routes', 'live', 'by_name', 'released', 'embed', 'docs', 'program', 'unload', 'toolkit', 'c', 'layers'],
+  'packaging': ['packages', 'live_routes', 'edits', 'live', 'by_name', 'released', 'embed', 'docs', 'program', 'unload', 'toolkit', 'c', 'layers'],
   'tool': ['compilers', 'types', 'nvcc', 'compile_commands', 'verdicts', 'commands', 'packages', 'cache', 'library', 'options', 'run'],
   'subproject': ['subproject'],
 }

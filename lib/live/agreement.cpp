@@ -1,38 +1,49 @@
 #include "live/agreement.hpp"
 
-#include "image/ptx/lexer.hpp"
 #include "image/symbols/lookup.hpp"
 #include "image/symbols/symbols.hpp"
 #include "names/demangle.hpp"
 #include "reload/carry_rules.hpp"
+#include "rewrite/ties.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 
 namespace cuload::detail {
 namespace {
 
-/// Offsets do not count: the driver places the arguments, and aligns them otherwise in a cubin than PTX shows.
-bool is_same_parameter(const KernelInfo& old, const KernelInfo& now, std::size_t i) {
+/// The first name that only one of them has, or that has another digest.
+std::optional<std::string> first_change(const std::map<std::string, Digest>& a,
+                                        const std::map<std::string, Digest>& b) {
+    const auto [in_a, in_b] = std::ranges::mismatch(a, b);
+    if (in_a == a.end() && in_b == b.end()) return std::nullopt;
+    return in_b == b.end() || (in_a != a.end() && in_a->first < in_b->first) ? in_a->first : in_b->first;
+}
+
+/// Data that old kernels have written may lie behind any of its pointers.
+bool is_same_throughout(const Type& a, const Type& b) {
+    if (!is_same_type(a, b)) return false;
+    if (a.element) return is_same_throughout(*a.element, *b.element);
+    if (a.pointee && b.pointee) return is_same_throughout(*a.pointee, *b.pointee);
+    return std::ranges::equal(a.members, b.members, [](const TypeMember& one, const TypeMember& other) {
+        return is_same_throughout(*one.type, *other.type);
+    });
+}
+
+bool has_other_type(const TypeRef& a, const TypeRef& b) {
+    return a && b && a->from_compiler && b->from_compiler && !is_same_throughout(*a, *b);
+}
+
+void expect_same_parameters(const KernelInfo& old, const KernelInfo& now) {
     const auto is_real = [](Scalar each) { return each == Scalar::f16 || each == Scalar::f32 || each == Scalar::f64; };
-    const Parameter& was = old.params[i];
-    const Parameter& is = now.params[i];
-    const bool are_typed = was.scalar != Scalar::unknown && is.scalar != Scalar::unknown;
-    if (was.size != is.size || (are_typed && is_real(was.scalar) != is_real(is.scalar))) return false;
-    if (old.param_layouts.empty() || now.param_layouts.empty()) return true;
-    return !old.param_layouts[i] || !now.param_layouts[i] || old.param_layouts[i] == now.param_layouts[i];
-}
-
-std::string keeps_its_value(std::string_view name) {
-    return fmt::format(
-        "{} keeps the program's value, although its initial value has changed, and new code may have that compiled "
-        "in; restart to apply it",
-        name);
-}
-
-}  // namespace
-
-void refuse_until_restart(std::string_view why) {
-    fail(Cause::type_mismatch, fmt::format("{}; restart to apply this", why), "build the program again first");
+    for (std::size_t i = 0; i < old.params.size(); ++i) {
+        const Parameter& was = old.params[i];
+        const Parameter& is = now.params[i];
+        if (!was.name.empty() && was.name != is.name && std::ranges::count(now.params, was.name, &Parameter::name) != 0)
+            refuse_until_restart(
+                fmt::format("the parameter {} of {} has changed its place", was.name, excerpt(old.name)));
+        if (was.size != is.size || is_real(was.scalar) != is_real(is.scalar) || has_other_type(was.type, is.type))
+            refuse_until_restart(fmt::format("the type of parameter {} of {} has changed", i + 1, excerpt(old.name)));
+    }
 }
 
 const KernelInfo& successor_kernel(const KernelInfo& old, const Image& before, const Image& after) {
@@ -44,10 +55,7 @@ const KernelInfo& successor_kernel(const KernelInfo& old, const Image& before, c
         refuse_until_restart(fmt::format("the kernel {} is gone, and the program may launch it", excerpt(old.name)));
     if (now == nullptr || now->params.size() != old.params.size())
         refuse_until_restart(fmt::format("the parameters of {} have changed", excerpt(old.name)));
-    for (std::size_t i = 0; i < old.params.size(); ++i) {
-        if (!is_same_parameter(old, *now, i))
-            refuse_until_restart(fmt::format("the type of parameter {} of {} has changed", i + 1, excerpt(old.name)));
-    }
+    expect_same_parameters(old, *now);
     return *now;
 }
 
@@ -56,89 +64,100 @@ void expect_same_variable(const Variable& old, const Variable& now) {
         refuse_until_restart(fmt::format("{} had {}, and now has {}", old.name, counted(old.size, "byte"), now.size));
     if (old.space != now.space)
         refuse_until_restart(fmt::format("{} has moved to {} memory", old.name, to_string(now.space)));
-    if (has_changed_type(old, now)) refuse_until_restart(fmt::format("the type of {} has changed", old.name));
+    if (has_changed_type(old, now) || has_other_type(old.type, now.type))
+        refuse_until_restart(fmt::format("the type of {} has changed", old.name));
 }
 
-bool may_be_flag(const Variable& variable) noexcept { return variable.size == 1 && variable.symbol.starts_with("_ZZ"); }
-
-std::vector<std::string> expect_agreement(const Image& before, const Image& after) {
-    if (may_keep_code_addresses(before) || may_keep_code_addresses(after))
-        refuse_until_restart(
-            "it has function pointers or virtual calls, and those that the program holds belong to the old code");
-    for (const KernelInfo& each : before.kernels()) successor_kernel(each, before, after);
-    for (const Image* const image : {&before, &after}) {
-        for (const Variable& each : image->variables()) {
-            const auto count_in = [&](const Image& one) {
-                return std::ranges::equal_range(one.variables(), each.name, {}, &Variable::name).size();
-            };
-            if (!each.internal && count_in(*image) > 1 && count_in(before) != count_in(after))
-                refuse_until_restart(
-                    fmt::format("several variables are called {}, and which is which cannot be told", each.name));
-        }
-    }
-    std::vector<std::string> warnings;
-    for (const Variable& old : before.variables()) {
-        const Variable* const now = old.internal ? nullptr : successor(old, before.variables(), after.variables());
+void expect_same_variables(const DeviceCode& built, const DeviceCode& saved) {
+    const std::vector<Variable>& before = built.ptx.variables();
+    const std::vector<Variable>& after = saved.ptx.variables();
+    for (const Variable& old : before) {
+        const auto count_in = [&](const auto& all) {
+            return std::ranges::equal_range(all, old.name, {}, &Variable::name).size();
+        };
+        if (!old.internal && count_in(after) != 0 && count_in(before) != count_in(after))
+            refuse_until_restart(
+                fmt::format("several variables are called {}, and which is which cannot be told", old.name));
+        const Variable* const now = is_literal(old.symbol) ? nullptr : successor(old, before, after);
         if (now == nullptr) continue;
+        const auto words_in = [&](const DeviceCode& code) {
+            return code.prints.initialisers.contains(old.name) ? code.prints.initialisers.at(old.name) : Digest{};
+        };
+        if (words_in(built) != words_in(saved))
+            refuse_until_restart(fmt::format("{} holds addresses, and its initial value has changed", old.name));
         expect_same_variable(old, *now);
-        if (old.initial != now->initial || old.initialised_with_address != now->initialised_with_address)
-            warnings.push_back(keeps_its_value(old.name));
     }
-    return warnings;
 }
 
-InitialAddresses initial_addresses(const Image& ptx) {
-    const ptx::Outline& outline = ptx.data().outline();
-    const auto initialiser_of = [&](std::string_view symbol) {
-        return outline.statements[outline.by_name.at(symbol)].body;
+/// The optimiser may turn a function's static that takes only two values into one byte, which says whether it has left
+/// the first. Nothing tells that from a real byte, and other code may mean other values by it.
+void expect_no_flag(const Image& ptx, std::span<const KernelInfo* const> changed) {
+    const ptx::Graph& module = ptx.data().graph();
+    for (const Variable& each : ptx.variables()) {
+        const bool is_whole = each.type && each.type->meaning == "bool";
+        if (each.size != 1 || !contains(each.symbol, "_ZZ") || is_whole || each.internal || module.is_for_debugger())
+            continue;
+        const std::set<std::string> users = kernels_using(module, {module.outline().by_name.at(each.symbol)});
+        if (std::ranges::any_of(changed, [&](const KernelInfo* kernel) { return users.contains(kernel->symbol); }))
+            refuse_until_restart(fmt::format(
+                "the optimiser may keep {} as a flag, which new code could misread; move it out of its function",
+                each.name));
+    }
+}
+
+}  // namespace
+
+void refuse_until_restart(std::string_view why) {
+    fail(Cause::type_mismatch, fmt::format("{}; restart to apply this", why), "build the program again first");
+}
+
+std::optional<std::string> first_difference(const Image& ours, const Image& built) {
+    const Fingerprints a{ours, Fingerprints::Paths::ignored};
+    const Fingerprints b{built, Fingerprints::Paths::ignored};
+    if (auto kernel = first_change(a.kernels, b.kernels)) return kernel;
+    if (auto variable = first_change(a.initialisers, b.initialisers)) return variable;
+    for (const Variable& each : built.variables()) {
+        const Variable* const same = successor(each, built.variables(), ours.variables());
+        if (!each.internal && (same == nullptr || !has_same_contents(each, *same))) return each.name;
+    }
+    return std::nullopt;
+}
+
+std::vector<const KernelInfo*> expect_agreement(const DeviceCode& built, const DeviceCode& saved) {
+    if (const std::vector<Symbol>& missing = saved.ptx.undefined(); !missing.empty())
+        refuse_until_restart(fmt::format("it uses {}, which only a device link can supply", missing.front().name));
+    std::vector<const KernelInfo*> changed;
+    for (const KernelInfo& each : built.ptx.kernels()) {
+        const KernelInfo& now = successor_kernel(each, built.ptx, saved.ptx);
+        if (built.prints.kernels.at(each.name) != saved.prints.kernels.at(now.name)) changed.push_back(&now);
+    }
+    // Pointers that the program holds are numbers in the list of these functions.
+    const auto names_in = [](std::map<std::string, Digest> functions) {
+        for (auto& [name, digest] : functions) digest = {};
+        return functions;
     };
-    InitialAddresses all;
-    for (const Variable& each : outline.symbols.variables) {
-        if (!each.initialised_with_address) continue;
-        std::string& words = all[source_name(each.symbol)];
-        for (ptx::Lexer lexer{initialiser_of(each.symbol)}; lexer.peek();) {
-            // The symbols of literals and statics change with the file's contents.
-            const std::string_view word = lexer.next().text;
-            words += is_literal(word) ? std::string{initialiser_of(word)} : source_name(word);
+    if (const auto function = first_change(names_in(built.prints.addressed), names_in(saved.prints.addressed)))
+        refuse_until_restart(fmt::format(
+            "the functions that are virtual, or called through pointers, have gained or lost {}", excerpt(*function)));
+    expect_same_variables(built, saved);
+    expect_no_flag(saved.ptx, changed);
+    return changed;
+}
+
+void expect_none_renamed(const Image& before, const Image& after) {
+    const auto is_only_in = [](const Variable& each, const Image& own, const Image& other) {
+        return !each.internal && !each.read_only && each.space != Space::constant &&
+               successor(each, own.variables(), other.variables()) == nullptr;
+    };
+    for (const Variable& old : before.variables()) {
+        if (!is_only_in(old, before, after)) continue;
+        for (const Variable& now : after.variables()) {
+            if (now.size == old.size && is_only_in(now, after, before))
+                refuse_until_restart(
+                    fmt::format("{} is gone and {} is new, and a variable that is renamed would lose its value",
+                                old.name, now.name));
         }
     }
-    return all;
-}
-
-std::vector<std::string> compare_addresses(const InitialAddresses& before, const InitialAddresses& after) {
-    std::vector<std::string> warnings;
-    for (const auto& [name, words] : before) {
-        if (after.contains(name) && after.at(name) != words) warnings.push_back(keeps_its_value(name));
-    }
-    return warnings;
-}
-
-std::optional<std::string> renaming_warning(const Image& before, const Image& after,
-                                            std::span<const Variable* const> fresh) {
-    std::vector<std::string> gone;
-    for (const Variable& old : before.variables()) {
-        if (!old.internal && successor(old, before.variables(), after.variables()) == nullptr) gone.push_back(old.name);
-    }
-    std::vector<std::string> added;
-    for (const Variable* const each : fresh) added.push_back(each->name);
-    if (gone.empty() || added.empty()) return std::nullopt;
-    return fmt::format(
-        "new code has no {}, and starts {} afresh; a variable that is renamed or moved loses its value, and what the "
-        "host writes to it, until a restart",
-        join(gone, ", "), join(added, ", "));
-}
-
-std::optional<std::string> toolkit_warning(const Image& fatbin, Version ours) {
-    const std::vector<Entry>& entries = fatbin.entries();
-    const auto cubin = std::ranges::find(entries, Format::cubin, &Entry::kind);
-    if (cubin == entries.end()) return std::nullopt;
-    const Version built =
-        fatbin.extract(static_cast<std::size_t>(cubin - entries.begin())).data().toolkit.value_or(ours);
-    if (built == ours) return std::nullopt;
-    return fmt::format(
-        "it was built with CUDA {}, and saves are compiled with CUDA {}; set CULOAD_TOOLKIT to the "
-        "toolkit that built it",
-        built.str(), ours.str());
 }
 
 }  // namespace cuload::detail

@@ -1,39 +1,30 @@
 #pragma once
 
-#include "image/image_data.hpp"
+#include "live/fingerprints.hpp"
 
-// Whether saved device code can work with the host code that is running.
+// Whether saved device code can work with the program that is running, and with the data that it has made.
 
 namespace cuload::detail {
 
 /// Throws `type_mismatch`, for an edit that takes a new build of the program.
 [[noreturn]] void refuse_until_restart(std::string_view why);
 
-/// What a kernel of the program has become. Refuses if it is gone, or takes other arguments.
-const KernelInfo& successor_kernel(const KernelInfo& old, const Image& before, const Image& after);
+/// One version of a file's device code.
+struct DeviceCode {
+    explicit DeviceCode(const Image& its_ptx) : ptx{its_ptx}, prints{ptx, Fingerprints::Paths::count} {}
 
-/// Refuses unless the new code can use the old variable's bytes as they are.
-void expect_same_variable(const Variable& old, const Variable& now);
+    Image ptx;
+    Fingerprints prints;
+};
 
-/// The optimiser may turn a function's static that takes only two values into one byte, which says whether it has left
-/// the first. Nothing tells that from a real byte.
-bool may_be_flag(const Variable& variable) noexcept;
+/// The first kernel or variable in which two builds of one source differ, if any does. Both are PTX, or both cubins.
+std::optional<std::string> first_difference(const Image& ours, const Image& built);
 
-/// Refuses unless every kernel and variable agrees. Returns the warnings.
-std::vector<std::string> expect_agreement(const Image& before, const Image& after);
+/// Refuses unless every kernel, variable and pointer to a function means the same in both. Returns the kernels of
+/// `saved` whose code has changed.
+std::vector<const KernelInfo*> expect_agreement(const DeviceCode& built, const DeviceCode& saved);
 
-/// What the initialisers with addresses say, by each variable's name, in words that are the same in every build.
-using InitialAddresses = std::map<std::string, std::string>;
-InitialAddresses initial_addresses(const Image& ptx);
-
-/// A warning for each that has changed.
-std::vector<std::string> compare_addresses(const InitialAddresses& before, const InitialAddresses& after);
-
-/// What to say if some variables are gone and others are `fresh`, since they may be the same under other names.
-std::optional<std::string> renaming_warning(const Image& before, const Image& after,
-                                            std::span<const Variable* const> fresh);
-
-/// What to say if the program's device code is from another release than `ours`. Only a cubin tells.
-std::optional<std::string> toolkit_warning(const Image& fatbin, Version ours);
+/// Refuses where a variable is gone and one like it is new, since they may be the same under another name.
+void expect_none_renamed(const Image& before, const Image& after);
 
 }  // namespace cuload::detail

@@ -1,26 +1,35 @@
 #pragma once
 
-#include "live/own_code.hpp"
+#include "live/assembly.hpp"
+#include "live/project.hpp"
+#include "support/lazy.hpp"
 
 namespace cuload::detail {
 
-struct HostCode {
-    using Digests = std::map<std::string, Digest>;
+/// What the host side of one file was when the program started. nvcc says what that side is, and the host compiler
+/// which parts of it run. Nothing is compiled before the first question.
+class HostCode {
+public:
+    HostCode(const BuildStep& step, Arch arch) : step_{step}, arch_{arch} {}
 
-    /// What the file's own host code was built from: under the empty name all that is not for the device alone, and
-    /// under its own name each macro and constant that this uses.
-    Digests used;
-    /// The macros and constants of its headers, which the host code of any other file may use.
-    Digests in_headers;
+    /// As `Assembly::changes_in`. The line numbers and file names in messages do not count.
+    std::map<std::string, std::set<std::string>> changes_in(const Edition& saved) const;
+
+private:
+    struct Start {
+        std::string text;
+        /// Some code makes names of its line numbers, and does not compile without them.
+        bool needs_lines;
+    };
+
+    const Start& start() const;
+    std::string text_of(const Edition& edition, bool with_lines) const;
+    Assembly assembly_of(std::string_view text, const Edition& edition) const;
+
+    const BuildStep& step_;
+    Arch arch_;
+    Lazy<Start> start_;
+    Lazy<Assembly> assembly_at_start_;
 };
-
-/// It errs towards too much: a type, for one, always counts. `path` is the name that the source was read under.
-HostCode host_code_in(const OwnCode& own, std::string_view path);
-
-/// What to say of a save that has changed the file's own host code, if it has.
-std::optional<std::string> host_difference(const HostCode& built, const HostCode& saved);
-
-/// The same for what only other files could use.
-std::optional<std::string> header_difference(const HostCode& built, const HostCode& saved);
 
 }  // namespace cuload::detail

@@ -5,9 +5,9 @@
 
 #include "live/session.hpp"
 #include "platform/library.hpp"
+#include "runtime/capture.hpp"
 #include "runtime/modules/program.hpp"
 #include "support/error.hpp"
-#include "support/threads/exit.hpp"
 
 namespace cuload::detail::live {
 namespace {
@@ -18,8 +18,7 @@ struct Route {
     /// `not_reloaded`, success, or why the new code cannot run.
     int state = not_reloaded;
     Context context{};
-    CUfunction function = nullptr;
-    std::vector<Pieces::Mirror> constants{};
+    const Generation::Kernel* kernel = nullptr;
 };
 
 class Router {
@@ -42,20 +41,36 @@ public:
 
     bool wants_swap() const noexcept { return session_.has_save() && !is_polled_; }
 
-    bool swap() {
+    /// A capture must have the code of one save throughout, and a wait for the GPU would ruin it.
+    bool swap(bool is_capturing) noexcept try {
         std::unique_lock lock{mutex_};
-        if (captures_ > 0 || !session_.has_save()) return false;
+        if (captures_ > 0 || !session_.has_save() || is_witnessed_capture_open() ||
+            (is_capturing && session_.has_tables()))
+            return false;
         std::vector<std::string> news = session_.swap();
-        if (has_graphs_) news.emplace_back("graphs keep the code that they captured; capture them again");
+        if (has_late_graph_.exchange(false))
+            news.emplace_back("graphs keep the code that they captured; capture them again");
         drop_routes();
         lock.unlock();
         std::ranges::for_each(news, report);
         return true;
+    } catch (...) {
+        report("the save is not reloaded: " + current_error().message());
+        return false;
     }
 
     bool poll() {
         is_polled_ = true;
-        return session_.has_save() && swap();
+        return session_.has_save() && swap(false);
+    }
+
+    void note_write(const void* variable, std::size_t offset, std::size_t bytes) {
+        session_.host_writes.note(variable, offset, bytes);
+    }
+
+    void note_graph() {
+        session_.has_graphs = true;
+        if (session_.has_save()) has_late_graph_ = true;
     }
 
     void note_handle(const void* handle, const void* host) {
@@ -76,30 +91,21 @@ public:
     void note_captures(int change) {
         const std::lock_guard lock{mutex_};
         captures_ = std::max(captures_ + change, 0);
-        has_graphs_ = true;
     }
 
     void note_node(const void* kernel) {
-        {
-            const std::lock_guard lock{mutex_};
-            has_graphs_ = true;
-        }
+        note_graph();
+        is_in_first_context();
         if (route_of(kernel)->state != not_reloaded && !has_old_nodes_.exchange(true))
             report("warning: a node of a graph that is added or set by hand runs the built code, and not the saved");
     }
 
-    /// New code is loaded into one context only.
-    bool can_run_here(const Route& route) {
-        CUcontext current = nullptr;
-        driver().ctx_get_current(&current);
-        if (is_alive(driver(), route.context) &&
-            (current == route.context.handle || resolve_context({}).shares_memory_with(route.context)))
-            return true;
-        if (!has_strayed_.exchange(true))
-            report(
-                "warning: edits apply only in the context of the first launch; on other devices, and after a reset, "
-                "the built code runs");
-        return false;
+    /// New code is loaded into that one only.
+    bool is_in_first_context() {
+        static thread_local std::pair<unsigned long long, bool> last{};
+        if (const Context current = resolve_context({}); last.first != current.id || !last.second)
+            last = {current.id, session_.note_context(current)};
+        return last.second;
     }
 
 private:
@@ -114,29 +120,14 @@ private:
         const std::optional<RegisteredUnit> unit = unit_with_kernel(host);
         if (!unit) return {};
         const std::string symbol = std::ranges::find(unit->symbols, host, &Registration::host)->symbol;
-        const std::optional<Session::Successor> next = session_.use(*unit, symbol);
-        if (!next || !next->generation->kernels.contains(symbol)) return {unit->alive};
-        Route route{unit->alive, CUDA_SUCCESS, next->context};
-        if (!is_alive(driver(), route.context)) return route;
-        const KernelInfo& kernel = *next->generation->kernels.at(symbol);
-        Pieces& code = *next->generation->code;
-        const ExitDelay compilers_are_alive;
-        if (!compilers_are_alive && !code.is_loaded(kernel)) {
-            report(
-                fmt::format("warning: {} runs as it was built, since nothing can be compiled while the program exits",
-                            kernel.name));
-            return {unit->alive};
-        }
+        const std::optional<Session::Successor> next = session_.successor_of(*unit, symbol);
+        if (!next) return {unit->alive};
+        Route route{unit->alive, CUDA_SUCCESS, next->context, next->kernel};
         try {
-            const ContextScope scope{route.context, kernel.name};
-            route.function = code.function_of(kernel);
-            route.constants = code.mirrors_of(kernel);
-            next->file->carry_attributes(symbol, kernel, route.function);
-            if (!route.constants.empty() && !code.stands_alone(kernel))
-                report(fmt::format("warning: {} may give away the address of a constant, which is that of its own copy",
-                                   kernel.name));
+            const ContextScope scope{route.context, next->kernel->info->name};
+            next->file->carry_attributes(symbol, *next->kernel);
         } catch (const Error& error) {
-            report(fmt::format("{} cannot be launched: {}", kernel.name, error.message()));
+            report(fmt::format("{} cannot be launched: {}", next->kernel->info->name, error.message()));
             route.state = CUDA_ERROR_INVALID_IMAGE;
         }
         return route;
@@ -144,7 +135,7 @@ private:
 
     Session session_;
     std::atomic<bool> is_polled_ = false;
-    std::atomic<bool> has_strayed_ = false;
+    std::atomic<bool> has_late_graph_ = false;
     std::atomic<bool> has_old_nodes_ = false;
 
     std::shared_mutex mutex_;
@@ -153,7 +144,6 @@ private:
     /// Counts the times that routes were dropped, so that one which was being found meanwhile is not kept.
     std::size_t epoch_ = 0;
     int captures_ = 0;
-    bool has_graphs_ = false;
 };
 
 /// Null without `CULOAD_LIVE`.
@@ -189,22 +179,40 @@ CUlaunchConfig for_driver(const Config& config) {
 /// there is no driver or no context.
 template <class Job>
 int on_new_code(const void* kernel, Job job) noexcept try {
-    const std::shared_ptr<const Route> route = try_driver() != nullptr ? router()->route_of(kernel) : nullptr;
-    if (!route || route->state == not_reloaded || !router()->can_run_here(*route)) return not_reloaded;
+    if (try_driver() == nullptr) return not_reloaded;
+    const bool is_at_home = router()->is_in_first_context();
+    const std::shared_ptr<const Route> route = router()->route_of(kernel);
+    if (route->state == not_reloaded) return not_reloaded;
+    if (!is_at_home) {
+        fail(Cause::invalid_launch,
+             fmt::format("{} has been edited, and its new code is only in the context of the first launch; restart to "
+                         "use it on another device, or after a reset",
+                         route->kernel->info->name),
+             {});
+    }
     if (route->state != CUDA_SUCCESS) return route->state;
     const ContextScope scope{route->context, "a kernel"};
-    return job(scope.cuda, *route);
+    return job(scope.cuda, *route->kernel);
 } catch (...) {
     const Error error = current_error();
     report(error.message());
     return error.result() != 0 ? error.result() : CUDA_ERROR_UNKNOWN;
 }
 
-/// By a capture that the wrappers have not seen begin.
+/// Whoever began the capture, and also where it is one of a blocking stream that this stream would wait for.
 bool is_being_captured(CUstream stream) {
     CUstreamCaptureStatus status{};
     return driver().stream_is_capturing(stream, &status) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
            status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+/// A library such as PyTorch captures through calls that are not wrapped.
+void note_if_captured(CUstream stream) noexcept try {
+    if (stream == nullptr || try_driver() == nullptr || !is_being_captured(stream)) return;
+    router()->note_graph();
+    if (CUgraph graph = capturing_graph(driver(), stream)) witness_capture(stream, graph);
+} catch (...) {
+    report(current_error().message());
 }
 
 }  // namespace
@@ -214,7 +222,7 @@ bool begin() noexcept { return router() != nullptr; }
 bool poll() noexcept { return router()->poll(); }
 
 void swap_before(CUstream stream) noexcept {
-    if (router()->wants_swap() && try_driver() != nullptr && !is_being_captured(stream)) router()->swap();
+    if (router()->wants_swap() && try_driver() != nullptr) router()->swap(is_being_captured(stream));
 }
 
 void note_handle(const void* handle, const void* kernel) noexcept { router()->note_handle(handle, kernel); }
@@ -227,35 +235,40 @@ void note_node(const void* kernel) noexcept try {
     report(current_error().message());
 }
 
+void note_write(const void* variable, std::size_t offset, std::size_t bytes) noexcept {
+    router()->note_write(variable, offset, bytes);
+}
+
 void note_captures(int change) noexcept { router()->note_captures(change); }
 
 int launch(const void* kernel, const Config& config, void** arguments) noexcept {
     swap_before(config.stream);
-    return on_new_code(kernel, [&](const Driver& cuda, const Route& route) {
-        for (const Pieces::Mirror& each : route.constants) {
+    note_if_captured(config.stream);
+    return on_new_code(kernel, [&](const Driver& cuda, const Generation::Kernel& code) {
+        for (const Generation::Mirror& each : code.constants) {
             if (const CUresult result = cuda.copy_on_device(each.copy, each.original, each.bytes, config.stream))
                 return result;
         }
         const CUlaunchConfig launch = for_driver(config);
-        return cuda.launch_kernel(&launch, route.function, arguments, nullptr);
+        return cuda.launch_kernel(&launch, code.function, arguments, nullptr);
     });
 }
 
 int ask(const void* kernel, Question question, const Config& config, int number, int* answer) noexcept {
-    return on_new_code(kernel, [&](const Driver& cuda, const Route& route) {
+    return on_new_code(kernel, [&](const Driver& cuda, const Generation::Kernel& code) {
         const CUlaunchConfig launch = for_driver(config);
         const auto threads = static_cast<int>(config.block[0]);
         switch (question) {
             case Question::attribute:
-                return cuda.func_get_attribute(answer, static_cast<CUfunction_attribute>(number), route.function);
+                return cuda.func_get_attribute(answer, static_cast<CUfunction_attribute>(number), code.function);
             case Question::active_blocks:
-                return cuda.occupancy_blocks(answer, route.function, threads, config.shared_bytes);
-            case Question::active_clusters: return cuda.occupancy_clusters(answer, route.function, &launch);
-            case Question::cluster_size: return cuda.occupancy_cluster_size(answer, route.function, &launch);
+                return cuda.occupancy_blocks(answer, code.function, threads, config.shared_bytes);
+            case Question::active_clusters: return cuda.occupancy_clusters(answer, code.function, &launch);
+            case Question::cluster_size: return cuda.occupancy_cluster_size(answer, code.function, &launch);
             case Question::shared_room: break;
         }
         std::size_t bytes = 0;
-        const CUresult result = cuda.occupancy_shared(&bytes, route.function, number, threads);
+        const CUresult result = cuda.occupancy_shared(&bytes, code.function, number, threads);
         *answer = static_cast<int>(bytes);
         return result;
     });

@@ -1,204 +1,257 @@
 #include "live/live_file.hpp"
 
-#include "cuda/toolkit.hpp"
+#include "image/ptx/function_pointers.hpp"
+#include "image/select.hpp"
 #include "image/symbols/symbols.hpp"
 #include "jit/machine.hpp"
+#include "names/demangle.hpp"
 #include "reload/carry_rules.hpp"
 #include "runtime/kernels/attributes.hpp"
 #include "runtime/modules/whole.hpp"
 #include "runtime/unit.hpp"
 #include "source/compile.hpp"
-#include "source/options/compile_commands.hpp"
-#include "source/options/options.hpp"
-#include "support/encoding.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace cuload::detail {
 namespace {
 
-constexpr std::string_view debug_macro = "__CUDACC_DEBUG__";
-
-/// The `__CUDA_ARCH__` of the code that was built, which may be older than the GPU. Host code such as CUB's goes by it.
-Arch built_for(Instance& program, Arch gpu) {
-    int sm = 0;
-    expect_success(driver().func_get_attribute(&sm, CU_FUNC_ATTRIBUTE_PTX_VERSION,
-                                               program.function_of(program.image().kernels().at(0))),
-                   "read a kernel's attributes");
-    return sm == 0 ? gpu : Arch{sm};
+/// The entry that runs on this GPU, or that went into the link which does.
+Image code_in(const Image& fatbin, const Context& context) {
+    return select_code(fatbin, target_in(context), Purpose::load);
 }
 
-/// The build's own options, which a later change to the database must not alter.
-LoadOptions options_for(const std::string& path, const std::string& database, Instance& program) {
-    const Arch gpu = target_in(program.context).arch;
-    const Arch built = built_for(program, gpu);
-    Task task{Goal::load,
-              {built},
-              {.compile = {.compiler = Compiler::nvcc, .compile_commands = database}, .on_demand_source = true}};
-    apply_compile_commands(path, task);
-    LoadOptions options = task.options;
-    options.compile.compile_commands = "";
-    // A load would take a target such as sm_90a where the build did not, and with it other branches of the source.
-    if (!options.compile.arch || !runs_on(Format::ptx, *options.compile.arch, gpu)) options.compile.arch = built;
-    lift_raw_options(task);
-    if (task.options.compile.relocatable)
-        refuse_until_restart("it is compiled with -rdc, and the program's other files hold its functions");
-    // Debug information keeps a module from being cut into pieces.
-    if (std::erase_if(options.compile.options,
-                      [](const std::string& each) { return each == "-G" || each == "--device-debug"; }) != 0) {
-        options.compile.defines.emplace_back(debug_macro);
-        options.jit.line_info = true;
+/// Kernels of other files would go on calling the old code of its functions.
+void expect_no_shared_code(const Image& own, std::span<const Image> others, const Context& context) {
+    if (!own.undefined().empty()) {
+        const Symbol& first = own.undefined().front();
+        refuse_until_restart(is_device_runtime(first.symbol)
+                                 ? "its kernels use the device runtime, as for launching kernels"
+                                 : fmt::format("it uses {} from another file, through -rdc", first.name));
     }
-    return options;
+    for (const Image& other : others) {
+        const Image code = code_in(other, context);
+        for (const Symbol& used : code.undefined()) {
+            if (std::ranges::count(own.functions(), used.symbol, &Symbol::symbol) != 0 ||
+                std::ranges::count(own.kernels(), used.symbol, &Symbol::symbol) != 0)
+                refuse_until_restart(fmt::format("another file calls its {}, through -rdc", used.name));
+        }
+    }
 }
 
-std::string text_of(const Snapshot& source) { return with_unix_line_ends(decode_text(source.text).text.text()); }
-
-void expect_unchanged(std::span<const Dependency> inputs, const Stamp& built) {
-    for (const Dependency& each : inputs) {
-        if (each.content && (each.stamp.modified > built.modified || each.stamp.changed > built.changed))
-            refuse_until_restart(
-                fmt::format("{} was edited after the program was built, so what the host expects is not known",
-                            file_name(each.path)));
-    }
+/// A kernel can work on its own copies of the constants only if their addresses go nowhere else.
+bool can_copy_constants(const Image& ptx, std::span<const KernelInfo* const> changed) {
+    const Partition partition{ptx, {}};
+    const auto is_joint = [&](const Symbol* each) { return partition.home_of(each->symbol) == Partition::joint; };
+    const auto is_tied = [&](const Variable& each) {
+        return each.space == Space::constant && (each.initialised_with_address || is_joint(&each) ||
+                                                 (partition.readers_of(each.symbol).contains(Partition::joint) &&
+                                                  std::ranges::any_of(changed, is_joint)));
+    };
+    return !partition.obstacle() && std::ranges::none_of(ptx.variables(), is_tied);
 }
 
 }  // namespace
 
-std::vector<Dependency> headers_of(const Snapshot& source, const std::string& database) {
-    Task task{Goal::compile, {}, {.compile = {.compile_commands = database}}};
-    apply_compile_commands(source.file.path, task);
-    const IncludeScan scan{text_of(source), source.file.path, task.options.compile, toolkit().include_paths};
-    std::vector<Dependency> headers;
-    std::ranges::copy_if(scan.dependencies(), std::back_inserter(headers),
-                         [&](const Dependency& each) { return each.content && !scan.is_in_toolkit(each.path); });
-    return headers;
+Input LiveFile::compile(const Edition& edition, Arch arch, const Context& context, DependencyList* read) {
+    LoadOptions options{.compile = edition.options()};
+    options.compile.arch = arch;
+    Task task = load_task(context, options);
+    task.background = true;
+    return compile_source({edition.path, edition.text, Origin::file}, task, {.dependencies = read});
 }
 
-LiveFile::LiveFile(const Snapshot& start, const std::string& database, RegisteredUnit unit, const Stamp& built,
-                   const Context& context)
-    : path_{start.file.path},
-      unit_{std::move(unit)},
-      context_{context},
-      program_{instance_of(unit_, context, nullptr)},
-      options_{options_for(path_, database, *program_)} {
-    expect_unchanged({&start.file, 1}, built);
-    if (const std::optional<Version> ours = local_tools().nvcc())
-        other_toolkit_ = toolkit_warning(fatbins_of(unit_).back(), *ours);
-    host_code_ = host_code_of(start);
-    const Handle<Instance> code = compile(start);
-    as_built_ = code->image();
-    if (const auto* const pieces = dynamic_cast<Pieces*>(code.get())) addresses_ = initial_addresses(pieces->ptx());
-    expect_unchanged(inputs_, built);
-    inputs_as_built_ = inputs_;
-    try {
-        for (const KernelInfo& each : program_->image().kernels())
-            successor_kernel(each, program_->image(), *as_built_);
-    } catch (const Error&) {
-        // The names of CUB's and Thrust's kernels hold their version, so no restart would help.
-        if (other_toolkit_) fail(Cause::type_mismatch, *other_toolkit_, {});
-        throw;
+Arch LiveFile::arch_of(const Part& part, const Context& context) {
+    const Image code = code_in(fatbins_of(part.unit).at(part.index), context);
+    const Arch arch = code.entries().front().arch;
+    const int written_for = code.data().written_for;
+    return written_for == 0 || written_for == arch.sm() ? arch : Arch{written_for};
+}
+
+LiveFile::LiveFile(const BuildStep& step, const Input& start, Part part, const Context& context)
+    : part_{std::move(part)}, context_{context}, arch_{arch_of(part_, context)}, at_start_{start.image} {
+    std::vector<Image> fatbins = fatbins_of(part_.unit);
+    const Image fatbin = fatbins.at(part_.index);
+    const Image code = code_in(fatbin, context);
+    is_linked_ = fatbins.size() > 1;
+    fatbins.pop_back();
+    built_ = code.symbols();
+    expect_built_from(step, start, fatbin, code);
+    expect_no_shared_code(start.image, fatbins, context);
+}
+
+/// A database can be stale, and may have options that cuload leaves out.
+void LiveFile::expect_built_from(const BuildStep& step, const Input& start, const Image& fatbin,
+                                 const Image& code) const {
+    if (code.format() == Format::lto) refuse_until_restart("it is optimised at link time, with -dlto");
+    const auto ptx = std::ranges::find_if(
+        fatbin.entries(), [&](const Entry& each) { return each.kind == Format::ptx && each.arch == arch_; });
+    std::optional<std::string> difference;
+    if (ptx != fatbin.entries().end()) {
+        difference =
+            first_difference(start.image, fatbin.extract(static_cast<std::size_t>(ptx - fatbin.entries().begin())));
+    } else {
+        Task task = start.source_task.value();
+        task.goal = Goal::compile;
+        task.target = {code.entries().front().arch};
+        task.options.compile.arch.reset();
+        task.quiet = true;
+        difference = first_difference(std::get<Loadable>(Preparation{{start}, task}.first()).code, code);
     }
+    if (!difference) return;
+
+    std::string cause = "write the database again, and build";
+    const std::optional<Version> theirs = code.data().toolkit;
+    if (const std::optional<Version> ours = local_tools().nvcc(); theirs && ours && theirs != ours) {
+        cause = fmt::format("it was built with CUDA {}, and saves are compiled with CUDA {}, so set CULOAD_TOOLKIT",
+                            theirs->str(), ours->str());
+    } else if (const Dependency* const newer = step.newer_than(Stamp::of(part_.unit.binary.path()))) {
+        cause = fmt::format("{} was edited after the program was built", file_name(newer->path));
+    } else if (!step.unknown_options().empty()) {
+        cause = "cuload does not know the options " + printable_line(join(step.unknown_options(), " "));
+    }
+    fail(Cause::type_mismatch,
+         fmt::format("its command in the database does not give the code that the program has for {}; {}",
+                     excerpt(*difference), cause),
+         "then restart the program");
 }
 
-void LiveFile::carry_attributes(const std::string& symbol, const KernelInfo& successor, CUfunction function) const {
+void LiveFile::carry_attributes(const std::string& symbol, const Generation::Kernel& successor) const {
     const KernelInfo& kernel = program_->image().kernel(symbol);
-    copy_attributes({&kernel, program_->function_of(kernel)}, {&successor, function}, context_.device);
+    copy_attributes({&kernel, program_->function_of(kernel)}, {successor.info, successor.function}, context_.device);
 }
 
-bool LiveFile::is_debug_build() const { return std::ranges::count(options_.compile.defines, debug_macro) != 0; }
+/// Empty where the link has dropped it, since no kernel used it.
+std::optional<CUdeviceptr> LiveFile::address_of(const Variable& built) {
+    const Image& registered = program_->image();
+    const auto known = std::ranges::find(registered.variables(), built.symbol, &Variable::symbol);
+    std::optional<CUdeviceptr> address;
+    const bool asks_runtime = built.space == Space::managed || !is_linked_ || registered.kernels().empty();
+    if (known != registered.variables().end() && asks_runtime) return program_->storage_of(*known).address;
+    if (!registered.kernels().empty()) address = find_address(program_->module_of(built.symbol), built.symbol);
+    if (!address && !is_linked_) refuse_until_restart(fmt::format("the driver does not tell where {} is", built.name));
+    return address;
+}
 
-Handle<Instance> LiveFile::compile(const Snapshot& source) {
-    DependencyList read;
-    read.add({&source.file, 1});
-    try {
-        if (!source.file.content) fail(Cause::io, "cannot read " + path_, "save it again");
-        Task task = load_task(context_, options_);
-        task.background = true;
-        const Input compiled = compile_source({path_, source.text.text(), Origin::file}, task, {.dependencies = &read});
-        const Handle<Instance> code = compile_instance({compiled}, task, context_);
-        inputs_ = std::move(read).take();
-        return code;
-    } catch (const Error&) {
-        inputs_ = std::move(read).take();
-        throw;
+Addresses LiveFile::find_variables(const Image& saved, const Generation* ready) {
+    Addresses addresses;
+    for (const Variable& each : saved.variables()) {
+        if (is_literal(each.symbol) || each.size == 0) continue;
+        const Variable* const built = successor(each, saved.variables(), built_.variables);
+        if (const std::optional<CUdeviceptr> address = built != nullptr ? address_of(*built) : std::nullopt) {
+            if (each.space != Space::constant && *address % each.alignment != 0)
+                refuse_until_restart(fmt::format("new code wants {} aligned to {} bytes", each.name, each.alignment));
+            addresses[each.symbol] = *address;
+        } else if (ready != nullptr && ready->added.contains(each.name)) {
+            const auto& [old, kept] = ready->added.at(each.name);
+            if (can_stay(old, each) && old.initial == each.initial && !each.initialised_with_address &&
+                kept % each.alignment == 0)
+                addresses[each.symbol] = kept;
+        }
     }
+    return addresses;
 }
 
-HostCode LiveFile::host_code_of(const Snapshot& source) const {
-    const std::string text = text_of(source);
-    const IncludeScan scan{text, path_, options_.compile, toolkit().include_paths};
-    return host_code_in(read_own_code(text, path_, options_.compile, scan), path_);
-}
+Generation LiveFile::build(const Input& saved, const Generation* ready, const Generation* running,
+                           const HostWrites& writes) {
+    const UnitInUse in_use{part_.unit, nullptr};
+    if (!in_use) return {at_start_};
+    if (!program_) program_ = instance_of(part_.unit, context_, nullptr);
+    Generation next{DeviceCode{saved.image}};
+    const Image& image = next.saved.ptx;
+    const Image& last = ready != nullptr ? ready->saved.ptx : at_start_.ptx;
+    const std::vector<const KernelInfo*> changed = expect_agreement(at_start_, next.saved);
+    expect_none_renamed(last, image);
+    if (is_linked_ && next.saved.prints.addressed != at_start_.prints.addressed)
+        refuse_until_restart(
+            "with -rdc, the function pointers and virtual tables that the program holds lead to the built code");
+    const Addresses addresses = find_variables(image, ready);
 
-Generation LiveFile::build(const Generation* last, const std::set<std::string>& launched) {
-    const Snapshot source{path_};
-    const Handle<Instance> code = compile(source);
-    const Image& image = code->image();
-    Generation next{.code = Handle{dynamic_cast<Pieces*>(code.get())},
-                    .warnings = expect_agreement(as_built_.value(), image)};
-    if (!next.code) refuse_until_restart(image.data().record.why_whole);
-    std::ranges::move(compare_addresses(addresses_, initial_addresses(next.code->ptx())),
-                      std::back_inserter(next.warnings));
-    const HostCode host_code = host_code_of(source);
-    if (auto difference = host_difference(host_code_, host_code)) next.warnings.push_back(*std::move(difference));
-    if (auto difference = header_difference(host_code_, host_code))
-        next.standing_warnings.insert(*std::move(difference));
-    next.standing_warnings.insert(image.warnings().begin(), image.warnings().end());
-    if (other_toolkit_) next.standing_warnings.insert(*other_toolkit_);
-
-    std::vector<const Symbol*> in_use;
-    for (const KernelInfo& each : program_->image().kernels()) {
-        next.kernels[each.symbol] = &successor_kernel(each, program_->image(), image);
-        if (launched.contains(each.symbol)) in_use.push_back(next.kernels[each.symbol]);
+    for (const Variable& each : image.variables()) {
+        const Variable* const built = successor(each, image.variables(), built_.variables);
+        if (built == nullptr || !addresses.contains(each.symbol) || each.initialised_with_address) continue;
+        const auto initial_in = [&](const Generation* one) -> const Variable& {
+            const Variable* const same =
+                one != nullptr ? successor(each, image.variables(), one->saved.ptx.variables()) : nullptr;
+            return same != nullptr ? *same : *built;
+        };
+        if (initial_in(ready).initial == each.initial) continue;
+        const auto host = std::ranges::find(part_.unit.symbols, built->symbol,
+                                            [](const Registration& one) { return std::string_view{one.symbol}; });
+        const auto edit_to = [&](const Variable& one) {
+            return TableEdit{host != part_.unit.symbols.end() ? host->host : nullptr, addresses.at(each.symbol),
+                             one.initial_value()};
+        };
+        if (!edit_to(initial_in(ready)).is_in_place(writes) && !edit_to(initial_in(running)).is_in_place(writes))
+            refuse_until_restart(fmt::format(
+                "the initial value of {} has changed, and the program has written to it since it started", each.name));
+        next.tables.push_back(edit_to(each));
     }
-    code->compile(in_use, Wait::yes);
-    share_variables(next, last);
-    for (const Symbol* const each : in_use) code->module_of(each->symbol);
-    std::ranges::copy_if(next.standing_warnings, std::back_inserter(next.warnings), [&](const std::string& each) {
-        return last == nullptr || !last->standing_warnings.contains(each);
-    });
+    if (ready != nullptr) next.added = ready->added;
+    if (!changed.empty()) load(next, saved, changed, addresses);
     return next;
 }
 
-void LiveFile::share_variables(Generation& next, const Generation* last) const {
-    const std::vector<Variable>& variables = next.code->image().variables();
-    if (last != nullptr) next.added = last->added;
-    std::map<std::string, CUdeviceptr> elsewhere;
-    std::vector<const Variable*> fresh;
-    for (const Variable& each : variables) {
-        if (is_compiler_made(each)) continue;
-        if (may_be_flag(each)) {
-            next.standing_warnings.insert(
-                fmt::format("{} may be kept as a flag, and is misread after a save that lets it take a third value; "
-                            "move it out of its function to edit that",
-                            each.name));
-        }
-        if (const Variable* const own = successor(each, variables, program_->image().variables())) {
-            if (may_be_flag(each) && is_debug_build())
-                refuse_until_restart(fmt::format(
-                    "optimised code may keep {} as a flag, which the -G build does not; move it out of its function",
-                    each.name));
-            expect_same_variable(*own, each);
-            elsewhere[each.symbol] = program_->storage_of(*own).address;
-            continue;
-        }
-        if (each.internal) continue;
-        const auto added = next.added.find(each.name);
-        const Variable* const old = added == next.added.end() ? nullptr : &added->second.first;
-        if (old != nullptr && old->size == each.size && old->initial == each.initial && !has_changed_type(*old, each)) {
-            elsewhere[each.symbol] = added->second.second;
-        } else {
-            if (old != nullptr)
-                next.warnings.push_back(each.name + " starts afresh, as its type or its initial value has changed");
-            fresh.push_back(&each);
+void LiveFile::load(Generation& next, Input saved, std::span<const KernelInfo* const> changed,
+                    const Addresses& addresses) {
+    const Image& ptx = next.saved.ptx;
+    // Only the whole file gives its functions the addresses that the build gave them.
+    const bool has_pointers = std::ranges::any_of(
+        changed, [&](const KernelInfo* each) { return next.saved.prints.with_pointers.contains(each->name); });
+    if (has_pointers || !can_copy_constants(ptx, changed)) saved.image = with_global_constants(ptx);
+    // The pieces are whole programs, even of a file that is built with -rdc.
+    Task& task = saved.source_task.value();
+    task.options.compile = {};
+    task.options.on_demand = !has_pointers && !ptx.data().graph().is_for_debugger();
+    task.quiet = true;
+    for (const Variable& each : saved.image.variables()) {
+        if (each.space != Space::constant && addresses.contains(each.symbol))
+            task.elsewhere[each.symbol] = addresses.at(each.symbol);
+    }
+    Instance& code = *(next.code = compile_instance({saved}, task, context_));
+    code.compile(std::vector<const Symbol*>{changed.begin(), changed.end()}, Wait::yes);
+    code.load();
+    if (has_pointers) expect_same_function_addresses(next, addresses);
+
+    for (const KernelInfo* const each : changed) {
+        const KernelInfo* const built = successor(*each, ptx.kernels(), built_.kernels);
+        if (built == nullptr)
+            refuse_until_restart(fmt::format("which kernel is {} cannot be told", excerpt(each->name)));
+        Generation::Kernel& kernel = next.kernels[built->symbol] = {each, code.function_of(*each)};
+        for (const auto& [symbol, copy] : code.copies_in(*each)) {
+            if (addresses.contains(symbol))
+                kernel.constants.push_back({copy, addresses.at(symbol), ptx.variable(symbol).size});
         }
     }
-    const Image& before = last != nullptr ? last->code->image() : program_->image();
-    if (std::optional<std::string> warning = renaming_warning(before, next.code->image(), fresh))
-        next.warnings.push_back(*std::move(warning));
-    next.code->use_storage(std::move(elsewhere));
-    next.code->load();
-    for (const Variable* const each : fresh) next.added[each->name] = {*each, next.code->storage_of(*each).address};
+    for (const Variable& each : ptx.variables()) {
+        if (!is_compiler_made(each) && each.space != Space::constant && !addresses.contains(each.symbol))
+            next.added[each.name] = {each, code.storage_of(each).address};
+    }
+}
+
+/// In a module that is not linked, a function's address is a small number, which only the driver's tables show.
+void LiveFile::expect_same_function_addresses(const Generation& next, const Addresses& addresses) const {
+    const Image& ptx = next.saved.ptx;
+    std::set<std::string> compared;
+    std::map<std::string_view, bool> is_same;
+    for (const auto& [function, taker] : ptx::taken_addresses(ptx.data().graph())) {
+        if (taker->is_code() || !addresses.contains(taker->name)) continue;
+        const auto [same, is_new] = is_same.try_emplace(taker->name);
+        if (is_new) {
+            const Variable& table = ptx.variable(taker->name);
+            same->second = read_initial_value(*next.code, table) ==
+                           SideStream{"read a table"}.read(addresses.at(table.symbol), table.size);
+        }
+        if (same->second) compared.insert(source_name(function->name));
+    }
+    for (const auto& [name, digest] : next.saved.prints.addressed) {
+        if (!compared.contains(name))
+            refuse_until_restart(fmt::format(
+                "an edited kernel uses function pointers or virtual calls, and {} may have another address in new code",
+                excerpt(name)));
+    }
+    if (is_linked_ && next.saved.prints.addressed.empty())
+        refuse_until_restart("an edited kernel calls functions of another file through pointers");
 }
 
 }  // namespace cuload::detail

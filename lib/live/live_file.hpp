@@ -1,75 +1,82 @@
 #pragma once
 
+#include "jit/inputs.hpp"
 #include "live/agreement.hpp"
-#include "live/host_code.hpp"
-#include "runtime/modules/on_demand.hpp"
+#include "live/project.hpp"
+#include "live/tables.hpp"
 #include "runtime/modules/program_unit.hpp"
 
 namespace cuload::detail {
 
-/// A source file as it was at one moment.
-struct Snapshot {
-    explicit Snapshot(const std::string& path) : file{Dependency::of(path, Limits{}.file_bytes, &text)} {}
-
-    Blob text;
-    Dependency file;
+/// What the program has of one file's device code: the fatbin of a unit, or one input of the unit's device link.
+struct Part {
+    RegisteredUnit unit;
+    /// Among `fatbins_of(unit)`.
+    std::size_t index;
 };
-
-/// The file's own headers, as they are now. It takes no compiler.
-std::vector<Dependency> headers_of(const Snapshot& source, const std::string& database);
 
 /// The code of one save. It holds no state of the program's, and is never unloaded, so that graphs and kernels in
 /// flight need no care.
 struct Generation {
-    Handle<Pieces> code;
-    /// By the symbols that the program has for them.
-    std::map<std::string, const KernelInfo*> kernels{};
+    /// A constant of the program's, and one kernel's copy of it, which is brought up to date before each launch.
+    struct Mirror {
+        CUdeviceptr copy;
+        CUdeviceptr original;
+        std::size_t bytes;
+    };
+    struct Kernel {
+        const KernelInfo* info;
+        CUfunction function;
+        std::vector<Mirror> constants{};
+    };
+
+    DeviceCode saved;
+    /// Null where no kernel differs from the built one.
+    Handle<Instance> code{};
+    /// Those that do, by the symbols that the program has for them.
+    std::map<std::string, Kernel> kernels{};
     /// The variables that saves have added, by name, each with its storage.
     std::map<std::string, std::pair<Variable, CUdeviceptr>> added{};
-    std::vector<std::string> warnings{};
-    /// What may well be harmless, and so is among the warnings only of the first save that it holds for.
-    std::set<std::string> standing_warnings{};
+    /// To be made when it takes over, after those of earlier saves.
+    std::vector<TableEdit> tables{};
 };
 
-/// One unit of the running program, and the file that it was compiled from. The context must be current for every call.
+/// One part of the running program, and the file that it was compiled from.
 class LiveFile {
 public:
-    /// Compiles the file as it was at the start, to know what the host expects. Throws if the unit was not made from
-    /// that, or cannot be reloaded. `built` has the times of the unit's build.
-    LiveFile(const Snapshot& start, const std::string& database, RegisteredUnit unit, const Stamp& built,
-             const Context& context);
+    /// The PTX that the step makes of this text, for a GPU of the context, in the way that the part was made.
+    static Input compile(const Edition& edition, Arch arch, const Context& context, DependencyList* read = nullptr);
+    /// What `__CUDA_ARCH__` was, which may be older than the GPU. Host code such as CUB's goes by it.
+    static Arch arch_of(const Part& part, const Context& context);
 
-    const std::string& path() const noexcept { return path_; }
-    const RegisteredUnit& unit() const noexcept { return unit_; }
-    /// Whether the file had no kernel that the unit lacks.
-    bool has_same_kernels() const { return as_built_.value().kernels().size() == program_->image().kernels().size(); }
+    /// `start` is the file as it was at the start. Throws if the part was not made from that, or cannot be reloaded.
+    /// The unit must be in use.
+    LiveFile(const BuildStep& step, const Input& start, Part part, const Context& context);
+
+    const Part& part() const noexcept { return part_; }
+    Arch arch() const noexcept { return arch_; }
+
+    /// The context must be current for these two.
+    /// Loads what has changed. `ready` is the last save and `running` the last that took over; both are null at first.
+    Generation build(const Input& saved, const Generation* ready, const Generation* running, const HostWrites& writes);
     /// Gives the new code of a kernel what the program has set on the built one.
-    void carry_attributes(const std::string& symbol, const KernelInfo& successor, CUfunction function) const;
-
-    const std::vector<Dependency>& inputs_as_built() const noexcept { return inputs_as_built_; }
-    /// What the last build read, whether or not it succeeded.
-    const std::vector<Dependency>& inputs() const noexcept { return inputs_; }
-    /// Compiles the file as it is now, and loads the kernels of these symbols. `last` is null before the first save.
-    Generation build(const Generation* last, const std::set<std::string>& launched);
+    void carry_attributes(const std::string& symbol, const Generation::Kernel& successor) const;
 
 private:
-    bool is_debug_build() const;
-    Handle<Instance> compile(const Snapshot& source);
-    HostCode host_code_of(const Snapshot& source) const;
-    void share_variables(Generation& next, const Generation* last) const;
+    void expect_built_from(const BuildStep& step, const Input& start, const Image& fatbin, const Image& code) const;
+    Addresses find_variables(const Image& saved, const Generation* ready);
+    std::optional<CUdeviceptr> address_of(const Variable& built);
+    void load(Generation& next, Input saved, std::span<const KernelInfo* const> changed, const Addresses& addresses);
+    void expect_same_function_addresses(const Generation& next, const Addresses& addresses) const;
 
-    std::string path_;
-    RegisteredUnit unit_;
+    Part part_;
     Context context_;
+    Arch arch_;
+    bool is_linked_ = false;
+    DeviceCode at_start_;
+    /// With the symbols that the program has for them.
+    Symbols built_;
     Handle<Instance> program_;
-    LoadOptions options_;
-    std::vector<Dependency> inputs_;
-    std::vector<Dependency> inputs_as_built_;
-    std::optional<Image> as_built_;
-    InitialAddresses addresses_;
-    HostCode host_code_;
-    /// A warning, if another release built the unit.
-    std::optional<std::string> other_toolkit_;
 };
 
 }  // namespace cuload::detail

@@ -1,1 +1,2 @@
-folders += {'live': ['agreement', 'host_code', 'launches', 'live_file', 'own_code', 'session']}
+folders += {'live': ['agreement', 'assembly', 'fingerprints', 'follower', 'host_code', 'launches', 'live_file', 'project',
+                     'session', 'tables']}

@@ -1,14 +1,13 @@
 #include "live/session.hpp"
 
 #include <cstdio>
-#include <ranges>
 
 #include "reload/watcher.hpp"
 #include "runtime/modules/program.hpp"
 #include "runtime/resource.hpp"
-#include "source/options/compile_commands.hpp"
 #include "support/error.hpp"
 #include "support/stopwatch.hpp"
+#include "support/text.hpp"
 #include "support/threads/parallel.hpp"
 #include "support/threads/workers.hpp"
 
@@ -16,6 +15,7 @@ namespace cuload::detail {
 namespace {
 
 struct LiveBuilder : Workers {};
+struct LiveChecker : Workers {};
 
 /// Nothing where there is no such file, or it has no device code.
 std::vector<Image> images_in(const std::string& output) try {
@@ -24,43 +24,118 @@ std::vector<Image> images_in(const std::string& output) try {
     return {};
 }
 
+/// By the digests of their fatbins. The result of a device link is no part, since no one file made it.
+std::multimap<std::string, Part> parts_of(const std::vector<RegisteredUnit>& units) {
+    std::multimap<std::string, Part> parts;
+    for (const RegisteredUnit& unit : units) {
+        const UnitInUse in_use{unit, nullptr};
+        const std::vector<Image> fatbins = in_use ? fatbins_of(unit) : std::vector<Image>{};
+        for (std::size_t i = 0; i < fatbins.size() - (fatbins.size() > 1 ? 1 : 0); ++i) {
+            if (!is_hollow(fatbins[i])) parts.emplace(fatbins[i].data().digest().hex(), Part{unit, i});
+        }
+    }
+    return parts;
+}
+
+/// "a.cu", "a.cu, b.cu", or "a.cu, b.cu, c.cu and 97 more files".
+std::string names_of(const std::set<std::string>& files) {
+    constexpr std::size_t most = 3;
+    std::vector<std::string> names;
+    for (const std::string& each : files) {
+        if (names.size() < most) names.emplace_back(file_name(each));
+    }
+    return join(names, ", ") + (files.size() > most ? " and " + counted(files.size() - most, "more file") : "");
+}
+
+/// "a.cu is", or "a.cu, b.cu are".
+std::string as_subject(const std::set<std::string>& files) {
+    return names_of(files) + (files.size() > 1 ? " are" : " is");
+}
+
+void report_start(std::span<Follower* const> followers) {
+    std::set<std::string> watched;
+    for (const Follower* const each : followers) {
+        if (!each->files.empty()) watched.insert(each->step.command.file);
+    }
+    std::map<std::string, std::set<std::string>> troubles;
+    for (const Follower* const each : followers) {
+        if (each->is_in_program() && !watched.contains(each->step.command.file) && !each->trouble().empty())
+            troubles[each->trouble()].insert(each->step.command.file);
+    }
+    for (const auto& [trouble, files] : troubles)
+        report(fmt::format("{} cannot be edited: {}", names_of(files), trouble));
+    if (!watched.empty()) report("watching " + names_of(watched));
+    if (watched.empty() && troubles.empty())
+        report("nothing is watched: no command in the database gives this program's kernels");
+}
+
+/// Two targets may make the same code of a file, so that it cannot be told which of them is in the program.
+void expect_twins_agree(std::span<Follower* const> saved) {
+    std::map<std::pair<const void*, std::size_t>, const Generation*> seen;
+    for (const Follower* const follower : saved) {
+        for (const Followed& each : follower->files) {
+            const Generation& own = each.next.value();
+            const Part& part = each.file.part();
+            const Generation& first = *seen.try_emplace({part.unit.alive.get(), part.index}, &own).first->second;
+            if (&first != &own && first_difference(first.saved.ptx, own.saved.ptx))
+                refuse_until_restart(fmt::format("two commands gave the same code for {}, and now do not",
+                                                 file_name(follower->step.command.file)));
+        }
+    }
+}
+
 }  // namespace
 
 void report(std::string_view text) noexcept {
     std::fprintf(stderr, "cuload live: %.*s\n", static_cast<int>(text.size()), text.data());
 }
 
-Session::Session(const std::string& database) : database_{absolute_path(database)} {
-    for (auto& [path, outputs] : cuda_files_in(database_))
-        sources_.push_back({Snapshot{path}, std::move(outputs), "it is not part of this program as it was built"});
-    if (sources_.empty()) fail(Cause::not_found, database_ + " has no .cu file", {});
+Session::Session(const std::string& database) {
+    for (Command& each : commands_in(absolute_path(database))) steps_.emplace_back(std::move(each));
+    if (std::ranges::none_of(steps_, [](const BuildStep& each) { return each.command.language == Language::cuda; }))
+        fail(Cause::not_found, absolute_path(database) + " has no command that compiles CUDA", {});
 }
 
-std::optional<Session::Successor> Session::use(const RegisteredUnit& unit, const std::string& symbol) {
-    const Context current = resolve_context({});
+bool Session::note_context(const Context& current) {
     const std::lock_guard lock{mutex_};
     if (!context_) context_ = current;
-    if (!uses_.contains(unit.alive.get())) {
-        std::vector<RegisteredUnit> fresh{unit};
-        uses_.emplace(unit.alive.get(), UnitLaunches{unit.alive});
-        for (const RegisteredUnit& each : registered_units()) {
-            if (uses_.emplace(each.alive.get(), UnitLaunches{each.alive}).second) fresh.push_back(each);
-        }
+    has_other_context_ |= !current.shares_memory_with(*context_);
+    return current.shares_memory_with(*context_);
+}
+
+std::optional<Session::Successor> Session::successor_of(const RegisteredUnit& unit, const std::string& symbol) {
+    const std::lock_guard lock{mutex_};
+    if (!units_.contains(unit.alive.get())) {
+        std::vector<RegisteredUnit> fresh = registered_units();
+        fresh.push_back(unit);
+        std::erase_if(fresh, [&](const RegisteredUnit& each) { return !units_.try_emplace(each.alive.get()).second; });
+        for (const RegisteredUnit& each : fresh) seen_.push_back(each.alive);
         in_background([this, fresh] { adopt(fresh); });
     }
-    UnitLaunches& use = uses_.at(unit.alive.get());
-    use.kernels.insert(symbol);
-    const Followed* const followed = use.followed;
-    if (followed == nullptr || followed->running == nullptr) return std::nullopt;
-    return Successor{&followed->file, followed->running, *context_};
+    for (const Followed* const each : units_.at(unit.alive.get())) {
+        const Generation* const running = each->running;
+        if (running != nullptr && running->kernels.contains(symbol))
+            return Successor{&each->file, &running->kernels.at(symbol), context_.value()};
+    }
+    return std::nullopt;
+}
+
+bool Session::has_tables() {
+    const std::lock_guard lock{mutex_};
+    return !tables_.empty();
 }
 
 std::vector<std::string> Session::swap() {
     const std::lock_guard lock{mutex_};
-    for (auto& [unit, use] : uses_) {
-        if (use.followed != nullptr) use.followed->running = use.followed->ready;
-    }
     has_save_ = false;
+    if (!tables_.empty()) {
+        const ContextScope scope{context_.value(), "the context of the first launch"};
+        expect_success(synchronize(scope.cuda, *context_), "finish the work that reads the old tables");
+        for (const TableEdit& each : std::exchange(tables_, {})) each.make(host_writes);
+    }
+    for (auto& [unit, files] : units_) {
+        for (Followed* const each : files) each->running = each->ready;
+    }
     return std::exchange(news_, {});
 }
 
@@ -71,179 +146,149 @@ void Session::in_background(const std::function<void()>& job) {
             job();
             watch();
         } catch (...) {
-            report("nothing more is reloaded: " + current_error().message());
+            if (!is_stopped()) report("nothing more is reloaded: " + current_error().message());
         }
     };
     per_process<LiveBuilder>().run(guarded, 1);
 }
 
-/// A unit is known by its bytes in what a command wrote. Failing that, it is known by its kernels.
+/// A part is known by its bytes in what a command wrote. Failing that, it is known by its kernels.
 void Session::adopt(const std::vector<RegisteredUnit>& units) {
-    struct Maker {
-        Source* source;
-        /// Of an output that has this unit alone.
-        std::optional<Stamp> object{};
+    const bool is_first = binaries_.empty();
+    for (const RegisteredUnit& each : units) binaries_.insert(each.binary.path());
+    const std::multimap<std::string, Part> parts = parts_of(units);
+    std::multimap<std::string, Part> unclaimed = parts;
+    std::vector<Follower*> fresh;
+    std::vector<BuildStep*> unknown;
+    std::vector<BuildStep*> for_host;
+    for (BuildStep& step : steps_) {
+        const Command& command = step.command;
+        const std::vector<Image> images =
+            command.language == Language::cuda ? images_in(command.output) : std::vector<Image>{};
+        std::vector<Part> own;
+        for (const Image& image : images) {
+            const std::string digest = image.data().digest().hex();
+            for (auto [each, end] = parts.equal_range(digest); each != end; ++each) own.push_back(each->second);
+            unclaimed.erase(digest);
+        }
+        const bool is_built = command.output.empty() || is_file(command.output);
+        if (!own.empty()) {
+            fresh.push_back(&followers_.emplace_back(step, std::move(own), true, *context_));
+        } else if (command.language != Language::cuda || (!images.empty() && std::ranges::all_of(images, is_hollow))) {
+            if (is_first && is_built) for_host.push_back(&step);
+        } else if (images.empty() ||
+                   Stamp::of(command.output).modified > Stamp::of(units.front().binary.path()).modified) {
+            unknown.push_back(&step);
+        }
+    }
+    std::vector<Part> rest;
+    for (const auto& [digest, part] : unclaimed) rest.push_back(part);
+    for (std::size_t i = 0; !rest.empty() && i < unknown.size(); ++i)
+        fresh.push_back(&followers_.emplace_back(*unknown[i], rest, false, *context_));
+    for (BuildStep* const step : for_host) followers_.emplace_back(*step, std::vector<Part>{}, false, *context_);
+    for (const Follower& each : followers_)
+        accepted_.insert(each.step.texts_at_start().begin(), each.step.texts_at_start().end());
+    if (is_first || !fresh.empty()) check_in_background(fresh);
+}
+
+void Session::check_in_background(const std::vector<Follower*>& followers) {
+    const auto job = [this, followers] {
+        try {
+            // Half of the cores stay free for a save, and no file is begun while one is in hand.
+            parallel_for(followers.size(), (thread_count(0) + 1) / 2, [&](std::size_t i) {
+                {
+                    const std::lock_guard wait{saving_};
+                }
+                followers[i]->check();
+            });
+            if (!is_stopped()) report_start(followers);
+        } catch (...) {
+            report("the files are checked only when they are saved: " + current_error().message());
+        }
     };
-    std::multimap<std::string, Maker> by_digest;
-    std::vector<Maker> unknown;
-    for (Source& source : sources_) {
-        const std::size_t before = by_digest.size();
-        for (const std::string& output : source.outputs) {
-            const std::vector<Image> images = images_in(output);
-            const Maker maker{&source, images.size() == 1 ? std::optional{Stamp::of(output)} : std::nullopt};
-            for (const Image& each : images) by_digest.emplace(each.data().digest().hex(), maker);
-        }
-        if (by_digest.size() == before) unknown.push_back({&source});
-    }
-    std::vector<std::vector<Maker>> refused(units.size());
-    in_parallel(units.size(), [&](std::size_t i) {
-        const UnitInUse in_use{units[i], nullptr};
-        if (!in_use || named_symbols(units[i]).kernels.empty()) return;
-        std::vector<Maker> makers;
-        for (const Image& fatbin : fatbins_of(units[i])) {
-            for (auto [each, end] = by_digest.equal_range(fatbin.data().digest().hex()); each != end; ++each)
-                makers.push_back(each->second);
-        }
-        const auto fits = [&](const Maker& each) { return try_source(*each.source, units[i], each.object); };
-        if (std::ranges::none_of(makers.empty() ? unknown : makers, fits)) refused[i] = std::move(makers);
-    });
-    for (const Maker& each : std::views::join(refused)) {
-        if (!is_followed(*each.source) && each.source->stuck_with.empty()) note_stuck(*each.source);
-    }
+    per_process<LiveChecker>().run(job, 1);
 }
 
-bool Session::is_followed(const Source& source) const {
-    return std::ranges::any_of(followed_,
-                               [&](const Followed& each) { return each.file.path() == source.start.file.path; });
-}
-
-void Session::note_stuck(Source& source) try {
-    for (const Dependency& header : headers_of(source.start, database_)) {
-        source.stuck_with.insert(real_path(header.path));
-        source.seen.push_back(header);
-    }
-} catch (const Error& error) {
-    report(fmt::format("warning: a save to a header of {} may reach only the other files: {}",
-                       file_name(source.start.file.path), error.message()));
-}
-
-/// Half of the program must not have a header's new text while the other half has the old.
-void Session::expect_none_left_behind(const LiveFile& file) const {
-    for (const Dependency& header : file.inputs_as_built() | std::views::filter(has_changed)) {
-        for (const Source& other : sources_) {
-            if (other.stuck_with.contains(real_path(header.path)))
-                refuse_until_restart(fmt::format("{} includes {} too, and cannot be edited",
-                                                 file_name(other.start.file.path), file_name(header.path)));
-        }
-    }
-}
-
-void Session::in_parallel(std::size_t count, const std::function<void(std::size_t)>& job) const {
-    parallel_for(count, thread_count(0), [&](std::size_t i) {
-        const DeferReleases deferred;  // unloading would wait for the GPU
-        const ContextScope scope{context_.value(), "the context of the first launch"};
-        job(i);
-    });
-}
-
-bool Session::try_source(Source& source, const RegisteredUnit& unit, const std::optional<Stamp>& object) try {
-    Stamp built = Stamp::of(unit.binary.path());
-    if (object) built.modified = std::min(built.modified, object->modified);
-    LiveFile file{source.start, database_, unit, built, context_.value()};
-    if (!object && !file.has_same_kernels()) return false;
-    {
-        const std::lock_guard lock{mutex_};
-        uses_.at(unit.alive.get()).followed = &followed_.emplace_back(Followed{std::move(file)});
-    }
-    report("watching " + source.start.file.path);
-    return true;
-} catch (const Error& error) {
-    if (object) report(fmt::format("{} cannot be edited: {}", file_name(source.start.file.path), error.message()));
-    const std::lock_guard lock{mutex_};
-    source.trouble = error.message();
-    return false;
-}
-
+/// A file of host code is only looked at when a save of device code comes, since a project may have very many.
 void Session::watch() {
     std::vector<Dependency> all;
-    for (const Followed& each : followed_) all.insert(all.end(), each.file.inputs().begin(), each.file.inputs().end());
-    for (const Source& each : sources_) all.insert(all.end(), each.seen.begin(), each.seen.end());
+    for (const Follower& each : followers_) {
+        if (each.has_parts() || each.is_pending) all.insert(all.end(), each.inputs().begin(), each.inputs().end());
+    }
     per_process<Watcher>().watch(this, all, [this] {
         in_hand_.stop();
         in_background([this] { follow_saves(); });
     });
 }
 
-std::vector<Session::Followed*> Session::files_to_build() {
-    for (Source& each : sources_) {
-        if (std::ranges::any_of(each.seen, has_changed) && !is_followed(each))
-            report(fmt::format("{} is not reloaded: {}", file_name(each.start.file.path), each.trouble));
-        for (Dependency& file : each.seen) {
-            if (file.was_touched()) file = Snapshot{file.path}.file;
-        }
-    }
-    const auto was_saved = [](const Followed& each) {
-        return each.is_stale || std::ranges::any_of(each.file.inputs(), has_changed);
-    };
-    std::set<std::size_t> retried;
-    for (const Followed& each : followed_) {
-        if (each.failed_in != 0 && was_saved(each)) retried.insert(each.failed_in);
-    }
-    std::vector<Followed*> files;
-    for (Followed& each : followed_) {
-        if (*each.file.unit().alive && (was_saved(each) || retried.contains(each.failed_in))) files.push_back(&each);
-    }
-    return files;
-}
-
 void Session::follow_saves() {
+    const auto is_new = [](const Follower& each) { return std::ranges::any_of(each.inputs(), has_changed); };
+    if (!is_stale_ && std::ranges::none_of(followers_, is_new)) return;
     const Stopwatch stopwatch;
+    const std::lock_guard saving{saving_};
     const std::stop_token stop = in_hand_.start();
     const StopScope stoppable{&stop};
-    const std::vector<Followed*> files = files_to_build();
-    std::vector<std::optional<Generation>> built(files.size());
-    std::vector<std::string> failures(files.size());
-    in_parallel(files.size(), [&](std::size_t i) {
-        Followed& each = *files[i];
-        std::unique_lock lock{mutex_};
-        const std::set<std::string> launched = uses_.at(each.file.unit().alive.get()).kernels;
-        const Generation* const last = each.ready;
-        lock.unlock();
+
+    std::vector<Follower*> saved;
+    for (Follower& each : followers_) {
+        if (each.is_pending || each.is_edited() || each.may_be_unbuilt()) saved.push_back(&each);
+    }
+    std::vector<std::string> failures(saved.size());
+    parallel_for(saved.size(), thread_count(0), [&](std::size_t i) {
+        Follower& each = *saved[i];
+        each.is_pending = true;
         try {
-            Generation next = each.file.build(last, launched);
-            expect_none_left_behind(each.file);
-            built[i] = std::move(next);
+            each.build(steps_, binaries_, host_writes);
         } catch (const Error& error) {
-            failures[i] = fmt::format("{} is not reloaded, and the last good code runs on: {}",
-                                      file_name(each.file.path()), error.message());
+            failures[i] =
+                error.message() + (error.cause() == Cause::type_mismatch ? edited_lines(each.step, accepted_) : "");
         }
     });
 
     // What was saved again meanwhile may be half of one edit and half of another.
-    const bool is_stale = is_stopped() || std::ranges::any_of(files, [](const Followed* each) {
-                              return std::ranges::any_of(each->file.inputs(), has_changed);
-                          });
-    const bool has_failed = !std::ranges::all_of(built, [](const auto& each) { return each.has_value(); });
-    ++attempts_;
-    for (Followed* const each : files) {
-        each->is_stale = is_stale;
-        each->failed_in = has_failed ? attempts_ : 0;
+    is_stale_ = is_stopped() || std::ranges::any_of(followers_, is_new);
+    if (is_stale_) return;
+    std::map<std::string, std::set<std::string>> refusals;
+    for (std::size_t i = 0; i < saved.size(); ++i) {
+        if (!failures[i].empty()) refusals[failures[i]].insert(saved[i]->step.command.file);
     }
-    for (const std::string& failure : failures) {
-        if (!is_stale && !failure.empty()) report(failure);
+    try {
+        if (refusals.empty()) publish(saved, stopwatch.milliseconds() / 1000);
+    } catch (const Error& error) {
+        for (const Follower* const each : saved) refusals[error.message()].insert(each->step.command.file);
     }
-    if (is_stale || has_failed || files.empty()) return;
+    for (const auto& [why, files] : refusals)
+        report(fmt::format("{} not reloaded, and the last good code runs on: {}", as_subject(files), why));
+}
 
-    const std::lock_guard lock{mutex_};
-    for (std::size_t i = 0; i < files.size(); ++i) {
-        const Generation* const ready = files[i]->ready =
-            &files[i]->generations.emplace_back(std::move(built[i].value()));
-        const std::string_view name = file_name(files[i]->file.path());
-        for (const std::string& warning : ready->warnings)
-            news_.push_back(fmt::format("{}: warning: {}", name, warning));
-        news_.push_back(fmt::format("{} is reloaded, after {:.1f} s", name, stopwatch.milliseconds() / 1000));
+void Session::publish(std::span<Follower* const> saved, double seconds) {
+    expect_twins_agree(saved);
+    std::set<std::string> files;
+    {
+        const std::lock_guard lock{mutex_};
+        if (has_other_context_)
+            refuse_until_restart(
+                "the program has launched kernels in several contexts, and new code is loaded into only one");
+        for (Follower* const follower : saved) {
+            for (Followed& each : follower->files) {
+                if (each.ready == nullptr) units_.at(each.file.part().unit.alive.get()).push_back(&each);
+                each.ready = &each.generations.emplace_back(*std::exchange(each.next, {}));
+                tables_.insert(tables_.end(), each.ready->tables.begin(), each.ready->tables.end());
+                files.insert(follower->step.command.file);
+            }
+        }
+        if (!files.empty()) {
+            if (has_graphs) report("graphs keep the code that they captured; capture them again");
+            news_.push_back(fmt::format("{} reloaded, after {:.1f} s", as_subject(files), seconds));
+            has_save_ = true;
+        }
     }
-    has_save_ = true;
+    for (Follower* const follower : saved) {
+        follower->accept();
+        for (const Dependency& each : follower->inputs()) {
+            if (each.content) accepted_[each.path] = shared_text_of(each);
+        }
+    }
 }
 
 }  // namespace cuload::detail

@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "live/live_file.hpp"
+#include "live/follower.hpp"
 #include "support/threads/stop.hpp"
 
 namespace cuload::detail {
@@ -10,8 +10,8 @@ namespace cuload::detail {
 /// One line on standard error.
 void report(std::string_view text) noexcept;
 
-/// The program's files: which unit each has become, their saves, and the code that runs for each.
-/// One thread in the background does all the building. It must never be destroyed.
+/// The program's files, their saves, and the code that runs for each kernel. One thread in the background follows the
+/// saves, and others check the files at the start, whenever no save is in hand. It must never be destroyed.
 class Session {
 public:
     /// Reads the sources, and does no more until a kernel is launched.
@@ -20,66 +20,52 @@ public:
     /// What runs in place of a kernel of the program's.
     struct Successor {
         const LiveFile* file;
-        const Generation* generation;
+        const Generation::Kernel* kernel;
         Context context;
     };
-    /// Empty while the built code runs. From now on every save of its file includes the kernel.
-    std::optional<Successor> use(const RegisteredUnit& unit, const std::string& symbol);
+    /// Empty while the built code runs.
+    std::optional<Successor> successor_of(const RegisteredUnit& unit, const std::string& symbol);
+    /// Whether it is the context of the first launch. No save is taken once the program has launched in another.
+    bool note_context(const Context& current);
 
     bool has_save() const noexcept { return has_save_.load(std::memory_order_acquire); }
-    /// Makes the saves that are ready the code that `use` gives, and returns what there is to say of them.
+    /// Whether a swap would wait for the GPU, to write to variables.
+    bool has_tables();
+    /// Makes the saves that are ready the code that runs, and returns what there is to say of them.
     std::vector<std::string> swap();
+
+    HostWrites host_writes;
+    std::atomic<bool> has_graphs = false;
 
 private:
     using UnitId = const std::atomic<bool>*;
 
-    struct Source {
-        Snapshot start;
-        std::vector<std::string> outputs;
-        /// Why its saves cannot be followed, unless it has a `Followed`.
-        std::string trouble{};
-        /// Only for a file that is in the program and cannot be followed: its headers, without links.
-        std::set<std::string> stuck_with{};
-        /// The file and those headers, as they were last looked at.
-        std::vector<Dependency> seen{start.file};
-    };
-    struct Followed {
-        LiveFile file;
-        std::list<Generation> generations{};
-        /// It is to be built with any other file of this attempt, which failed; 0 if there is none.
-        std::size_t failed_in = 0;
-        bool is_stale = false;
-        /// Under the mutex.
-        const Generation* ready = nullptr;
-        const Generation* running = nullptr;
-    };
-    struct UnitLaunches {
-        std::shared_ptr<std::atomic<bool>> alive;
-        std::set<std::string> kernels{};
-        Followed* followed = nullptr;
-    };
-
     void in_background(const std::function<void()>& job);
-    void in_parallel(std::size_t count, const std::function<void(std::size_t)>& job) const;
     void adopt(const std::vector<RegisteredUnit>& units);
-    bool try_source(Source& source, const RegisteredUnit& unit, const std::optional<Stamp>& object);
-    bool is_followed(const Source& source) const;
-    void note_stuck(Source& source);
-    void expect_none_left_behind(const LiveFile& file) const;
-    void follow_saves();
-    std::vector<Followed*> files_to_build();
+    void check_in_background(const std::vector<Follower*>& followers);
     void watch();
+    void follow_saves();
+    void publish(std::span<Follower* const> saved, double seconds);
 
-    std::string database_;
-    // Only the job in the background uses these.
-    std::vector<Source> sources_;
-    std::list<Followed> followed_;
-    std::size_t attempts_ = 0;
+    // Only the thread that follows saves changes these.
+    std::list<BuildStep> steps_;
+    std::list<Follower> followers_;
+    std::set<std::string> binaries_;
+    /// The texts that the running code stands for.
+    Texts accepted_;
+    bool is_stale_ = false;
 
     BuildInHand in_hand_;
+    /// Held while a save is in hand.
+    std::mutex saving_;
     std::mutex mutex_;
     std::optional<Context> context_;
-    std::map<UnitId, UnitLaunches> uses_;
+    bool has_other_context_ = false;
+    /// The files of each unit that have been saved.
+    std::map<UnitId, std::vector<Followed*>> units_;
+    /// Keeps those addresses from being used again.
+    std::vector<std::shared_ptr<std::atomic<bool>>> seen_;
+    std::vector<TableEdit> tables_;
     std::vector<std::string> news_;
     std::atomic<bool> has_save_ = false;
 };

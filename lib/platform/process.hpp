@@ -54,4 +54,8 @@ struct ProgramRun {
 ProgramRun run_program(const std::vector<std::string>& command, std::string_view input,
                        const std::stop_token& stop = {}, std::vector<std::string> settings = {});
 
+/// The same for a command of a build, whose program is looked for on the `PATH`.
+ProgramRun run_in_folder(const std::string& folder, const std::vector<std::string>& command,
+                         const std::stop_token& stop);
+
 }  // namespace cuload::detail

@@ -102,6 +102,23 @@ cudaError_t after_node(cudaError_t result, const cudaKernelNodeParams* parameter
     return result;
 }
 
+/// `cudaGraphNodeParams`, which headers before 12.2 lack, as far as a kernel's goes.
+struct AnyNode {
+    cudaGraphNodeType type;
+    int reserved[3];
+    const void* kernel;
+};
+
+cudaError_t after_node(cudaError_t result, const AnyNode* node) {
+    if (is_on && result == cudaSuccess && node->type == cudaGraphNodeTypeKernel) live::note_node(node->kernel);
+    return result;
+}
+
+cudaError_t after_write(cudaError_t result, const void* variable, size_t offset, size_t bytes) {
+    if (is_on && result == cudaSuccess) live::note_write(variable, offset, bytes);
+    return result;
+}
+
 }  // namespace
 
 bool cuload_live_poll() { return is_on && live::poll(); }
@@ -147,9 +164,24 @@ bool cuload_live_poll() { return is_on && live::poll(); }
         return after_capture(__real_cudaStreamEndCapture##ending(stream, graph));                                   \
     }
 
+#define CULOAD_WRAP_WRITES(ending, async_ending)                                                                       \
+    CULOAD_WRAP(cudaMemcpyToSymbol##ending, const void* variable, const void* source, size_t bytes, size_t offset,     \
+                cudaMemcpyKind kind) {                                                                                 \
+        return after_write(__real_cudaMemcpyToSymbol##ending(variable, source, bytes, offset, kind), variable, offset, \
+                           bytes);                                                                                     \
+    }                                                                                                                  \
+    CULOAD_WRAP(cudaMemcpyToSymbolAsync##async_ending, const void* variable, const void* source, size_t bytes,         \
+                size_t offset, cudaMemcpyKind kind, cudaStream_t stream) {                                             \
+        return after_write(                                                                                            \
+            __real_cudaMemcpyToSymbolAsync##async_ending(variable, source, bytes, offset, kind, stream), variable,     \
+            offset, bytes);                                                                                            \
+    }
+
 // NOLINTBEGIN(readability-identifier-naming, bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)
 CULOAD_WRAP_STREAM_CALLS(, false)
 CULOAD_WRAP_STREAM_CALLS(_ptsz, true)
+CULOAD_WRAP_WRITES(, )
+CULOAD_WRAP_WRITES(_ptds, _ptsz)
 
 CULOAD_WRAP(__cudaGetKernel, CUkern_st** handle, const void* kernel) {
     const cudaError_t result = __real___cudaGetKernel(handle, kernel);
@@ -175,6 +207,30 @@ CULOAD_WRAP(cudaGraphKernelNodeSetParams, cudaGraphNode_t node, const cudaKernel
 CULOAD_WRAP(cudaGraphExecKernelNodeSetParams, cudaGraphExec_t graph, cudaGraphNode_t node,
             const cudaKernelNodeParams* parameters) {
     return after_node(__real_cudaGraphExecKernelNodeSetParams(graph, node, parameters), parameters);
+}
+
+// CUDA 13 put the data of the edges before the count, so the node is the last argument or the one before it.
+CULOAD_WRAP(cudaGraphAddNode, cudaGraphNode_t* node, cudaGraph_t graph, const void* before, const void* fourth,
+            const AnyNode* fifth, const AnyNode* sixth) {
+    const cudaError_t result = __real_cudaGraphAddNode(node, graph, before, fourth, fifth, sixth);
+    int version = 0;
+    return is_on && cudaRuntimeGetVersion(&version) == cudaSuccess
+               ? after_node(result, version >= 13000 ? sixth : fifth)
+               : result;
+}
+
+CULOAD_WRAP(cudaGraphNodeSetParams, cudaGraphNode_t node, const AnyNode* parameters) {
+    return after_node(__real_cudaGraphNodeSetParams(node, parameters), parameters);
+}
+
+CULOAD_WRAP(cudaGraphExecNodeSetParams, cudaGraphExec_t graph, cudaGraphNode_t node, const AnyNode* parameters) {
+    return after_node(__real_cudaGraphExecNodeSetParams(graph, node, parameters), parameters);
+}
+
+CULOAD_WRAP(cudaKernelSetAttributeForDevice, CUkern_st* kernel, cudaFuncAttribute which, int value, int device) {
+    const cudaError_t result = __real_cudaKernelSetAttributeForDevice(kernel, which, value, device);
+    if (is_on) live::note_new_attributes(kernel);
+    return result;
 }
 
 CULOAD_WRAP(cudaFuncSetAttribute, const void* kernel, cudaFuncAttribute which, int value) {

@@ -1,10 +1,7 @@
 // Saves to a file of the running program, on the stand-in driver.
 #include "live/live_file.hpp"
 
-#include <fmt/core.h>
-
 #include "fake/runtime.hpp"
-#include "live/agreement.hpp"
 #include "runtime/modules/program.hpp"
 
 namespace {
@@ -12,43 +9,61 @@ namespace {
 using detail::Generation;
 
 constexpr std::string_view plain_source = R"(struct Pair { int a; float b; };
-__device__ int count = 1; __constant__ int input; __device__ Pair pair;
-extern "C" __global__ void run(Pair p, int n) { count += input + n + p.a; }
-int main() { run<<<1, 1>>>({}, 0); })";
+__device__ int count = 1; __constant__ int input = 7; __device__ Pair pair;
+extern "C" __global__ void run(Pair p, int n, int m) { count += input + n - m + p.a; }
+extern "C" __global__ void other(int* out) { *out = 100; }
+int main() { run<<<1, 1>>>({}, 0, 0); })";
 
 struct Build {
     /// Declarations before the kernel, and statements at its start.
     std::string before{};
     std::string more{};
-    std::string flags{};
-    detail::Stamp stamp{.modified = INT64_MAX, .changed = INT64_MAX};
+    /// What the database says, and what the program was really built with besides.
+    std::vector<std::string> flags{};
+    std::vector<std::string> unlisted{};
+    Format format = Format::ptx;
 };
 
 /// A program that was built from `plain_source`.
 struct Running {
     explicit Running(Build its_build = {}) : build{std::move(its_build)} {
-        folder.write("compile_commands.json",
-                     fmt::format(R"([{{"directory": "{}", "file": "a.cu", "command": "nvcc -c a.cu {}"}}])",
-                                 folder.path(), build.flags));
-        file.emplace(detail::Snapshot{path}, folder.path(), present(detail::unit_with_kernel(&run)), build.stamp,
-                     context);
+        step.read_start();
+        file.emplace(step, detail::LiveFile::compile(step.at_start(), Arch{90}, context),
+                     detail::Part{present(detail::unit_with_kernel(&run)), 0}, context);
     }
 
     const Generation& save(std::string_view from, std::string_view to) {
         REQUIRE(has(source, from));
         folder.write("a.cu", replaced(source, from, to));
-        return saves.emplace_back(file.value().build(saves.empty() ? nullptr : &saves.back(), {"run"}));
+        detail::DependencyList read;
+        const Generation* const last = saves.empty() ? nullptr : &saves.back();
+        const detail::Input saved = detail::LiveFile::compile(step.now(read), Arch{90}, context);
+        const Generation& next = saves.emplace_back(file.value().build(saved, last, last, writes));
+        for (const detail::TableEdit& each : next.tables) each.make(writes);
+        return next;
+    }
+
+    static std::vector<std::string> both(std::vector<std::string> first, const std::vector<std::string>& second) {
+        first.insert(first.end(), second.begin(), second.end());
+        return first;
     }
 
     Build build;
-    std::string source = build.before + replaced(plain_source, "int n) {", "int n) {" + build.more);
+    std::string source = build.before + replaced(plain_source, "int m) {", "int m) {" + build.more);
     Folder folder;
     std::string path = folder.write("a.cu", source);
-    Image code = compile_file(path, {.arch = "sm_90", .output = Format::ptx, .compiler = Compiler::nvcc});
+    detail::BuildStep step{
+        {folder.path(), path, both({"nvcc", "-c", "a.cu"}, build.flags), {}, detail::Language::cuda}};
+    Image code = compile_file(path, {.arch = "sm_90",
+                                     .options = both(build.flags, build.unlisted),
+                                     .output = build.format,
+                                     .compiler = Compiler::nvcc,
+                                     .types = false});
     Module loaded = Module::load(code);
     detail::Context context = detail::resolve_context({});
     detail::ContextScope scope{context, "a test"};
     CUfunc_st* run = loaded.any_kernel("run").native();
+    CUfunc_st* other = loaded.any_kernel("other").native();
     int count = 10;
     int input = 7;
     std::array<int, 2> pair{};
@@ -56,7 +71,9 @@ struct Running {
                     {fake::variable("count", count),
                      fake::variable("input", input),
                      fake::variable("pair", pair),
-                     {fake::Registration::Kind::kernel, "run", &run, 0}}};
+                     {fake::Registration::Kind::kernel, "run", &run, 0},
+                     {fake::Registration::Kind::kernel, "other", &other, 0}}};
+    detail::HostWrites writes;
     std::optional<detail::LiveFile> file;
     std::deque<Generation> saves;
 };
@@ -66,103 +83,118 @@ struct Running {
 FAKE_TEST("saved code has the program's variables, and keeps those that saves add") {
     Running program;
     const Generation& first = program.save("+ p.a; }", "+ p.a + 1; }\n__device__ int added = 5;");
-    CHECK(first.warnings.empty());
-    const KernelInfo& kernel = *first.kernels.at("run");
+    const Generation::Kernel& kernel = first.kernels.at("run");
     const CUlaunchConfig config{};
-    detail::driver().launch_kernel(&config, first.code->function_of(kernel), nullptr, nullptr);
+    detail::driver().launch_kernel(&config, kernel.function, nullptr, nullptr);
     CHECK(program.count == 11);
-    CHECK(first.code->mirrors_of(kernel).at(0).original == reinterpret_cast<CUdeviceptr>(&program.input));
+    CHECK(kernel.constants.at(0).original == reinterpret_cast<CUdeviceptr>(&program.input));
 
-    const auto address = [](const Generation& each) {
-        return each.code->storage_of(each.code->image().variable("added")).address;
-    };
-    CHECK(address(program.save("+ p.a; }", "+ p.a + 2; }\n__device__ int added = 5;")) == address(first));
-    const Generation& reset = program.save("count = 1;", "count = 2, added = 6;");
-    CHECK(address(reset) != address(first));
-    CHECK(any_has(reset.warnings, "added starts afresh"));
-    CHECK(!any_has(reset.warnings, "renamed"));
-    CHECK(any_has(reset.warnings, "count keeps the program's value"));
-    CHECK(any_has(program.save("<<<1, 1>>>", "<<<2, 1>>>").warnings, "host code has changed"));
+    const CUdeviceptr address = first.added.at("added").second;
+    CHECK(program.save("+ p.a; }", "+ p.a + 2; }\n__device__ int added = 5;").added.at("added").second == address);
+    CHECK(program.save("+ p.a; }", "+ p.a + 2; }\n__device__ int added = 6;").added.at("added").second != address);
 }
 
-FAKE_TEST("the statics of functions are the program's too, whatever they are called") {
-    Running program{{.before = "__device__ int draw() { static int first, last; return ++first + ++last; }",
-                     .more = "static int alpha, zeta; count += draw() + ++alpha + ++zeta;"}};
-    const Generation& saved = program.save("+ p.a; }", "+ p.a + 1; }");
-    CHECK(saved.code->image().variables().size() == 7);
-    CHECK(saved.added.empty());
-    CHECK(saved.warnings.empty());
+FAKE_TEST("only the kernels that a save changes get new code") {
+    Running program;
+    CHECK(program.save("struct Pair", "// a remark\n\nstruct Pair").kernels.empty());
+    const Generation& saved = program.save("100", "200");
+    CHECK(saved.kernels.size() == 1);
+    CHECK(saved.kernels.contains("other"));
 }
 
-FAKE_TEST("a variable in a namespace that NVIDIA uses too is still the program's") {
+FAKE_TEST("the statics of functions are the program's too, even in a namespace that NVIDIA uses") {
     Running program{{.before = "namespace cuda::sim { __device__ int draw() { static int seed; return ++seed; } }",
-                     .more = "count += cuda::sim::draw();"}};
+                     .more = "static int alpha, zeta; count += cuda::sim::draw() + ++alpha + ++zeta;"}};
     const Generation& saved = program.save("+ p.a", "- p.a");
+    CHECK(saved.added.empty());
     const Variable& seed = saved.code->image().variable("cuda::sim::draw()::seed");
     CUdeviceptr built = 0;
     detail::driver().module_get_global(&built, nullptr, program.loaded.native(), seed.symbol.c_str());
     CHECK(saved.code->storage_of(seed).address == built);
 }
 
-FAKE_TEST("a save that changes the full name of a variable says that its value is lost") {
+FAKE_TEST("a save that changes the full name of a variable is refused, since its value would be lost") {
     Running program{
         {.before = "__device__ int draw() { static int seed; return ++seed; }", .more = "count += draw();"}};
-    CHECK(any_has(program.save("draw() {", "draw(int = 0) {").warnings, "no draw()::seed, and starts draw(int)::seed"));
-    CHECK(any_has(program.save("__constant__ int input;", "namespace { __constant__ int input; }").warnings,
-                  "input afresh"));
+    CHECK_REFUSED(program.save("draw() {", "draw(int = 0) {"), type_mismatch,
+                  "draw()::seed is gone and draw(int)::seed is new");
+}
+
+FAKE_TEST("an edited table takes its new values, unless the program has written it") {
+    Running program;
+    program.save("input = 7", "input = 8");
+    CHECK(program.input == 8);
+    CHECK_REFUSED(program.save("count = 1", "count = 2"), type_mismatch, "initial value of count", "has written");
+    CHECK(program.count == 10);
+
+    // A fresh build would be written to in the same way, even with the value that it had.
+    program.writes.note(&program.input, 0, sizeof program.input);
+    program.save("input = 7", "input = 9");
+    CHECK(program.input == 8);
 }
 
 FAKE_TEST("an initial value that is an address is compared by what it points at") {
     Running program{{.before = "#include <cstdio>\n",
                      .more = R"(static const char* const names[] = {"a", "b"}; count += names[n][0];)"}};
-    CHECK(program.save("static const char*", R"(printf("first"); static const char*)").warnings.empty());
-    CHECK(any_has(program.save(R"("b")", R"("z")").warnings, "names keeps the program's value"));
+    CHECK(program.save("static const char*", R"(printf("first"); static const char*)").kernels.contains("run"));
+    CHECK_REFUSED(program.save(R"("b")", R"("z")"), type_mismatch, "names holds addresses");
 }
 
-FAKE_TEST("a static that the optimiser may keep as a flag is warned of once, and refused beside a debug build") {
-    const std::string once = "static int first = 5; count += first; first = 0;";
-    Running program{{.more = once}};
-    CHECK(any_has(program.save("+ p.a", "- p.a").warnings, "first may be kept as a flag"));
-    CHECK(program.save("+ p.a", "* p.a").warnings.empty());
-    CHECK_REFUSED(Running({.more = once, .flags = "-G"}).save("+ p.a", "- p.a"), type_mismatch, "first as a flag");
+FAKE_TEST("a static that the optimiser may keep as a flag refuses the edits of its kernel, and no others") {
+    Running program{{.more = "static int first = 5; count += first; first = 0;"}};
+    CHECK_REFUSED(program.save("+ p.a", "- p.a"), type_mismatch, "first as a flag");
+    CHECK(program.save("100", "200").kernels.contains("other"));
 }
 
 FAKE_TEST("a parameter that is aligned as a tensor map is, does not keep a kernel from being edited") {
-    const Folder folder;
-    const std::string path = folder.write(
-        "a.cu", "struct alignas(64) Map { int v[32]; }; __global__ void k(int* out, Map map) { *out = 1; }");
-    const Image built = compile_file(path, {.arch = "sm_90", .output = Format::cubin});
-    const Image saved = compile_file(path, {.arch = "sm_90", .output = Format::ptx});
-    CHECK(detail::successor_kernel(built.kernels().at(0), built, saved).symbol == built.kernels().at(0).symbol);
+    Running program{
+        {.before = "struct alignas(64) Map { int v[32]; }; __global__ void k(int* out, Map map) { *out = 33; }",
+         .format = Format::cubin}};
+    CHECK(program.save("33", "34").kernels.size() == 1);
 }
 
-FAKE_TEST("saved code has the features of sm_90a only if the build had them") {
-    const std::string marker = "#ifdef __CUDA_ARCH_FEAT_SM90_ALL\n__device__ int specific;\n#endif\n";
-    CHECK(Running{{.before = marker, .flags = "-arch=sm_90"}}.save("+ p.a", "- p.a").added.empty());
-    CHECK(Running{{.before = marker, .flags = "-arch=sm_90a"}}.save("+ p.a", "- p.a").added.contains("specific"));
-    CHECK(Running{{.before = marker, .flags = "-arch=all-major"}}.save("+ p.a", "- p.a").added.empty());
-}
-
-FAKE_TEST("a save that the host code cannot work with is refused") {
+FAKE_TEST("a save that the program cannot work with is refused") {
     Running program;
     const std::array<std::string_view, 3> edits[] = {
-        {"int n) {", "float n) {", "parameter 2 of run"},
-        {"int n) {", "int n, int more = 0) {", "the parameters of run"},
+        {"int m) {", "float m) {", "parameter 3 of run"},
+        {"int m) {", "int m, int more = 0) {", "the parameters of run"},
+        {"int n, int m", "int m, int n", "parameter n of run has changed its place"},
         {"int a; float b;", "float b; int a;", "parameter 1 of run"},
+        {"void other", "void another", "other is gone"},
         {"int count", "float count", "the type of count"},
         {"Pair pair", "Pair pair[2]", "pair had 8 bytes"},
-        {"+ p.a; }", "; { static int s; count += ++s; } { static int s; count += s += 2; } }", "several variables"},
         {"__constant__", "__device__", "input has moved"},
-        {"+ p.a; }", "; } __global__ void call(void (*f)()) { f(); }", "function pointers"},
+        {"100; }", "100; } __device__ void f() {} __device__ void (*pointer)() = f;", "gained or lost f()"},
     };
     for (const auto& each : edits)
         CHECK_REFUSED(program.save(each[0], each[1]), type_mismatch, each[2], "restart to apply this");
-    CHECK_REFUSED(program.save("Pair pair;", "Pair pair; __device__ int* at = &count;"), invalid_argument,
-                  "at is tied");
 }
 
-FAKE_TEST("a file that is newer than the program, or was built with -rdc, is not followed") {
-    for (const detail::Stamp& built : {detail::Stamp{.modified = INT64_MAX}, detail::Stamp{.changed = INT64_MAX}})
-        CHECK_REFUSED(Running({.stamp = built}), type_mismatch, "a.cu was edited after the program was built");
-    CHECK_REFUSED(Running({.flags = "-rdc=true"}), type_mismatch, "-rdc");
+FAKE_TEST("a kernel with no indirect call can be edited beside one that has") {
+    Running program{{.before =
+                         "__device__ int f() { return 44; } __device__ int g() { return 55; }"
+                         "__global__ void call(int (**to)(), int n) { to[n] = n > 1 ? f : g; to[to[0]()] = f; }"}};
+    CHECK(program.save("+ p.a", "- p.a").kernels.size() == 1);
+    CHECK_REFUSED(program.save("44", "45"), type_mismatch, "may have another address in new code");
+}
+
+FAKE_TEST("a virtual function can be edited, while the set of them is the same") {
+    Running program{{.before = R"(
+        struct Shape { __device__ virtual int area() { return 0; } __device__ virtual int spare() { return 3; } };
+        struct Square : Shape { __device__ int area() override { return 44; } };
+        __global__ void make(Shape** all) { all[0] = new Square; all[1] = new Shape; }
+        __global__ void measure(Shape** all, int* out) { *out = all[*out]->area(); })",
+                     .format = Format::cubin}};
+    CHECK(program.save("44", "45").kernels.contains("_Z7measurePP5ShapePi"));
+    CHECK_REFUSED(program.save("44; }", "44; } __device__ int spare() override { return 4; }"), type_mismatch,
+                  "gained or lost Square::spare()");
+}
+
+FAKE_TEST("the database's flags are checked against the code that was built, as PTX or as a cubin") {
+    const std::string scaled = "\n#ifdef TWICE\nn *= 2;\n#endif\n";
+    for (const Format format : {Format::ptx, Format::cubin}) {
+        CHECK_REFUSED(Running({.more = scaled, .unlisted = {"-DTWICE"}, .format = format}), type_mismatch,
+                      "does not give the code that the program has for run");
+        CHECK(Running{{.more = scaled, .flags = {"-DTWICE"}, .unlisted = {"-DIDLE"}, .format = format}}.file);
+    }
 }

@@ -76,7 +76,7 @@ class Samples(Live):
         self.call(*link, "ways.cu.o", "-L.", "-llibrary", *self.flags("cuload-live"), "-o", "ways")
 
     def save_and_exit(self) -> str:
-        """Edits afterwards.cu, checks what is said of the code that stays as it was built, and gives the last output."""
+        """Edits afterwards.cu, checks what is said of the node that stays as it was built, and gives the last output."""
         self.build_alone("afterwards.cu", "-arch=sm_80")
         self.run_live("./app", ".")
         self.ask()
@@ -86,7 +86,6 @@ class Samples(Live):
         output = self.ask() + self.process.communicate(timeout=60)[0]
         self.assertEqual(self.process.returncode, 0)
         said = (self.folder / "errors").read_text()
-        self.assertIn("farewell() runs as it was built", said)
         self.assertEqual(said.count("by hand runs the built code"), 1)
         return output
 

@@ -174,7 +174,7 @@ class LiveTrial(Trial):
     def submit(self, program: Program) -> tuple[Results, str]:
         self.app.forget()
         save(self.folder, program)
-        return self.hear("is reloaded", "is not reloaded")
+        return self.hear("is reloaded", "not reloaded")
 
     def try_edit(self, program: Program, edit: Edit) -> Program:
         """Gives the program that runs afterwards."""

@@ -33,19 +33,24 @@ class Routes(Samples):
         old = {each["code"] for each in before}
         self.assertEqual([each["symbol"] for each in after if each["code"] in old], [])
 
+    def expect_edited_new(self, before: list[Report], after: list[Report]) -> None:
+        """After an edit to `edition`, which all the kernels of `ways` call but one."""
+        self.expect_all_new(*([each for each in one if "stateful" not in each["symbol"]] for one in (before, after)))
+        self.assertEqual(*([each for each in one if "stateful" in each["symbol"]] for one in (before, after)))
+
     def test_every_launch_follows_a_save_and_all_files_or_none_do(self) -> None:
         self.build()
         self.run_live("./ways", ".")
         self.ask()
-        self.hear("watching", 2)
+        self.hear("watching library.cu, ways.cu")
         built = self.launches()
 
         self.edit("shared.cuh", "return 1", "return 2")
-        said = self.hear("is reloaded", 2, self.ask)
+        said = self.hear("library.cu, ways.cu are reloaded", 1, self.ask)
         self.assertIn("graphs keep the code that they captured", said)
         self.assertNotIn("warning", said)
         second = self.launches()
-        self.expect_all_new(built, second)
+        self.expect_edited_new(built, second)
         self.assertEqual([each[DYNAMIC_SHARED] for each in second if "roomy" in each["symbol"]], [90000])
         self.assertEqual([each[DYNAMIC_SHARED] for each in second if "together" in each["symbol"]], [40000])
         self.assertNotIn(self.launches("late")[0]["code"], {each["code"] for each in built + second})
@@ -57,10 +62,10 @@ class Routes(Samples):
 
         self.edit("shared.cuh", "#error no", "")
         self.edit("ways.cu", "__launch_bounds__(1024)", "__launch_bounds__(256)")
-        self.hear("ways.cu is reloaded", 1, lambda: self.ask("poll"))
+        self.hear("ways.cu are reloaded", 1, lambda: self.ask("poll"))
         third = self.launches()
         self.assertIn("threads=256", self.seen)
-        self.expect_all_new(*([each for each in one if "stateful" not in each["symbol"]] for one in (second, third)))
+        self.expect_edited_new(second, third)
 
     def test_thrust_and_cub_follow_a_save(self) -> None:
         self.build_alone("algorithms.cu", "-arch=sm_75", "--extended-lambda")
@@ -85,24 +90,38 @@ class Routes(Samples):
         self.edit("library.cu", "*out = edition()", "*out = 5")
         self.run_live("./ways", ".")
         self.ask()
-        self.assertIn("library.cu was edited after the program was built", self.hear("restart to apply this"))
+        self.assertIn("library.cu was edited after the program was built", self.hear("watching"))
         built = [(each["symbol"], each["code"]) for each in self.launches()]
         self.edit("library.cu", "*out = 5", "*out = 6")
         self.hear("library.cu is not reloaded")
         self.assertEqual([(each["symbol"], each["code"]) for each in self.launches()], built)
 
-    def test_a_header_that_an_rdc_file_includes_too_is_reloaded_in_neither(self) -> None:
+    def test_a_file_with_rdc_that_stands_alone_follows_a_save(self) -> None:
         self.build(relocatable=True)
         self.run_live("./ways", ".")
         self.ask()
-        self.assertIn("library.cu cannot be edited: it is compiled with -rdc", self.hear("cuload live:", 2))
+        self.hear("watching library.cu, ways.cu")
         built = self.launches()
         self.edit("shared.cuh", "return 1", "return 2")
-        self.hear("library.cu includes shared.cuh too")
+        self.hear("are reloaded", 1, self.ask)
+        self.expect_edited_new(built, self.launches())
+
+    def test_a_save_that_the_host_sees_is_refused_in_every_file_and_named(self) -> None:
+        self.build()
+        self.run_live("./ways", ".")
+        self.ask()
+        self.hear("watching")
+        built = self.launches()
+        self.edit("shared.cuh", "BLOCK 32", "BLOCK 64")
+        self.assertRegex(self.hear("restart to apply this", 2), r"shared.cuh:\d+: #define BLOCK 64")
         self.assertEqual(self.launches(), built)
 
-        self.edit("shared.cuh", "return 2", "return 1")
-        self.assertIn("library.cu is not reloaded", self.hear("ways.cu is reloaded", 1, self.ask))
+    def test_a_file_that_was_only_touched_follows_a_save(self) -> None:
+        self.build()
+        (self.folder / "shared.cuh").touch()
+        self.run_live("./ways", ".")
+        self.ask()
+        self.hear("watching library.cu, ways.cu")
 
     def test_a_program_that_launches_only_through_a_graph_follows_a_save(self) -> None:
         self.build_alone("graphs.cu", "-arch=sm_80")
@@ -122,8 +141,7 @@ class Routes(Samples):
     def test_a_program_from_another_toolkit_is_told_so(self) -> None:
         self.build_alone("clusters.cu", "-arch=sm_90", "--no-compress")
         program = self.folder / "app"
-        program.write_bytes(re.sub(rb"release 1\d\.\d", b"release 11.8", program.read_bytes()))
+        program.write_bytes(re.sub(rb"release 1\d\.\d", b"release 11.8", program.read_bytes()).replace(b"st.global", b"st.shared"))
         self.run_live("./app", ".")
         self.ask()
-        self.edit("clusters.cu", "1 * ", "10 * ")
-        self.assertIn("warning: it was built with CUDA 11.8", self.hear("is reloaded", 1, self.ask))
+        self.assertIn("it was built with CUDA 11.8", self.hear("cannot be edited"))

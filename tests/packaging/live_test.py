@@ -69,10 +69,10 @@ class EveryWay(Samples):
         self.build()
         self.run_live("./ways", ".")
         self.assertEqual(self.expect_edition(1)["threads"], 1024)
-        self.hear("watching", 2)
+        self.hear("watching")
 
         self.edit("shared.cuh", "return 1", "return 2")
-        said = self.hear("is reloaded", 2, self.round)
+        said = self.hear("library.cu, ways.cu are reloaded", 1, self.round)
         self.assertIn("graphs keep the code that they captured", said)
         self.assertNotIn("warning", said)
         seen = self.expect_edition(2, "late")
@@ -91,7 +91,7 @@ class EveryWay(Samples):
             seen = self.round("poll")
             self.assertEqual(len({seen[name] for name in WAYS}), 1, seen)
 
-        self.hear("ways.cu is reloaded", 1, poll)
+        self.hear("ways.cu are reloaded", 1, poll)
         seen = self.expect_edition(3)
         self.assertEqual((seen["added"], seen["bounded"], seen["threads"]), (102, -1, 256))
 
@@ -111,7 +111,7 @@ class EveryWay(Samples):
         self.edit("library.cu", "*out = edition()", "*out = 5")
         self.run_live("./ways", ".")
         self.expect_edition(1)
-        self.assertIn("library.cu was edited after the program was built", self.hear("restart to apply this"))
+        self.assertIn("library.cu was edited after the program was built", self.hear("watching"))
         self.edit("library.cu", "*out = 5", "*out = 6")
         self.hear("library.cu is not reloaded")
         self.expect_edition(1)
@@ -134,12 +134,12 @@ class EveryWay(Samples):
         self.assertEqual(self.ask("capture replay"), "1\n")
         self.hear("watching")
         self.edit("shared.cuh", "return 1", "return 2")
-        self.hear("capture them again", 1, lambda: self.ask("replay"))
+        self.assertIn("capture them again", self.hear("is reloaded", 1, lambda: self.ask("replay")))
         self.assertEqual([self.ask("replay"), self.ask("capture replay")], ["1\n", "2\n"])
         self.edit("shared.cuh", "return 2", "return 3")
         self.hear("is reloaded", 1, lambda: self.ask("capture"))
         self.assertEqual(self.ask("replay"), "3\n")
 
     @needs_gpu
-    def test_a_kernel_that_is_first_launched_at_exit_runs_as_it_was_built(self) -> None:
-        self.assertEqual(self.save_and_exit(), "2\n-1\n")
+    def test_a_kernel_that_is_first_launched_at_exit_has_the_new_code(self) -> None:
+        self.assertEqual(self.save_and_exit(), "2\n-2\n")

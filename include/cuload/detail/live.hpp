@@ -18,6 +18,8 @@ CULOAD_API void note_handle(const void* handle, const void* kernel) noexcept;
 CULOAD_API void note_new_attributes(const void* kernel) noexcept;
 /// The program has put the kernel into a node of a graph by hand.
 CULOAD_API void note_node(const void* kernel) noexcept;
+/// The program has written these bytes of the variable whose stand-in this is.
+CULOAD_API void note_write(const void* variable, std::size_t offset, std::size_t bytes) noexcept;
 /// 1 where a capture is about to begin, and -1 where it has ended or has failed to begin.
 CULOAD_API void note_captures(int change) noexcept;
 

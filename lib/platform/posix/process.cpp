@@ -230,4 +230,12 @@ ProgramRun run_program(const std::vector<std::string>& command, std::string_view
     return run;
 }
 
+ProgramRun run_in_folder(const std::string& folder, const std::vector<std::string>& command,
+                         const std::stop_token& stop) {
+    // posix_spawn has no way to change the folder in glibc 2.28. The shell takes none of these words for commands.
+    std::vector<std::string> words{"/bin/sh", "-c", R"(cd "$0" && exec "$@")", folder};
+    words.insert(words.end(), command.begin(), command.end());
+    return run_program(words, {}, stop);
+}
+
 }  // namespace cuload::detail

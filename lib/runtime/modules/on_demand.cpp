@@ -14,10 +14,10 @@ namespace {
 
 using Id = Partition::Id;
 
-class OnDemand final : public Pieces {
+class OnDemand final : public Instance {
 public:
     OnDemand(Parted parted, const Context& its_context, bool background)
-        : Pieces{its_context, parted.code},
+        : Instance{its_context, parted.code},
           partition_{parted.partition},
           compiler_{std::make_shared<PieceCompiler>(parted, context)},
           imports_{std::move(parted.externs)} {
@@ -86,39 +86,13 @@ public:
 
     const Imports* imports() const override { return imports_.all().empty() ? nullptr : &imports_; }
 
-    const Image& ptx() const override { return partition_->image(); }
-
-    void use_storage(std::map<std::string, CUdeviceptr> places) override {
-        const ptx::Graph& module = partition_->image().data().graph();
-        const auto moves = [&](const ptx::Use& use) { return places.contains(std::string{use.text}); };
-        for (const Variable& each : image_.variables()) {
-            const bool is_stuck =
-                places.contains(each.symbol)
-                    ? partition_->home_of(each.symbol) == Partition::joint
-                    : std::ranges::any_of(module.uses(module.outline().by_name.at(each.symbol)).names, moves);
-            if (!is_stuck) continue;
-            fail(Cause::invalid_argument,
-                 fmt::format("{}: {} is tied to another symbol by an address in an initialiser", image_.name(),
-                             each.name),
-                 "take that address in a function instead");
-        }
-        elsewhere.insert(places.begin(), places.end());
-    }
-
-    std::vector<Mirror> mirrors_of(const KernelInfo& kernel) override {
+    std::vector<ConstantCopy> copies_in(const KernelInfo& kernel) override {
         CUmodule module = module_of(kernel.symbol);
-        std::vector<Mirror> mirrors;
+        std::vector<ConstantCopy> copies;
         const Piece piece = compiler_->get(compiler_->home_of(kernel.symbol), false).piece;
-        for (const Piece::Copy& each : piece.copies) {
-            if (elsewhere.contains(each.symbol))
-                mirrors.push_back({address_in(module, each.local_symbol), elsewhere.at(each.symbol), each.bytes});
-        }
-        return mirrors;
-    }
-
-    bool stands_alone(const KernelInfo& kernel) override {
-        const Id home = compiler_->home_of(kernel.symbol);
-        return home != Partition::joint && compiler_->get(home, false).id == home;
+        for (const Piece::Copy& each : piece.copies)
+            copies.push_back({each.symbol, address_in(module, each.local_symbol)});
+        return copies;
     }
 
 private:

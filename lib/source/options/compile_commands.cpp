@@ -5,7 +5,6 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "source/options/build_flags.hpp"
 #include "source/options/option_reader.hpp"
 #include "source/options/options.hpp"
 #include "support/encoding.hpp"
@@ -17,13 +16,6 @@ namespace {
 
 constexpr std::string_view how_to_make_one =
     "CMake writes one with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON, meson always does, and bear does for any other build";
-
-struct Command {
-    std::string folder;
-    std::string file;
-    std::vector<std::string> words;
-    std::string output;
-};
 
 std::string resolved(const std::string& folder, const std::string& path) {
     return absolute_path(path.starts_with('/') ? path : folder + '/' + path);
@@ -128,18 +120,30 @@ void refuse_unknown(std::vector<std::string> unknown, const CompileOptions& give
 
 }  // namespace
 
-std::map<std::string, std::vector<std::string>> cuda_files_in(const std::string& database) {
-    std::map<std::string, std::vector<std::string>> files;
-    const auto is_cuda = [](std::string_view file) { return file.ends_with(".cu"); };
-    for (const Command& command : read_commands(database_at(database), {}, is_cuda)) {
-        std::string output = command.output;
-        for (std::size_t i = 1; i < command.words.size(); ++i) {
-            if (command.words[i - 1] == "-o") output = command.words[i];
+std::vector<Command> commands_in(const std::string& database) {
+    std::vector<Command> commands = read_commands(database_at(database), {}, [](std::string_view) { return true; });
+    for (Command& each : commands) {
+        for (std::size_t i = 1; i < each.words.size(); ++i) {
+            if (each.words[i - 1] == "-o") each.output = each.words[i];
         }
-        std::vector<std::string>& outputs = files[command.file];
-        if (!output.empty()) outputs.push_back(resolved(command.folder, output));
+        if (!each.output.empty()) each.output = resolved(each.folder, each.output);
+        each.language = language_of(each.words, each.file);
     }
-    return files;
+    std::erase_if(commands,
+                  [](const Command& each) { return each.language == Language::other || !is_file(each.file); });
+    return commands;
+}
+
+BuildFlags flags_of(const Command& command) {
+    const auto read = [](const std::string& path) {
+        return WatchedReader{}.read(path, "options file", "run the build again");
+    };
+    if (command.language == Language::cuda)
+        return read_build_flags(command.words, command.folder, read).value_or(BuildFlags{});
+    BuildFlags flags = read_host_flags(command.words, command.folder, read);
+    if (command.language == Language::c)
+        std::erase_if(flags.options, [](const std::string& each) { return each.starts_with("-std="); });
+    return flags;
 }
 
 void apply_compile_commands(const std::string& source, Task& task, DependencyList* watched) {

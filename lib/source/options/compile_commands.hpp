@@ -1,8 +1,7 @@
 #pragma once
 
-#include <map>
-
 #include "jit/plan/task.hpp"
+#include "source/options/build_flags.hpp"
 #include "support/dependency.hpp"
 
 namespace cuload::detail {
@@ -12,7 +11,19 @@ namespace cuload::detail {
 /// The options must be `normalised`, and stay so.
 void apply_compile_commands(const std::string& source, Task& task, DependencyList* watched = nullptr);
 
-/// The .cu files of a database, or of the folder that has one, each with the files that its commands write.
-std::map<std::string, std::vector<std::string>> cuda_files_in(const std::string& database);
+/// One entry of a database. Its paths are absolute.
+struct Command {
+    std::string folder;
+    std::string file;
+    std::vector<std::string> words;
+    /// Empty where it does not tell.
+    std::string output;
+    Language language = Language::other;
+};
+
+/// The commands of a database, or of the folder that has one, which compile C, C++ or CUDA files that exist.
+std::vector<Command> commands_in(const std::string& database);
+
+BuildFlags flags_of(const Command& command);
 
 }  // namespace cuload::detail
