@@ -15,6 +15,21 @@ namespace {
 constexpr int rounds = 301;
 constexpr int calls_per_round = 200;
 
+constexpr std::string_view kept_source = R"(constexpr unsigned cells = 1 << 23;
+__device__ unsigned calls, table[4096];
+__device__ float before[cells], after[cells];
+__global__ void count() { ++calls; }
+__global__ void gather() {
+    const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    unsigned x = i;
+    for (int step = 0; step < 32; ++step) x = x * 5 + table[(x + step) % 4096];
+    after[i] = x;
+}
+__global__ void diffuse() {
+    const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    after[i] = (before[(i - 1) % cells] + before[i] + before[(i + 1) % cells]) / 3;
+})";
+
 struct Constant {
     float values[4];
 };
@@ -55,6 +70,31 @@ public:
             "A launch", stream_,
             [&] { check(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream_, arguments.data(), nullptr)); },
             [&] { touch({.stream = stream_}, out, index); });
+    }
+
+    /// After a reload, a plugin's code reaches its variables through pointers.
+    void reloaded(const Settings& settings) {
+        const std::string path = settings.scratch + "/kept.cu";
+        write_file(path, kept_source);
+        const cuload::Module whole = cuload::Module::load(path);
+        cuload::Plugin plugin{path, {.watch = false}};
+        if (!plugin.reload().ok()) throw std::runtime_error{"the plugin did not reload"};
+
+        const auto count = plugin.kernel<void()>("count");
+        CUfunction function = count.native();
+        against(
+            "A launch of a plugin's kernel", stream_,
+            [&] { check(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream_, nullptr, nullptr)); },
+            [&] { count({.stream = stream_}); });
+        for (const char* const name : {"gather", "diffuse"}) {
+            const auto runs_of = [&](const cuload::Scope& code) {
+                return repeated([this, kernel = code.kernel<void()>(
+                                           name)] { kernel({.grid = 1 << 15, .block = 256, .stream = stream_}); },
+                                10);
+            };
+            compare(fmt::format("A run of {}, which works on variables", name), rounds, Report::times_the_cost,
+                    {{"its whole build", runs_of(whole)}, {"a plugin after a reload", runs_of(plugin)}});
+        }
     }
 
     void copies() {
@@ -152,9 +192,10 @@ private:
 
 }  // namespace
 
-void hot_path(const Settings& /*settings*/) {
+void hot_path(const Settings& settings) {
     HotPath path;
     path.launches();
+    path.reloaded(settings);
     path.copies();
     path.by_name();
     path.batch("32 adjacent constants of 16 bytes, until on the device", 1);
