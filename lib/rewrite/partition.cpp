@@ -278,6 +278,9 @@ Piece Partition::write(Id id, PieceWriter& writer) const {
         }
         writer.add("\n");
     }
+    // With a second kernel, as the whole module has, a function's address is a number that outlasts edits to the code.
+    if (id == joint && module_.outline().calls_indirectly && ptx_.kernels().size() > 1)
+        writer.add(".entry cuload$idle() { ret; }\n");
     piece.text = writer.finish();
     return piece;
 }

@@ -151,13 +151,16 @@ FAKE_TEST("a kernel that takes function pointers follows a reload only if the fu
         __device__ Step steps[] = {one, two};
         __global__ void pick(Step* out, int i) { *out = steps[i]; }
         __global__ void run(Step step, int* out) { *out = step(); })";
-    Plugin plugin{folder.write("a.cu", source), {.load = {.jit = {.backend = Backend::toolkit}}, .watch = false}};
-    const AnyKernel run = plugin.any_kernel("run");
-    folder.write("a.cu", replaced(source, "return 1", "return 11"));
-    CHECK(plugin.reload().ok());
-    for (const char* const other : {"{two, one}", "{one, two}; __global__ void first(Step* out) { *out = two; }"}) {
-        folder.write("a.cu", replaced(source, "{one, two}", other));
-        expect_error(plugin.reload().error, Cause::type_mismatch, {"run", "belong to the old code"});
+    for (const bool on_demand : {false, true}) {
+        Plugin plugin{folder.write("a.cu", source),
+                      {.load = {.jit = {.backend = Backend::toolkit}, .on_demand = on_demand}, .watch = false}};
+        const AnyKernel run = plugin.any_kernel("run");
+        folder.write("a.cu", replaced(source, "return 1", "return clock() % 7"));
+        CHECK(plugin.reload().ok());
+        for (const char* const other : {"{two, one}", "{one, two}; __global__ void first(Step* out) { *out = two; }"}) {
+            folder.write("a.cu", replaced(source, "{one, two}", other));
+            expect_error(plugin.reload().error, Cause::type_mismatch, {"run", "belong to the old code"});
+        }
     }
 }
 
