@@ -115,7 +115,7 @@ void Follower::expect_same_host_code(const Edition& saved, const std::list<Build
     if (changed.empty()) return;
     // The user's own names are the short ones.
     std::vector<std::string> names{changed.begin(), changed.end()};
-    std::ranges::stable_sort(names, {}, &std::string::size);
+    std::ranges::sort(names, {}, [](std::string_view each) { return std::pair{each.size(), each}; });
     names.resize(std::min<std::size_t>(names.size(), 3));
     refuse_until_restart(
         fmt::format("the host sees this edit too, in {}, and host code is not reloaded", join(names, ", ")));

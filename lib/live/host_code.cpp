@@ -14,7 +14,8 @@ namespace cuload::detail {
 namespace {
 
 std::string_view name_of(Language language) {
-    return language == Language::c ? "c" : (language == Language::cuda ? "cu" : "c++");
+    if (language == Language::cuda) return "cu";
+    return language == Language::c ? "c" : "c++";
 }
 
 /// An optimiser would mix the functions up, and inline some that only run on the device.

@@ -110,6 +110,8 @@ public:
 
     /// These compile and load the unit that has it, if that is still needed.
     Storage storage_of(const Variable& variable);
+    /// The same, of a variable that does not lie elsewhere, and with no regard to its forerunners.
+    virtual Storage own_storage_of(const Variable& variable);
     virtual CUfunction function_of(const KernelInfo& kernel);
     virtual CUmodule module_of(const std::string& /*symbol*/) { return native(); }
     /// Empty unless the kernel has a unit of its own.
@@ -138,9 +140,6 @@ public:
     const std::shared_ptr<WeakInstance> weak = std::make_shared<WeakInstance>(this);
 
 protected:
-    /// Of a variable that does not lie elsewhere.
-    virtual Storage own_storage_of(const Variable& variable);
-
     Image image_;
 
 private:

@@ -161,6 +161,11 @@ EntryPoints context_calls() {
              shared.primary_is_off = false;
          })},
         {"cuDevicePrimaryCtxRelease", sure([](CUdevice) { --shared.retains; })},
+    };
+}
+
+EntryPoints stream_calls() {
+    return {
         {"cuThreadExchangeStreamCaptureMode", sure([](CUstreamCaptureMode*) {})},
         {"cuStreamSynchronize", fallible([](CUstream) {})},
         {"cuStreamGetCtx", sure([](CUstream, CUcontext* context) { *context = primaries.data(); })},
@@ -311,7 +316,7 @@ void* find_entry_point(const char* name, int version) {
     // CUDA 12's takes another parameter before the stream, and cuload never asks for it.
     if (name == std::string_view{"cuMemcpyBatchAsync"} && version < 13000)
         return sure([] { return CUDA_ERROR_INVALID_HANDLE; });
-    for (const EntryPoints& calls : {context_calls(), code_calls(), memory_calls()}) {
+    for (const EntryPoints& calls : {context_calls(), stream_calls(), code_calls(), memory_calls()}) {
         if (const auto found = calls.find(name); found != calls.end()) return found->second;
     }
     return sure([] { return CUDA_ERROR_NOT_SUPPORTED; });

@@ -86,14 +86,13 @@ public:
             "A launch of a plugin's kernel", stream_,
             [&] { check(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream_, nullptr, nullptr)); },
             [&] { count({.stream = stream_}); });
+        const cuload::Launch launch{.grid = 1 << 15, .block = 256, .stream = stream_};
         for (const char* const name : {"gather", "diffuse"}) {
-            const auto runs_of = [&](const cuload::Scope& code) {
-                return repeated([this, kernel = code.kernel<void()>(
-                                           name)] { kernel({.grid = 1 << 15, .block = 256, .stream = stream_}); },
-                                10);
-            };
+            const auto built = whole.kernel<void()>(name);
+            const auto kept = plugin.kernel<void()>(name);
             compare(fmt::format("A run of {}, which works on variables", name), rounds, Report::times_the_cost,
-                    {{"its whole build", runs_of(whole)}, {"a plugin after a reload", runs_of(plugin)}});
+                    {{"its whole build", repeated([&] { built(launch); }, 10)},
+                     {"a plugin after a reload", repeated([&] { kept(launch); }, 10)}});
         }
     }
 

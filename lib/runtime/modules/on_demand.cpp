@@ -90,6 +90,7 @@ public:
         CUmodule module = module_of(kernel.symbol);
         std::vector<ConstantCopy> copies;
         const Piece piece = compiler_->get(compiler_->home_of(kernel.symbol), false).piece;
+        copies.reserve(piece.copies.size());
         for (const Piece::Copy& each : piece.copies)
             copies.push_back({each.symbol, address_in(module, each.local_symbol)});
         return copies;

@@ -317,7 +317,8 @@ Language language_of(const std::vector<std::string>& command, std::string_view f
     // nvcc itself hands a .cpp file to the host compiler, and its wrappers do not.
     const bool is_wrapped = runs(command, "nvcc_wrapper") || (has_nvccs_targets(command) && !runs(command, "nvcc"));
     if (ending == " cu " || is_told || (is_cpp && is_wrapped)) return Language::cuda;
-    return is_cpp ? Language::cpp : (ending == " c " ? Language::c : Language::other);
+    if (is_cpp) return Language::cpp;
+    return ending == " c " ? Language::c : Language::other;
 }
 
 std::string subject_of(std::string_view option) {
