@@ -59,13 +59,19 @@ void note_function_addresses(std::span<const Image> codes, Heritage& heritage) {
     }
 }
 
-/// By the variable's name. Empty if it has not been loaded.
-std::vector<std::byte> noted_initial_value(const Instance& generation, const std::string& name) {
-    std::vector<std::byte> bytes;
-    for (const auto& [symbol, value] : generation.heritage.initial_values) {
-        if (source_name(symbol) == name) bytes.insert(bytes.end(), value.begin(), value.end());
-    }
-    return bytes;
+/// Whether the variables of this name had the same initial values in both, or the old code never had them.
+bool has_same_table(const Instance& from, const Instance& to, const std::string& name) {
+    const auto value_in = [](const Instance& generation, const Variable* variable) {
+        const auto& noted = generation.heritage.initial_values;
+        return variable != nullptr && noted.contains(variable->symbol) ? noted.at(variable->symbol)
+                                                                       : std::vector<std::byte>{};
+    };
+    return std::ranges::all_of(
+        std::ranges::equal_range(from.image().variables(), name, {}, &Variable::name), [&](const Variable& old) {
+            const std::vector<std::byte> was = value_in(from, &old);
+            if (was.empty()) return !from.is_loaded(old);
+            return was == value_in(to, successor(old, from.image().variables(), to.image().variables()));
+        });
 }
 
 }  // namespace
@@ -99,6 +105,14 @@ void load_generation(Instance& generation) {
     }
 }
 
+void note_late_tables(Instance& generation) {
+    for (const Variable& each : generation.image().variables()) {
+        const bool is_fixed = each.initialised_with_address && (each.read_only || is_virtual_table(each.name));
+        if (is_fixed && generation.is_loaded(each) && !generation.heritage.initial_values.contains(each.symbol))
+            generation.heritage.initial_values[each.symbol] = read_initial_value(generation, each);
+    }
+}
+
 void link_forerunners(Instance& from, Instance& to) {
     to.heritage.forerunners.clear();
     for (const Variable& old : from.image().variables()) {
@@ -116,7 +130,7 @@ void link_forerunners(Instance& from, Instance& to) {
 
 bool keeps_virtual_tables(const Instance& from, const Instance& to) {
     return std::ranges::all_of(from.image().variables(), [&](const Variable& old) {
-        if (!is_virtual_table(old.name)) return true;
+        if (!is_virtual_table(old.name) || !from.is_loaded(old)) return true;
         const Variable* const now = successor(old, from.image().variables(), to.image().variables());
         return now != nullptr && to.elsewhere.contains(now->symbol);
     });
@@ -126,10 +140,7 @@ bool keeps_code_addresses(const Instance& from, const Instance& to) {
     if (!may_keep_code_addresses(from.image())) return true;
     const auto& listed = from.heritage.listed_functions;
     if (!keeps_virtual_tables(from, to) || !listed || listed != to.heritage.listed_functions) return false;
-    return std::ranges::all_of(*listed, [&](const auto& each) {
-        const std::vector<std::byte> old = noted_initial_value(from, each.second);
-        return old.empty() || old == noted_initial_value(to, each.second);
-    });
+    return std::ranges::all_of(*listed, [&](const auto& each) { return has_same_table(from, to, each.second); });
 }
 
 }  // namespace cuload::detail

@@ -14,6 +14,9 @@ Handle<Instance> compile_generation(std::vector<Input> inputs, Task task, const 
 /// Loads it, and notes the initial values that only the driver can work out, before any kernel changes them.
 void load_generation(Instance& generation);
 
+/// Notes those of the read-only variables that have been loaded on demand since.
+void note_late_tables(Instance& generation);
+
 /// Makes writes to the variables that have moved reach their old places too, for as long as those last.
 void link_forerunners(Instance& from, Instance& to);
 

@@ -178,6 +178,7 @@ private:
         const ContextScope scope{context_, next->image().name()};
         collect();
         keep_if_refused(build, [&] { load_generation(*next); });
+        note_late_tables(*slot->instance());
         event.warnings = next->image().warnings();
 
         Swap swap{*slot, next, options_.detach_handles};

@@ -154,6 +154,11 @@ FAKE_TEST("a kernel that takes function pointers follows a reload only if the fu
     for (const bool on_demand : {false, true}) {
         Plugin plugin{folder.write("a.cu", source),
                       {.load = {.jit = {.backend = Backend::toolkit}, .on_demand = on_demand}, .watch = false}};
+        if (on_demand) {  // the table was loaded late, and may have been written since
+            const AnyKernel early = plugin.any_kernel("run");
+            expect_error(plugin.reload().error, Cause::type_mismatch, {"belong to the old code"});
+        }
+        REQUIRE(plugin.reload().ok());
         const AnyKernel run = plugin.any_kernel("run");
         folder.write("a.cu", replaced(source, "return 1", "return clock() % 7"));
         CHECK(plugin.reload().ok());
