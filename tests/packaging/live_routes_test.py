@@ -4,11 +4,30 @@ import re
 from functools import partial
 
 from editing import Samples
-from harness import BUILD, Report
+from harness import BUILD, NVCC, Report
 
 FAKES = BUILD / "tests/fake"
 # As CUfunction_attribute numbers them.
 DYNAMIC_SHARED, CLUSTER_SHAPE, CLUSTER_POLICY = "8", ("11", "12", "13"), "15"
+
+MAIN = """#include <cstdio>
+#include "config.h"
+void step();
+int main() {
+    for (char line[32]; std::fgets(line, sizeof line, stdin) != nullptr; std::puts(""), std::fflush(stdout)) {
+        for (int i = 0; i < rounds; ++i) step();
+    }
+}
+"""
+STEP = """#include "config.h"
+#ifdef OTHER
+__host__ __device__ int weight() { return 100; }
+#else
+__host__ __device__ int weight() { return 200; }
+#endif
+__global__ void run(int* out) { *out = weight() * rounds; }
+void step() { run<<<1, 1>>>(nullptr); }
+"""
 
 
 class Routes(Samples):
@@ -145,3 +164,46 @@ class Routes(Samples):
         self.run_live("./app", ".")
         self.ask()
         self.assertIn("it was built with CUDA 11.8", self.hear("cannot be edited"))
+
+    def build_project(self, commands: dict[str, str], *linked: str) -> None:
+        """Each command makes the object that is its key. Starts the program that has some of those."""
+        (self.folder / "main.cpp").write_text(MAIN)
+        entries = [{"directory": str(self.folder), "file": command.split()[-1], "command": f"{NVCC} -arch=sm_90 -o {output} -c {command}"}
+                   for output, command in {"main.o": "main.cpp", **commands}.items()]
+        self.write("compile_commands.json", json.dumps(entries))
+        for entry in entries:
+            self.call(*entry["command"].split())
+        if any("-rdc" in command for command in commands.values()):
+            self.call(NVCC, "-arch=sm_90", "-L", NVCC.parents[1] / "lib", "-dlink", *linked, "-o", "linked.o")
+            linked += ("linked.o",)
+        self.call(NVCC, "main.o", *linked, *self.runtime, *self.flags("cuload-live"), "-o", "app")
+        self.run_live("./app", ".")
+        self.ask()
+
+    def test_cuda_in_a_cpp_file_of_two_targets_follows_the_command_that_is_in_the_program(self) -> None:
+        self.write("config.h", "constexpr int rounds = 1;\n")
+        self.write("step.cpp", STEP)
+        flags = "-x cu -t0 --ftemplate-backtrace-limit=0"
+        self.build_project({"other.o": f"{flags} -DOTHER step.cpp", "step.o": f"{flags} step.cpp"}, "step.o")
+        self.hear("watching step.cpp")
+        built = self.launches()
+        self.edit("step.cpp", "return 100", "return 101")
+        self.hear("step.cpp is reloaded", 1, self.ask)
+        self.assertEqual(self.launches(), built)
+
+        # The host has a version of this function too, which nothing calls.
+        self.edit("step.cpp", "return 200", "return 201")
+        self.assertNotIn("restart", self.hear("step.cpp is reloaded", 1, self.ask))
+        self.expect_all_new(built, self.launches())
+
+        self.edit("config.h", "= 1", "= 2")
+        self.assertRegex(self.hear("restart to apply this"), r"main.cpp is not reloaded.* in main, .*\n  config.h:1: constexpr int rounds = 2;")
+
+    def test_rdc_files_that_share_a_function_are_named_at_the_start(self) -> None:
+        self.write("config.h", "constexpr int rounds = 1;\n")
+        self.write("step.cu", STEP)
+        self.write("user.cu", "__device__ int weight(); __global__ void use(int* out) { *out = weight(); }")
+        self.build_project({"step.o": "-rdc=true step.cu", "user.o": "-rdc=true user.cu"}, "step.o", "user.o")
+        said = self.hear("cannot be edited", 2)
+        self.assertIn("step.cu cannot be edited: another file calls its weight()", said)
+        self.assertIn("user.cu cannot be edited: it uses weight() from another file", said)
