@@ -47,8 +47,11 @@ void check_move(const Variable& old, const Variable& now, const Image& image, co
 }  // namespace
 
 std::optional<std::string> pointee_difference(const Parameter& old, const Parameter& now) {
-    if (!old.pointee || !now.pointee) return std::nullopt;
-    if (auto difference = placement_difference(*old.pointee, *now.pointee)) return difference;
+    const bool are_known = old.pointee && now.pointee;
+    if (auto difference = are_known ? placement_difference(*old.pointee, *now.pointee) : std::nullopt)
+        return difference;
+    if (const std::optional<std::string> name = change_beyond(old.type, now.type)) return *name + " has another layout";
+    if (!are_known) return std::nullopt;
     const auto outside = [](const Layout& each) { return std::tie(each.size, each.kind, each.meaning); };
     return outside(*old.pointee) == outside(*now.pointee) ? std::nullopt : std::optional{"the type is another"};
 }

@@ -5,4 +5,4 @@ folders += {'image/ptx': ['constants', 'declarations', 'expression', 'function_p
                           'instruction', 'lexer', 'outline', 'uses']}
 folders += {'image/symbols': ['interfaces', 'layout_decoder', 'layout_record', 'lookup', 'search', 'symbol_index',
                               'symbols']}
-folders += {'image/types': ['debug_types', 'dwarf', 'members', 'module_types', 'spelled', 'type', 'types_record']}
+folders += {'image/types': ['beyond', 'debug_types', 'dwarf', 'members', 'module_types', 'spelled', 'type', 'types_record']}

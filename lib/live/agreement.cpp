@@ -33,6 +33,13 @@ bool has_other_type(const TypeRef& a, const TypeRef& b) {
     return a && b && a->from_compiler && b->from_compiler && !is_same_throughout(*a, *b);
 }
 
+/// Old kernels may have left such data, and only the host's own is covered by the check of its code.
+void expect_same_beyond(const TypeRef& old, const TypeRef& now, std::string_view owner) {
+    if (const std::optional<std::string> name = change_beyond(old, now))
+        refuse_until_restart(
+            fmt::format("{} can lead to {}, whose layout has changed", excerpt(owner), excerpt(*name)));
+}
+
 void expect_same_parameters(const KernelInfo& old, const KernelInfo& now) {
     const auto is_real = [](Scalar each) { return each == Scalar::f16 || each == Scalar::f32 || each == Scalar::f64; };
     for (std::size_t i = 0; i < old.params.size(); ++i) {
@@ -43,6 +50,7 @@ void expect_same_parameters(const KernelInfo& old, const KernelInfo& now) {
                 fmt::format("the parameter {} of {} has changed its place", was.name, excerpt(old.name)));
         if (was.size != is.size || is_real(was.scalar) != is_real(is.scalar) || has_other_type(was.type, is.type))
             refuse_until_restart(fmt::format("the type of parameter {} of {} has changed", i + 1, excerpt(old.name)));
+        expect_same_beyond(was.type, is.type, old.name);
     }
 }
 
@@ -66,6 +74,7 @@ void expect_same_variable(const Variable& old, const Variable& now) {
         refuse_until_restart(fmt::format("{} has moved to {} memory", old.name, to_string(now.space)));
     if (has_changed_type(old, now) || has_other_type(old.type, now.type))
         refuse_until_restart(fmt::format("the type of {} has changed", old.name));
+    expect_same_beyond(old.type, now.type, old.name);
 }
 
 void expect_same_variables(const DeviceCode& built, const DeviceCode& saved) {

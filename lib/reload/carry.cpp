@@ -14,6 +14,8 @@
 namespace cuload::detail {
 namespace {
 
+constexpr std::string_view changed_pointee = "its pointers lead to a struct whose layout has changed";
+
 /// Without its trailing zeros, unless it has an address in it. Null if that was not noted before kernels could run.
 const std::vector<std::byte>* initial_of(const Instance& owner, const Variable& variable) {
     if (!variable.initialised_with_address) return &variable.initial;
@@ -88,8 +90,8 @@ void Carry::carry(const CarryStep& step, const std::string& name, ReloadEvent& e
     const bool is_in_doubt = !doubt.empty() && (reason.empty() || old.type) && is_written();
     if (is_in_doubt && !options_.migrate) {
         fail(Cause::type_mismatch, fmt::format("{}: {} cannot be carried over: {}", to_.image().name(), name, doubt),
-             "give the plugin its types, as source and cuload build do by default; or list the variable in "
-             "PluginOptions::reset, or copy it in PluginOptions::migrate. The old code keeps running");
+             "undo the edit, or list the variable in PluginOptions::reset, or copy it in PluginOptions::migrate. The "
+             "old code keeps running");
     }
     if (reason.empty() && !is_in_doubt) {
         if (has_values(step) && !stays(*step.to)) copied_.push_back(step);
@@ -104,6 +106,7 @@ std::string_view Carry::doubt_about(const CarryStep& step) const {
     if (old.internal || old.read_only) return {};
     if (from_.image().data().record.from_source && old.scalar == Scalar::unknown && !(old.type && step.to->type))
         return "its type is not known, so its members may have changed";
+    if (change_beyond(old.type, step.to->type)) return changed_pointee;
     if (has_loose_code_ && (old.type ? reach_of(*old.type).unknown : may_hold_address(old)))
         return "it may hold or lead to a function pointer or a virtual table of the old code";
     return {};
@@ -146,6 +149,7 @@ bool Carry::migrate(const CarryStep& step, const std::string& name, bool asks, R
 
     const auto staleness = [&](Bytes value, const Type& type) -> std::string_view {
         if (type.kind != Kind::floating && points_at_old_memory(value)) return "it points into the old variables";
+        if (type.kind == Kind::pointer && change_beyond(step.from->type, step.to->type)) return changed_pointee;
         const bool may_reach = reaches_old_code(type) || (has_loose_code_ && reach_of(type).unknown);
         return may_reach ? "it points into the old code" : "";
     };

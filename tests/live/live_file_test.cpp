@@ -170,6 +170,13 @@ FAKE_TEST("a save that the program cannot work with is refused") {
         CHECK_REFUSED(program.save(each[0], each[1]), type_mismatch, each[2], "restart to apply this");
 }
 
+FAKE_TEST("a struct that old kernels may have stored cannot change, and one that is only a local can") {
+    Running program{{.before = "struct Leaf { int x, y; }; struct Node { Leaf* leaf; }; struct Local { int u, v; };"
+                               "__global__ void walk(Node* node) { Local own{1, 2}; node->leaf->x = own.u; }"}};
+    CHECK_REFUSED(program.save("x, y", "y, x"), type_mismatch, "can lead to Leaf::x");
+    CHECK(program.save("u, v", "v, u").kernels.size() == 1);
+}
+
 FAKE_TEST("a kernel with no indirect call can be edited beside one that has") {
     Running program{{.before =
                          "__device__ int f() { return 44; } __device__ int g() { return 55; }"

@@ -166,6 +166,28 @@ FAKE_TEST("an edit to one member's default changes only that member") {
     CHECK((tag.read() == 5 && mode.read() == 9));
 }
 
+FAKE_TEST("a struct that changes behind pointers, however far, refuses a reload while something may lead to it") {
+    const auto source = [](const std::string& leaf, const std::string& heir) {
+        return "struct Leaf { " + leaf +
+               " }; struct Base { Base* next; Leaf* leaf; __device__ virtual int f() { return 0; } };"
+               "struct Heir : Base { " +
+               heir +
+               " __device__ int f() override { return a; } }; struct Root { Base* first; };"
+               "__device__ Root root; __global__ void k(Root* to) { to->first = new Heir; root.first->f(); }";
+    };
+    Edited code{source("int x, y;", "int a, b;")};
+    {
+        const AnyKernel kernel = code.plugin.any_kernel("k");
+        expect_error(code.save(source("int y, x;", "int a, b;")).error, Cause::type_mismatch, {"Leaf::x"});
+        expect_error(code.save(source("int x, y;", "int b, a;")).error, Cause::type_mismatch, {"Heir::a"});
+        CHECK(code.save(source("int x, renamed;", "int a, b;")).ok());
+    }
+    CHECK(code.save(source("int y, x;", "int a, b;")).ok());
+    const Buffer<char> object{64};
+    code.plugin.global<void*>("root.first").write(object.data());
+    expect_error(code.save(source("int y, x;", "int b, a;")).error, Cause::type_mismatch, {"root cannot be carried"});
+}
+
 FAKE_TEST("a slice of bytes, and a kernel whose pointer leads to another type, are changed handles") {
     const auto source = [](const std::string& members) {
         return "struct S { " + members + " }; __device__ S s; __global__ void k(S* p) { *p = s; }";

@@ -9,7 +9,7 @@
 #include "image/image_data.hpp"
 #include "image/symbols/layout_record.hpp"
 #include "image/symbols/symbols.hpp"
-#include "image/types/dwarf.hpp"
+#include "image/types/beyond.hpp"
 #include "names/demangle.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -31,9 +31,6 @@ Kind kind_of(const dwarf::Entry& base) {
     const bool is_signed = base.encoding == Encoding::signed_integer || base.encoding == Encoding::signed_char;
     return is_signed ? Kind::signed_integer : Kind::unsigned_integer;
 }
-
-/// NVIDIA's compilers write a base as a member, whose name has the class's mangled one in it.
-bool is_base(const dwarf::Entry& member) { return starts_with_any(member.name, {"__b_", "__v_"}); }
 
 bool is_padding(const dwarf::Entry& member) {
     return (member.bits != 0 && member.name.empty()) || starts_with_any(member.name, {"__dummy", "__nv_no_debug"});
@@ -204,13 +201,7 @@ private:
 
     /// Without its template arguments, unless they are all that tells it from another base.
     std::string base_name(const dwarf::Entry& base, const dwarf::Entry& owner) const {
-        const auto whole = [&](const dwarf::Entry& each) {
-            constexpr std::string_view without_padding = "__SO__";
-            const std::string_view name = bare(each.type).name;
-            // CUDA 12.6 leaves the name of a template mangled.
-            return source_name(name.starts_with(without_padding) ? "_Z" + std::string{after(name, without_padding)}
-                                                                 : std::string{name});
-        };
+        const auto whole = [&](const dwarf::Entry& each) { return class_name(bare(each.type)); };
         const auto stem = [&](const dwarf::Entry& each) { return whole(each).substr(0, whole(each).find('<')); };
         const auto is_alike = [&](const dwarf::Entry* each) { return is_base(*each) && stem(*each) == stem(base); };
         if (std::ranges::count_if(owner.children, is_alike) == 1) return stem(base);
@@ -299,6 +290,15 @@ ModuleTypes read_debug_types(const Image& ptx) {
     const dwarf::Entries entries{ptx.data().blob.text(), ptx.name(), ptx.data().limits};
     Converter pointees{entries, nullptr};
     Converter converter{entries, &pointees};
+    const PointerWalk walk{entries};
+    std::unordered_map<std::uint64_t, TypeRef> wholes;
+    const auto whole_at = [&](std::uint64_t offset) {
+        if (wholes.contains(offset)) return wholes.at(offset);
+        const TypeRef type = converter.type_at(offset);
+        TypeFacts facts = *type;
+        facts.beyond = walk.from(offset);
+        return wholes[offset] = facts.beyond.empty() ? type : make_type(std::move(facts));
+    };
     ModuleTypes types;
     for (const dwarf::Entry& listed : entries.all()) try {
             if (listed.tag != Tag::variable && listed.tag != Tag::function) continue;
@@ -307,14 +307,14 @@ ModuleTypes read_debug_types(const Image& ptx) {
                 const bool is_extern = externs.contains(entry.symbol);
                 const bool read_only = !is_extern && converter.is_qualified(entry.type, Tag::const_type) &&
                                        !converter.is_qualified(entry.type, Tag::volatile_type);
-                types.variables[variable->second->name] = {converter.type_at(entry.type), variable->second->alignment,
-                                                           is_extern, read_only};
+                types.variables[variable->second->name] = {whole_at(entry.type), variable->second->alignment, is_extern,
+                                                           read_only};
             } else if (const auto kernel = kernels.find(entry.symbol); kernel != kernels.end()) {
                 std::vector<ModuleTypes::OfParameter> parameters;
                 for (const dwarf::Entry* const child : entry.children) {
                     if (child->tag != Tag::parameter) continue;
                     const dwarf::Entry parameter = converter.completed(*child);
-                    parameters.push_back({converter.type_at(parameter.type), std::string{parameter.name}});
+                    parameters.push_back({whole_at(parameter.type), std::string{parameter.name}});
                 }
                 types.kernels[kernel->second->name] = std::move(parameters);
             }

@@ -156,6 +156,14 @@ bool is_same_type(const Type& a, const Type& b) {
     return std::ranges::equal(a.members, b.members, is_same_member);
 }
 
+std::optional<std::string> change_beyond(const TypeRef& a, const TypeRef& b) {
+    if (!a || !b) return std::nullopt;
+    for (const auto& [name, number] : a->beyond) {
+        if (const auto other = b->beyond.find(name); other != b->beyond.end() && other->second != number) return name;
+    }
+    return std::nullopt;
+}
+
 bool is_same_member(const TypeMember& a, const TypeMember& b) {
     return a.name == b.name && a.offset == b.offset && a.bits == b.bits && a.first_bit == b.first_bit &&
            is_same_type(*a.type, *b.type);

@@ -43,6 +43,9 @@ struct TypeFacts {
     /// no struct, so there are no cycles.
     TypeRef pointee{};
     bool pointee_const = false;
+    /// Only of a whole variable or parameter: each struct, member and enumerator that its pointers can lead to, however
+    /// far, by its name. The number stands for its size, its place and type, or its value.
+    std::map<std::string, std::uint64_t> beyond{};
 };
 
 /// A C++ type, of which a `Layout` is the flat view. It never changes, and types share their parts.
@@ -85,6 +88,8 @@ void set_type(Parameter& parameter, const TypeRef& type, std::size_t most_scalar
 /// Whether the same bytes mean the same in both, member names included. An enum may gain and lose enumerators,
 /// as long as no value gets another name.
 bool is_same_type(const Type& a, const Type& b);
+/// The name of something that the pointers of both lead to, and that is laid out otherwise.
+std::optional<std::string> change_beyond(const TypeRef& a, const TypeRef& b);
 bool is_same_member(const TypeMember& a, const TypeMember& b);
 
 }  // namespace cuload::detail

@@ -13,7 +13,7 @@
 // length and its items. There are four lists:
 //   types        form, size, alignment, kind, meaning, enumerators (name, value), members (name, offset, type, bits,
 //                first bit, origin), for an array its element's type, and for a pointer *whether it is to const, and
-//                *a list of no or one pointee
+//                *a list of no or one pointee; then *what lies beyond its pointers (name, number)
 //   variables    name, type, alignment, whether it is extern, *whether it is read-only
 //   kernels      name, parameters (type, *name)
 //   *namespaces  name, whether it is inline
@@ -53,6 +53,8 @@ public:
         if (type->element) out.put(place_of(type->element));
         if (type->kind == Kind::pointer) out.put_all(type->pointee_const ? 1U : 0U, type->pointee ? 1U : 0U);
         if (type->pointee) out.put(place_of(type->pointee));
+        out.put(type->beyond.size());
+        for (const auto& [name, number] : type->beyond) out.put_all(name, number);
         bytes_ += out.bytes;
         return places_.emplace(type.get(), places_.size()).first->second;
     }
@@ -118,6 +120,10 @@ private:
         if (read.kind == Kind::pointer && is_fourth_) {
             read.pointee_const = number() != 0;
             if (number() != 0) read.pointee = type();
+        }
+        for (std::size_t count = is_fourth_ ? number() : 0; count > 0; --count) {
+            std::uint64_t& value = read.beyond[text()];
+            value = number();
         }
         read.from_compiler = true;
         return make_type(std::move(read));

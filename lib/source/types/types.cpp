@@ -88,6 +88,8 @@ struct Coverage {
             return found != told.end();
         };
         for (const Variable& variable : code.variables()) {
+            // The classes that derive from another are described only where bodies make them.
+            lacks_any |= is_virtual_table(variable.name);
             if (variable.internal || is_told(types.variables, variable)) continue;
             // PTX gives the type of a scalar, and a constant table has no value to lose.
             lacks_any |= !is_local(variable) || (compiler == Compiler::nvcc && variable.scalar == Scalar::unknown &&
