@@ -114,11 +114,24 @@ private:
         };
         note_rest(from, changes.dropped);
         note_rest(to, changes.added);
-        if (to.element->form == Type::Form::scalar && is_same_type(*from.element, *to.element))
-            return copy(move, kept * to.element->size, *to.element);
+        if (can_copy_at_once(from, to, move)) return copy(move, kept * to.element->size, *to.element);
         if (to.element->form != Type::Form::scalar) move.name += "[]";
         move.repeats.push_back({kept, {from.element->size, to.element->size}});
         follow(*from.element, *to.element, move);
+    }
+
+    /// Whether it is an array of scalars of which none is edited or stale. One by one, millions would be slow.
+    bool can_copy_at_once(const Type& from, const Type& to, const Move& move) const {
+        const std::size_t size = std::min(from.size, to.size);
+        bool is_whole = to.element->form == Type::Form::scalar && is_same_type(*from.element, *to.element);
+        if (!is_whole) return false;
+        move.for_each_place([&](Pair at) {
+            is_whole =
+                is_whole &&
+                std::ranges::equal(old_initial_.subspan(at.from, size), migration_.new_value.subspan(at.to, size)) &&
+                staleness_(migration_.old_value.subspan(at.from, size), *to.element).empty();
+        });
+        return is_whole;
     }
 
     void follow_members(const Type& from, const Type& to, const Move& owner) {

@@ -166,6 +166,14 @@ FAKE_TEST("an edit to one member's default changes only that member") {
     CHECK((tag.read() == 5 && mode.read() == 9));
 }
 
+FAKE_TEST("an edit to one element's initial value changes only that element") {
+    Edited code{"__device__ int bins[3] = {1, 2, 3};"};
+    const auto bins = code.plugin.global<int[]>("bins");
+    bins.write({7, 8, 9});
+    CHECK(code.save("__device__ int bins[3] = {1, 20, 3};").migrated == Names{"bins"});
+    CHECK(bins.read() == std::vector{7, 20, 9});
+}
+
 FAKE_TEST("a struct that changes behind pointers, however far, refuses a reload while something may lead to it") {
     const auto source = [](const std::string& leaf, const std::string& heir) {
         return "struct Leaf { " + leaf +
