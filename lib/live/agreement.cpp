@@ -98,19 +98,14 @@ void expect_same_variables(const DeviceCode& built, const DeviceCode& saved) {
     }
 }
 
-/// The optimiser may turn a function's static that takes only two values into one byte, which says whether it has left
-/// the first. Nothing tells that from a real byte, and other code may mean other values by it.
-void expect_no_flag(const Image& ptx, std::span<const KernelInfo* const> changed) {
+void expect_sure_statics(const Image& ptx, std::span<const KernelInfo* const> changed) {
     const ptx::Graph& module = ptx.data().graph();
     for (const Variable& each : ptx.variables()) {
-        const bool is_whole = each.type && each.type->meaning == "bool";
-        if (each.size != 1 || !contains(each.symbol, "_ZZ") || is_whole || each.internal || module.is_for_debugger())
-            continue;
+        const std::string_view doubt = doubt_about_static(each, ptx);
+        if (doubt.empty()) continue;
         const std::set<std::string> users = kernels_using(module, {module.outline().by_name.at(each.symbol)});
         if (std::ranges::any_of(changed, [&](const KernelInfo* kernel) { return users.contains(kernel->symbol); }))
-            refuse_until_restart(fmt::format(
-                "the optimiser may keep {} as a flag, which new code could misread; move it out of its function",
-                each.name));
+            refuse_until_restart(fmt::format("an edited kernel uses {}, and {}", each.name, doubt));
     }
 }
 
@@ -149,7 +144,7 @@ std::vector<const KernelInfo*> expect_agreement(const DeviceCode& built, const D
         refuse_until_restart(fmt::format(
             "the functions that are virtual, or called through pointers, have gained or lost {}", excerpt(*function)));
     expect_same_variables(built, saved);
-    expect_no_flag(saved.ptx, changed);
+    for (const DeviceCode* const code : {&built, &saved}) expect_sure_statics(code->ptx, changed);
     return changed;
 }
 

@@ -106,6 +106,7 @@ std::string_view Carry::doubt_about(const CarryStep& step) const {
     if (old.internal || old.read_only) return {};
     if (from_.image().data().record.from_source && old.scalar == Scalar::unknown && !(old.type && step.to->type))
         return "its type is not known, so its members may have changed";
+    if (const std::string_view doubt = doubt_about_static(old, from_.image()); !doubt.empty()) return doubt;
     if (change_beyond(old.type, step.to->type)) return changed_pointee;
     if (has_loose_code_ && (old.type ? reach_of(*old.type).unknown : may_hold_address(old)))
         return "it may hold or lead to a function pointer or a virtual table of the old code";

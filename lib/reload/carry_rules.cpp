@@ -8,6 +8,7 @@
 #include "image/symbols/lookup.hpp"
 #include "image/symbols/symbols.hpp"
 #include "image/types/type.hpp"
+#include "support/text.hpp"
 
 namespace cuload::detail {
 namespace {
@@ -56,6 +57,17 @@ std::vector<CarryStep> plan_carry(const Image& old_image, const Image& new_image
         if (!is_compiler_made(to) && !succeeded.contains(&to)) steps.push_back({Action::add, nullptr, &to});
     }
     return steps;
+}
+
+std::string_view doubt_about_static(const Variable& variable, const Image& image) {
+    if (!contains(variable.symbol, "_ZZ") || variable.internal || variable.read_only) return {};
+    if (std::ranges::count(std::ranges::equal_range(image.variables(), variable.name, {}, &Variable::name),
+                           variable.file, &Variable::file) > 1)
+        return "its function has several statics of that name, which only their order tells apart; rename them";
+    // The optimiser may turn one that takes only two values into a byte, which says whether it has left the first.
+    if (variable.size == 1 && !variable.type)
+        return "the optimiser may keep it as a flag, which new code could misread; move it out of its function";
+    return {};
 }
 
 bool may_hold_address(const Variable& variable) noexcept {

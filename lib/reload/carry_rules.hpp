@@ -34,6 +34,9 @@ bool has_changed_type(const Variable& from, const Variable& to);
 /// Whether new code can use the old variable's storage. A constant lies in a bank that belongs to its module.
 bool can_stay(const Variable& from, const Variable& to);
 
+/// Why the bytes of a function's static may mean something else to edited code, with the way out; or empty.
+std::string_view doubt_about_static(const Variable& variable, const Image& image);
+
 /// Whether a variable's type leaves room for an address.
 bool may_hold_address(const Variable& variable) noexcept;
 

@@ -142,7 +142,7 @@ FAKE_TEST("an initial value that is an address is compared by what it points at"
 
 FAKE_TEST("a static that the optimiser may keep as a flag refuses the edits of its kernel, and no others") {
     Running program{{.more = "static int first = 5; count += first; first = 0;"}};
-    CHECK_REFUSED(program.save("+ p.a", "- p.a"), type_mismatch, "first as a flag");
+    CHECK_REFUSED(program.save("+ p.a", "- p.a"), type_mismatch, "::first, and the optimiser may keep it as a flag");
     CHECK(program.save("100", "200").kernels.contains("other"));
 }
 

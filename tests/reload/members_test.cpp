@@ -174,6 +174,20 @@ FAKE_TEST("an edit to one element's initial value changes only that element") {
     CHECK(bins.read() == std::vector{7, 20, 9});
 }
 
+FAKE_TEST("a function's static is carried only if its bytes are sure to mean the same") {
+    const auto after_writing = [](const std::string& body) {
+        Edited code{"__global__ void k(int* out) { " + body + " }"};
+        for (const Variable& each : code.plugin.image().variables())
+            code.plugin.global<std::byte[]>(each.symbol).slice(0, 1).write({std::byte{1}});
+        return code.plugin.reload();
+    };
+    CHECK(after_writing("static bool done; if (*out) done = true; *out = done;").carried.size() == 1);
+    expect_error(after_writing("static int mode; if (*out) mode = 5; *out = mode;").error, Cause::type_mismatch,
+                 {"as a flag"});
+    expect_error(after_writing("{ static int n; *out = ++n; } { static int n; out[1] = n += 2; }").error,
+                 Cause::type_mismatch, {"several statics"});
+}
+
 FAKE_TEST("a struct that changes behind pointers, however far, refuses a reload while something may lead to it") {
     const auto source = [](const std::string& leaf, const std::string& heir) {
         return "struct Leaf { " + leaf +

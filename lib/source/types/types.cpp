@@ -91,8 +91,9 @@ struct Coverage {
             // The classes that derive from another are described only where bodies make them.
             lacks_any |= is_virtual_table(variable.name);
             if (variable.internal || is_told(types.variables, variable)) continue;
-            // PTX gives the type of a scalar, and a constant table has no value to lose.
-            lacks_any |= !is_local(variable) || (compiler == Compiler::nvcc && variable.scalar == Scalar::unknown &&
+            // PTX gives the type of a scalar that is no mere flag, and a constant table has no value to lose.
+            const bool is_untold = variable.scalar == Scalar::unknown || variable.size == 1;
+            lacks_any |= !is_local(variable) || (compiler == Compiler::nvcc && is_untold &&
                                                  (variable.initial.empty() || is_writable_static(variable, source)));
         }
         // A declaration is described only if a body uses it.
