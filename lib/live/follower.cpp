@@ -57,8 +57,7 @@ void Follower::check_part(const Part& part, std::map<std::string, Input>& compil
 
 bool Follower::is_edited() const { return std::ranges::any_of(accepted_, has_changed); }
 
-void Follower::build(const std::list<BuildStep>& others, const std::set<std::string>& binaries,
-                     const HostWrites& writes) {
+void Follower::build(const std::list<BuildStep>& others, const std::set<std::string>& binaries) {
     check();
     if (may_be_unbuilt()) {
         const Stamp newest = Stamp::of(
@@ -73,7 +72,7 @@ void Follower::build(const std::list<BuildStep>& others, const std::set<std::str
     try {
         const Edition saved = step.now(read);
         read.add(saved.scan().own_dependencies());
-        if (has_parts() ? is_sure_ : may_be_in_program(step.command, binaries)) look_at(saved, others, writes, read);
+        if (has_parts() ? is_sure_ : may_be_in_program(step.command, binaries)) look_at(saved, others, read);
         inputs_ = std::move(read).take();
     } catch (const Error&) {
         inputs_ = std::move(read).take();
@@ -81,8 +80,7 @@ void Follower::build(const std::list<BuildStep>& others, const std::set<std::str
     }
 }
 
-void Follower::look_at(const Edition& saved, const std::list<BuildStep>& others, const HostWrites& writes,
-                       DependencyList& read) {
+void Follower::look_at(const Edition& saved, const std::list<BuildStep>& others, DependencyList& read) {
     if (files.empty() && !trouble_.empty()) {
         if (is_edited()) fail(Cause::invalid_argument, "it cannot be edited: " + trouble_, {});
         return;
@@ -94,7 +92,7 @@ void Follower::look_at(const Edition& saved, const std::list<BuildStep>& others,
         if (job == 1) return expect_same_host_code(saved, others);
         for (Followed& each : files) {
             const Input code = LiveFile::compile(saved, each.file.arch(), context_, &read);
-            each.next = each.file.build(code, each.ready, each.running, writes);
+            each.next = each.file.build(code, each.ready);
         }
     });
 }

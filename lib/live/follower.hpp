@@ -17,7 +17,7 @@ struct Followed {
     std::optional<Generation> next{};
     const Generation* ready = nullptr;
     /// Changed by a swap, on the program's thread.
-    std::atomic<const Generation*> running = nullptr;
+    const Generation* running = nullptr;
 };
 
 /// Follows the saves that reach one command of the build. For a file of host code, that only means to refuse those
@@ -44,7 +44,7 @@ public:
 
     /// Compiles the file as it is now, and gives each of `files` its `next`. Throws if the save is refused. `others`
     /// are the commands that may call its functions, and `binaries` the loaded ones with device code.
-    void build(const std::list<BuildStep>& others, const std::set<std::string>& binaries, const HostWrites& writes);
+    void build(const std::list<BuildStep>& others, const std::set<std::string>& binaries);
     /// The last attempt was taken.
     void accept();
 
@@ -55,8 +55,7 @@ public:
 
 private:
     void check_part(const Part& part, std::map<std::string, Input>& compiled);
-    void look_at(const Edition& saved, const std::list<BuildStep>& others, const HostWrites& writes,
-                 DependencyList& read);
+    void look_at(const Edition& saved, const std::list<BuildStep>& others, DependencyList& read);
     void expect_same_host_code(const Edition& saved, const std::list<BuildStep>& others);
     bool is_only_for_device(const std::string& symbol, const std::list<BuildStep>& others);
 

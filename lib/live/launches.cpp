@@ -55,7 +55,7 @@ public:
         std::ranges::for_each(news, report);
         return true;
     } catch (...) {
-        report("the save is not reloaded: " + current_error().message());
+        report("the save is not reloaded, and the last good code runs on: " + current_error().message());
         return false;
     }
 

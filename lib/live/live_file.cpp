@@ -152,8 +152,24 @@ Addresses LiveFile::find_variables(const Image& saved, const Generation* ready) 
     return addresses;
 }
 
-Generation LiveFile::build(const Input& saved, const Generation* ready, const Generation* running,
-                           const HostWrites& writes) {
+void LiveFile::note_tables(const Image& saved, const Addresses& addresses, Tables& tables) const {
+    for (const Variable& each : saved.variables()) {
+        const Variable* const built = successor(each, saved.variables(), built_.variables);
+        if (built == nullptr || !addresses.contains(each.symbol) || each.initialised_with_address) continue;
+        const CUdeviceptr address = addresses.at(each.symbol);
+        if (built->initial == each.initial && !tables.contains(address)) continue;
+        // A write of zeros leaves no trace, and is how a program clears its state.
+        if (built->initial.empty() && each.space != Space::constant && !each.read_only)
+            refuse_until_restart(
+                fmt::format("{} has gained an initial value, and the program may have cleared it", each.name));
+        const auto host = std::ranges::find(part_.unit.symbols, built->symbol,
+                                            [](const Registration& one) { return std::string_view{one.symbol}; });
+        tables[address] = {each.name, host != part_.unit.symbols.end() ? host->host : nullptr, built->initial_value(),
+                           each.initial_value()};
+    }
+}
+
+Generation LiveFile::build(const Input& saved, const Generation* ready) {
     const UnitInUse in_use{part_.unit, nullptr};
     if (!in_use) return {at_start_};
     if (!program_) program_ = instance_of(part_.unit, context_, nullptr);
@@ -166,28 +182,8 @@ Generation LiveFile::build(const Input& saved, const Generation* ready, const Ge
         refuse_until_restart(
             "with -rdc, the function pointers and virtual tables that the program holds lead to the built code");
     const Addresses addresses = find_variables(image, ready);
-
-    for (const Variable& each : image.variables()) {
-        const Variable* const built = successor(each, image.variables(), built_.variables);
-        if (built == nullptr || !addresses.contains(each.symbol) || each.initialised_with_address) continue;
-        const auto initial_in = [&](const Generation* one) -> const Variable& {
-            const Variable* const same =
-                one != nullptr ? successor(each, image.variables(), one->saved.ptx.variables()) : nullptr;
-            return same != nullptr ? *same : *built;
-        };
-        if (initial_in(ready).initial == each.initial) continue;
-        const auto host = std::ranges::find(part_.unit.symbols, built->symbol,
-                                            [](const Registration& one) { return std::string_view{one.symbol}; });
-        const auto edit_to = [&](const Variable& one) {
-            return TableEdit{host != part_.unit.symbols.end() ? host->host : nullptr, addresses.at(each.symbol),
-                             one.initial_value()};
-        };
-        if (!edit_to(initial_in(ready)).is_in_place(writes) && !edit_to(initial_in(running)).is_in_place(writes))
-            refuse_until_restart(fmt::format(
-                "the initial value of {} has changed, and the program has written to it since it started", each.name));
-        next.tables.push_back(edit_to(each));
-    }
-    if (ready != nullptr) next.added = ready->added;
+    if (ready != nullptr) std::tie(next.added, next.tables) = std::tie(ready->added, ready->tables);
+    note_tables(image, addresses, next.tables);
     if (!changed.empty()) load(next, saved, changed, addresses);
     return next;
 }

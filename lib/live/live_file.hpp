@@ -37,8 +37,8 @@ struct Generation {
     std::map<std::string, Kernel> kernels{};
     /// The variables that saves have added, by name, each with its storage.
     std::map<std::string, std::pair<Variable, CUdeviceptr>> added{};
-    /// To be made when it takes over, after those of earlier saves.
-    std::vector<TableEdit> tables{};
+    /// With those of earlier saves, even where this one has no use for them.
+    Tables tables{};
 };
 
 /// One part of the running program, and the file that it was compiled from.
@@ -57,14 +57,15 @@ public:
     Arch arch() const noexcept { return arch_; }
 
     /// The context must be current for these two.
-    /// Loads what has changed. `ready` is the last save and `running` the last that took over; both are null at first.
-    Generation build(const Input& saved, const Generation* ready, const Generation* running, const HostWrites& writes);
+    /// Loads what has changed. `ready` is the last save, or null.
+    Generation build(const Input& saved, const Generation* ready);
     /// Gives the new code of a kernel what the program has set on the built one.
     void carry_attributes(const std::string& symbol, const Generation::Kernel& successor) const;
 
 private:
     void expect_built_from(const BuildStep& step, const Input& start, const Image& fatbin, const Image& code) const;
     Addresses find_variables(const Image& saved, const Generation* ready);
+    void note_tables(const Image& saved, const Addresses& addresses, Tables& tables) const;
     std::optional<CUdeviceptr> address_of(const Variable& built);
     void load(Generation& next, Input saved, std::span<const KernelInfo* const> changed, const Addresses& addresses);
     void expect_same_function_addresses(const Generation& next, const Addresses& addresses) const;

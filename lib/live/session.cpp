@@ -120,23 +120,33 @@ std::optional<Session::Successor> Session::successor_of(const RegisteredUnit& un
     return std::nullopt;
 }
 
+TableSwap Session::table_swap() const {
+    TableSwap swap;
+    for (const auto& [unit, files] : units_) {
+        for (const Followed* const each : files)
+            swap.add(each->running != nullptr ? &each->running->tables : nullptr, each->ready->tables);
+    }
+    return swap;
+}
+
 bool Session::has_tables() {
     const std::lock_guard lock{mutex_};
-    return !tables_.empty();
+    return !table_swap().is_empty();
 }
 
 std::vector<std::string> Session::swap() {
     const std::lock_guard lock{mutex_};
     has_save_ = false;
-    if (!tables_.empty()) {
+    std::vector<std::string> news = std::exchange(news_, {});
+    if (const TableSwap tables = table_swap(); !tables.is_empty()) {
         const ContextScope scope{context_.value(), "the context of the first launch"};
         expect_success(synchronize(scope.cuda, *context_), "finish the work that reads the old tables");
-        for (const TableEdit& each : std::exchange(tables_, {})) each.make(host_writes);
+        tables.make(host_writes);
     }
     for (auto& [unit, files] : units_) {
         for (Followed* const each : files) each->running = each->ready;
     }
-    return std::exchange(news_, {});
+    return news;
 }
 
 void Session::in_background(const std::function<void()>& job) {
@@ -238,7 +248,7 @@ void Session::follow_saves() {
         Follower& each = *saved[i];
         each.is_pending = true;
         try {
-            each.build(steps_, binaries_, host_writes);
+            each.build(steps_, binaries_);
         } catch (const Error& error) {
             failures[i] =
                 error.message() + (error.cause() == Cause::type_mismatch ? edited_lines(each.step, accepted_) : "");
@@ -273,7 +283,6 @@ void Session::publish(std::span<Follower* const> saved, double seconds) {
             for (Followed& each : follower->files) {
                 if (each.ready == nullptr) units_.at(each.file.part().unit.alive.get()).push_back(&each);
                 each.ready = &each.generations.emplace_back(*std::exchange(each.next, {}));
-                tables_.insert(tables_.end(), each.ready->tables.begin(), each.ready->tables.end());
                 files.insert(follower->step.command.file);
             }
         }

@@ -31,7 +31,8 @@ public:
     bool has_save() const noexcept { return has_save_.load(std::memory_order_acquire); }
     /// Whether a swap would wait for the GPU, to write to variables.
     bool has_tables();
-    /// Makes the saves that are ready the code that runs, and returns what there is to say of them.
+    /// Makes the saves that are ready the code that runs, and returns what there is to say of them. If it throws, the
+    /// old code runs on until the next save.
     std::vector<std::string> swap();
 
     HostWrites host_writes;
@@ -43,6 +44,8 @@ private:
     void in_background(const std::function<void()>& job);
     void adopt(const std::vector<RegisteredUnit>& units);
     void check_in_background(const std::vector<Follower*>& followers);
+    /// Needs the mutex.
+    TableSwap table_swap() const;
     void watch();
     void follow_saves();
     void publish(std::span<Follower* const> saved, double seconds);
@@ -65,7 +68,6 @@ private:
     std::map<UnitId, std::vector<Followed*>> units_;
     /// Keeps those addresses from being used again.
     std::vector<std::shared_ptr<std::atomic<bool>>> seen_;
-    std::vector<TableEdit> tables_;
     std::vector<std::string> news_;
     std::atomic<bool> has_save_ = false;
 };

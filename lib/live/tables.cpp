@@ -1,6 +1,10 @@
 #include "live/tables.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+
+#include "live/agreement.hpp"
 
 namespace cuload::detail {
 
@@ -19,18 +23,29 @@ void HostWrites::keep(const void* stand_in, Bytes present, std::span<std::byte> 
     }
 }
 
-bool TableEdit::is_in_place(const HostWrites& writes) const {
-    const std::vector<std::byte> present = SideStream{"read a table"}.read(address, value.size());
-    std::vector<std::byte> expected = value;
-    writes.keep(stand_in, present, expected);
-    return present == expected;
+void TableSwap::add(const Tables* running, const Tables& ready) {
+    for (const auto& [address, table] : ready) {
+        const std::vector<std::byte>& before =
+            running != nullptr && running->contains(address) ? running->at(address).saved : table.built;
+        if (before != table.saved) changes_[address] = {&table, before};
+    }
 }
 
-void TableEdit::make(const HostWrites& writes) const {
+void TableSwap::make(const HostWrites& writes) const {
     const SideStream stream{"give a table its new values"};
-    std::vector<std::byte> merged = value;
-    writes.keep(stand_in, stream.read(address, value.size()), merged);
-    stream.write(address, merged);
+    std::map<CUdeviceptr, std::vector<std::byte>> values;
+    for (const auto& [address, change] : changes_) {
+        const auto& [table, before] = change;
+        const std::vector<std::byte> present = stream.read(address, before.size());
+        std::vector<std::byte> expected{before.begin(), before.end()};
+        writes.keep(table->stand_in, present, expected);
+        if (present != expected)
+            refuse_until_restart(
+                fmt::format("the initial value of {} has changed, and the program has written to it since it started",
+                            table->name));
+        writes.keep(table->stand_in, present, values[address] = table->saved);
+    }
+    for (const auto& [address, value] : values) stream.write(address, value);
     stream.finish();
 }
 

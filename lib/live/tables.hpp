@@ -23,16 +23,32 @@ private:
     std::map<const void*, std::map<std::size_t, std::size_t>> writes_;
 };
 
-struct TableEdit {
-    /// Null for a variable that the host cannot name.
+/// A variable whose initial value some save has edited.
+struct Table {
+    std::string name;
+    /// Null for one that the host cannot name.
     const void* stand_in;
-    CUdeviceptr address;
-    std::vector<std::byte> value;
+    std::vector<std::byte> built;
+    std::vector<std::byte> saved;
+};
 
-    /// Whether the variable has this value now, but for what the host has written.
-    bool is_in_place(const HostWrites& writes) const;
-    /// The context must be idle.
+/// By their addresses.
+using Tables = std::map<CUdeviceptr, Table>;
+
+/// Takes the variables from the initial values of the running code to those of later code.
+class TableSwap {
+public:
+    /// `running` is null for the built code.
+    void add(const Tables* running, const Tables& ready);
+    bool is_empty() const noexcept { return changes_.empty(); }
+
+    /// Refuses, with nothing written, if the program has changed one of them other than by `writes`. The context must
+    /// be idle.
     void make(const HostWrites& writes) const;
+
+private:
+    /// With the value that each must have now.
+    std::map<CUdeviceptr, std::pair<const Table*, Bytes>> changes_;
 };
 
 }  // namespace cuload::detail

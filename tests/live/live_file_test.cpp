@@ -38,8 +38,11 @@ struct Running {
         detail::DependencyList read;
         const Generation* const last = saves.empty() ? nullptr : &saves.back();
         const detail::Input saved = detail::LiveFile::compile(step.now(read), Arch{90}, context);
-        const Generation& next = saves.emplace_back(file.value().build(saved, last, last, writes));
-        for (const detail::TableEdit& each : next.tables) each.make(writes);
+        const Generation& next = saves.emplace_back(file.value().build(saved, last));
+        detail::TableSwap tables;
+        tables.add(running != nullptr ? &running->tables : nullptr, next.tables);
+        tables.make(writes);
+        running = &next;
         return next;
     }
 
@@ -76,6 +79,7 @@ struct Running {
     detail::HostWrites writes;
     std::optional<detail::LiveFile> file;
     std::deque<Generation> saves;
+    const Generation* running = nullptr;
 };
 
 }  // namespace
@@ -126,11 +130,20 @@ FAKE_TEST("an edited table takes its new values, unless the program has written 
     CHECK(program.input == 8);
     CHECK_REFUSED(program.save("count = 1", "count = 2"), type_mismatch, "initial value of count", "has written");
     CHECK(program.count == 10);
+    CHECK_REFUSED(program.save("Pair pair;", "Pair pair{1, 2};"), type_mismatch, "may have cleared it");
 
     // A fresh build would be written to in the same way, even with the value that it had.
     program.writes.note(&program.input, 0, sizeof program.input);
     program.save("input = 7", "input = 9");
     CHECK(program.input == 8);
+}
+
+FAKE_TEST("a table gets its first values back, even after a save that did without it") {
+    Running program;
+    program.save("input = 7", "input = 8");
+    program.save("__constant__ int input = 7", "constexpr int input = 1");
+    program.save("input = 7", "input = 7");
+    CHECK(program.input == 7);
 }
 
 FAKE_TEST("an initial value that is an address is compared by what it points at") {
