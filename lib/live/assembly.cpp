@@ -101,7 +101,8 @@ Assembly::Assembly(std::string_view text) {
         if (is_local(name)) continue;
         Hasher hasher;
         listing.add_up(name, hasher, uses[name]);
-        definitions_[std::string{name}].digest = hasher.digest();
+        // A kernel's stub only passes its parameters on, though in another way if one is `__restrict__`.
+        definitions_[std::string{name}].digest = contains(name, "__device_stub_") ? Digest{} : hasher.digest();
         used.insert(uses[name].begin(), uses[name].end());
     }
     for (auto& [name, names] : uses) {

@@ -74,8 +74,8 @@ std::string HostCode::text_of(const Edition& edition, bool with_lines) const {
 }
 
 Assembly HostCode::assembly_of(std::string_view text, const Edition& edition) const {
-    // Some of it is from system headers, in which the compiler allows more.
-    const std::string source = fmt::format("# 1 \"host code\" 3\n{}", text);
+    // Every line is the first, for `__builtin_LINE`, and that of a system header, in which the compiler allows more.
+    const std::string source = replace_all(fmt::format("\n{}", text), "\n", "\n# 1 \"host code\" 3\n");
     const std::set<std::string> no_neighbours;
     NvccJob job{source,
                 edition.path,

@@ -32,7 +32,7 @@ __global__ void run(float* out, Mode mode, Body body) {
     *out = GAIN * damping * tile * BLOCK + both(mode) + for_kernels(40) + either() + body.pull();
 }
 int launch(float* out, int n) {
-    assert(n > 0);
+    assert(n > __builtin_LINE());
     const float first = n, second = n + 1;
     each<<<1, 1>>>([=] __device__(int i) { out[i] = first * 50 + second; });
     each<<<1, 1>>>([=] __host__ __device__(int i) { out[i] = 60; });
@@ -83,7 +83,8 @@ TEST_CASE("the host sees nothing of an edit to what only kernels use") {
     CHECK(started.changes_by({{"GAIN 2", "GAIN 3"},
                               {"0.5f", "0.6f"},
                               {"mass * 3", "mass * 4"},
-                              {"x + 20", "x + 21"},
+                              {"x + 20;", "x\n    + 21;"},
+                              {"(float* out, Mode", "(float* __restrict__ out, Mode"},
                               {"(40)", "(41)"},
                               {"* 50", "* 51"},
                               {"= 60", "= 61"},
