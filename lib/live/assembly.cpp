@@ -89,7 +89,7 @@ private:
 
 }  // namespace
 
-Assembly::Assembly(std::string_view text) {
+Assembly::Assembly(std::string_view text, const std::set<std::string, std::less<>>& wanted) {
     Listing listing{text};
     // What registers the kernels and the variables has run, and names every one of them.
     const auto registers = [](std::string_view word) { return contains(word, "__sti____cudaRegisterAll"); };
@@ -108,7 +108,8 @@ Assembly::Assembly(std::string_view text) {
     for (auto& [name, names] : uses) {
         // A weak symbol that nothing here uses is an explicit instance of a template, and so is there for other files.
         definitions_.find(name)->second.is_way_in =
-            name.empty() || listing.global.contains(name) || (listing.weak.contains(name) && !used.contains(name));
+            name.empty() || listing.global.contains(name) ||
+            (listing.weak.contains(name) && (!used.contains(name) || wanted.contains(name)));
 
         // nvcc wraps a __host__ __device__ lambda, and the wrapper's constructor stores the lambda's body in a pointer.
         // Only code that reads that pointer can call it.

@@ -11,7 +11,8 @@ namespace cuload::detail {
 /// The functions and the data that the host compiler made of one file, from its unoptimised assembly.
 class Assembly {
 public:
-    explicit Assembly(std::string_view text);
+    /// `wanted` are the symbols that other files are known to take from elsewhere.
+    explicit Assembly(std::string_view text, const std::set<std::string, std::less<>>& wanted = {});
 
     /// Each way into this code that leads to something which `later` lacks or has otherwise, with those things.
     /// A way in is a symbol that another file could use, or the empty name, for the constructors of statics.

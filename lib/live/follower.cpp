@@ -105,7 +105,7 @@ void Follower::accept() {
 void Follower::expect_same_host_code(const Edition& saved, const std::list<BuildStep>& others) {
     if (!host_code_) host_code_.emplace(step, files.empty() ? target_in(context_).arch : files.front().file.arch());
     std::set<std::string> changed;
-    for (const auto& [way_in, symbols] : host_code_->changes_in(saved)) {
+    for (const auto& [way_in, symbols] : host_code_->changes_in(saved, others)) {
         if (is_only_for_device(way_in, others)) continue;
         for (const std::string& each : symbols)
             changed.insert(each.empty() ? "the constructors of statics" : excerpt(source_name(each)));

@@ -73,7 +73,7 @@ std::string HostCode::text_of(const Edition& edition, bool with_lines) const {
     return bare(run(job));
 }
 
-Assembly HostCode::assembly_of(std::string_view text, const Edition& edition) const {
+std::string HostCode::assembly_of(std::string_view text, const Edition& edition) const {
     // Every line is the first, for `__builtin_LINE`, and that of a system header, in which the compiler allows more.
     const std::string source = replace_all(fmt::format("\n{}", text), "\n", "\n# 1 \"host code\" 3\n");
     const std::set<std::string> no_neighbours;
@@ -87,7 +87,7 @@ Assembly HostCode::assembly_of(std::string_view text, const Edition& edition) co
     std::ranges::copy_if(edition.flags, std::back_inserter(job.flags), [](std::string_view flag) {
         return starts_with_any(flag, {"-std=", "-Xcompiler="}) && !optimises(flag) && is_inert(flag);
     });
-    return Assembly{run(job)};
+    return run(job);
 }
 
 const HostCode::Start& HostCode::start() const {
@@ -102,7 +102,8 @@ const HostCode::Start& HostCode::start() const {
     });
 }
 
-std::map<std::string, std::set<std::string>> HostCode::changes_in(const Edition& saved) const {
+std::map<std::string, std::set<std::string>> HostCode::changes_in(const Edition& saved,
+                                                                  const std::list<BuildStep>& others) const {
     std::optional<std::string> text;
     const bool is_first = !start_.has_value();
     parallel_for(is_first ? 2 : 0, thread_count(0), [&](std::size_t job) {
@@ -116,9 +117,12 @@ std::map<std::string, std::set<std::string>> HostCode::changes_in(const Edition&
     if (text == start().text) return {};
 
     std::optional<Assembly> now;
-    const auto before = [&] { return &assembly_at_start_.get([&] { return assembly_of(start().text, saved); }); };
+    const auto before = [&] {
+        return &assembly_at_start_.get(
+            [&] { return Assembly{assembly_of(start().text, saved), undefined_in(others)}; });
+    };
     parallel_for(2, thread_count(0), [&](std::size_t job) {
-        job == 0 ? static_cast<void>(before()) : static_cast<void>(now = assembly_of(*text, saved));
+        job == 0 ? static_cast<void>(before()) : static_cast<void>(now = Assembly{assembly_of(*text, saved)});
     });
     return before()->changes_in(now.value());
 }

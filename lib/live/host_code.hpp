@@ -13,7 +13,8 @@ public:
     HostCode(const BuildStep& step, Arch arch) : step_{step}, arch_{arch} {}
 
     /// As `Assembly::changes_in`. The line numbers and file names in messages do not count.
-    std::map<std::string, std::set<std::string>> changes_in(const Edition& saved) const;
+    std::map<std::string, std::set<std::string>> changes_in(const Edition& saved,
+                                                            const std::list<BuildStep>& others = {}) const;
 
 private:
     struct Start {
@@ -24,7 +25,7 @@ private:
 
     const Start& start() const;
     std::string text_of(const Edition& edition, bool with_lines) const;
-    Assembly assembly_of(std::string_view text, const Edition& edition) const;
+    std::string assembly_of(std::string_view text, const Edition& edition) const;
 
     const BuildStep& step_;
     Arch arch_;

@@ -144,6 +144,21 @@ bool BuildStep::makes_the_same_object() const {
     return host_digest(folder.path() + "/object.o") == built;
 }
 
+std::set<std::string, std::less<>> undefined_in(const std::list<BuildStep>& steps) {
+    std::set<std::string, std::less<>> names;
+    for (const BuildStep& step : steps) {
+        const Blob file = try_read_file(step.command.output).value_or(Blob{});
+        if (!file.text().starts_with(elf_magic)) continue;
+        const Elf elf{Reader{file.bytes(), step.command.output}};
+        if (elf.header().e_type != ET_REL) continue;
+        const SymbolTable symbols = elf.symbols();
+        for (std::size_t i = 0; i < symbols.size(); ++i) {
+            if (symbols.at(i).st_shndx == SHN_UNDEF) names.emplace(symbols.names.string_at(symbols.at(i).st_name));
+        }
+    }
+    return names;
+}
+
 Blob shared_text_of(const Dependency& file) {
     struct Known {
         std::mutex mutex;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+
 #include "source/options/compile_commands.hpp"
 #include "source/scan/includes.hpp"
 #include "support/files.hpp"
@@ -58,6 +60,9 @@ private:
     Texts texts_;
     bool has_read_start_ = false;
 };
+
+/// The symbols that the objects of these commands use and do not define.
+std::set<std::string, std::less<>> undefined_in(const std::list<BuildStep>& steps);
 
 /// Many commands include the same header, and its text is kept once.
 Blob shared_text_of(const Dependency& file);

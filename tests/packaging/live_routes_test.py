@@ -199,6 +199,16 @@ class Routes(Samples):
         self.edit("config.h", "= 1", "= 2")
         self.assertRegex(self.hear("restart to apply this"), r"main.cpp is not reloaded.* in main, .*\n  config.h:1: constexpr int rounds = 2;")
 
+    def test_an_instance_of_a_template_that_another_file_calls_cannot_be_edited(self) -> None:
+        self.write("config.h", "constexpr int rounds = 1;\n")
+        scaled = "template <class T> __host__ __device__ T scaled(T x) { return x * 2; }\ntemplate int scaled(int);\n"
+        self.write("step.cu", scaled + STEP.replace("return 200", "return scaled(200)"))
+        self.write("user.cpp", "template <class T> T scaled(T); int use() { return scaled(1); }")
+        self.build_project({"step.o": "step.cu", "user.o": "user.cpp"}, "step.o", "user.o")
+        self.hear("watching")
+        self.edit("step.cu", "x * 2", "x * 3")
+        self.assertIn("in scaled<int>(int)", self.hear("restart to apply this").replace("int scaled", "scaled"))
+
     def test_rdc_files_that_share_a_function_are_named_at_the_start(self) -> None:
         self.write("config.h", "constexpr int rounds = 1;\n")
         self.write("step.cu", STEP)
