@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include "harness/harness.hpp"
+#include "live/fingerprints.hpp"
 
 // Files that were written for nvcc.
 
@@ -160,4 +161,16 @@ TEST_CASE("an extern variable that a lone source uses and never defines is refus
         CHECK(!error_of("extern \"C\" __constant__ int ticks;"));
         CHECK(!error_of("extern __device__ int ticks, unused; __device__ int ticks = 1;"));
     }
+}
+
+TEST_CASE("with -dopt, a debug build is assembled as an optimised one is") {
+    const Folder folder;
+    const std::string file = folder.write("a.cu", "__global__ void k(float* x) { x[0] = x[1] * x[2] + x[3]; }");
+    const auto code_with = [&](std::vector<std::string> options) {
+        const Image cubin =
+            compile_file(file, {.arch = "sm_90", .options = std::move(options), .output = Format::cubin});
+        return detail::Fingerprints{cubin, detail::Fingerprints::Paths::ignored}.kernels;
+    };
+    CHECK(code_with({"-G", "-dopt=on"}) == code_with({}));
+    CHECK(code_with({"-G"}) != code_with({}));
 }

@@ -102,6 +102,7 @@ void lift_raw_options(Task& task) {
     CompileOptions& compile = task.options.compile;
     Lifted lifted;
     bool fuses = true;
+    bool is_optimised = false;
     for (OptionReader reader{std::exchange(compile.options, {})}; !reader.done();) {
         if (lifted.take_shared(reader)) continue;
         if (const auto flags = reader.take_value({"-Xptxas", "--ptxas-options"})) {
@@ -112,6 +113,9 @@ void lift_raw_options(Task& task) {
             lifted.relocatable = true;
         } else if (reader.take_flag({"-G", "--device-debug"})) {
             lifted.debug = true;
+        } else if (const auto optimises = reader.take_value({"--dopt", "-dopt"})) {
+            is_optimised = true;
+            compile.options.push_back("--dopt=" + *optimises);
         } else if (const auto fmad = reader.take_value({"--fmad", "-fmad"})) {
             fuses = *fmad != "false";
             compile.options.push_back("--fmad=" + *fmad);
@@ -122,7 +126,9 @@ void lift_raw_options(Task& task) {
     JitOptions& jit = task.options.jit;
     if (!jit.max_registers) jit.max_registers = lifted.max_registers;
     if (!jit.optimization) jit.optimization = lifted.optimization;
-    jit.debug |= lifted.debug;
+    // With -dopt, nvcc keeps -G from ptxas, which would otherwise fuse no multiply and add.
+    if (lifted.debug && is_optimised) compile.options.emplace_back("-G");
+    jit.debug |= lifted.debug && !is_optimised;
     jit.line_info |= lifted.line_info;
     compile.relocatable |= lifted.relocatable;
     task.ptxas_flags = std::move(lifted.ptxas_flags);
