@@ -14,6 +14,15 @@ namespace cuload::detail {
 using ptx::Role;
 using ptx::Statement;
 
+namespace {
+
+/// With a second kernel, as the whole module has, a function's address is a number that outlasts edits to the code.
+std::string_view idle_kernel(const Image& ptx) {
+    return ptx.data().outline().calls_indirectly && ptx.kernels().size() > 1 ? ".entry cuload$idle() { ret; }\n" : "";
+}
+
+}  // namespace
+
 Partition::Partition(const Image& ptx, const std::vector<std::string>& imported)
     : ptx_{ptx}, module_{ptx_.data().graph()}, partable_(module_.size()) {
     const ptx::Outline& outline = module_.outline();
@@ -278,9 +287,7 @@ Piece Partition::write(Id id, PieceWriter& writer) const {
         }
         writer.add("\n");
     }
-    // With a second kernel, as the whole module has, a function's address is a number that outlasts edits to the code.
-    if (id == joint && module_.outline().calls_indirectly && ptx_.kernels().size() > 1)
-        writer.add(".entry cuload$idle() { ret; }\n");
+    if (id == joint) writer.add(idle_kernel(ptx_));
     piece.text = writer.finish();
     return piece;
 }
