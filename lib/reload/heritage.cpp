@@ -62,6 +62,8 @@ void note_function_addresses(std::span<const Image> codes, Heritage& heritage) {
 /// Whether the variables of this name had the same initial values in both, or the old code never had them.
 bool has_same_table(const Instance& from, const Instance& to, const std::string& name) {
     const auto value_in = [](const Instance& generation, const Variable* variable) {
+        // In a whole program's cubin, the addresses of functions are plain numbers.
+        if (variable != nullptr && !variable->initialised_with_address) return variable->initial_value();
         const auto& noted = generation.heritage.initial_values;
         return variable != nullptr && noted.contains(variable->symbol) ? noted.at(variable->symbol)
                                                                        : std::vector<std::byte>{};

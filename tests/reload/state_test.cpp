@@ -169,6 +169,31 @@ FAKE_TEST("a kernel that takes function pointers follows a reload only if the fu
     }
 }
 
+FAKE_TEST("a graph refuses a reload only if that changes the virtual tables") {
+    const std::string source = R"(
+        struct Shape { __device__ virtual int area() { return 0; } };
+        struct Square : Shape { __device__ int area() override { return 44; } };
+        __device__ Shape* shape;
+        __global__ void make(int square) { shape = square ? new Square : new Shape; }
+        __global__ void run(int* out) { *out = shape->area(); })";
+    for (const bool on_demand : {false, true}) {
+        const Folder folder;
+        Plugin plugin{folder.write("a.cu", source), {.load = {.on_demand = on_demand}, .watch = false}};
+        const auto run = plugin.kernel<void(int*)>("run");
+        fake::change([](fake::State& state) { state.capturing = true; });
+        run({.stream = fake::stream()}, nullptr);
+        fake::change([](fake::State& state) { state.capturing = false; });
+        for (const char* const body : {"clock() % 7", "45"}) {
+            folder.write("a.cu", replaced(source, "44", body));
+            const ReloadEvent event = plugin.reload();
+            CHECK_MESSAGE(event.ok(), event.message());
+        }
+        folder.write("a.cu", replaced(source, "0; }", "0; } __device__ virtual void more() {}"));
+        expect_error(plugin.reload().error, Cause::invalid_argument, {"a graph may still run the old code"});
+        fake::destroy_graphs();
+    }
+}
+
 FAKE_TEST("a pointer to where a variable ends is kept with it, and is reset when that moves") {
     const Folder folder;
     Plugin plugin{folder.write("a.ptx", ptx_module(".global .b8 table[20]; .global .u64 end;")), unwatched};
