@@ -46,7 +46,8 @@ TEST_CASE("an undefined symbol names who needs it and what comes nearest") {
                   "store_value(float)", "extern \"C\"");
     CHECK_REFUSED(link(caller, built_image("callee_whole.ptx")), undefined_symbol, "callee_whole.ptx", "-rdc=true");
     CHECK_REFUSED(link(lto_of(contents(built("caller.cu")), "a.cu"), lto_of("__device__ float offset;", "b.cu")),
-                  undefined_symbol, "store_value");
+                  undefined_symbol,
+                  detail::abilities_of(toolkit_release()).linker_logs_undefined ? "store_value" : "standard error");
 }
 
 TEST_CASE("a duplicate names both inputs, also after an LTO link, when nvJitLink would crash on it") {

@@ -198,7 +198,9 @@ FAKE_TEST("a kernel with no indirect call can be edited beside one that has") {
     CHECK_REFUSED(program.save("44", "45"), type_mismatch, "may have another address in new code");
 }
 
-FAKE_TEST("a virtual function can be edited, while the set of them is the same") {
+// Another release's ptxas is passed over for the driver, and the stand-in gives functions no addresses.
+FAKE_TEST("a virtual function can be edited, while the set of them is the same" *
+          doctest::skip(toolkit_release() != Version{13, 0})) {
     Running program{{.before = R"(
         struct Shape { __device__ virtual int area() { return 0; } __device__ virtual int spare() { return 3; } };
         struct Square : Shape { __device__ int area() override { return 44; } };

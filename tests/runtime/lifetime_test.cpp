@@ -85,7 +85,7 @@ FAKE_TEST("a primary context that the program owns is retained for as long as th
         plugin.pin().kernel<void(float*)>("run")({.stream = fake::stream()}, nullptr);
         fake::change([](fake::State& state) { state.capturing = false; });
     }
-    CHECK((fake::state().retains == 0 && fake::state().modules == 1));
+    CHECK((fake::state().retains == 0 && fake::state().modules + fake::state().libraries == 1));
     fake::destroy_graphs();
 }
 
