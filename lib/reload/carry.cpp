@@ -16,19 +16,6 @@ namespace {
 
 constexpr std::string_view changed_pointee = "its pointers lead to a struct whose layout has changed";
 
-/// Without its trailing zeros, unless it has an address in it. Null if that was not noted before kernels could run.
-const std::vector<std::byte>* initial_of(const Instance& owner, const Variable& variable) {
-    if (!variable.initialised_with_address) return &variable.initial;
-    const auto found = owner.heritage.initial_values.find(variable.symbol);
-    return found != owner.heritage.initial_values.end() ? &found->second : nullptr;
-}
-
-std::vector<std::byte> whole_initial_of(const Instance& owner, const Variable& variable) {
-    std::vector<std::byte> value = *initial_of(owner, variable);
-    value.resize(variable.size);
-    return value;
-}
-
 }  // namespace
 
 Carry::Carry(Instance& from, Instance& to, const PluginOptions& options, ReloadEvent& event)

@@ -61,19 +61,13 @@ void note_function_addresses(std::span<const Image> codes, Heritage& heritage) {
 
 /// Whether the variables of this name had the same initial values in both, or the old code never had them.
 bool has_same_table(const Instance& from, const Instance& to, const std::string& name) {
-    const auto value_in = [](const Instance& generation, const Variable* variable) {
-        // In a whole program's cubin, the addresses of functions are plain numbers.
-        if (variable != nullptr && !variable->initialised_with_address) return variable->initial_value();
-        const auto& noted = generation.heritage.initial_values;
-        return variable != nullptr && noted.contains(variable->symbol) ? noted.at(variable->symbol)
-                                                                       : std::vector<std::byte>{};
-    };
-    return std::ranges::all_of(
-        std::ranges::equal_range(from.image().variables(), name, {}, &Variable::name), [&](const Variable& old) {
-            const std::vector<std::byte> was = value_in(from, &old);
-            if (was.empty()) return !from.is_loaded(old);
-            return was == value_in(to, successor(old, from.image().variables(), to.image().variables()));
-        });
+    const std::vector<Variable>& before = from.image().variables();
+    return std::ranges::all_of(std::ranges::equal_range(before, name, {}, &Variable::name), [&](const Variable& old) {
+        if (initial_of(from, old) == nullptr) return !from.is_loaded(old);
+        const Variable* const now = successor(old, before, to.image().variables());
+        return now != nullptr && initial_of(to, *now) != nullptr &&
+               whole_initial_of(from, old) == whole_initial_of(to, *now);
+    });
 }
 
 }  // namespace
@@ -113,6 +107,18 @@ void note_late_tables(Instance& generation) {
         if (is_fixed && generation.is_loaded(each) && !generation.heritage.initial_values.contains(each.symbol))
             generation.heritage.initial_values[each.symbol] = read_initial_value(generation, each);
     }
+}
+
+const std::vector<std::byte>* initial_of(const Instance& owner, const Variable& variable) {
+    if (!variable.initialised_with_address) return &variable.initial;
+    const auto found = owner.heritage.initial_values.find(variable.symbol);
+    return found != owner.heritage.initial_values.end() ? &found->second : nullptr;
+}
+
+std::vector<std::byte> whole_initial_of(const Instance& owner, const Variable& variable) {
+    std::vector<std::byte> value = *initial_of(owner, variable);
+    value.resize(variable.size);
+    return value;
 }
 
 void link_forerunners(Instance& from, Instance& to) {

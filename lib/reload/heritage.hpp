@@ -17,6 +17,12 @@ void load_generation(Instance& generation);
 /// Notes those of the read-only variables that have been loaded on demand since.
 void note_late_tables(Instance& generation);
 
+/// Without its trailing zeros, unless it has an address in it. Null if that was not noted before kernels could run.
+/// In a whole program's cubin, the addresses of functions are plain numbers, which need no note.
+const std::vector<std::byte>* initial_of(const Instance& owner, const Variable& variable);
+/// The same with those zeros, where it is not null.
+std::vector<std::byte> whole_initial_of(const Instance& owner, const Variable& variable);
+
 /// Makes writes to the variables that have moved reach their old places too, for as long as those last.
 void link_forerunners(Instance& from, Instance& to);
 
