@@ -48,8 +48,7 @@ public:
             (is_capturing && session_.has_tables()))
             return false;
         std::vector<std::string> news = session_.swap();
-        if (has_late_graph_.exchange(false))
-            news.emplace_back("graphs keep the code that they captured; capture them again");
+        if (has_late_graph_.exchange(false)) news.emplace_back(graphs_keep_their_code);
         drop_routes();
         lock.unlock();
         std::ranges::for_each(news, report);

@@ -287,7 +287,7 @@ void Session::publish(std::span<Follower* const> saved, double seconds) {
             }
         }
         if (!files.empty()) {
-            if (has_graphs) report("graphs keep the code that they captured; capture them again");
+            if (has_graphs) report(graphs_keep_their_code);
             news_.push_back(fmt::format("{} reloaded, after {:.1f} s", as_subject(files), seconds));
             has_save_ = true;
         }

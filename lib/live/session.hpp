@@ -7,6 +7,8 @@
 
 namespace cuload::detail {
 
+constexpr std::string_view graphs_keep_their_code = "graphs keep the code that they captured; capture them again";
+
 /// One line on standard error.
 void report(std::string_view text) noexcept;
 
