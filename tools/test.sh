@@ -61,6 +61,7 @@ esac
 [ $# = 0 ] || suites=("$@")
 
 [[ ! " ${suites[*]} " =~ " "(packaging|subproject)" " ]] || require cmake=cmake git=git make=make
+[[ ! " ${suites[*]} " =~ " packaging " ]] || require bear=bear || echo "Without bear, one test is skipped." >&2
 
 ninja -C $folder $([ $folder = build ] || echo "${suites[@]/#/suite-}")
 status=0

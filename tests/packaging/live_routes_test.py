@@ -1,10 +1,13 @@
 """Where cuload::live sends each launch, on the stand-in runtime. That shows which code is launched, and not what it computes."""
 import json
 import re
+import shutil
+import unittest
 from functools import partial
 
 from editing import Samples
 from harness import BUILD, NVCC, Report
+from installed import manual
 
 FAKES = BUILD / "tests/fake"
 # As CUfunction_attribute numbers them.
@@ -153,6 +156,18 @@ class Routes(Samples):
             now = self.launches("capture")
             self.expect_all_new(last, now)
             last = now
+
+    @unittest.skipUnless(shutil.which("bear"), "needs bear")
+    def test_the_manuals_recipe_for_make_gives_a_program_that_follows_a_save(self) -> None:
+        self.write("Makefile", f"app: clusters.o\n\t{NVCC} $^ {' '.join(map(str, self.runtime))} $(LDLIBS) -o $@\n"
+                               f"clusters.o: clusters.cu\n\t{NVCC} -arch=sm_90 -c $<\nclean:\n\trm -f app *.o\n")
+        self.write("recipe", "#!/bin/sh -e\n" + manual("docs/live.md", "sh", "bear")).chmod(0o755)
+        self.environment["MAKEFLAGS"] = "--silent"
+        self.run_live("./recipe", "nowhere")
+        built = self.launches()
+        self.edit("clusters.cu", "1 * ", "10 * ")
+        self.hear("is reloaded", 1, self.ask)
+        self.expect_all_new(built, self.launches())
 
     def test_what_cannot_follow_a_save_is_named(self) -> None:
         self.save_and_exit()
