@@ -24,6 +24,8 @@ if wanted['tests']
     'basic.ptx': ['tests/basic.cu', ptx],
     'basic.cubin': ['tests/basic.cu', cubin],
     'basic.fatbin': ['tests/basic.cu', ['-fatbin'] + sm_90 + portable],
+    'limited.fatbin': ['tests/hungry.cu', ['-fatbin', '-maxrregcount=32', '--fmad=false'] + portable],
+    'hungry.fatbin': ['tests/hungry.cu', ['-fatbin'] + portable],
     'basic_debug.ptx': ['tests/basic.cu', ptx + ['-G']],
     'basic_sm80.cubin': ['tests/basic.cu', ['-cubin', '-arch=sm_80']],
     'basic_sm90a.cubin': ['tests/basic.cu', ['-cubin', '-arch=sm_90a']],

@@ -86,7 +86,9 @@ const Symbols& ImageData::symbols() const {
 }
 
 const Digest& ImageData::digest() const {
-    return digest_.get([&] { return hash(blob.bytes()); });
+    return digest_.get([&] {
+        return ptxas_options.empty() ? hash(blob.bytes()) : chain(hash(blob.bytes()), hash(to_bytes(ptxas_options)));
+    });
 }
 
 void ImageData::know(const Digest& of_content) const {

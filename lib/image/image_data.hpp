@@ -64,6 +64,8 @@ struct ImageContent {
     std::optional<Symbols> given_symbols{};
     /// Kernels of its source that this PTX lacks, since they are optimised later. `symbols` lists them with its own.
     std::vector<KernelInfo> late_kernels{};
+    /// What a fatbin tells the driver to compile this PTX with, such as " -maxrregcount=32 ".
+    std::string ptxas_options{};
 };
 
 struct ImageData : Counted, ImageContent {

@@ -53,7 +53,8 @@ InputFacts facts_of(const Image& code) {
                      .built_by = code.data().toolkit,
                      .bytes = entry.size,
                      .needs_link = code.data().relocatable,
-                     .has_ptx_beside = code.data().typed_twin.has_value()};
+                     .has_ptx_beside = code.data().typed_twin.has_value(),
+                     .ptxas_options = code.data().ptxas_options};
     if (entry.kind == Format::ptx) facts.kind = Kind::ptx;
     if (entry.kind == Format::cubin) facts.kind = Kind::cubin;
     if (entry.kind == Format::lto) facts.kind = Kind::lto;

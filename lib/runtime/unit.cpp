@@ -1,6 +1,7 @@
 #include "runtime/unit.hpp"
 
 #include "diagnose/load_errors.hpp"
+#include "image/formats/fatbin.hpp"
 #include "jit/machine.hpp"
 #include "names/demangle.hpp"
 #include "support/log.hpp"
@@ -47,8 +48,9 @@ Unit::Unit(const Loadable& loadable, const Context& context)
         JitSettings& settings = *attempt.object.settings;
         settings.set_verbose();
         CUlibrary library = nullptr;
-        const CUresult result = driver().library_load(&library, image_.bytes().data(), settings.keys(),
-                                                      settings.values(), settings.count(), nullptr, nullptr, 0);
+        const CUresult result =
+            driver().library_load(&library, bytes_for_driver(image_).bytes().data(), settings.keys(), settings.values(),
+                                  settings.count(), nullptr, nullptr, 0);
         if (result == CUDA_SUCCESS) attempt.object.library = library;
         if (settings.lost_errors()) continue;
         if (result != CUDA_SUCCESS) refuse(result, settings.error_log());

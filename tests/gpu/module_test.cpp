@@ -24,6 +24,14 @@ GPU_TEST("every kind of file loads and computes the same") {
     }
 }
 
+GPU_TEST("a load keeps the limit on registers that a fatbin has for its PTX") {
+    for (const LoadOptions& options : {LoadOptions{.jit = by_driver}, LoadOptions{.jit = by_toolkit},
+                                       LoadOptions{.jit = by_driver, .on_demand = true}}) {
+        CHECK(Module::load(built("hungry.fatbin"), options).any_kernel("hungry").attributes().registers > 32);
+        CHECK(Module::load(built("limited.fatbin"), options).any_kernel("hungry").attributes().registers == 32);
+    }
+}
+
 GPU_TEST("the driver itself loads a bundle, by its cubin or by its PTX") {
     CUresult (*load)(CUmodule*, const void*) = nullptr;
     detail::SharedLibrary{"libcuda.so.1"}.bind(load, "cuModuleLoadData");

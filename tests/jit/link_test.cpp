@@ -37,6 +37,18 @@ TEST_CASE("every kind of input links with every other, and no variable is lost")
     CHECK(link(callers[0], built_image("callee.ptx")).variable("offset").scalar == Scalar::f32);
 }
 
+TEST_CASE("PTX is compiled with the options that its fatbin has for it") {
+    const auto linked = [](const std::string& file) { return Linker{{.arch = "sm_90"}}.add(built(file)).link(); };
+    for (const std::string file : {"hungry.fatbin", "limited.fatbin"}) {
+        CAPTURE(file);
+        const bool limited = file == "limited.fatbin";
+        CHECK(has(build(built(file), "sm_90").log(), "Used 32 registers") == limited);
+        CHECK(has(build(bundle({built_image(file).extract(0)}), "sm_90").log(), "Used 32 registers") == limited);
+        CHECK(has(linked(file).log(), "32 registers") == limited);
+    }
+    CHECK(has(build(built("limited.fatbin"), "sm_90", {.jit = {.max_registers = 40}}).log(), "Used 40 registers"));
+}
+
 TEST_CASE("an undefined symbol names who needs it and what comes nearest") {
     const Image caller = built_image("caller.ptx");
     const std::string callee = contents(built("callee.ptx"));

@@ -10,6 +10,7 @@
 #include "image/formats/cubin.hpp"
 #include "image/formats/ptx.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 #include "support/threads/parallel.hpp"
 
 namespace cuload::detail {
@@ -109,6 +110,13 @@ ImageContent lone_entry(const ImageContent& fatbin, std::size_t index) {
     return read_fatbin(Blob::copy_of(bytes.append(whole)), fatbin.name, fatbin.limits);
 }
 
+std::string ptxas_options_of(const Reader& entry) {
+    const auto header = entry.at<EntryHeader>(0);
+    if (header.options_offset == 0) return {};
+    const auto [offset, size] = entry.at<std::array<std::uint32_t, 2>>(header.options_offset, "an entry's options");
+    return std::string{as_text(entry.part(offset, size, "an entry's options").bytes())};
+}
+
 ImageContent read_entry(const ImageContent& fatbin, std::size_t index) {
     const Format kind = fatbin.entries[index].kind;
     if (kind != Format::ptx && kind != Format::cubin) return lone_entry(fatbin, index);
@@ -116,8 +124,9 @@ ImageContent read_entry(const ImageContent& fatbin, std::size_t index) {
     const Blob blob = expand(fatbin, index);
     if (kind == Format::cubin && blob.text().starts_with(elf_magic))
         return read_cubin(blob, fatbin.name, fatbin.limits);
-    if (kind == Format::ptx) {
-        if (auto text = ptx::read(blob, fatbin.name, fatbin.limits)) return *std::move(text);
+    if (auto text = kind == Format::ptx ? ptx::read(blob, fatbin.name, fatbin.limits) : std::nullopt) {
+        text->ptxas_options = ptxas_options_of({fatbin.places[index].whole, fatbin.name});
+        return *std::move(text);
     }
     Reader{blob.bytes(), fatbin.name}.damaged(fmt::format("its {} entry holds something else", to_string(kind)));
 }
@@ -183,8 +192,10 @@ Blob write_fatbin(std::span<const Image> images) {
         header.kind = ptx ? 1 : 2;
         header.version = 0x0101;
         // PTX has a place and a size for ptxas's options, without which cuobjdump refuses the file.
-        const std::array<std::uint32_t, 4> no_options{sizeof header + 8, 0, 0, 0};
-        const std::string options = ptx ? bytes_of(no_options) : "";
+        const std::string& words = image.data().ptxas_options;
+        const std::array<std::uint32_t, 2> place{sizeof header + 8, static_cast<std::uint32_t>(words.size())};
+        std::string options = bytes_of(place) + words;
+        options.resize(ptx ? round_up(options.size() + 1, 8) : 0);
         header.options_offset = ptx ? sizeof header : 0;
         header.header_size = static_cast<std::uint32_t>(sizeof header + options.size());
         header.padded_size = payload.size();
@@ -202,6 +213,13 @@ ImageContent extract_entry(const ImageContent& fatbin, std::size_t index) {
     entry.producer = fatbin.producer;
     entry.record = fatbin.record;
     return entry;
+}
+
+Blob bytes_for_driver(const Image& code) {
+    ImageContent content = static_cast<const ImageContent&>(code.data());
+    // Whether it is linked is for the caller to decide.
+    content.ptxas_options = replace_all(content.ptxas_options, "--compile-only", "");
+    return trim(content.ptxas_options).empty() ? content.blob : write_fatbin({{make_image(std::move(content))}});
 }
 
 unsigned extracting_threads() { return std::min(thread_count(0), 4U); }

@@ -15,6 +15,9 @@ Blob write_fatbin(std::span<const Image> images);
 /// PTX or a cubin. Other kinds are opaque, and come back as a fatbin of that one entry.
 ImageContent extract_entry(const ImageContent& fatbin, std::size_t index);
 
+/// The image's bytes. PTX that has options goes back into a fatbin, the only form in which the driver takes them all.
+Blob bytes_for_driver(const Image& code);
+
 /// How many threads may decompress at once. Each holds an entry, and a library has some of a hundred megabytes.
 unsigned extracting_threads();
 

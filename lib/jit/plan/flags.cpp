@@ -28,6 +28,12 @@ void add_toolkit_flags(Step& step, std::string_view prefix, const Task& task, un
     if (threads != 0) step.threads_flag = split_compile_flag(step.release, prefix, task);
 }
 
+/// "fmad" of "--fmad=false", and "O" of both spellings of the level.
+std::string_view name_of(std::string_view flag) {
+    flag.remove_prefix(std::min(flag.find_first_not_of('-'), flag.size()));
+    return starts_with_any(flag, {"O", "opt-level"}) ? "O" : flag.substr(0, flag.find('='));
+}
+
 }  // namespace
 
 std::vector<std::string> changing_results(std::vector<std::string> ptxas_flags) {
@@ -87,6 +93,20 @@ Step make_step(Action action, Version release, Arch arch, const Task& task, std:
         }
     }
     return step;
+}
+
+void add_own_flags(Step& step, std::string_view ptxas_options) {
+    const std::vector<std::string_view> words = split(ptxas_options, ' ');
+    for (auto word = words.begin(); word != words.end(); ++word) {
+        std::string flag{*word};
+        if (!flag.starts_with('-')) continue;
+        if (word + 1 != words.end() && !word[1].empty() && !word[1].starts_with('-'))
+            flag += '=' + std::string{word[1]};
+        // The words come from a file, and others could name files to read or to write.
+        const std::string_view name = name_of(flag);
+        const bool shapes_code = name == "maxrregcount" || name == "O" || !changing_results({flag}).empty();
+        if (shapes_code && std::ranges::count(step.flags, name, name_of) == 0) step.flags.push_back(flag);
+    }
 }
 
 Step make_optimiser_step(Version release, Arch arch, const Task& task) {

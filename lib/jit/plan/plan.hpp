@@ -34,6 +34,8 @@ struct InputFacts {
     /// Linking would change what this PTX does.
     bool harmed_by_link = false;
     bool chosen_by_name = false;
+    /// What its fatbin says to compile PTX with.
+    std::string ptxas_options{};
 };
 
 /// What is at hand. Finding a release out may take a process or a large library, so each is asked only if it matters.

@@ -3,6 +3,7 @@
 #include "cache/cache.hpp"
 #include "cuda/toolkit.hpp"
 #include "diagnose/link_errors.hpp"
+#include "image/formats/fatbin.hpp"
 #include "jit/run/run.hpp"
 #include "support/error.hpp"
 #include "target/abilities.hpp"
@@ -12,7 +13,9 @@ namespace cuload::detail {
 LinkItem link_item(const Image& code) {
     constexpr LinkItem::Type types[] = {LinkItem::Type::ptx, LinkItem::Type::cubin, LinkItem::Type::fatbin,
                                         LinkItem::Type::lto, LinkItem::Type::fatbin};
-    return {types[static_cast<std::size_t>(code.format())], code.data().blob, code.name()};
+    const Blob bytes = bytes_for_driver(code);
+    const Format format = bytes.text().starts_with(fatbin_magic) ? Format::fatbin : code.format();
+    return {types[static_cast<std::size_t>(format)], bytes, code.name()};
 }
 
 bool can_list_lto(bool alone) {
