@@ -240,14 +240,14 @@ void Partition::write_code(std::size_t index, const Indices& pointed, const Poin
     writer.copy(each.body.substr(1));
 }
 
-Piece Partition::write(Id id, PieceWriter& writer) const {
+Piece Partition::write(Id id, Id variables, PieceWriter& writer) const {
     Indices needs = needs_of(id);
     Indices pointed;
     Indices copied;
     std::size_t constant_bytes = 0;
     for (const std::size_t i : needs) {
         constant_bytes += constant_bytes_of(module_[i]);
-        const bool elsewhere = module_[i].role == Role::variable && module_[i].defined && home_of(i) != id;
+        const bool elsewhere = module_[i].role == Role::variable && module_[i].defined && home_of(i) != variables;
         if (elsewhere || imported_.contains(i)) (is_copied(i) ? copied : pointed).insert(i);
     }
     const auto is_elsewhere = [&](std::size_t i) { return pointed.contains(i) || copied.contains(i); };
@@ -294,7 +294,7 @@ Piece Partition::write(Id id, PieceWriter& writer) const {
 
 Piece Partition::piece(Id id) const {
     PieceWriter writer{module_};
-    Piece piece = write(id, writer);
+    Piece piece = write(id, id, writer);
     const auto name_as_core_does = [&](std::string& symbol) {
         if (const auto found = in_core_.find(symbol); found != in_core_.end()) symbol = found->second;
     };
@@ -303,9 +303,22 @@ Piece Partition::piece(Id id) const {
     return piece;
 }
 
+bool Partition::shares_nothing(std::size_t kernel) const {
+    const auto is_own = [&](std::size_t i) {
+        if (module_[i].is_code()) return ptx::keeps_literal_addresses(module_, i);
+        return module_[i].role != Role::variable || (is_renamed(i) && home_of(i) == storage);
+    };
+    return home_of(kernel) == kernel && std::ranges::all_of(needs_of(kernel), is_own);
+}
+
+std::string Partition::module_of(std::size_t kernel) const {
+    PieceWriter writer{module_};
+    return write(kernel, storage, writer).text;
+}
+
 std::string Partition::with_original_lines(Id id, std::string_view log) const {
     PieceWriter writer{module_};
-    write(id, writer);
+    write(id, id, writer);
     const std::string_view whole = ptx_.data().blob.text();
     constexpr std::string_view marker = " line ";
     std::string result;

@@ -55,6 +55,11 @@ public:
     std::set<Id> readers_of(std::string_view symbol) const;
 
     Piece piece(Id id) const;
+    /// Whether a kernel can be a module by itself, with nothing to bind: it has a piece of its own, and reaches no
+    /// variable but literals.
+    bool shares_nothing(std::size_t kernel) const;
+    /// That module, which has its own literals.
+    std::string module_of(std::size_t kernel) const;
     /// A compiler's log about a piece, with the module's line numbers in place of the piece's.
     std::string with_original_lines(Id id, std::string_view log) const;
 
@@ -71,7 +76,8 @@ private:
     Id home_of(std::size_t index) const;
     Indices roots_of(Id id) const;
     Indices needs_of(Id id) const;
-    Piece write(Id id, PieceWriter& writer) const;
+    /// `variables` is the piece whose variables it defines.
+    Piece write(Id id, Id variables, PieceWriter& writer) const;
     void write_code(std::size_t index, const ptx::Indices& pointed, const PointerTable& pointers,
                     PieceWriter& writer) const;
 

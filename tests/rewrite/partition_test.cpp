@@ -127,3 +127,27 @@ TEST_CASE("a literal has one storage, like any other variable") {
     CHECK(build(image_of(piece.text), "sm_90").variables().size() == 1);
     CHECK(image_of(partition.piece(Partition::storage).text).variable(partition.name_at_home("__unnamed_1")).size == 4);
 }
+
+TEST_CASE("a kernel is a module by itself only if no other can tell") {
+    const auto is_alone = [](std::string_view statements) {
+        const Image ptx =
+            image_of(ptx_module(".global .b8 $str[2] = {65}; .global .u32 x; .const .u32 c;"
+                                ".extern .func (.param .b32 r) vprintf(.param .b64 f, .param .b64 a);"
+                                ".func keep(.param .b64 f, .param .b64 a) { ret; }",
+                                fmt::format(".reg .u64 s, t; .param .b64 f, a; .param .b32 r; {}", statements)));
+        const Partition partition{ptx, {}};
+        const std::size_t kernel = ptx.data().outline().by_name.at("run");
+        return partition.shares_nothing(kernel) &&
+               build(image_of(partition.module_of(kernel)), "sm_90").kernels().size() == 1;
+    };
+    const std::string literal = "mov.u64 s, $str; cvta.global.u64 t, s;";
+    CHECK(is_alone(""));
+    CHECK(is_alone(literal + "ld.u8 %v, [t];"));
+    CHECK(is_alone(literal + "st.param.b64 [f], t; call (r), vprintf, (f, a);"));
+    CHECK(!is_alone(literal + "st.param.b64 [f], t; call keep, (f, a);"));
+    CHECK(!is_alone(literal + "st.u64 [0], t; call (r), vprintf, (f, a);"));
+    CHECK(!is_alone(literal + ".reg .pred same; setp.eq.u64 same, t, 8;"));
+    CHECK(!is_alone("ld.global.u32 %v, [x];"));
+    CHECK(!is_alone("ld.const.u32 %v, [c];"));
+    CHECK(!is_alone("mov.u64 s, keep;"));
+}
