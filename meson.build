@@ -50,6 +50,7 @@ bindir_to_libdir = run_command(relative_path, prefix / get_option('bindir'), pre
 
 public_includes = include_directories('include')
 subdir('lib')
+subdir('tools/exec')
 subdir('tools/cli')
 subdir('packaging')
 

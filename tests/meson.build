@@ -14,6 +14,7 @@ harness = declare_dependency(
 )
 
 subdir('fake')
+subdir('exec')
 
 # By itself, since it defines a macro that the precompiled headers must not have seen otherwise.
 per_thread_test = static_library('per-thread-test', 'runtime/per_thread_test.cpp', dependencies: harness.partial_dependency(
@@ -85,6 +86,7 @@ needed = [cuload_tool, faulty_disk, kernels]
 scripts = {
   'packaging': ['packages', 'live_routes', 'edits', 'live', 'by_name', 'released', 'embed', 'docs', 'program', 'unload', 'toolkit', 'c', 'layers'],
   'tool': ['compilers', 'types', 'nvcc', 'compile_commands', 'verdicts', 'commands', 'packages', 'cache', 'library', 'options', 'run'],
+  'exec': ['gpu', 'stand_in'],
   'subproject': ['subproject'],
 }
 foreach suite, stems : scripts
@@ -96,3 +98,4 @@ endforeach
 alias_target('suite-tool', needed)
 # As a test's dependency, its folder would join LD_LIBRARY_PATH, and every program would find the stand-in driver.
 alias_target('suite-packaging', needed, fake_cudart)
+alias_target('suite-exec', needed, forwarder, exec_driver)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # test.sh [--asan | --tsan | --glibc | --toolkit RELEASE] [SUITE...]: builds and runs the tests, and ends with their count.
-# The suites are host, cache, fake, gpu, tool and packaging, and by name only, subproject; docs/development.md says what each covers.
+# The suites are host, cache, fake, gpu, tool, packaging and exec, and by name only, subproject; docs/development.md says what each covers.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tools/setup.sh
@@ -55,7 +55,7 @@ case ${1:-} in
         install_dependencies
         folder=build
         configure $folder -Dwerror=true
-        suites=(host cache fake gpu tool packaging)
+        suites=(host cache fake gpu tool packaging exec)
         ;;
 esac
 [ $# = 0 ] || suites=("$@")

@@ -144,7 +144,7 @@ void Preparation::choose_entries() {
 
 void Preparation::warn_of_inputs() {
     const Image& first = inputs_.front().image;
-    if (first.data().in_host_file && task_.goal != Goal::build && is_running(first.name()) &&
+    if (first.data().in_host_file && task_.goal != Goal::build && !task_.for_its_owner && is_running(first.name()) &&
         !std::ranges::all_of(codes_.front().variables(), &Variable::internal)) {
         fail(Cause::invalid_argument,
              fmt::format(

@@ -85,6 +85,12 @@ struct RunFlags {
     bool watch = false;
 };
 
+struct ExecFlags {
+    /// The end of `argv`, from the program or the `--` before it.
+    std::span<char*> program;
+    bool explain_only = false;
+};
+
 void inspect(const InspectFlags& flags, Style style);
 /// For `inspect --summary` and `--find`.
 void survey(const InspectFlags& flags, const std::vector<cuload::Image>& images, Style style);
@@ -99,6 +105,8 @@ void build(const BuildFlags& flags, Style style);
 void extract(const ExtractFlags& flags, Style style);
 void embed(const EmbedFlags& flags, Style style);
 void run(const RunFlags& flags, Style style);
+/// Returns only if the program cannot be started, with the status that a shell gives for that.
+int exec(const ExecFlags& flags, Style style);
 void doctor(Style style);
 void cache(bool clear, Style style);
 

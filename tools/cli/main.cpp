@@ -132,6 +132,7 @@ struct Flags {
     ExtractFlags extract;
     EmbedFlags embed;
     RunFlags run;
+    ExecFlags exec;
     std::string cache_action;
 };
 
@@ -240,6 +241,10 @@ void add_commands(CLI::App& app, Flags& flags) {
     add_compiling(run, flags.run.inputs);
     add_jit(run, flags.run.inputs.load);
 
+    CLI::App& exec = *app.add_subcommand("exec", "Run any CUDA program, and explain, repair and speed up its loads");
+    exec.add_flag("--explain-only", flags.exec.explain_only, "Change nothing that the driver is given");
+    exec.footer("The program and its own arguments come last: cuload exec -- PROGRAM [ARGUMENT...]");
+
     app.add_subcommand("doctor", "Show the driver, GPUs and toolkit that were found");
     app.add_subcommand("cache", "Show the cache's size, or clear it")
         ->add_option("ACTION", flags.cache_action, "'clear' empties it")
@@ -251,6 +256,7 @@ void add_commands(CLI::App& app, Flags& flags) {
 
 int dispatch(const std::string& command, const Flags& flags, Style style) {
     if (command == "check") return check(flags.check, style) ? 0 : refused;
+    if (command == "exec") return exec(flags.exec, style);
     if (command == "inspect") inspect(flags.inspect, style);
     if (command == "build") build(flags.build, style);
     if (command == "extract") extract(flags.extract, style);
@@ -278,13 +284,23 @@ std::vector<std::string> with_known_command(std::vector<std::string> words, cons
                                            near.empty() ? "" : fmt::format("; did you mean '{}'?", near))};
 }
 
+/// How many of the arguments are the tool's own. The rest are the program that `exec` runs, and are never parsed.
+std::size_t own_count(std::span<char*> arguments) {
+    if (arguments.size() < 2 || arguments[1] != std::string_view{"exec"}) return arguments.size();
+    const auto is_flag = [](std::string_view word) { return word.starts_with('-') && word != "--"; };
+    return static_cast<std::size_t>(std::find_if_not(arguments.begin() + 2, arguments.end(), is_flag) -
+                                    arguments.begin());
+}
+
 int run_tool(std::span<char*> arguments) {
+    Flags flags;
+    flags.exec.program = arguments.subspan(own_count(arguments));
+    arguments = arguments.first(own_count(arguments));
     // Known before parsing, so that wrong usage is reported in JSON too.
     const bool json = std::ranges::any_of(arguments, [](std::string_view argument) { return argument == "--json"; });
     const Style style = json ? Style::json : Style::text;
 
     CLI::App app{"Inspect, check, build, embed and run CUDA device code", "cuload"};
-    Flags flags;
     try {
         app.set_version_flag("--version", json ? fmt::format(R"({{"ok":true,"version":"{}"}})", cuload::version())
                                                : fmt::format("cuload {}", cuload::version()));

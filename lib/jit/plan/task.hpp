@@ -46,6 +46,8 @@ struct Task {
     bool keeps_variables = false;
     /// Variables that the inputs define, and that exist already. The inputs must be PTX.
     Addresses elsewhere{};
+    /// The program that holds the input is loading it itself.
+    bool for_its_owner = false;
     /// A check for a machine with no toolkit.
     bool driver_only = false;
     /// Settled where the task is made, so that a plan need not ask the system.

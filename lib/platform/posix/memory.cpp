@@ -1,7 +1,9 @@
 #include "platform/memory.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 
@@ -19,6 +21,13 @@ std::shared_ptr<char> allocate(std::size_t size) {
     ::madvise(mapping, room, MADV_HUGEPAGE);
     void* aligned = mapping;
     return {static_cast<char*>(std::align(huge_page, size, aligned, room)), unmap};
+}
+
+bool is_mapped(const void* start, std::size_t size) noexcept {
+    const auto address = reinterpret_cast<std::uintptr_t>(start);
+    const std::size_t lead = address % static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+    // An asynchronous msync does nothing but check the range.
+    return size < SIZE_MAX / 2 && ::msync(reinterpret_cast<void*>(address - lead), lead + size, MS_ASYNC) == 0;
 }
 
 std::size_t find_bytes(std::string_view text, std::string_view part, std::size_t from) noexcept {

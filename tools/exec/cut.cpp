@@ -1,0 +1,94 @@
+#include "cut.hpp"
+
+#include <algorithm>
+
+#include "calls.hpp"
+#include "cuda/context.hpp"
+#include "rewrite/per_kernel.hpp"
+#include "support/error.hpp"
+#include "support/log.hpp"
+#include "support/threads/exit.hpp"
+#include "support/threads/parallel.hpp"
+#include "support/threads/workers.hpp"
+
+namespace cuload::exec {
+
+using namespace detail;
+
+Hidden::~Hidden() {
+    const Driver* const cuda = try_driver();
+    if (result_ != CUDA_SUCCESS || cuda == nullptr) return;
+    const RelaxedCapture relaxed{*cuda};
+    real().cuLibraryUnload(handle_);
+}
+
+std::shared_ptr<Cut> Cut::of(const Image& ptx) {
+    const ptx::Outline& outline = ptx.data().outline();
+    if (!outline.understood || !outline.symbols.undefined.empty() || outline.symbols.kernels.size() < 2) return nullptr;
+    auto cut = std::make_shared<Cut>(ptx);
+    return cut->partition_.obstacle() ? nullptr : cut;
+}
+
+std::vector<std::string> Cut::kernels() const {
+    std::vector<std::string> symbols;
+    for (const KernelInfo& each : ptx().data().outline().symbols.kernels) symbols.push_back(each.symbol);
+    return symbols;
+}
+
+std::size_t Cut::index_of(std::string_view symbol) const {
+    const ptx::Outline& outline = ptx().data().outline();
+    const auto found = outline.by_name.find(symbol);
+    if (found == outline.by_name.end()) return joint();
+    const ptx::Statement& statement = outline.statements[found->second];
+    return statement.role == ptx::Role::kernel && statement.defined ? found->second : joint();
+}
+
+const Hidden& Cut::library_of(std::string_view symbol) {
+    const std::optional<Hidden>& own = part(index_of(symbol));
+    return own ? *own : *part(joint());
+}
+
+const std::optional<Hidden>& Cut::part(std::size_t index) {
+    Part& part = parts_[index];
+    std::call_once(part.made, [&] {
+        const bool is_joint = index == joint();
+        if (!is_joint && !partition_.shares_nothing(index)) return;
+        const Image text = is_joint ? joint_text() : with_text(ptx(), partition_.module_of(index));
+        log(LogLevel::info, "compiling {} of the {} bytes of PTX in {}, for {}", text.bytes().size(),
+            ptx().bytes().size(), ptx().name(), is_joint ? "what its kernels share" : ptx().data().graph()[index].name);
+        if (!is_joint) compile_ahead();
+        part.library.emplace(Submission{text, {}, is_joint});
+    });
+    return part.library;
+}
+
+Image Cut::joint_text() const {
+    ptx().data().graph().read_all(thread_count(0));
+    ptx::Indices tied;
+    for (const std::string& each : kernels()) {
+        if (!partition_.shares_nothing(index_of(each))) tied.insert(index_of(each));
+    }
+    return with_only(ptx(), std::move(tied));
+}
+
+/// It starts once the program has waited for as many kernels as each core would have to compile. So a program that
+/// uses a few wastes nothing, and one that uses all waits about twice as long as it must.
+void Cut::compile_ahead() {
+    constexpr std::size_t few = 8;
+    const unsigned threads = thread_count(0);
+    if (++pieces_ != std::max(few, ptx().data().outline().symbols.kernels.size() / threads)) return;
+    guard_exit();  // again, since the driver's compiler has made its statics by now
+    struct Compilers : Workers {};
+    for (const std::string& each : kernels()) {
+        const auto job = [weak = weak_from_this(), index = index_of(each)] {
+            try {
+                if (const std::shared_ptr<Cut> self = weak.lock()) self->part(index);
+            } catch (...) {
+                log(LogLevel::debug, "compiling ahead failed: {}", current_error().message());
+            }
+        };
+        per_process<Compilers>().run(job, threads);
+    }
+}
+
+}  // namespace cuload::exec

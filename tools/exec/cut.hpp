@@ -1,0 +1,63 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "code.hpp"
+#include "rewrite/partition.hpp"
+
+namespace cuload::exec {
+
+/// A library that the program knows nothing of.
+class Hidden {
+public:
+    explicit Hidden(Submission submission) : submission_{std::move(submission)}, result_{submission_.load(&handle_)} {}
+    Hidden(const Hidden&) = delete;
+    Hidden& operator=(const Hidden&) = delete;
+    ~Hidden();
+
+    using Question = std::function<CUresult(CUlibrary)>;
+    CUresult ask(const Question& question) const { return result_ == CUDA_SUCCESS ? question(handle_) : result_; }
+
+private:
+    Submission submission_;
+    CUlibrary handle_ = nullptr;
+    CUresult result_;
+};
+
+/// PTX that is compiled as it is used. A kernel that shares nothing with the others gets a library of its own. The rest
+/// stay in one with the variables, just as they were written, so no state is ever copied or pointed at.
+class Cut : public std::enable_shared_from_this<Cut> {
+public:
+    /// Null for PTX that should stay whole.
+    static std::shared_ptr<Cut> of(const Image& ptx);
+    explicit Cut(const Image& ptx) : partition_{ptx, {}}, parts_(ptx.data().graph().size() + 1) {}
+
+    const Image& ptx() const noexcept { return partition_.image(); }
+    /// In the order of the text.
+    std::vector<std::string> kernels() const;
+    bool has_kernel(std::string_view symbol) const { return index_of(symbol) != joint(); }
+
+    /// The library that has this kernel or variable. It is compiled by the first thread that asks.
+    const Hidden& library_of(std::string_view symbol);
+
+private:
+    struct Part {
+        std::once_flag made;
+        /// Empty for a kernel that is in the joint library.
+        std::optional<Hidden> library;
+    };
+
+    /// Of `parts_`: a kernel's statement, or the last for all else.
+    std::size_t index_of(std::string_view symbol) const;
+    std::size_t joint() const noexcept { return parts_.size() - 1; }
+    const std::optional<Hidden>& part(std::size_t index);
+    Image joint_text() const;
+    void compile_ahead();
+
+    detail::Partition partition_;
+    std::vector<Part> parts_;
+    std::atomic<std::size_t> pieces_ = 0;
+};
+
+}  // namespace cuload::exec

@@ -1,0 +1,163 @@
+#include "library.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "calls.hpp"
+#include "image/select.hpp"
+#include "repair.hpp"
+#include "report.hpp"
+#include "support/error.hpp"
+#include "support/log.hpp"
+#include "support/text.hpp"
+
+namespace cuload::exec {
+
+using namespace detail;
+
+namespace {
+
+struct Handles {
+    std::mutex mutex;
+    std::unordered_map<const void*, Library::Found> owners;
+};
+
+/// One library serves every GPU, and the code that is chosen for one might not be right for another.
+bool are_gpus_alike() {
+    return std::ranges::all_of(devices(), [](const DeviceInfo& each) { return each.arch == devices().front().arch; });
+}
+
+bool may_cut() {
+    return driver().version <= calls_known_up_to && !loads_eagerly(driver()) &&
+           environment("CUDA_MODULE_DATA_LOADING") != "EAGER";
+}
+
+CUresult load_stand_in(CUlibrary* handle) {
+    constexpr const char* empty = ".version 7.0\n.target sm_50\n.address_size 64\n";
+    return real().cuLibraryLoadData(handle, empty, nullptr, nullptr, 0, nullptr, nullptr, 0);
+}
+
+}  // namespace
+
+CUresult Library::load(CUlibrary* handle, Code code, Options options, const Plainly& plainly) {
+    report_other_code(code.name());
+    if (!are_gpus_alike()) options.why_no_repair = "the GPUs differ; CUDA_VISIBLE_DEVICES can choose those of one kind";
+    const auto library = std::make_shared<Library>(std::move(code), std::move(options));
+    CUresult result = library->try_to_cut() ? load_stand_in(handle) : plainly();
+    // Under eager loading, and for what is no image at all, the failure comes at once.
+    const auto has_code = [](CUlibrary repaired) {
+        unsigned count = 0;
+        return real().cuLibraryGetKernelCount(&count, repaired);
+    };
+    if (!library->cut_ && lacks_code(result) && !lacks_code(library->mend(result, has_code)))
+        result = load_stand_in(handle);
+    if (result != CUDA_SUCCESS) return result;
+    library->handle_ = *handle;
+    library->own(*handle, std::nullopt);
+    return result;
+}
+
+bool Library::try_to_cut() try {
+    const std::optional<Image> ptx = options_.allow_changes() && may_cut() ? code_.ptx() : std::nullopt;
+    if (ptx) cut_ = Cut::of(readable(*ptx));
+    return cut_ != nullptr;
+} catch (const Error& error) {
+    log(LogLevel::debug, "{} is left whole: {}", code_.name(), error.message());
+    return false;
+}
+
+Library::Found Library::find(const void* handle) {
+    auto& handles = per_process<Handles>();
+    std::unique_lock lock{handles.mutex};
+    const auto known = handles.owners.find(handle);
+    const Found found = known == handles.owners.end() ? Found{} : known->second;
+    lock.unlock();
+    // A module ends with its context, and another may then have its address.
+    return !found.context || is_alive(driver(), *found.context) ? found : Found{};
+}
+
+void Library::own(const void* handle, std::optional<Context> context) {
+    Found found{shared_from_this(), context};
+    auto& handles = per_process<Handles>();
+    const std::lock_guard lock{handles.mutex};
+    Found& known = handles.owners[handle];
+    if (known.library.get() != this) handles_.push_back(handle);
+    std::swap(known, found);
+}
+
+CUresult Library::unload() {
+    if (const CUresult result = real().cuLibraryUnload(handle_); result != CUDA_SUCCESS) return result;
+    auto& handles = per_process<Handles>();
+    const std::lock_guard lock{handles.mutex};
+    for (const void* const each : handles_) {
+        const auto known = handles.owners.find(each);
+        if (known != handles.owners.end() && known->second.library.get() == this) handles.owners.erase(known);
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult Library::ask(std::string_view symbol, const Question& question) {
+    CUresult result = cut_ ? cut_->library_of(symbol).ask(question) : question(handle_);
+    if (cut_ && result == CUDA_SUCCESS && !cut_->ptx().warnings().empty())
+        report_repair(join(cut_->ptx().warnings(), "; "));
+    if (cut_ && lacks_code(result)) {
+        // The driver's verdict on the whole is the one that counts.
+        std::call_once(whole_made_, [&] { whole_.emplace(Submission{code_.image(), {}, false}); });
+        result = whole_->ask(question);
+    }
+    if (is_refusal(result)) result = mend(result, question);
+    if (result == CUDA_SUCCESS) report_other_code(code_.name());
+    return result;
+}
+
+CUresult Library::ask(std::string_view symbol, CUmodule module, const std::function<CUresult(CUmodule)>& question) {
+    return ask(symbol, [&](CUlibrary library) {
+        CUmodule home = module;
+        const CUresult result = library == handle_ ? CUDA_SUCCESS : real().cuLibraryGetModule(&home, library);
+        if (result == CUDA_SUCCESS && home != module) own(home);
+        return result == CUDA_SUCCESS ? question(home) : result;
+    });
+}
+
+/// Asked for a symbol of a library with no code for the GPU, some drivers only say that there is no such symbol.
+bool Library::is_refusal(CUresult result) const try {
+    return lacks_code(result) || (result == CUDA_ERROR_NOT_FOUND && !code_.image().data().link_inputs &&
+                                  best_first(code_.image().entries(), current_target(), Purpose::load).empty());
+} catch (const Error&) {
+    return false;
+}
+
+CUresult Library::mend(CUresult refusal, const Question& question) {
+    std::call_once(mended_, [&] {
+        try {
+            repair(code_, refusal, options_, [&](Submission submission) {
+                const CUresult result = repaired_.emplace(std::move(submission)).ask(question);
+                return lacks_code(result) ? result : CUDA_SUCCESS;
+            });
+        } catch (...) {
+            repaired_.reset();
+            failure_ = diagnosis(options_);
+        }
+    });
+    if (repaired_) return repaired_->ask(question);
+    report_failure(*failure_, handle_ == nullptr ? "" : code_.name());
+    return refusal;
+}
+
+void Library::explain(CUresult result) {
+    if (!lacks_code(result)) return;
+    Options too_late = options_;
+    if (too_late.why_no_repair.empty()) too_late.why_no_repair = "the program holds the kernel already";
+    try {
+        repair(code_, result, too_late, [](Submission submission) {
+            return Hidden{std::move(submission)}.ask([](CUlibrary library) {
+                CUmodule module = nullptr;
+                return real().cuLibraryGetModule(&module, library);
+            });
+        });
+    } catch (...) {
+        report_failure(diagnosis(too_late), code_.name());
+    }
+}
+
+}  // namespace cuload::exec

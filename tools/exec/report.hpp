@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cuload/error.hpp>
+#include <string>
+
+// What the user is told. No message is said twice in one run, whichever processes come to it.
+
+namespace cuload::exec {
+
+bool is_explain_only();
+
+void report_repair(std::string_view line);
+
+/// Explains a failure a little later, unless the program turns to other code first. Only code from `file` counts as
+/// that, or any if `file` is empty.
+void report_failure(const Error& error, const std::string& file);
+
+/// The program turns to code from this file. What it has so got round is explained only if it ends in failure.
+void report_other_code(const std::string& file);
+
+}  // namespace cuload::exec
