@@ -131,7 +131,13 @@ if wanted['examples']
     command: cpp.cmd_array() + ['-std=c++20', '-shared', '-fPIC', '-I', meson.project_source_root() / 'include', '-include', '@INPUT1@',
                                 '-xc++', '@INPUT0@', '-o', '@OUTPUT@'],
   )
-  alias_target('workloads', workloads['cub'], workloads['small'], workloads['few'], many_library)
+  programs = []
+  foreach name, recipe : {'cub_from_ptx': ['cub_sort', portable], 'cub_from_cubin': ['cub_sort', sm_90],
+                          'every_kernel': ['every_kernel', portable]}
+    programs += custom_target(output: name, input: 'bench' / recipe[0] + '.cu', depend_files: 'bench/cub_algorithms.cu',
+                              command: nvcc_command + recipe[1] + ['-L', cuda_root / 'lib', '@INPUT@', '-o', '@OUTPUT@'])
+  endforeach
+  alias_target('workloads', workloads['cub'], workloads['small'], workloads['few'], many_library, programs)
   host_objects = {}
   foreach source : ['bench/edited.cu', 'bench/small.cu', 'examples/heat.cu']
     host_objects += {fs.stem(source): custom_target(

@@ -24,11 +24,12 @@ constexpr Group groups[] = {{"cold", cold_loads},      {"parallel", parallel_loa
                             {"demand", on_demand},     {"hot", hot_path},
                             {"reload", reloads},       {"save", saves},
                             {"source", saves_to_many}, {"live", live},
-                            {"read", reading},         {"types", loads_with_types}};
+                            {"read", reading},         {"types", loads_with_types},
+                            {"exec", whole_programs}};
 
 constexpr const char* usage =
     "usage: bench [--rounds N] [--whole] "
-    "[cold|parallel|warm|start|demand|hot|reload|save|source|live|read|types|FILE.ptx|FILE.cu]...";
+    "[cold|parallel|warm|start|demand|hot|reload|save|source|live|read|types|exec|FILE.ptx|FILE.cu]... [-- PROGRAM...]";
 
 void run(std::vector<std::string> arguments) {
     if (arguments.size() == 3 && arguments[0] == "--once") {
@@ -38,6 +39,10 @@ void run(std::vector<std::string> arguments) {
         }
         throw std::runtime_error{usage};
     }
+
+    const auto dashes = std::ranges::find(arguments, "--");
+    const std::vector<std::string> program{dashes + (dashes == arguments.end() ? 0 : 1), arguments.end()};
+    arguments.erase(dashes, arguments.end());
 
     Settings settings{.scratch = std::filesystem::temp_directory_path() / fmt::format("cuload-bench-{}", ::getpid())};
     if (arguments.size() >= 2 && arguments[0] == "--rounds") {
@@ -61,12 +66,14 @@ void run(std::vector<std::string> arguments) {
 
     start_context();
     for (const Group& group : groups) {
-        if (arguments.empty() || std::ranges::count(arguments, group.name) != 0) group.run(settings);
+        if ((arguments.empty() && program.empty()) || std::ranges::count(arguments, group.name) != 0)
+            group.run(settings);
     }
     for (const std::string& file : arguments) {
         if (file.ends_with(".ptx")) first_kernel_of(settings, file);
         if (file.ends_with(".cu")) saves_to(settings, file);
     }
+    if (!program.empty()) whole_program(settings, program);
     std::filesystem::remove_all(settings.scratch);
 }
 

@@ -28,6 +28,8 @@ void reloads(const Settings& settings);
 void saves(const Settings& settings);
 void live(const Settings& settings);
 void reading(const Settings& settings);
+void whole_programs(const Settings& settings);
+void whole_program(const Settings& settings, const std::vector<std::string>& command);
 void first_kernel_of(const Settings& settings, const std::string& ptx);
 void saves_to(const Settings& settings, const std::string& source);
 
