@@ -22,12 +22,17 @@ std::string hint_for_version(Version needed, Producer producer) {
 }
 
 /// Whether a complaint could come from PTX that is merely newer than the compiler.
-bool may_be_new_feature(std::string_view complaint, Producer producer) {
+bool may_be_new_feature(std::string_view complaint, std::string_view line, Producer producer) {
     if (contains(complaint, "near ':'")) return true;  // a qualifier such as .param::entry
     // A directive that starts a statement is no news, and only shows that the one before has no end.
     const std::string directive = fmt::format(" {} ", between(complaint, "near '.", "'"));
     if (directive.size() > 2)
         return !contains(" reg param local shared const global entry func visible weak extern loc pragma ", directive);
+    // Within the name of an instruction, only a modifier that is not known stops the parser, as in sin.approx.2pi.
+    if (const std::string_view near = between(complaint, "near '", "'"); !near.empty() && is_word_char(near[0])) {
+        const std::string_view instruction = trim(line.starts_with('@') ? line.substr(line.find_first_of(" \t") + 1) : line);
+        if (contains(after(instruction.substr(0, instruction.find_first_of(" \t")), "."), near)) return true;
+    }
     // A compiler declares its registers, so this is a special one.
     if (contains(complaint, "Unknown symbol '%")) return producer != Producer::person;
     return !contains(complaint, "Parsing error") && !contains(complaint, "Unknown symbol") &&
@@ -110,8 +115,10 @@ Error explain_ptx_failure(const Image& ptx, const Target& target, const PtxFailu
 
     std::string where = ptx.name();
     std::string quotation;
+    std::string_view line;
     if (first.line > 0) {
-        const std::string text = excerpt(line_at(ptx.data().blob.text(), static_cast<std::size_t>(first.line)));
+        line = trim(line_at(ptx.data().blob.text(), static_cast<std::size_t>(first.line)));
+        const std::string text = excerpt(line);
         if (!from_source) where += fmt::format(":{}", first.line);
         quotation = from_source ? "\n  in its PTX: " + text : fmt::format("\n  {} | {}", first.line, text);
     }
@@ -120,7 +127,7 @@ Error explain_ptx_failure(const Image& ptx, const Target& target, const PtxFailu
         const bool knows_original = failure.compiler_reads && *failure.compiler_reads >= *original;
         const bool names_version =
             contains(complaint, "requires PTX ISA") || contains(complaint, "does not support .target");
-        if (names_version || (!knows_original && may_be_new_feature(complaint, ptx.data().producer))) {
+        if (names_version || (!knows_original && may_be_new_feature(complaint, line, ptx.data().producer))) {
             const Version lowered = ptx.entries().front().ptx_version;
             const bool for_driver = target.driver && newest_ptx(*target.driver) == lowered;
             return ptx_too_new(ptx.name(), *original, for_driver ? describe_driver(*target.driver) : "the toolkit here",

@@ -68,6 +68,16 @@ class Verdicts(Case):
         self.assert_refused(["check", self.write("new.ptx", newer.replace("run()", "run() .novelty 3")), *target], "driver_too_old", "PTX 99.0")
         self.assert_refused(["check", self.write("old.ptx", ptx_module().replace("run()", "run() .novelty 3")), *target], "invalid_ptx")
         self.assert_refused(["check", self.write("typo.ptx", newer.replace("{", "{ .reg .u32 a\n.reg .u32 b;")), *target], "invalid_ptx")
+        for guard in ("", "@p\t"):
+            turn = "{ .reg .pred p; .reg .f32 a;\n" + guard + "sin.approx.7tau.f32 a, a;"
+            self.assert_refused(["check", self.write("turn.ptx", newer.replace("{", turn)), *target], "driver_too_old")
+            self.assert_refused(["check", self.write("turn.ptx", ptx_module().replace("{", turn)), *target], "invalid_ptx")
+
+    def test_the_text_of_an_intermediate_source_is_not_read_as_ptx(self):
+        for text in ("an open { brace", "} .entry other() { /* and"):
+            section = f".nv_intermediate_source_section {{ .code_block {{\n.source_begin\n{text}\n.source_end\n}} }}\n"
+            (image,) = self.report("inspect", self.write("k.ptx", ptx_module(section) + section))["images"]
+            self.assertEqual([kernel["name"] for kernel in image["kernels"]], ["run"])
 
     def test_old_ptx_has_the_pointers_that_ptxas_finds_in_it(self):
         old = """.version 2.2\n.target sm_20\n.entry k(.param .u64 out) { .reg .u64 %rd<2>; .reg .u32 %r<2>;

@@ -108,6 +108,10 @@ void Lexer::advance() noexcept {
     } else if (is_word_char(first) || first == '%' || first == '.') {
         type = first == '.' ? Token::Type::directive : Token::Type::name;
         for (++at_; at_ < text_.size() && is_word_char(text_[at_]);) ++at_;
+        if (text_.substr(start, at_ - start) == ".source_begin") {
+            type = Token::Type::string;
+            skip_past(".source_end", at_);
+        }
     } else if (first == '"') {
         type = Token::Type::string;
         skip_string();
@@ -137,6 +141,15 @@ Lexer::Block Lexer::skip_block() noexcept {
     next();
     block.closed = depth == 0;
     return block;
+}
+
+bool skip_any_block(Lexer& lexer) noexcept {
+    std::size_t depth = 0;
+    while (const Token token = lexer.next()) {
+        if (token == "{") ++depth;
+        if (token == "}" && --depth == 0) return true;
+    }
+    return false;
 }
 
 void skip_location(Lexer& lexer) noexcept {

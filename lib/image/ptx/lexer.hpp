@@ -62,6 +62,10 @@ private:
 
 inline bool is_location(const Token& token) noexcept { return token == ".loc" || token == ".loc_intermediate"; }
 
+/// With a `{` next, moves past its `}`, or gives false. Unlike `skip_block`, it is not misled by the free text from
+/// `.source_begin` to `.source_end`, which is one string.
+bool skip_any_block(Lexer& lexer) noexcept;
+
 /// Moves past the operands of a `.loc`, which no semicolon ends.
 void skip_location(Lexer& lexer) noexcept;
 

@@ -59,7 +59,7 @@ private:
         while (lexer_.peek() && lexer_.peek() != "{") {
             if (lexer_.next() == ";") return true;
         }
-        if (lexer_.peek() && lexer_.skip_block().closed) return true;
+        if (skip_any_block(lexer_)) return true;
         // A stray brace, or one that is missing before a later function, is a mistake for the compiler to place.
         const std::string_view rest = text_.substr(start_);
         const std::string_view inside = after(rest, "{");
