@@ -44,6 +44,8 @@ struct ImageContent {
     bool has_pointer_table = false;
     /// From an object, a library or an executable.
     bool in_host_file = false;
+    /// PTX or a cubin that lies among a host file's data, outside any fatbin.
+    bool loose = false;
     /// Among a file's images, by a symbol that it has.
     bool chosen_by_name = false;
     /// From a host object that was built with -rdc=true.

@@ -17,9 +17,11 @@ namespace {
 struct LiveBuilder : Workers {};
 struct LiveChecker : Workers {};
 
-/// Nothing where there is no such file, or it has no device code.
+/// Those that the runtime registers. Nothing where there is no such file, or it has no device code.
 std::vector<Image> images_in(const std::string& output) try {
-    return Image::all_from_file(output);
+    std::vector<Image> images = Image::all_from_file(output);
+    std::erase_if(images, [](const Image& image) { return image.data().loose; });
+    return images;
 } catch (const Error&) {
     return {};
 }

@@ -30,7 +30,7 @@ bool is_named_like_library(std::string_view name) {
 }
 
 bool is_named_like_archive(std::string_view name) {
-    if (ends_with_any(name, {".whl", ".zip", ".deb", ".rpm", ".7z", ".tar", ".tgz"})) return true;
+    if (ends_with_any(name, {".whl", ".zip", ".conda", ".deb", ".rpm", ".7z", ".tar", ".tgz"})) return true;
     const std::string_view inner = name.substr(0, name.rfind('.'));
     return contains(name, ".tar.") || (ends_with_any(name, {".gz", ".xz", ".bz2", ".lz4"}) &&
                                        (is_named_like_image(inner) || inner.ends_with(".so")));
@@ -157,11 +157,10 @@ std::vector<std::string> for_each_file_in(const Path& folder, const Limits& limi
 }
 
 void refuse_empty_folder(const Path& folder, const std::vector<std::string>& archives) {
-    fail(Cause::not_an_image, fmt::format("no file in {} has CUDA device code", name_of_folder(folder)),
-         archives.empty()
-             ? "it may be a build for the CPU, or get its kernels from another package or by compiling them at run time"
-             : fmt::format("archives within it are not opened, such as {}; give that by itself, or unpack it",
-                           archives.front()));
+    const std::string what = fmt::format("no file in {} has CUDA device code that cuload can see", name_of_folder(folder));
+    if (archives.empty()) refuse_unseen(what);
+    fail(Cause::not_an_image, what,
+         fmt::format("archives within it are not opened, such as {}; unpack that, or give it by itself", archives.front()));
 }
 
 }  // namespace detail

@@ -120,6 +120,8 @@ void Unpacker::add_windows_file(const Blob& blob, const std::string& name) {
             passed_over = "its device code is for AMD GPUs";
         } else if ((section.flags & holds_data) != 0) {
             search(blob.share(data.bytes()), Format::fatbin, name);
+        } else {
+            unclaimed_.push_back(blob.share(data.bytes()));
         }
         for (ImageContent& image : std::span{images}.subspan(before)) image.link_input = kind == "__nv_rel";
         if (kind != ".nv_fatb" || !tables.base) continue;
@@ -132,7 +134,7 @@ void Unpacker::add_windows_file(const Blob& blob, const std::string& name) {
     for (const std::uint64_t address : addresses)
         results.push_back(address - fatbins_address < fatbins.size() ? &fatbins[address - fatbins_address] : nullptr);
     mark_device_links(first, std::move(results));
-    finish_host_file(first, blob, name);
+    finish_host_file(first, name);
 }
 
 }  // namespace cuload::detail

@@ -1,7 +1,9 @@
 #include "image/formats/containers.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <utility>
 
 #include "image/formats/cubin.hpp"
 #include "image/formats/fatbin.hpp"
@@ -53,6 +55,23 @@ std::vector<const std::byte*> device_links(const Elf& elf) {
         results.push_back(offset < all.size() ? &all[offset] : nullptr);
     }
     return results;
+}
+
+/// Leaves out the runtimes of C, C++ and CUDA, which hold no kernels.
+std::vector<std::string> libraries_needed_by(const Elf& elf) {
+    const Section* const dynamic = elf.find(".dynamic");
+    if (dynamic == nullptr) return {};
+    const Reader table = elf.contents(*dynamic);
+    std::vector<std::string> libraries;
+    for (std::size_t at = 0; at + sizeof(Elf64_Dyn) <= table.size(); at += sizeof(Elf64_Dyn)) {
+        const auto [tag, value] = table.at<std::array<std::uint64_t, 2>>(at);
+        if (tag != DT_NEEDED) continue;
+        const std::string_view library = elf.contents(elf.section(dynamic->header.sh_link)).string_at(value);
+        if (!starts_with_any(library, {"ld-linux", "libc.", "libm.", "libdl.", "librt.", "libpthread.", "libgcc_s.",
+                                       "libstdc++.", "libcuda.", "libcudart."}))
+            libraries.push_back(excerpt(library));
+    }
+    return libraries;
 }
 
 }  // namespace
@@ -110,9 +129,8 @@ void Unpacker::search(const Blob& blob, Format format, const std::string& name) 
     const std::string_view start = format == Format::fatbin ? fatbin_start : elf_64_start;
     const std::string_view text = blob.text();
     std::size_t at = 0;
-    for (int false_alarms = 0; false_alarms < 64;) {
-        at = find_bytes(text, start, at);
-        if (at == npos) return;
+    std::size_t taken = 0;
+    for (int false_alarms = 0; false_alarms < 64 && (at = find_bytes(text, start, at)) != npos;) {
         std::size_t size = start.size();
         try {
             if (format == Format::fatbin || is_cubin(blob.bytes().subspan(at))) {
@@ -120,6 +138,8 @@ void Unpacker::search(const Blob& blob, Format format, const std::string& name) 
                     (format == Format::fatbin ? read_fatbin : read_cubin)(tail(blob, at), name, limits_);
                 size = image.blob.size();
                 if (!image.entries.empty()) add(std::move(image));
+                unclaimed_.push_back(blob.share(blob.bytes().subspan(taken, at - taken)));
+                taken = at + size;
             }
         } catch (const Error& error) {
             if (error.cause() != Cause::damaged) throw;
@@ -127,6 +147,7 @@ void Unpacker::search(const Blob& blob, Format format, const std::string& name) 
         }
         at += size;
     }
+    unclaimed_.push_back(tail(blob, taken));
 }
 
 void Unpacker::add_host_file(const Blob& blob, const std::string& name) {
@@ -143,15 +164,24 @@ void Unpacker::add_host_file(const Blob& blob, const std::string& name) {
 
     const Elf elf{file};
     const std::size_t first = images.size();
-    if (elf.sections().empty()) search(blob, Format::fatbin, name);  // its section headers were stripped
-    add_sections(blob, elf, name);
+    if (elf.sections().empty()) {
+        search(blob, Format::fatbin, name);  // its section headers were stripped
+    } else {
+        add_sections(blob, elf, name);
+        unclaimed_.push_back(tail(blob, elf.extent()));
+    }
     mark_device_links(first, device_links(elf));
-    finish_host_file(first, blob, name);
+    finish_host_file(first, name);
+    if (images.empty()) needed = libraries_needed_by(elf);
 }
 
-void Unpacker::finish_host_file(std::size_t first, const Blob& blob, const std::string& name) {
-    // Bare cubins count only where there is nothing else, since libraries have some for their own purposes.
-    if (images.size() == first) search(blob, Format::cubin, name);
+void Unpacker::finish_host_file(std::size_t first, const std::string& name) {
+    const std::size_t first_loose = images.size();
+    for (const Blob& data : std::exchange(unclaimed_, {})) search(data, Format::cubin, name);
+    for (const Blob& data : std::exchange(unclaimed_, {})) {
+        for (ImageContent& module : ptx::search(data, name, limits_)) add(std::move(module));
+    }
+    for (ImageContent& image : std::span{images}.subspan(first_loose)) image.loose = true;
     for (ImageContent& image : std::span{images}.subspan(first)) image.in_host_file = true;
 }
 
@@ -180,6 +210,8 @@ void Unpacker::add_sections(const Blob& blob, const Elf& elf, const std::string&
             search(contents, Format::fatbin, name);
         } else if (section.name.starts_with(".gnu.lto_") && contains(contents.text(), "__cudaRegister")) {
             in_host_lto = true;
+        } else if (section.header.sh_type == SHT_PROGBITS && !section.name.starts_with(".debug")) {
+            unclaimed_.push_back(contents);
         }
         for (ImageContent& image : std::span{images}.subspan(first)) {
             image.link_input = link_inputs;

@@ -211,6 +211,7 @@ Blob write_fatbin(std::span<const Image> images) {
 ImageContent extract_entry(const ImageContent& fatbin, std::size_t index) {
     ImageContent entry = read_entry(fatbin, index);
     entry.producer = fatbin.producer;
+    entry.in_host_file = fatbin.in_host_file;
     entry.record = fatbin.record;
     return entry;
 }

@@ -31,7 +31,7 @@ bool may_hold_image(const Descriptor& file, const Elf64_Shdr& section) {
     for (std::size_t at = 0; at < section.sh_size; at += window.size() - fatbin_start.size()) {
         if (!read_at(file, window.data(), std::min(window.size(), section.sh_size - at), section.sh_offset + at))
             return true;
-        if (has(fatbin_start) || has(elf_64_start) || has(offload_magic)) return true;
+        if (has(fatbin_start) || has(elf_64_start) || has(offload_magic) || has(ptx_mark)) return true;
     }
     return false;
 }

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "image/ptx/lexer.hpp"
+#include "platform/memory.hpp"
 #include "support/encoding.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -150,7 +152,62 @@ bool starts_like_ptx(std::string_view text) {
     return first.type == Token::Type::directive && text.ends_with(first.text) && starts[0].starts_with(first.text);
 }
 
+bool accept_header(Lexer& lexer) {
+    return lexer.accept(".version") && lexer.next().type == Token::Type::number && lexer.accept(".target") &&
+           Arch::parse(lexer.next().text);
+}
+
+/// With the header taken, moves past the statements, and gives where the last one ends. That is 0 if there is none, or
+/// a block is left open. Other text may follow at once, since Rust and ld -b binary end a string with no NUL.
+std::size_t skip_statements(Lexer& lexer) {
+    std::size_t end = 0;
+    const auto goes_on = [&] { return lexer.peek() && lexer.peek() != ".version"; };
+    while (goes_on() && (end == 0 || lexer.peek().type == Token::Type::directive)) {
+        if (end != 0 && lexer.accept(".file")) {
+            lexer.next();
+            lexer.next();
+            while (lexer.accept(",")) lexer.next();
+        } else {
+            while (goes_on() && lexer.peek() != ";" && lexer.peek() != "{") lexer.next();
+            if (!goes_on()) break;
+            if (lexer.peek() == "{" && !skip_any_block(lexer)) return 0;
+            lexer.accept(";");
+        }
+        end = lexer.consumed();
+    }
+    return end;
+}
+
+/// Where the lines of comment before `at` start, which tell who wrote the module.
+std::size_t start_of_banner(std::string_view text, std::size_t at) {
+    const std::string_view before = text.substr(0, at);
+    const std::size_t start = before.find("//", before.rfind('\0') + 1);
+    return start != npos && !Lexer{before.substr(start)}.peek() && before.ends_with('\n') ? start : at;
+}
+
 }  // namespace
+
+std::vector<ImageContent> search(const Blob& data, std::string_view name, const Limits& limits) {
+    std::vector<ImageContent> found;
+    const std::string_view text = data.text();
+    std::size_t done = 0;
+    std::size_t nul = 0;
+    for (std::size_t at = 0; (at = find_bytes(text, ".version", done)) != npos;) {
+        if (nul <= at) nul = text.find('\0', at);
+        Lexer lexer{text.substr(at, nul - at)};
+        const std::size_t size = accept_header(lexer) ? skip_statements(lexer) : 0;
+        const std::size_t from = std::exchange(done, at + std::max(lexer.consumed(), std::size_t{1}));
+        if (size == 0) continue;
+        const std::size_t start = from + start_of_banner(text.substr(from), at - from);
+        const std::size_t end = lexer.peek() || lexer.consumed() != size ? at + size : nul;
+        try {
+            std::optional<ImageContent> module = read(data.share(to_bytes(text.substr(start, end - start))), name, limits);
+            if (module && module->address_bits == 64) found.push_back(*std::move(module));
+        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): an odd string does not make its host file damaged
+        }
+    }
+    return found;
+}
 
 ImageContent read_clean(const Blob& text, std::string_view name, const Limits& limits) {
     ImageContent image{.name = std::string{name},

@@ -103,14 +103,17 @@ std::vector<ImageContent> read_binary(const Blob& blob, const std::string& name,
                          name),
              "drop that option for this file, add -ffat-lto-objects, or give the linked library or executable");
     }
-    if (unpacker.images.empty()) {
+    if (unpacker.images.empty() && !unpacker.passed_over.empty()) {
         fail(Cause::not_an_image,
-             fmt::format("{} is a host file with no CUDA device code in it{}{}", name,
-                         unpacker.passed_over.empty() ? "" : ": ", unpacker.passed_over),
-             "compile the kernels as CUDA, with nvcc (add -x cu if the source does not end in .cu)");
+             fmt::format("{} is a host file with no CUDA device code in it: {}", name, unpacker.passed_over),
+             "look for a 64-bit build of it that was made with CUDA, for NVIDIA's GPUs");
     }
+    if (unpacker.images.empty())
+        refuse_unseen(name + " is a host file with no CUDA device code that cuload can see", unpacker.needed);
     return std::move(unpacker.images);
 }
+
+bool is_loose(const Image& image) { return image.data().loose; }
 
 std::string summary(const Image& image) {
     std::vector<std::string> names;
@@ -145,13 +148,27 @@ std::vector<Image> significant_images(const std::vector<Image>& images, std::siz
     if (images.size() == 1) return images;
     std::vector<Image> kept;
     for (const Image& image : images) {
-        if (kept.size() < enough && !image.data().already_linked && !is_hollow(image)) kept.push_back(image);
+        if (kept.size() < enough && !image.data().loose && !image.data().already_linked && !is_hollow(image))
+            kept.push_back(image);
     }
+    if (kept.empty()) std::ranges::copy_if(images, std::back_inserter(kept), is_loose);
     if (kept.empty()) kept.push_back(images.front());
     return kept;
 }
 
 }  // namespace
+
+void refuse_unseen(std::string_view what, const std::vector<std::string>& needed) {
+    constexpr std::size_t most_listed = 12;
+    std::string message = fmt::format(
+        "{}\nit cannot see code that is kept compressed or encrypted, is compiled at run time, or comes from elsewhere", what);
+    std::string hint = "start the program with cuload exec -- PROGRAM, which sees each load as it happens";
+    if (!needed.empty()) {
+        message += ", such as the libraries that this needs:" + listed(needed, most_listed, std::identity{});
+        hint = "check the folder that has those libraries, which ldd shows; or " + hint;
+    }
+    fail(Cause::not_an_image, message, hint);
+}
 
 Image choose_image(const std::vector<Image>& all, std::string_view name, const ReadOptions& options) {
     if (options.image) {
@@ -237,8 +254,11 @@ std::vector<Image> read_program(const Blob& blob, std::string_view name, const R
                                 std::span<const std::string> names, Arch gpu) {
     const std::vector<Image> all = read_images(blob, name, options.limits);
     const auto awaits_link = [](const Image& image) { return image.data().link_input && !image.data().already_linked; };
-    if (!options.image && std::ranges::all_of(all, awaits_link)) return significant_images(all);
-    if (options.image || names.empty() || significant_images(all, 2).size() == 1)
+    if (!options.image && std::ranges::any_of(all, awaits_link) &&
+        std::ranges::all_of(all, [&](const Image& image) { return awaits_link(image) || is_loose(image); }))
+        return significant_images(all);
+    const bool has_loose = all.size() > 1 && std::ranges::any_of(all, is_loose);
+    if (options.image || names.empty() || (!has_loose && significant_images(all, 2).size() == 1))
         return {choose_image(all, name, options)};
     // A copy, so that a module does not keep the whole library in memory.
     const ImageData& named = all[image_named_by(all, names, gpu)].data();

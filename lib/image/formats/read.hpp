@@ -7,6 +7,9 @@ namespace cuload::detail {
 /// Every image in the data; never none.
 std::vector<Image> read_images(const Blob& given, std::string_view raw_name, const Limits& limits);
 
+/// For a host file or a folder in which nothing was found. `what` says so, and the rest what cuload cannot see.
+[[noreturn]] void refuse_unseen(std::string_view what, const std::vector<std::string>& needed = {});
+
 /// Whether a file that starts so cannot be source code, though it may be a damaged image.
 bool starts_like_image(const Blob& start);
 
@@ -36,7 +39,8 @@ std::vector<Image> read_program(const Blob& blob, std::string_view name, const R
 /// The one that `options` chooses among a file's images, or the only one that matters.
 Image choose_image(const std::vector<Image>& all, std::string_view name, const ReadOptions& options);
 
-/// Those of a file's images that matter: not the hollow ones, nor link inputs whose result is there too.
+/// Those of a file's images that matter to a load or a link: not the hollow ones, nor link inputs whose result is there
+/// too, nor loose ones beside others.
 std::vector<Image> significant_images(const std::vector<Image>& images);
 
 }  // namespace cuload::detail
