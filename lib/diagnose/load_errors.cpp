@@ -1,7 +1,7 @@
 #include "diagnose/load_errors.hpp"
 
 #include "diagnose/ptx_errors.hpp"
-#include "image/producer.hpp"
+#include "image/reach.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "target/releases.hpp"
@@ -15,6 +15,7 @@ Error explain_load_failure(const Image& code, const Target& target, int result, 
                      fmt::format("{}: {} [{}]", code.name(), why, result_name(result)),
                      {.hint = hint, .log = log, .result = result}};
     };
+    const std::optional<Producer> compiler = compiler_at_hand(code);
     if (code.format() == Format::ptx && contains(log, "ptxas")) {
         return explain_ptx_failure(code, target,
                                    {log, result, target.driver ? newest_ptx(*target.driver) : std::nullopt});
@@ -24,7 +25,7 @@ Error explain_load_failure(const Image& code, const Target& target, int result, 
         case DriverResult::no_binary_for_gpu:
             return refusal(Cause::wrong_architecture,
                            fmt::format("the driver found no code in it for {}", target.describe()),
-                           hint_to_target(code.data().producer, target.arch));
+                           hint_for_gpu(target.arch, compiler));
         case DriverResult::out_of_memory:
             return refusal(Cause::resource_limit,
                            fmt::format("its code and variables do not fit in the free memory of {}", target.describe()),
@@ -35,13 +36,14 @@ Error explain_load_failure(const Image& code, const Target& target, int result, 
                            "unset CUDA_DISABLE_PTX_JIT and install libnvidia-ptxjitcompiler, or ship a cubin");
         case DriverResult::unsupported_ptx_version:
             return refusal(Cause::driver_too_old, "the driver does not know its PTX version",
-                           "upgrade the driver, or rebuild with an older toolkit");
+                           compiler ? "upgrade the driver, or rebuild with an older toolkit"
+                                    : "upgrade the driver, or look for a build of it made with an older CUDA");
         case DriverResult::invalid_ptx:
             return refusal(Cause::invalid_ptx, "the driver refused the PTX",
                            "cuload check shows what the toolkit's compiler makes of it");
         case DriverResult::invalid_image:
             return refusal(Cause::damaged, "its headers are sound, but the driver refused what is inside",
-                           "build it again; if a newer toolkit made it, upgrade the driver");
+                           fmt::format("{} it again; if a newer toolkit made it, upgrade the driver", compiler ? "build" : "install"));
     }
     return refusal(Cause::driver, "the driver refused it",
                    "run again with CUDA_LOG_FILE=stderr for the driver's own account");

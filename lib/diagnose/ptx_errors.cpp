@@ -2,6 +2,7 @@
 
 #include "diagnose/logs.hpp"
 #include "image/producer.hpp"
+#include "image/reach.hpp"
 #include "image/select.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -81,7 +82,7 @@ Verdict judge(std::string_view complaint, const Image& ptx, const Target& target
     if (contains(complaint, "Unsupported .target") || contains(complaint, "higher than default SM")) {
         return {.cause = Cause::wrong_architecture,
                 .remark = fmt::format("; the GPU is {}", target.describe()),
-                .hint = hint_to_target(producer, target.arch)};
+                .hint = hint_for_gpu(target.arch, compiler_at_hand(ptx))};
     }
     if (contains(complaint, "non-ASCII")) {
         return {
@@ -132,17 +133,18 @@ Error explain_ptx_failure(const Image& ptx, const Target& target, const PtxFailu
             const bool for_driver = target.driver && newest_ptx(*target.driver) == lowered;
             return ptx_too_new(ptx.name(), *original, for_driver ? describe_driver(*target.driver) : "the toolkit here",
                                lowered, fmt::format("it does not compile as that: {}{}", complaint, quotation),
-                               details);
+                               details, target.arch, compiler_at_hand(ptx));
         }
     }
     if (contains(complaint, "Unsupported .version")) {
         const Version readable = parse_version(after(complaint, "current version is '")).value_or(Version{});
         return ptx_too_new(ptx.name(), ptx.entries().front().ptx_version, "the compiler", readable,
-                           "does not know that version", details);
+                           "does not know that version", details, target.arch, compiler_at_hand(ptx));
     }
 
     const Verdict verdict = judge(complaint, ptx, target);
-    details.hint = verdict.hint;
+    const bool is_for_maker = ptx.data().in_host_file && verdict.cause != Cause::wrong_architecture;
+    details.hint = is_for_maker ? "look for another release of it, or send this message to its maker" : verdict.hint;
     return {verdict.cause, fmt::format("{}: {}{}{}", where, complaint, verdict.remark, quotation), details};
 }
 

@@ -5,17 +5,13 @@
 #include <algorithm>
 #include <climits>
 
+#include "image/producer.hpp"
 #include "image/select.hpp"
 #include "support/text.hpp"
 #include "target/releases.hpp"
 
 namespace cuload::detail {
 namespace {
-
-Version first_to_read(Version ptx) {
-    const Release* const release = first_release_with_ptx(ptx);
-    return release != nullptr ? release->cuda : release_of_driver({INT_MAX, 0}).value();
-}
 
 /// Those that take PTX, or those that do not.
 std::string describe_part(const Reach& reach, bool from_ptx) {
@@ -53,6 +49,11 @@ Image smallest_entry(const Image& image) {
         return std::pair{each.kind != Format::ptx && each.kind != Format::cubin, each.size};
     });
     return image.extract(static_cast<std::size_t>(smallest - image.entries().begin()));
+}
+
+Version first_to_read(Version ptx) {
+    const Release* const release = first_release_with_ptx(ptx);
+    return release != nullptr ? release->cuda : release_of_driver({INT_MAX, 0}).value();
 }
 
 Version release_of(const Image& code) {
@@ -94,13 +95,27 @@ std::string describe(const Reach& reach) {
                          : "it runs " + join(parts, "; and ");
 }
 
-std::string hint_to_look_for(Arch gpu) {
+std::string hint_for_gpu(Arch gpu, std::optional<Producer> compiler) {
     const Release* const first = first_release_with(Arch{gpu.sm()});
     std::string toolkit;
     if (first != nullptr && first->cuda.major > 11)
         toolkit = fmt::format(", made with CUDA {} or later", first->cuda.str());
     if (gpu.sm() < 75) toolkit = fmt::format(", made with CUDA {} or older", gpu.sm() < 50 ? 11 : 12);
-    return fmt::format("look for a build of it for sm_{}{}", gpu.sm(), toolkit);
+    return fmt::format("look for a build of it for sm_{}{}; or {}", gpu.sm(), toolkit,
+                       compiler ? hint_to_target(*compiler, gpu) : "ask its maker for one");
+}
+
+std::string hint_for_driver(std::optional<Version> needed, std::string_view suitable, Arch gpu,
+                            std::optional<Producer> compiler) {
+    std::string upgrade = needed ? fmt::format("upgrade to {} or later, or", describe_driver(*needed)) : "upgrade the driver, or";
+    if (const std::optional<Version> last = last_driver_for(gpu); last && needed > last)
+        upgrade = "no driver for this GPU is new enough, so";
+    return fmt::format("{} look for a build of it made with CUDA {} or older{}", upgrade, suitable,
+                       compiler ? fmt::format("; or rebuild with CUDA {} or older", suitable) : "");
+}
+
+std::optional<Producer> compiler_at_hand(const Image& image) noexcept {
+    return image.data().in_host_file ? std::nullopt : std::optional{image.data().producer};
 }
 
 }  // namespace cuload::detail

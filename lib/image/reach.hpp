@@ -29,6 +29,9 @@ using Reach = std::map<int, Need>;
 /// The entry that is quickest to open. The image must have one.
 Image smallest_entry(const Image& image);
 
+/// The first release that reads this PTX version. Past the table, it is the next one.
+Version first_to_read(Version ptx);
+
 /// The release that built an entry, as far as it tells.
 Version release_of(const Image& code);
 
@@ -40,7 +43,15 @@ Reach reach_of(const Image& image);
 /// "it runs on sm_80, sm_86, sm_89 with driver 525 (CUDA 12.0) or later".
 std::string describe(const Reach& reach);
 
-/// For someone who cannot rebuild: "look for a build of it for sm_120, made with CUDA 12.8 or later".
-std::string hint_to_look_for(Arch gpu);
+/// "look for a build of it for sm_120, made with CUDA 12.8 or later". It goes on to a rebuild only if that compiler is
+/// given, since the user of a program or a package has no source.
+std::string hint_for_gpu(Arch gpu, std::optional<Producer> compiler);
+
+/// The same for code that takes the driver `needed`, where that is known, and would run if `suitable` had made it.
+std::string hint_for_driver(std::optional<Version> needed, std::string_view suitable, Arch gpu,
+                            std::optional<Producer> compiler);
+
+/// What its user would rebuild it with. Empty for an image in a host file.
+std::optional<Producer> compiler_at_hand(const Image& image) noexcept;
 
 }  // namespace cuload::detail

@@ -50,9 +50,9 @@ std::string row(const Entry& entry, std::string_view reason) {
     }
     if (image.entries().empty()) message += "\n  the fatbin has no entries at all";
     if (const Reach reach = reach_of(image); !reach.empty()) message += '\n' + describe(reach);
-    const Producer producer = image.data().producer;
-    std::string hint = fmt::format("{}; or {}", hint_to_look_for(target.arch), hint_to_target(producer, target.arch));
-    if (producer == Producer::nvcc) hint += fmt::format(", or add PTX for compute_{} or older", target.arch.sm());
+    const std::optional<Producer> compiler = compiler_at_hand(image);
+    std::string hint = hint_for_gpu(target.arch, compiler);
+    if (compiler == Producer::nvcc) hint += fmt::format(", or add PTX for compute_{} or older", target.arch.sm());
     fail(Cause::wrong_architecture, message, hint);
 }
 
@@ -103,10 +103,12 @@ void check_target(const Target& target, std::string_view image_name, Loader load
     const Version oldest = loader == Loader::cuload ? oldest_driver : Version{};
     const Version needed = std::max(oldest, first == nullptr ? oldest : first->cuda);
     if (*target.driver >= needed) return;
+    const std::optional<Version> last = last_driver_for(target.arch);
     fail(Cause::driver_too_old,
          fmt::format("{}: {} is too old for {}, which needs {} or later", image_name, describe_driver(*target.driver),
                      needed == oldest ? "cuload" : target.describe(), describe_driver(needed)),
-         fmt::format("upgrade to {} or later", describe_driver(needed)));
+         last && needed > last ? "no driver for this GPU is new enough; check --all judges a program that loads its own code"
+                               : fmt::format("upgrade to {} or later", describe_driver(needed)));
 }
 
 Candidates::Candidates(const Image& image, const Target& target, Purpose purpose)
@@ -139,9 +141,7 @@ Image Candidates::first() {
     if (std::optional<Image> best = next()) return *best;
     fail(Cause::driver_too_old,
          fmt::format("{}: {} is too old for it{}", image_.name(), describe_driver(target_.driver.value()), obstacles_),
-         fmt::format(
-             "upgrade to {0} or later, or look for a build of it for CUDA {1}; or rebuild with a CUDA {1}.x toolkit",
-             describe_driver(needed_.value()), target_.driver->major));
+         hint_for_driver(needed_, fmt::format("{}.x", target_.driver->major), target_.arch, compiler_at_hand(image_)));
 }
 
 Image select_code(const Image& image, const Target& target, Purpose purpose) {
@@ -181,15 +181,10 @@ Error explain_repairs(const Image& image) {
 }
 
 Error ptx_too_new(std::string_view name, Version version, std::string_view reader, Version readable,
-                  std::string_view why, ErrorDetails details) {
+                  std::string_view why, ErrorDetails details, Arch gpu, std::optional<Producer> compiler) {
     const Release* const needed = first_release_with_ptx(version);
-    const Release* const suitable = first_release_with_ptx(readable);
-    details.hint = needed == nullptr ? "upgrade to the driver of the toolkit that wrote it"
-                                     : fmt::format("upgrade to {} or later", describe_driver(needed->cuda));
-    if (suitable != nullptr)
-        details.hint +=
-            fmt::format(", or look for a build of it made with CUDA {0} or older; or rebuild with CUDA {0} or older",
-                        suitable->cuda.str());
+    details.hint = hint_for_driver(needed == nullptr ? std::nullopt : std::optional{needed->cuda},
+                                   first_to_read(readable).str(), gpu, compiler);
     return {Cause::driver_too_old,
             fmt::format("{} is PTX {}, but {} reads only up to PTX {}, and {}", name, version.str(), reader,
                         readable.str(), why),

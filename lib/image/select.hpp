@@ -55,6 +55,7 @@ Error explain_repairs(const Image& image);
 
 /// PTX whose `.version` is newer than `reader` ("driver 535 (CUDA 12.2)") takes.
 Error ptx_too_new(std::string_view name, Version version, std::string_view reader, Version readable,
-                  std::string_view why, ErrorDetails details = {});
+                  std::string_view why, ErrorDetails details = {}, Arch gpu = {},
+                  std::optional<Producer> compiler = Producer::nvcc);
 
 }  // namespace cuload::detail

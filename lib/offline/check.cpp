@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "cuda/toolkit.hpp"
+#include "image/select.hpp"
 #include "image/symbols/lookup.hpp"
 #include "jit/prepare.hpp"
 #include "jit/run/lto_symbols.hpp"
@@ -102,6 +103,14 @@ void judge_by_itself(const Path& file, const Task& task, Report& report) {
                                         file.str()));
 }
 
+/// A newer driver is of no use to code that lacks the GPU, so that is said before anything about the driver.
+std::vector<Input> with_code_for(const Target& target, std::vector<Input> inputs) {
+    if (inputs.size() == 1 && !inputs.front().is_result && inputs_to_relink(inputs.front().image, target.arch).empty()) {
+        [[maybe_unused]] const Candidates some{inputs.front().image, target, Purpose::load};
+    }
+    return inputs;
+}
+
 /// `files` are those that `read` makes the inputs from, if any.
 Report judge(const CheckOptions& options, const std::vector<Path>& files,
              const std::function<std::vector<Input>(const Task&)>& read) {
@@ -114,7 +123,7 @@ Report judge(const CheckOptions& options, const std::vector<Path>& files,
                         .prefer_lto = load.compile.output == Format::lto,
                         .required = options.require,
                         .driver_only = options.driver_only};
-        Preparation preparation{read(task), task};
+        Preparation preparation{with_code_for(task.target, read(task)), task};
         const Image result = std::get<Loadable>(preparation.first()).code;
         report.complete &= !result.data().record.unverified;
         report.warnings.insert(report.warnings.end(), result.warnings().begin(), result.warnings().end());

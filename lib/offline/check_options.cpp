@@ -13,6 +13,12 @@ namespace cuload::detail {
 namespace {
 
 Target gpu_for(const CheckOptions& options) {
+    constexpr int beyond_any_gpu = 200;
+    if (options.arch && options.arch->sm() >= beyond_any_gpu) {
+        fail(Cause::invalid_argument, fmt::format("no GPU has the architecture {}", options.arch->str()),
+             "give the compute capability, which nvidia-smi --query-gpu=compute_cap --format=csv shows, and not a "
+             "card's name; where __CUDA_ARCH__ or a log says 860, write sm_86");
+    }
     if (options.arch) return {*options.arch};
     const LoadOptions& load = options.load;
     if (!load.device && load.context == nullptr) return local_target();

@@ -14,7 +14,6 @@ constexpr std::size_t most_files_listed = 12;
 
 struct Judged : FileVerdict {
     std::string name;
-    Producer producer = Producer::nvcc;
     /// The other builds of its code, none of which fits better.
     std::vector<std::string> others{};
 
@@ -86,7 +85,7 @@ Error refusal_for(const std::string& folder, const std::vector<Judged>& files, c
     if (refused.size() > most_files_listed)
         message += fmt::format("\n  and {} more", refused.size() - most_files_listed);
     if (worst.is_unreadable() || worst.report.images == 0) return {error.cause(), message, {.hint = error.hint()}};
-    return refusal_of(error.cause(), message, common_reach(files), target, worst.producer);
+    return refusal_of(error.cause(), message, common_reach(files), target, std::nullopt);
 }
 
 FileVerdict add_up(const std::vector<Judged>& files) {
@@ -133,10 +132,7 @@ FileVerdict judge_folder(const Path& folder, const Target& target, const LoadOpt
         judged.name = file.name;
         judged.report.error = file.error;
         try {
-            if (!file.error) {
-                static_cast<FileVerdict&>(judged) = judge_file(file.images, target, terms, file.progress);
-                judged.producer = file.images.front().data().producer;
-            }
+            if (!file.error) static_cast<FileVerdict&>(judged) = judge_file(file.images, target, terms, file.progress);
             for (const std::string& symbol : terms.require) {
                 if (required[symbol] != Presence::runs)
                     required[symbol] = std::max(required[symbol], presence_of(symbol, file.images, target.arch));

@@ -5,7 +5,6 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "image/producer.hpp"
 #include "image/select.hpp"
 #include "image/symbols/search.hpp"
 #include "jit/plan/plan.hpp"
@@ -169,6 +168,12 @@ std::string complaint_about_gpu(const std::vector<Image>& images, const std::vec
                                           : fmt::format("{}: {} of its {} images {}", image.name, lacking,
                                                         report.images, lacking == 1 ? "has" : "have");
     text += " no code for " + target.describe();
+    // The PTX of an a or f target is the one kind that does not carry over to newer GPUs.
+    const auto ptx = std::ranges::find_if(image.entries, [&](const Entry& entry) {
+        return entry.kind == Format::ptx && entry.arch.variant() != Arch::Variant::plain && entry.arch.sm() < target.arch.sm();
+    });
+    if (ptx != image.entries.end())
+        text += fmt::format(", as PTX for {} {}", ptx->arch.str(), describe_reach(ptx->kind, ptx->arch));
     if (image.link_input || (image.link_inputs && !image.link_inputs->empty()))
         text += ", as not every -rdc object has PTX that suits it";
     if (report.missing_kernels.empty()) return text + (image.link_input ? "" : ", but that loses no kernel");
@@ -212,7 +217,7 @@ FileVerdict judge_file(const std::vector<Image>& images, const Target& target, c
         if (!loses_kernels_to_driver(standings) && tally.is_built_for_it(strict)) {
             report.warnings.push_back(replace_all(*message, "\n", "; ") + ", but that loses no kernel");
         } else {
-            report.error = refusal_of(Cause::driver_too_old, *message, verdict.reach, target, file.producer);
+            report.error = refusal_of(Cause::driver_too_old, *message, verdict.reach, target, compiler_at_hand(images.front()));
         }
         return verdict;
     }
@@ -220,7 +225,7 @@ FileVerdict judge_file(const std::vector<Image>& images, const Target& target, c
     if (tally.is_built_for_it(strict)) {
         report.warnings.push_back(std::move(message));
     } else {
-        report.error = refusal_of(Cause::wrong_architecture, message, verdict.reach, target, file.producer);
+        report.error = refusal_of(Cause::wrong_architecture, message, verdict.reach, target, compiler_at_hand(images.front()));
     }
     return verdict;
 }
@@ -243,20 +248,16 @@ Error only_elsewhere(std::string_view name, std::string_view symbol, const Targe
             {.hint = "cuload inspect --find lists the architectures that have it"}};
 }
 
-Error refusal_of(Cause cause, std::string_view message, const Reach& reach, const Target& target, Producer producer) {
-    std::string hint = fmt::format("{}; or {}", hint_to_look_for(target.arch), hint_to_target(producer, target.arch));
-    if (cause == Cause::driver_too_old) {
-        const auto here = reach.find(target.arch.sm());
-        const bool known = here != reach.end() && here->second.driver > target.driver;
-        std::string upgrade = known ? fmt::format("upgrade to {} or later, or", describe_driver(here->second.driver))
-                                    : "upgrade the driver, or";
-        if (const std::optional<Version> last = last_driver_for(target.arch);
-            last && known && here->second.driver > last)
-            upgrade = "no driver for this GPU is new enough, so";
-        hint = fmt::format("{} look for a build of it made with CUDA {} or older; or rebuild it with that toolkit",
-                           upgrade, target.driver.value_or(Version{}).str());
-    }
-    return {cause, fmt::format("{}\n{}", message, describe(reach)), {.hint = hint}};
+Error refusal_of(Cause cause, std::string_view message, const Reach& reach, const Target& target,
+                 std::optional<Producer> compiler) {
+    const auto here = reach.find(target.arch.sm());
+    const bool known = here != reach.end() && here->second.driver > target.driver;
+    return {cause,
+            fmt::format("{}\n{}", message, describe(reach)),
+            {.hint = cause == Cause::wrong_architecture
+                         ? hint_for_gpu(target.arch, compiler)
+                         : hint_for_driver(known ? std::optional{here->second.driver} : std::nullopt,
+                                           target.driver.value_or(Version{}).str(), target.arch, compiler)}};
 }
 
 }  // namespace cuload::detail

@@ -40,6 +40,7 @@ Presence presence_of(std::string_view symbol, const std::vector<Image>& images, 
 Error only_elsewhere(std::string_view name, std::string_view symbol, const Target& target);
 
 /// A refusal that says where the code does run, and what to do. `cause` is `wrong_architecture` or `driver_too_old`.
-Error refusal_of(Cause cause, std::string_view message, const Reach& reach, const Target& target, Producer producer);
+Error refusal_of(Cause cause, std::string_view message, const Reach& reach, const Target& target,
+                 std::optional<Producer> compiler);
 
 }  // namespace cuload::detail

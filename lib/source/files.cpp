@@ -2,9 +2,11 @@
 #include <cuload/build.hpp>
 #include <utility>
 
+#include "image/formats/impostors.hpp"
 #include "image/formats/read.hpp"
 #include "source/compile.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 #include "support/threads/parallel.hpp"
 
 namespace cuload {
@@ -36,6 +38,7 @@ std::vector<Input> inputs_from(std::span<const Path> files, const Task& task, co
         if (is_source_file(name)) {
             const Blob text = read_file(name, limits.file_bytes);
             found[i].push_back(compile_source({name, text.text(), Origin::file, !alone}, task, reloading));
+            if (!contains(text.text(), "__global__") && is_hollow(found[i].back().image)) refuse_spelled_image(text.text(), name);
         } else {
             found[i] = inputs_in(name, alone, task);
         }

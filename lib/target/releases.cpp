@@ -94,7 +94,7 @@ Arch newest_known(Version cuda, Arch gpu) noexcept {
 }
 
 std::optional<Version> last_driver_for(Arch gpu) noexcept {
-    if (gpu.sm() >= 75 || is_tegra(gpu)) return std::nullopt;
+    if (gpu.sm() == 0 || gpu.sm() >= 75 || is_tegra(gpu)) return std::nullopt;
     return gpu.sm() < 50 ? Version{11, 4} : Version{13, 0};
 }
 

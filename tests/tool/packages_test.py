@@ -129,7 +129,7 @@ class Packages(Case):
                 self.assertEqual((report["files"], report["runnable"], report["files_at_fault"], report["complete"]), (2, 2, [], True))
                 report = self.assert_refused(["check", package, *TURING], "wrong_architecture", f"{package}: 1 of its 2 files", "it runs on sm_90, with")
                 self.assertEqual(report["files_at_fault"], ["pkg/lib/hopper.dll"])
-                self.assertRegex(report["hint"], "^look for a build of it for sm_75.*rebuild")
+                self.assertRegex(report["hint"], "^look for a build of it for sm_75; or ask its maker for one$")
                 self.assert_refused(["check", package, "--require", "absent", *TARGET], "not_found", "absent")
                 summary = self.report("inspect", package, "--summary")
                 self.assertEqual([file["name"] for file in summary["files"]], ["pkg/lib/good.so", "pkg/lib/hopper.dll"])

@@ -121,6 +121,30 @@ class Verdicts(Case):
             self.assertRegex(said, r"(?s)^error: .*\nit runs on sm_75, with driver \d+ .*; and from PTX on sm_90 and later, with driver .*"
                                    r"\nhint: look for a build of it for sm_86; or rebuild")
 
+    def test_a_hint_is_something_that_can_be_done(self):
+        for flags in ([], ["--all"]):
+            for target, cause in ((["70", "--driver", "12.9"], "wrong_architecture"), (["80", "--driver", "12.0", "--driver-only"], "driver_too_old")):
+                hint = self.assert_refused(["check", KERNELS / "basic.so", *flags, "--arch", *target], cause, "look for a build")["hint"]
+                self.assertNotIn("rebuild", hint)
+        kepler = ["--arch", "sm_35", "--driver", "470"]
+        old = ptx_module().replace("8.0", "7.0")
+        self.assert_refused(["check", self.write("k.ptx", old.replace("sm_75", "sm_50")), *kepler], "wrong_architecture", "sm_50")
+        self.assert_refused(["check", self.write("k.ptx", old.replace("sm_75", "sm_35")), *kepler], "driver_too_old", "no driver for this GPU")
+
+    def test_a_number_that_is_no_architecture_is_not_taken_for_a_future_gpu(self):
+        for arch in ("700", "sm_970"):
+            self.assert_refused(["check", KERNELS / "basic.ptx", "--all", "--arch", arch], "invalid_argument", "compute capability")
+
+    def test_ptx_that_does_not_carry_over_is_named(self):
+        self.write("k.ptx", ptx_module().replace("sm_75", "sm_90a"))
+        self.assert_refused(["check", "k.ptx", "--all", "--arch", "120"], "wrong_architecture", "PTX for sm_90a runs only on sm_90")
+
+    def test_source_that_only_spells_an_image_is_not_said_to_load(self):
+        for file, spell in (("basic.cubin", hex), ("basic.fatbin", str), ("basic.ptx", hex)):
+            array = f"unsigned char code[] = {{{', '.join(map(spell, (KERNELS / file).read_bytes()))}}};"
+            self.assert_refused(["check", self.write("code.cpp", array), *TARGET], "not_an_image", "generated C")
+        self.report("check", self.write("table.cu", "__device__ " + array), *TARGET)
+
     def test_check_names_the_machine_code_that_it_takes(self):
         said = self.call(TOOL, "check", KERNELS / "basic_fallback.fatbin", "--arch", "sm_86", "--driver", "13.0")
         self.assertRegex(said, r"^ok: .*\ncompiled by: no compiler, as it has machine code for sm_80\n$")

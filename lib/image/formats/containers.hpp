@@ -6,6 +6,7 @@
 namespace cuload::detail {
 
 inline constexpr std::string_view archive_magic = "!<arch>\n";
+inline constexpr std::string_view debian_magic = "!<arch>\ndebian-binary";
 inline constexpr std::string_view offload_magic = "\x10\xff\x10\xad";
 
 /// What to search for, to find a fatbin, a cubin or PTX among other data.

@@ -36,6 +36,7 @@ constexpr Impostor by_start[] = {
     {{"PK\x03\x04"},
      "a compressed zip archive",
      "unpack it, and load the file inside; cuload check and inspect take it whole"},
+    {{debian_magic}, "a Debian package", "unpack it with dpkg -x, and load the file inside; cuload check and inspect take it whole"},
     {{"7z\xbc\xaf"}, "a compressed 7z archive", "unpack it, and load the file inside"},
     {{"BC\xc0\xde", "\xde\xc0\x17\x0b"}, "LLVM bitcode", lower_with_llc},
     {{"\xb1\x43\x62\x46"},
@@ -50,14 +51,17 @@ constexpr Impostor by_start[] = {
     {{"f0VMR", "UO1Vu", "Ly8K"}, "an image encoded in base64", "decode it first, with base64 -d"},
 };
 
+constexpr Impostor generated_c{
+    {"fatbinData", "__cudaRegister", "0x50,0xed", "0x7f,0x45", "0x2f,0x2f", "unsigned char"},
+    "generated C source text, as bin2c, xxd -i or nvcc --keep write it, and not the bytes that it spells",
+    "compile it into the program and pass the array to Image::from_bytes, or load the file that it was made from"};
+
 constexpr Impostor by_content[] = {
     {{"target triple", "; ModuleID", "target datalayout"}, "LLVM IR text", lower_with_llc},
     {{"Fatbin ptx code", "Fatbin elf code", "code for sm_", ".headerflags"},
      "a listing printed by cuobjdump or nvdisasm",
      "extract the image itself, with cuobjdump -xptx all or -xelf all"},
-    {{"fatbinData", "__cudaRegister", "0x50,0xed", "0x7f,0x45", "0x2f,0x2f", "unsigned char"},
-     "generated C source text, as bin2c, xxd -i or nvcc --keep write it, and not the bytes that it spells",
-     "compile it into the program and pass the array to Image::from_bytes, or load the file that it was made from"},
+    generated_c,
     {{"<!DOCTYPE", "<!doctype", "<html"}, "a web page, probably from a download that failed", "download the raw file"},
 };
 
@@ -102,6 +106,18 @@ void refuse_text(std::string_view text, std::string_view name) {
 }
 
 }  // namespace
+
+void refuse_spelled_image(std::string_view text, std::string_view name) {
+    // How a cubin, a fatbin and PTX start: in bytes of either base, in longer words, and in a string.
+    constexpr std::string_view starts[] = {
+        "0x7f,0x45,0x4c,0x46", "127,69,76,70", "464c457f", "\\177elf", "\\x7f\\x45\\x4c\\x46",
+        "0x50,0xed,0x55,0xba", "80,237,85,186", "ba55ed50", "p\\355u\\272", "\\x50\\xed\\x55\\xba",
+        "0x2e,0x74,0x61,0x72,0x67,0x65,0x74", "46,116,97,114,103,101,116", ".targetsm_"};
+    std::string packed = lower_case(text);
+    std::erase_if(packed, is_space);
+    if (std::ranges::any_of(starts, [&](std::string_view start) { return contains(packed, start); }))
+        refuse(name, generated_c.what, generated_c.hint);
+}
 
 void refuse_impostor(Bytes bytes, std::string_view name) {
     constexpr std::size_t examined = std::size_t{1} << 20;

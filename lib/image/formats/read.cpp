@@ -85,7 +85,7 @@ std::vector<ImageContent> read_binary(const Blob& blob, const std::string& name,
         unpacker.add_fatbins(blob, name);
     } else if (data.starts_with(elf_magic)) {
         unpacker.add_host_file(blob, name);
-    } else if (data.starts_with(archive_magic)) {
+    } else if (data.starts_with(archive_magic) && !data.starts_with(debian_magic)) {
         unpacker.add_archive(blob, name);
     } else if (is_windows_file(blob.bytes())) {
         unpacker.add_windows_file(blob, name);
