@@ -70,11 +70,15 @@ struct LibraryReport : Report {
     std::size_t images = 0;
     /// Those of them with code for this GPU and driver.
     std::size_t runnable = 0;
-    /// The kernels that only the others have.
+    /// The kernels that only the others have. Of a folder, they are those of the files at fault.
     std::vector<std::string> missing_kernels{};
     /// Of a folder: how many files have device code, and the paths within it of those that are refused.
     std::size_t files = 0;
     std::vector<std::string> files_at_fault{};
+    /// Of a folder: the paths of the files that run. Of several builds of one file, it has the one that fits.
+    std::vector<std::string> files_that_run{};
+    /// Some files run, and the others are sound but lack this GPU or need a newer driver. `error` names both kinds.
+    bool partly = false;
 };
 
 /// One verdict on whether a library or a program can load its own code there. Images that lack the GPU are a warning

@@ -88,11 +88,11 @@ Reach reach_of(const Image& image) {
     return reach;
 }
 
-std::string describe(const Reach& reach) {
+std::string describe(const Reach& reach, std::string_view subject) {
     std::vector<std::string> parts{describe_part(reach, false), describe_part(reach, true)};
     std::erase(parts, "");
     return parts.empty() ? "there is no GPU that cuload knows on which all of it runs"
-                         : "it runs " + join(parts, "; and ");
+                         : fmt::format("{} runs {}", subject, join(parts, "; and "));
 }
 
 std::string hint_for_gpu(Arch gpu, std::optional<Producer> compiler) {

@@ -41,7 +41,7 @@ std::optional<Need> need_on(const Image& image, Arch gpu, Version built_by);
 Reach reach_of(const Image& image);
 
 /// "it runs on sm_80, sm_86, sm_89 with driver 525 (CUDA 12.0) or later".
-std::string describe(const Reach& reach);
+std::string describe(const Reach& reach, std::string_view subject = "it");
 
 /// "look for a build of it for sm_120, made with CUDA 12.8 or later". It goes on to a rebuild only if that compiler is
 /// given, since the user of a program or a package has no source.

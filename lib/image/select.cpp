@@ -14,8 +14,6 @@
 namespace cuload::detail {
 namespace {
 
-constexpr Version oldest_driver{12, 0};
-
 std::string_view label(Format kind) {
     if (kind == Format::ptx) return "PTX";
     return kind == Format::lto ? "LTO" : to_string(kind);

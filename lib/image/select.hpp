@@ -7,6 +7,9 @@
 
 namespace cuload::detail {
 
+/// The oldest that cuload itself runs on.
+inline constexpr Version oldest_driver{12, 0};
+
 enum class Purpose { load, link, link_lto };
 
 enum class Loader { cuload, itself };

@@ -36,6 +36,13 @@ bool is_named_like_archive(std::string_view name) {
                                        (is_named_like_image(inner) || inner.ends_with(".so")));
 }
 
+/// The major release in a name such as libnvrtc.so.13, libnvrtc-b51b459d.so.12 or nvrtc64_130_0.dll.
+std::optional<int> nvrtc_named(std::string_view name) {
+    if (contains(name, "builtins")) return std::nullopt;
+    if (name.starts_with("libnvrtc")) return leading_number<int>(after(name, ".so."));
+    return name.starts_with("nvrtc64_") ? leading_number<int>(after(name, "_").substr(0, 2)) : std::nullopt;
+}
+
 struct Candidate {
     std::string name;
     std::size_t bytes = 0;
@@ -57,7 +64,7 @@ public:
     }
 
     std::vector<Candidate> files;
-    std::vector<std::string> archives;
+    Unopened unopened;
 
 private:
     void add_folder(const fs::path& within, std::size_t depth) {
@@ -86,7 +93,7 @@ private:
         const std::string file = lower_case(name.filename().native());
         if (file.starts_with("._")) return;  // macOS keeps the attributes of a file under such a name
         if (!fs::exists(status) && (is_named_like_image(file) || is_named_like_library(file)))
-            return archives.push_back(printable_line(name.native()));
+            return unopened.archives.push_back(printable_line(name.native()));
         const std::string real = real_path(path);
         // A link to a folder above would bring in all that lies beside this one.
         const bool leads_up = (real_root_ + '/').starts_with(real == "/" ? real : real + '/');
@@ -95,11 +102,13 @@ private:
         if (!fs::is_regular_file(status)) return;
 
         if (!Descriptor::open(path, &error)) return add_unreadable(name, error);
+        if (const std::optional<int> major = nvrtc_named(file))
+            return unopened.compilers.push_back({printable_line(name.native()), *major});
         const Signature signature = signature_of(path);
         const bool must_be_code = (is_named_like_image(file) && signature != Signature::texture) ||
                                   (signature == Signature::placeholder && is_named_like_library(file));
         if (signature == Signature::archive || is_named_like_archive(file)) {
-            archives.push_back(printable_line(name.native()));
+            unopened.archives.push_back(printable_line(name.native()));
         } else if (must_be_code || signature == Signature::code) {
             files.push_back({name, static_cast<std::size_t>(Stamp::of(path).size), must_be_code});
         }
@@ -130,7 +139,7 @@ bool is_folder(const Path& path) {
 
 std::string name_of_folder(const Path& folder) { return printable_line(file_name(real_path(folder.str()))); }
 
-std::vector<std::string> for_each_file_in(const Path& folder, const Limits& limits, const ProgressCallback& progress,
+Unopened for_each_file_in(const Path& folder, const Limits& limits, const ProgressCallback& progress,
                                           const std::function<void(FolderFile&)>& visit) {
     Listing listing{folder, limits};
     std::size_t total = 0;
@@ -153,7 +162,7 @@ std::vector<std::string> for_each_file_in(const Path& folder, const Limits& limi
         done += each.bytes;
         if (progress) progress(done, total);
     }
-    return std::move(listing.archives);
+    return std::move(listing.unopened);
 }
 
 void refuse_empty_folder(const Path& folder, const std::vector<std::string>& archives) {
@@ -171,7 +180,7 @@ std::vector<FileSummary> summarise_folder(const Path& folder, const Limits& limi
     if (!is_folder(folder))
         fail(Cause::io, fmt::format("{} is not a folder", folder.str()), "summarise takes the images of one file");
     std::vector<FileSummary> all;
-    const std::vector<std::string> archives = for_each_file_in(folder, limits, progress, [&](FolderFile& file) {
+    const auto [archives, compilers] = for_each_file_in(folder, limits, progress, [&](FolderFile& file) {
         FileSummary& summary =
             all.emplace_back(FileSummary{file.name, file.images.size(), 0, summarise(file.images), file.error});
         for (const Image& image : file.images) summary.bytes += image.bytes().size();

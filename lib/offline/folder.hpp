@@ -17,9 +17,21 @@ struct FolderFile {
     ProgressCallback progress{};
 };
 
-/// Visits each such file below the folder once, in the order of their names. Returns the archives and broken links,
-/// which were not opened.
-std::vector<std::string> for_each_file_in(const Path& folder, const Limits& limits, const ProgressCallback& progress,
+/// A copy of NVRTC, with which a package compiles kernels as it runs.
+struct BundledCompiler {
+    std::string name;
+    int major;
+};
+
+/// What else in a folder bears on its verdict.
+struct Unopened {
+    /// And broken links.
+    std::vector<std::string> archives;
+    std::vector<BundledCompiler> compilers;
+};
+
+/// Visits each such file below the folder once, in the order of their names.
+Unopened for_each_file_in(const Path& folder, const Limits& limits, const ProgressCallback& progress,
                                           const std::function<void(FolderFile&)>& visit);
 
 /// What messages call the folder.

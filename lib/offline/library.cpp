@@ -27,6 +27,13 @@ FileVerdict judge_one_file(const Path& file, const Target& target, const LoadOpt
                                           ? std::vector{Image::from_file(file, {options.image, options.limits})}
                                           : Image::all_from_file(file, options.limits);
     FileVerdict verdict = judge_file(images, target, terms, progress);
+    if (verdict.report.images == 0 && images.front().data().in_host_file && !options.image)
+        refuse_unseen(printable_line(file.str()) + " has no kernel or variable that cuload can see");
+    if (LibraryReport& report = verdict.report; verdict.serves_other_gpus) {
+        report.warnings.push_back(fmt::format(
+            "{} also has {} only for other GPUs{}", images.front().name(), counted(report.images - report.runnable, "image"),
+            report.missing_kernels.empty() ? "" : ", and with them these kernels:" + some_of(report.missing_kernels)));
+    }
     for (const std::string& name : terms.require) {
         const Presence presence = verdict.report.ok() ? presence_of(name, images, target.arch) : Presence::runs;
         if (presence == Presence::absent) image_named_by(images, {&name, 1}, target.arch);  // which explains the miss
@@ -82,7 +89,7 @@ LibraryReport check_all(const Path& file, const CheckOptions& options, const Pro
         if (!load.kernels.empty())
             notes.warnings.emplace_back(
                 "kernels (--kernel) has no effect on a verdict for all images; require (--require) asks for a name");
-        check_target(target, printable_line(file.str()), Loader::itself);
+        check_target(target, is_folder(file) ? name_of_folder(file) : printable_line(file.str()), Loader::itself);
         verdict = (is_folder(file) ? judge_folder : judge_one_file)(
             file, target, load, {load.strict, options.driver_only, options.require}, progress);
         if (verdict.report.ok()) note_warnings(verdict, target, notes);

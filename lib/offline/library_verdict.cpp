@@ -10,39 +10,13 @@
 #include "jit/plan/plan.hpp"
 #include "names/demangle.hpp"
 #include "offline/check_options.hpp"
-#include "offline/standing.hpp"
+#include "offline/tally.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
 #include "target/releases.hpp"
 
 namespace cuload::detail {
 namespace {
-
-/// Counts the images that run on one GPU, and those that do not.
-struct Tally {
-    int sm;
-    std::size_t runnable = 0;
-    std::size_t lacking = 0;
-    bool general_runs = false;
-    bool special_runs = false;
-    /// An image that does not run is for an older GPU too, so that it did not need a newer one.
-    bool is_left_behind = false;
-    bool breaks_link = false;
-
-    void add(const Standing& standing, bool runs) {
-        if (!standing.counts) return;
-        ++(runs ? runnable : lacking);
-        (standing.general ? general_runs : special_runs) |= runs;
-        is_left_behind |= !runs && standing.oldest_sm <= sm;
-        breaks_link |= !runs && standing.awaits_link && standing.oldest_sm < sm;
-    }
-
-    /// NVIDIA's libraries have general code, and beside it much that is made for one GPU each, or for newer ones.
-    bool is_built_for_it(bool strict) const {
-        return lacking == 0 ||
-               (!strict && !breaks_link && (lacking < runnable || (general_runs && (special_runs || !is_left_behind))));
-    }
-};
 
 /// For each image, its kernels as numbers, which are equal where the names are.
 std::vector<std::vector<std::size_t>> numbered_kernels(const std::vector<Standing>& standings, std::size_t& count) {
@@ -61,20 +35,21 @@ Reach reach_of(const std::vector<Image>& images, const std::vector<Standing>& st
     const std::vector<std::vector<std::size_t>> kernels = numbered_kernels(standings, count);
     Reach reach;
     for (const int sm : known_gpus) {
-        Tally tally{sm};
+        std::vector<bool> runs(images.size());
         Need all;
         std::vector<bool> is_native(count);
         std::vector<std::pair<std::size_t, Need>> from_ptx;
         for (std::size_t i = 0; i < images.size(); ++i) {
             const std::optional<Need> need =
                 standings[i].counts ? need_on(images[i], Arch{sm}, standings[i].built_by) : std::nullopt;
-            tally.add(standings[i], need.has_value());
+            runs[i] = need.has_value();
             if (need && need->from_ptx) from_ptx.emplace_back(i, *need);
             if (!need || need->from_ptx) continue;
             all.add(*need);
             for (const std::size_t kernel : kernels[i]) is_native[kernel] = true;
         }
-        const bool mostly_ptx = 2 * from_ptx.size() > tally.runnable;
+        const Tally tally{standings, sm, [&](std::size_t i) -> bool { return runs[i]; }};
+        const bool mostly_ptx = 2 * from_ptx.size() > tally.runnable();
         // PTX that adds no kernel is a library's fallback for other GPUs.
         for (const auto& [i, need] : from_ptx) {
             const bool adds = std::ranges::any_of(kernels[i], [&](std::size_t kernel) { return !is_native[kernel]; });
@@ -143,18 +118,11 @@ bool loses_kernels_to_driver(const std::vector<Standing>& standings) {
 std::optional<std::string> complaint_about_driver(const std::vector<Standing>& standings, Arch gpu, bool strict) {
     const auto wants_driver = [](const Standing& each) { return !each.too_old.empty(); };
     const auto first = std::ranges::find_if(standings, wants_driver);
-    Tally upgraded{gpu.sm()};
-    for (const Standing& each : standings) upgraded.add(each, each.runs_as || wants_driver(each));
+    const Tally upgraded{standings, gpu.sm(), [&](std::size_t i) { return standings[i].runs_as || wants_driver(standings[i]); }};
     if (first == standings.end() || !upgraded.is_built_for_it(strict)) return std::nullopt;
     return fmt::format("{}\nthe driver is too old for {} of its {}", first->too_old,
                        std::ranges::count_if(standings, wants_driver),
-                       counted(upgraded.runnable + upgraded.lacking, "image"));
-}
-
-std::string some_of(const std::vector<std::string>& kernels) {
-    constexpr std::size_t most_listed = 5;
-    const std::string text = listed(kernels, most_listed, excerpt);
-    return kernels.size() > most_listed ? text + fmt::format("\n  and {} more", kernels.size() - most_listed) : text;
+                       counted(upgraded.images(), "image"));
 }
 
 std::string complaint_about_gpu(const std::vector<Image>& images, const std::vector<Standing>& standings,
@@ -195,39 +163,48 @@ FileVerdict judge_file(const std::vector<Image>& images, const Target& target, c
     FileVerdict verdict{.reach = reach_of(images, standings, strict),
                         .as_lto = count_of(Format::lto),
                         .unread = count_of(Format::unknown),
-                        .kernels = kernels_of(standings)};
-    Tally tally{target.arch.sm()};
-    for (const Standing& each : standings) tally.add(each, each.runs_as.has_value());
+                        .kernels = file.in_host_file ? std::nullopt : kernels_of(standings)};
+    const Tally tally{standings, target.arch.sm(), [&](std::size_t i) { return standings[i].runs_as.has_value(); }};
     LibraryReport& report = verdict.report;
-    report.images = tally.runnable + tally.lacking;
-    report.runnable = tally.runnable;
+    report.images = tally.images();
+    report.runnable = tally.runnable();
     count_ptx(standings, verdict);
-    if (terms.driver_only && verdict.as_lto != 0 && verdict.as_lto == tally.runnable)
+    verdict.built_by = std::ranges::max_element(standings, {}, &Standing::built_by)->built_by;
+    if (terms.driver_only && verdict.as_lto != 0 && verdict.as_lto == report.runnable)
         refuse_for_driver_only(file.name, "has only LTO-IR for this GPU");
-    if (std::ranges::any_of(standings, [](const Standing& each) { return each.runs_as && each.is_unpromised; })) {
+    const auto is_doubtful = [&](const Standing& each) {
+        return each.runs_as && each.is_unpromised && !(each.loose && verdict.reach.contains(target.arch.sm()));
+    };
+    if (std::ranges::any_of(standings, is_doubtful)) {
         note_unverified(
             report,
             fmt::format("that {} runs on {}, since NVIDIA promises no Tegra GPU the cubins of another, or the reverse",
                         file.name, target.describe()));
     }
-    if (tally.lacking == 0) return verdict;
+    if (report.runnable == report.images) return verdict;
 
+    const std::optional<std::string> about_driver = complaint_about_driver(standings, target.arch, strict);
+    const bool passes = tally.is_built_for_it(strict) && !(about_driver && loses_kernels_to_driver(standings));
     report.missing_kernels = missing_kernels(standings);
-    if (const std::optional<std::string> message = complaint_about_driver(standings, target.arch, strict)) {
-        if (!loses_kernels_to_driver(standings) && tally.is_built_for_it(strict)) {
-            report.warnings.push_back(replace_all(*message, "\n", "; ") + ", but that loses no kernel");
-        } else {
-            report.error = refusal_of(Cause::driver_too_old, *message, verdict.reach, target, compiler_at_hand(images.front()));
-        }
-        return verdict;
-    }
-    std::string message = complaint_about_gpu(images, standings, target, report);
-    if (tally.is_built_for_it(strict)) {
-        report.warnings.push_back(std::move(message));
+    if (!passes) {
+        verdict.repairable = about_driver && std::ranges::all_of(standings, [](const Standing& each) {
+                                 return each.too_old.empty() || each.repairable;
+                             });
+        report.error = refusal_of(about_driver ? Cause::driver_too_old : Cause::wrong_architecture,
+                                  about_driver ? *about_driver : complaint_about_gpu(images, standings, target, report),
+                                  verdict, target, compiler_at_hand(images.front()));
+    } else if (about_driver) {
+        report.warnings.push_back(replace_all(*about_driver, "\n", "; ") + ", but that loses no kernel");
     } else {
-        report.error = refusal_of(Cause::wrong_architecture, message, verdict.reach, target, compiler_at_hand(images.front()));
+        verdict.serves_other_gpus = true;
     }
     return verdict;
+}
+
+std::string some_of(const std::vector<std::string>& kernels) {
+    constexpr std::size_t most_listed = 5;
+    const std::string text = listed(kernels, most_listed, excerpt);
+    return kernels.size() > most_listed ? text + fmt::format("\n  and {} more", kernels.size() - most_listed) : text;
 }
 
 Presence presence_of(std::string_view symbol, const std::vector<Image>& images, Arch gpu) {
@@ -248,16 +225,17 @@ Error only_elsewhere(std::string_view name, std::string_view symbol, const Targe
             {.hint = "cuload inspect --find lists the architectures that have it"}};
 }
 
-Error refusal_of(Cause cause, std::string_view message, const Reach& reach, const Target& target,
+Error refusal_of(Cause cause, std::string_view message, const FileVerdict& verdict, const Target& target,
                  std::optional<Producer> compiler) {
-    const auto here = reach.find(target.arch.sm());
-    const bool known = here != reach.end() && here->second.driver > target.driver;
-    return {cause,
-            fmt::format("{}\n{}", message, describe(reach)),
-            {.hint = cause == Cause::wrong_architecture
-                         ? hint_for_gpu(target.arch, compiler)
-                         : hint_for_driver(known ? std::optional{here->second.driver} : std::nullopt,
-                                           target.driver.value_or(Version{}).str(), target.arch, compiler)}};
+    std::string hint = hint_for_gpu(target.arch, compiler);
+    if (cause == Cause::driver_too_old) {
+        const auto here = verdict.reach.find(target.arch.sm());
+        const bool known = here != verdict.reach.end() && here->second.driver > target.driver;
+        hint = hint_for_driver(known ? std::optional{here->second.driver} : std::nullopt,
+                               target.driver.value_or(Version{}).str(), target.arch, compiler);
+        if (verdict.repairable) hint += "; or on Linux, try cuload exec -- PROGRAM, which repairs PTX that is too new";
+    }
+    return {cause, fmt::format("{}\n{}", message, describe(verdict.reach, verdict.report.partly ? "all of it" : "it")), {.hint = hint}};
 }
 
 }  // namespace cuload::detail

@@ -19,6 +19,12 @@ struct FileVerdict {
     std::size_t from_ptx = 0;
     std::size_t as_lto = 0;
     std::size_t unread = 0;
+    /// The newest release that built a part of it.
+    Version built_by{};
+    /// It passes, and also holds code for other GPUs, which is no loss.
+    bool serves_other_gpus = false;
+    /// It is refused only for PTX that `cuload exec` can repair.
+    bool repairable = false;
     /// Of a file that is only device code and has kernels: the same for each build of that code.
     std::optional<Digest> kernels{};
 };
@@ -33,6 +39,9 @@ struct Terms {
 FileVerdict judge_file(const std::vector<Image>& images, const Target& target, const Terms& terms,
                        const ProgressCallback& progress);
 
+/// The first few, each on a line of its own.
+std::string some_of(const std::vector<std::string>& kernels);
+
 enum class Presence { absent, elsewhere, runs };
 
 /// Whether the images have a symbol, and have it for this GPU.
@@ -40,7 +49,7 @@ Presence presence_of(std::string_view symbol, const std::vector<Image>& images, 
 Error only_elsewhere(std::string_view name, std::string_view symbol, const Target& target);
 
 /// A refusal that says where the code does run, and what to do. `cause` is `wrong_architecture` or `driver_too_old`.
-Error refusal_of(Cause cause, std::string_view message, const Reach& reach, const Target& target,
+Error refusal_of(Cause cause, std::string_view message, const FileVerdict& verdict, const Target& target,
                  std::optional<Producer> compiler);
 
 }  // namespace cuload::detail

@@ -1,2 +1,2 @@
 folders += {'offline': ['build', 'check', 'check_options', 'driver_cache', 'folder', 'folder_verdict', 'library',
-                        'library_verdict', 'standing', 'system']}
+                        'library_verdict', 'standing', 'system', 'tally']}

@@ -25,14 +25,16 @@ std::string obstacle_for_driver(const Image& image, const Entry& entry, std::opt
     return fmt::format("{} is compressed with zstd, which {} cannot undo", image.name(), describe_driver(*driver));
 }
 
-void note_symbols(const Image& code, bool in_host_file, Standing& standing) {
+void note_symbols(const Image& code, bool with_signatures, Standing& standing) {
     standing.counts = true;
     standing.built_by = release_of(code);
     if (code.format() != Format::ptx && code.format() != Format::cubin) return;
     Symbols symbols = mangled_symbols(code.data());
     standing.counts = !symbols.kernels.empty() || !symbols.variables.empty() || !symbols.functions.empty();
+    standing.idle = symbols.variables.empty() && symbols.functions.empty();
     for (KernelInfo& kernel : symbols.kernels) {
-        if (!in_host_file) {
+        standing.idle &= kernel.params.empty();
+        if (with_signatures) {
             std::string& signature = standing.signatures.emplace_back(kernel.symbol);
             for (const Parameter& parameter : kernel.params) signature += fmt::format(" {}", parameter.size);
         }
@@ -48,6 +50,9 @@ std::optional<Image> take_entry(const Image& image, const Target& target, Standi
     const bool unread = std::ranges::count(code.entries(), Format::unknown, &Entry::kind) != 0;
     const Entry entry = unread ? Entry{} : code.entries().front();
     standing.too_old = obstacle_for_driver(image, entry, target.driver);
+    // The CUDA runtime, which registers a fatbin, does not start on a driver of an older major release.
+    standing.repairable = entry.kind == Format::ptx && target.driver >= oldest_driver && image.data().in_host_file &&
+                          (standing.loose || first_to_read(entry.ptx_version).major == target.driver->major);
     standing.runs_as = entry.kind;
     standing.is_unpromised = !is_promised(entry.kind, entry.arch, target.arch);
     if (entry.kind == Format::ptx) standing.ptx_bytes = entry.size;
@@ -67,6 +72,7 @@ Standing standing_of(const Image& image, const Target& target) {
     standing.general =
         std::ranges::any_of(entries, [&](const Entry& each) { return each.arch.sm() != entries.front().arch.sm(); });
     standing.oldest_sm = std::ranges::min(entries, {}, [](const Entry& each) { return each.arch.sm(); }).arch.sm();
+    standing.loose = image.data().loose;
     standing.awaits_link = image.data().link_input;
     const std::optional<Image> code = take_entry(image, target, standing);
     for (const Image& part : inputs_to_relink(image, target.arch)) {
@@ -77,7 +83,7 @@ Standing standing_of(const Image& image, const Target& target) {
         standing.runs_as = Format::ptx;
         standing.relinked = true;
     }
-    note_symbols(code ? *code : smallest_entry(image), image.data().in_host_file, standing);
+    note_symbols(code ? *code : smallest_entry(image), standing.loose || !image.data().in_host_file, standing);
     if (!standing.counts) standing.too_old.clear();
     if (!standing.counts || !standing.too_old.empty()) standing.runs_as.reset();
     return standing;

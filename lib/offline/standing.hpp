@@ -15,8 +15,14 @@ struct Standing {
     std::string too_old{};
     /// Mangled.
     std::vector<std::string> kernels{};
-    /// Of an image that is no part of a host file: their names with the sizes of their parameters.
+    /// Their names with the sizes of their parameters. Empty for a fatbin in a host file, which has no other builds.
     std::vector<std::string> signatures{};
+    /// It lies among a host file's data, where a program may choose between several builds.
+    bool loose = false;
+    /// It has no variable, and no kernel with a parameter, so it can only show that there is a GPU.
+    bool idle = false;
+    /// It is too new only by its PTX version, which `cuload exec` can make up for.
+    bool repairable = false;
     Version built_by{};
     std::size_t ptx_bytes = 0;
     bool relinked = false;

@@ -55,11 +55,19 @@ Json judge(const CheckFlags& flags, const Package* whole, std::optional<cuload::
     message += fmt::format(
         " ({} of {} images{})", report.runnable, report.images,
         whole->is_folder() ? fmt::format(", in {} file{}", report.files, report.files == 1 ? "" : "s") : "");
-    if (style == Style::text) print_text(report, message);
+    if (style == Style::text && report.partly) {
+        fmt::print("partly: {}\n", report.error.value().what());
+        print_warnings(report.warnings);
+    } else if (style == Style::text) {
+        print_text(report, message);
+    }
     Json object = to_json(report, message);
     object.update(
         {{"images", report.images}, {"runnable", report.runnable}, {"missing_kernels", report.missing_kernels}});
-    if (whole->is_folder()) object.update({{"files", report.files}, {"files_at_fault", report.files_at_fault}});
+    if (whole->is_folder()) {
+        object.update({{"files", report.files}, {"files_at_fault", report.files_at_fault},
+                       {"files_that_run", report.files_that_run}, {"partly", report.partly}});
+    }
     return object;
 }
 
@@ -68,7 +76,11 @@ Json judge(const CheckFlags& flags, const Package* whole, std::optional<cuload::
 bool check(const CheckFlags& flags, Style style) {
     const std::vector<std::string>& files = flags.inputs.files;
     std::optional<Package> whole;
-    const bool all = flags.all || std::ranges::any_of(files, is_package);
+    const cuload::LoadOptions& load = flags.inputs.load;
+    // A program loads its own code, with none of cuload's repairs, unless one image of it is asked about.
+    const bool names_image = load.image || !load.kernels.empty() || !flags.require.empty();
+    const bool all = flags.all || std::ranges::any_of(files, is_package) ||
+                     (files.size() == 1 && !names_image && is_program(files.front()));
     if (all && files.size() != 1)
         throw cuload::Error{cuload::Cause::invalid_argument,
                             "a verdict on all images is for one file, folder or zip",

@@ -1,9 +1,11 @@
 #include "package.hpp"
 
+#include <elf.h>
 #include <fmt/core.h>
 
 #include <csignal>
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
 #include <thread>
 
@@ -56,6 +58,21 @@ bool is_zip(const std::string& path) {
 bool is_package(const std::string& path) {
     std::error_code ignored;
     return fs::is_directory(path, ignored) || is_zip(path);
+}
+
+bool is_program(const std::string& path) {
+    std::error_code ignored;
+    if (!fs::is_regular_file(path, ignored)) return false;
+    std::ifstream file{path, std::ios::binary};
+    const auto read = [&](auto& part) { return static_cast<bool>(file.read(reinterpret_cast<char*>(&part), sizeof part)); };
+    Elf64_Ehdr header{};
+    if (!read(header) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return path.ends_with(".exe");
+    // A program on the driver is linked dynamically, and so names its loader.
+    file.seekg(static_cast<std::streamoff>(header.e_phoff));
+    for (Elf64_Phdr segment{}; header.e_phnum-- > 0 && read(segment);) {
+        if (segment.p_type == PT_INTERP) return true;
+    }
+    return false;
 }
 
 Package::Package(const std::string& given, const cuload::Limits& limits) : path_{given} {

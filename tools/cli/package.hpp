@@ -8,6 +8,9 @@ namespace cli {
 /// A folder or a zip.
 bool is_package(const std::string& path);
 
+/// An executable of Linux or Windows, as opposed to a library.
+bool is_program(const std::string& path);
+
 /// What the user gave, as a file or a folder that the library can read. A zip is unpacked into a temporary folder,
 /// which goes when this does, or when the tool is interrupted.
 class Package {
