@@ -62,7 +62,7 @@ fetch_toolkit() {
 # fetch_old_glibc FOLDER: a compiler for glibc 2.28 and cuload's dependencies, from conda-forge. Sets CXX and SYSROOT.
 fetch_old_glibc() {
     conda_environment "$1" gxx_linux-64=12 sysroot_linux-64=2.28 spdlog=1.17 zstd-static lz4-c=1.9.4 lz4-c-static \
-        xxhash cli11 nlohmann_json utfcpp
+        xxhash cli11 nlohmann_json utfcpp libarchive
     export CXX=$1/bin/x86_64-conda-linux-gnu-g++ SYSROOT=$1/x86_64-conda-linux-gnu/sysroot
     export CPPFLAGS="-isystem $1/include"  # as in an activated environment: utfcpp has no pkg-config file
 }
@@ -81,7 +81,9 @@ install_dependencies() {
         spdlog/spdlog.h=libspdlog-dev fmt/core.h=libfmt-dev zstd.h=libzstd-dev lz4.h=liblz4-dev \
         xxhash.h=libxxhash-dev CLI/CLI.hpp=libcli11-dev nlohmann/json.hpp=nlohmann-json3-dev \
         utf8.h=libutfcpp-dev doctest/doctest.h=doctest-dev
-    require minizip/unzip.h=libminizip-dev zlib.h=zlib1g-dev || echo "Without minizip, the tool opens no zip." >&2
+    # A static libarchive names these, and its package does not bring them.
+    require archive.h=libarchive-dev zlib.h=zlib1g-dev bzlib.h=libbz2-dev lzma.h=liblzma-dev nettle/aes.h=nettle-dev \
+        sys/acl.h=libacl1-dev xml2-config=libxml2-dev || echo "Without libarchive, the tool opens no wheel." >&2
     require_toolkit
 }
 

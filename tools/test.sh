@@ -32,9 +32,9 @@ case ${1:-} in
         install_dependencies
         require cmake=cmake
         fetch_old_glibc "$PWD/build-glibc/conda"
-        # pkg-config would find the system's minizip, which was built for a newer glibc.
-        configure build-glibc -Dwerror=true -Dtests=disabled -Dexamples=disabled -Dzip=disabled -Doptimization=0 --libdir=lib \
-            --pkg-config-path="$PWD/build-glibc/conda/lib/pkgconfig,$PWD/build-glibc/conda/share/pkgconfig"
+        # conda-forge has no static OpenSSL for its libarchive, and systems with that glibc have a shared libarchive.
+        configure build-glibc -Dwerror=true -Dtests=disabled -Dexamples=disabled -Dzip=enabled -Dstatic_libarchive=false \
+            -Doptimization=0 --libdir=lib --pkg-config-path="$PWD/build-glibc/conda/lib/pkgconfig,$PWD/build-glibc/conda/share/pkgconfig"
         ninja -C build-glibc
         CULOAD_BUILD=$PWD/build-glibc PYTHONPATH=tests/packaging exec python3 -B tests/harness/run.py portable/glibc_test.py
         ;;

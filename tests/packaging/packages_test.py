@@ -53,7 +53,8 @@ class Packages(Installed):
             self.assertIn("[cuload] [debug]", self.call("./own", KERNELS / "basic_zstd.fatbin", KERNELS / "basic_lz4.fatbin", CULOAD_LOG="debug"))
 
     def test_the_notices_of_what_is_built_in_are_installed(self) -> None:
-        for name in ("spdlog", "fmt", "zstd", "lz4", "xxhash", "utfcpp", "nlohmann-json", "cli11", "minizip", "zlib"):
+        for name in ("spdlog", "fmt", "zstd", "lz4", "xxhash", "utfcpp", "nlohmann-json", "cli11", "libarchive", "zlib",
+                     "bzip2", "nettle"):
             self.assertIn("Copyright", (self.prefix / f"share/doc/cuload/notices/{name}.txt").read_text())
 
     def first_program(self) -> None:

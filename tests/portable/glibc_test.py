@@ -4,9 +4,10 @@ import os
 import re
 import shutil
 import subprocess
+import zipfile
 from pathlib import Path
 
-from harness import BUILD, CXX, SOURCE
+from harness import BUILD, CXX, SOURCE, TARGET, Word, ptx_module
 from installed import Installed
 
 SYSROOT = Path(os.environ["SYSROOT"])
@@ -23,17 +24,23 @@ class OldGlibc(Installed):
         shutil.copytree(SOURCE / "tests/packaging/consumer", self.folder / "app")
         self.call("cuload", "embed", "app/scale.cu", "-o", "scale.cuload.hpp")
 
-    def assert_runs_there(self, program: str) -> None:
+    def run_there(self, *command: Word) -> str:
         """Under that glibc's own loader and libraries, with the compiler's C++ runtime."""
         folders = f"{SYSROOT}/lib64:{SYSROOT}/../../lib:{self.libraries}"
-        self.assertIn("settings: 8 bytes", self.call(next(SYSROOT.glob("lib64/ld-linux*")), "--library-path", folders, program,
-                                                     CULOAD_TOOLKIT="none", CUDA_VISIBLE_DEVICES=""))
+        return self.call(next(SYSROOT.glob("lib64/ld-linux*")), "--library-path", folders, *command,
+                         CULOAD_TOOLKIT="none", CUDA_VISIBLE_DEVICES="")
+
+    def assert_runs_there(self, program: str) -> None:
+        self.assertIn("settings: 8 bytes", self.run_there(program))
 
     def test_the_shared_library(self) -> None:
         self.rebuild("both")
         versions = re.findall(r"GLIBC_2\.(\d+)", self.call("readelf", "--version-info", self.library))
         self.assertLessEqual(max(map(int, versions)), 28)
         self.assertEqual(self.needed_by(self.library), set())
+        with zipfile.ZipFile(self.folder / "a.whl", "w") as wheel:
+            wheel.writestr("k.ptx", ptx_module())
+        self.assertIn("ok: ", self.run_there(self.prefix / "bin/cuload", "check", "a.whl", *TARGET))
         self.call(CXX, "-std=c++20", "-I.", "app/main.cpp", *self.flags("cuload"), "-o", "main")
         self.assert_runs_there("./main")
 

@@ -4,6 +4,8 @@ import pty
 import signal
 import struct
 import subprocess
+import tarfile
+import unittest.mock
 import zipfile
 import zlib
 
@@ -207,6 +209,26 @@ class Packages(Case):
         twice = self.pack({"pkg/k.so": built("basic.so"), "pkg//k.so": built("basic_sm80.cubin")})
         self.assert_refused(["check", twice, *TARGET], "wrong_architecture", "1 of its 2 files", "duplicate 1/pkg/k.so")
         self.call("sh", "-c", f"{TOOL} check {twice} --arch 80,90 --driver 580 2>&1 | true")
+        self.assert_nothing_is_left()
+
+    def test_a_wheel_with_the_fields_of_one_over_2_gib_opens(self):
+        with unittest.mock.patch("zipfile.ZIP64_LIMIT", 100):
+            wheel = self.pack({**self.files, "pkg/\u00e9t\u00e9.cubin": built("basic.cubin")})
+        self.assertIn("pkg/\u00e9t\u00e9.cubin", self.report("check", wheel, *TARGET, LC_ALL="C")["files_that_run"])
+
+    def test_tars_and_the_packages_of_conda_and_debian_are_judged(self):
+        top = self.folder / self.unpack(self.files)
+        for kind in ("", "gz", "bz2", "xz"):
+            with tarfile.open(self.folder / f"data.tar.{kind}".rstrip("."), f"w:{kind}") as tar:
+                tar.add(top, ".")
+        conda = self.pack({"info-a.tar.zst": b"", "pkg-a.tar.zst": zstd((self.folder / "data.tar").read_bytes())}, "a.conda")
+        self.call("ar", "rcS", "a.deb", self.write("debian-binary", "2.0\n"), self.write("control.tar.xz", ""), "data.tar.xz")
+        for package in ("data.tar", "data.tar.gz", "data.tar.bz2", "data.tar.xz", conda, "a.deb"):
+            report = self.report("check", package, *TARGET)
+            self.assertEqual((report["files_that_run"], report["complete"]), (["pkg/lib/good.so", "pkg/lib/hopper.dll"], True))
+            whole = (self.folder / package).read_bytes()
+            self.assert_refused(["check", self.write(f"cut-{package}", whole[:len(whole) // 2 + 1]), *TARGET], "damaged")
+        self.assert_refused(["extract", "a.deb", "-o", "k.cubin"], "not_an_image", "Debian package")
         self.assert_nothing_is_left()
 
     def test_a_file_for_each_gpu_is_judged_by_the_one_that_fits(self):

@@ -83,7 +83,7 @@ bool check(const CheckFlags& flags, Style style) {
                      (files.size() == 1 && !names_image && is_program(files.front()));
     if (all && files.size() != 1)
         throw cuload::Error{cuload::Cause::invalid_argument,
-                            "a verdict on all images is for one file, folder or zip",
+                            "a verdict on all images is for one file, folder or archive",
                             {.hint = "check each by itself"}};
     if (all) whole.emplace(files.front(), flags.inputs.load.limits);
     Json results = Json::array();

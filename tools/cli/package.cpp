@@ -9,7 +9,7 @@
 #include <fstream>
 #include <thread>
 
-#include "zip.hpp"
+#include "unpack.hpp"
 
 namespace cli {
 namespace {
@@ -45,19 +45,11 @@ void remove_if_interrupted(const fs::path& folder) {
     }}.detach();
 }
 
-bool is_zip(const std::string& path) {
-    std::error_code ignored;
-    std::string start(4, '\0');
-    // What is read from a pipe is gone.
-    if (fs::is_regular_file(path, ignored)) std::ifstream{path, std::ios::binary}.read(start.data(), std::ssize(start));
-    return start == "PK\x03\x04";
-}
-
 }  // namespace
 
 bool is_package(const std::string& path) {
     std::error_code ignored;
-    return fs::is_directory(path, ignored) || is_zip(path);
+    return fs::is_directory(path, ignored) || is_archive(path);
 }
 
 bool is_program(const std::string& path) {
@@ -76,9 +68,9 @@ bool is_program(const std::string& path) {
 }
 
 Package::Package(const std::string& given, const cuload::Limits& limits) : path_{given} {
-    if (!is_zip(given)) return;
+    if (!is_archive(given)) return;
     std::error_code error;
-    std::string folder = fs::temp_directory_path(error) / "cuload-zip-XXXXXX";
+    std::string folder = fs::temp_directory_path(error) / "cuload-unpacked-XXXXXX";
     if (!error && mkdtemp(folder.data()) == nullptr) error = {errno, std::generic_category()};
     if (error) {
         throw cuload::Error{cuload::Cause::io,
@@ -91,7 +83,7 @@ Package::Package(const std::string& given, const cuload::Limits& limits) : path_
     try {
         remove_if_interrupted(temporary_);
         fs::create_directory(path_);
-        unzip(given, path_, limits);
+        unpack(given, path_, limits);
     } catch (...) {
         remove_folder(temporary_);
         throw;

@@ -5,13 +5,13 @@
 
 namespace cli {
 
-/// A folder or a zip.
+/// A folder or an archive.
 bool is_package(const std::string& path);
 
 /// An executable of Linux or Windows, as opposed to a library.
 bool is_program(const std::string& path);
 
-/// What the user gave, as a file or a folder that the library can read. A zip is unpacked into a temporary folder,
+/// What the user gave, as a file or a folder that the library can read. An archive is unpacked into a temporary folder,
 /// which goes when this does, or when the tool is interrupted.
 class Package {
 public:
