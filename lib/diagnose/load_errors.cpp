@@ -43,7 +43,8 @@ Error explain_load_failure(const Image& code, const Target& target, int result, 
                            "cuload check shows what the toolkit's compiler makes of it");
         case DriverResult::invalid_image:
             return refusal(Cause::damaged, "its headers are sound, but the driver refused what is inside",
-                           fmt::format("{} it again; if a newer toolkit made it, upgrade the driver", compiler ? "build" : "install"));
+                           fmt::format("{} it again; if a newer toolkit made it, upgrade the driver",
+                                       compiler ? "build" : "install"));
     }
     return refusal(Cause::driver, "the driver refused it",
                    "run again with CUDA_LOG_FILE=stderr for the driver's own account");

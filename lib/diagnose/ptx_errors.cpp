@@ -31,7 +31,8 @@ bool may_be_new_feature(std::string_view complaint, std::string_view line, Produ
         return !contains(" reg param local shared const global entry func visible weak extern loc pragma ", directive);
     // Within the name of an instruction, only a modifier that is not known stops the parser, as in sin.approx.2pi.
     if (const std::string_view near = between(complaint, "near '", "'"); !near.empty() && is_word_char(near[0])) {
-        const std::string_view instruction = trim(line.starts_with('@') ? line.substr(line.find_first_of(" \t") + 1) : line);
+        const std::string_view instruction =
+            trim(line.starts_with('@') ? line.substr(line.find_first_of(" \t") + 1) : line);
         if (contains(after(instruction.substr(0, instruction.find_first_of(" \t")), "."), near)) return true;
     }
     // A compiler declares its registers, so this is a special one.
@@ -132,8 +133,8 @@ Error explain_ptx_failure(const Image& ptx, const Target& target, const PtxFailu
             const Version lowered = ptx.entries().front().ptx_version;
             const bool for_driver = target.driver && newest_ptx(*target.driver) == lowered;
             return ptx_too_new(ptx.name(), *original, for_driver ? describe_driver(*target.driver) : "the toolkit here",
-                               lowered, fmt::format("it does not compile as that: {}{}", complaint, quotation),
-                               details, target.arch, compiler_at_hand(ptx));
+                               lowered, fmt::format("it does not compile as that: {}{}", complaint, quotation), details,
+                               target.arch, compiler_at_hand(ptx));
         }
     }
     if (contains(complaint, "Unsupported .version")) {

@@ -107,7 +107,8 @@ std::string hint_for_gpu(Arch gpu, std::optional<Producer> compiler) {
 
 std::string hint_for_driver(std::optional<Version> needed, std::string_view suitable, Arch gpu,
                             std::optional<Producer> compiler) {
-    std::string upgrade = needed ? fmt::format("upgrade to {} or later, or", describe_driver(*needed)) : "upgrade the driver, or";
+    std::string upgrade =
+        needed ? fmt::format("upgrade to {} or later, or", describe_driver(*needed)) : "upgrade the driver, or";
     if (const std::optional<Version> last = last_driver_for(gpu); last && needed > last)
         upgrade = "no driver for this GPU is new enough, so";
     return fmt::format("{} look for a build of it made with CUDA {} or older{}", upgrade, suitable,
@@ -115,7 +116,8 @@ std::string hint_for_driver(std::optional<Version> needed, std::string_view suit
 }
 
 std::optional<Producer> compiler_at_hand(const Image& image) noexcept {
-    return image.data().in_host_file ? std::nullopt : std::optional{image.data().producer};
+    const Producer producer = image.data().producer;
+    return image.data().in_host_file && producer != Producer::openmp ? std::nullopt : std::optional{producer};
 }
 
 }  // namespace cuload::detail

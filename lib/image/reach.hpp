@@ -51,7 +51,8 @@ std::string hint_for_gpu(Arch gpu, std::optional<Producer> compiler);
 std::string hint_for_driver(std::optional<Version> needed, std::string_view suitable, Arch gpu,
                             std::optional<Producer> compiler);
 
-/// What its user would rebuild it with. Empty for an image in a host file.
+/// What its user would rebuild it with. Empty for an image in a host file, apart from OpenMP's, which is usually
+/// built where it runs.
 std::optional<Producer> compiler_at_hand(const Image& image) noexcept;
 
 }  // namespace cuload::detail

@@ -105,8 +105,9 @@ void check_target(const Target& target, std::string_view image_name, Loader load
     fail(Cause::driver_too_old,
          fmt::format("{}: {} is too old for {}, which needs {} or later", image_name, describe_driver(*target.driver),
                      needed == oldest ? "cuload" : target.describe(), describe_driver(needed)),
-         last && needed > last ? "no driver for this GPU is new enough; check --all judges a program that loads its own code"
-                               : fmt::format("upgrade to {} or later", describe_driver(needed)));
+         last && needed > last
+             ? "no driver for this GPU is new enough; check --all judges a program that loads its own code"
+             : fmt::format("upgrade to {} or later", describe_driver(needed)));
 }
 
 Candidates::Candidates(const Image& image, const Target& target, Purpose purpose)

@@ -140,7 +140,7 @@ bool is_folder(const Path& path) {
 std::string name_of_folder(const Path& folder) { return printable_line(file_name(real_path(folder.str()))); }
 
 Unopened for_each_file_in(const Path& folder, const Limits& limits, const ProgressCallback& progress,
-                                          const std::function<void(FolderFile&)>& visit) {
+                          const std::function<void(FolderFile&)>& visit) {
     Listing listing{folder, limits};
     std::size_t total = 0;
     for (const Candidate& each : listing.files) total += each.bytes;
@@ -166,10 +166,12 @@ Unopened for_each_file_in(const Path& folder, const Limits& limits, const Progre
 }
 
 void refuse_empty_folder(const Path& folder, const std::vector<std::string>& archives) {
-    const std::string what = fmt::format("no file in {} has CUDA device code that cuload can see", name_of_folder(folder));
+    const std::string what =
+        fmt::format("no file in {} has CUDA device code that cuload can see", name_of_folder(folder));
     if (archives.empty()) refuse_unseen(what);
     fail(Cause::not_an_image, what,
-         fmt::format("archives within it are not opened, such as {}; unpack that, or give it by itself", archives.front()));
+         fmt::format("archives within it are not opened, such as {}; unpack that, or give it by itself",
+                     archives.front()));
 }
 
 }  // namespace detail

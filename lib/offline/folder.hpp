@@ -32,7 +32,7 @@ struct Unopened {
 
 /// Visits each such file below the folder once, in the order of their names.
 Unopened for_each_file_in(const Path& folder, const Limits& limits, const ProgressCallback& progress,
-                                          const std::function<void(FolderFile&)>& visit);
+                          const std::function<void(FolderFile&)>& visit);
 
 /// What messages call the folder.
 std::string name_of_folder(const Path& folder);

@@ -35,7 +35,8 @@ std::string without_build_numbers(std::string_view path) {
     std::string plain;
     bool names_build = false;
     for (std::size_t at = 0; at < path.size();) {
-        const std::size_t end = is_digit(path[at]) ? std::min(path.find_first_not_of("0123456789._", at), path.size()) : at;
+        const std::size_t end =
+            is_digit(path[at]) ? std::min(path.find_first_not_of("0123456789._", at), path.size()) : at;
         std::string_view word = plain;
         for (const char joint : {'v', '_', '-'}) word.remove_suffix(word.ends_with(joint) ? 1 : 0);
         const bool is_build = end >= at + 2 && (word.ends_with("cuda") || word.ends_with("cu") || word.ends_with("sm"));
@@ -103,16 +104,20 @@ Reach common_reach(const std::vector<Judged>& files) {
 std::optional<Judged> unfit_compiler(const std::vector<BundledCompiler>& compilers, const Target& target) {
     if (compilers.empty()) return std::nullopt;
     const auto& [name, major] = *std::ranges::min_element(compilers, {}, &BundledCompiler::major);
-    const int oldest_sm = major >= 13 ? 75 : major == 12 ? 50 : 35;
+    const int oldest_sm = oldest_sm_of(major);
     Judged file;
     file.name = name;
     for (const int sm : known_gpus) {
         if (sm >= oldest_sm) file.reach[sm] = {.driver = {major, 0}};
     }
     if (target.arch.sm() < oldest_sm) {
-        file.report.error = Error{Cause::wrong_architecture, fmt::format("{} is NVRTC {}, which compiles nothing for {}", name, major, target.describe())};
+        file.report.error =
+            Error{Cause::wrong_architecture,
+                  fmt::format("{} is NVRTC {}, which compiles nothing for {}", name, major, target.describe())};
     } else if (target.driver && target.driver->major < major) {
-        file.report.error = Error{Cause::driver_too_old, fmt::format("{} is NVRTC {}, and what it compiles needs {} or later", name, major, describe_driver({major, 0}))};
+        file.report.error =
+            Error{Cause::driver_too_old, fmt::format("{} is NVRTC {}, and what it compiles needs {} or later", name,
+                                                     major, describe_driver({major, 0}))};
     }
     return file.report.ok() ? std::nullopt : std::optional{file};
 }
@@ -159,7 +164,8 @@ Error refusal_for(const std::string& folder, const std::vector<Judged>& files, c
                               some_names(files, [](const Judged& file) { return file.report.ok(); }),
                               some_names(files, [](const Judged& file) { return !file.report.ok(); }), message);
     }
-    if (worst.is_unreadable() || (worst.report.images == 0 && worst.reach.empty())) return {error.cause(), message, {.hint = error.hint()}};
+    if (worst.is_unreadable() || (worst.report.images == 0 && worst.reach.empty()))
+        return {error.cause(), message, {.hint = error.hint()}};
     return refusal_of(error.cause(), message, all, target, std::nullopt);
 }
 
@@ -223,7 +229,8 @@ FileVerdict judge_folder(const Path& folder, const Target& target, const LoadOpt
         }
         judged.name = file.name;
         // Nothing loads LTO-IR as it is, so it is there for whoever links code of their own, as NCCL's is.
-        if (!terms.strict && judged.is_refused_for(Cause::wrong_architecture) && !file.error && file.images.front().format() == Format::lto)
+        if (!terms.strict && judged.is_refused_for(Cause::wrong_architecture) && !file.error &&
+            file.images.front().format() == Format::lto)
             return link_inputs.push_back(std::move(judged));
         if (judged.report.error || judged.report.images != 0) files.push_back(std::move(judged));
     });
@@ -235,7 +242,8 @@ FileVerdict judge_folder(const Path& folder, const Target& target, const LoadOpt
     FileVerdict all = add_up(files);
     LibraryReport& report = all.report;
     for (const Judged& file : link_inputs)
-        report.warnings.push_back(fmt::format("{} is LTO-IR for other GPUs, which matters only if you link it", file.name));
+        report.warnings.push_back(
+            fmt::format("{} is LTO-IR for other GPUs, which matters only if you link it", file.name));
     if (!archives.empty()) {
         note_unverified(report,
                         fmt::format("archives and broken links in it, which are not opened: {}{}", archives.front(),

@@ -31,7 +31,8 @@ FileVerdict judge_one_file(const Path& file, const Target& target, const LoadOpt
         refuse_unseen(printable_line(file.str()) + " has no kernel or variable that cuload can see");
     if (LibraryReport& report = verdict.report; verdict.serves_other_gpus) {
         report.warnings.push_back(fmt::format(
-            "{} also has {} only for other GPUs{}", images.front().name(), counted(report.images - report.runnable, "image"),
+            "{} also has {} only for other GPUs{}", images.front().name(),
+            counted(report.images - report.runnable, "image"),
             report.missing_kernels.empty() ? "" : ", and with them these kernels:" + some_of(report.missing_kernels)));
     }
     for (const std::string& name : terms.require) {

@@ -118,11 +118,11 @@ bool loses_kernels_to_driver(const std::vector<Standing>& standings) {
 std::optional<std::string> complaint_about_driver(const std::vector<Standing>& standings, Arch gpu, bool strict) {
     const auto wants_driver = [](const Standing& each) { return !each.too_old.empty(); };
     const auto first = std::ranges::find_if(standings, wants_driver);
-    const Tally upgraded{standings, gpu.sm(), [&](std::size_t i) { return standings[i].runs_as || wants_driver(standings[i]); }};
+    const Tally upgraded{standings, gpu.sm(),
+                         [&](std::size_t i) { return standings[i].runs_as || wants_driver(standings[i]); }};
     if (first == standings.end() || !upgraded.is_built_for_it(strict)) return std::nullopt;
     return fmt::format("{}\nthe driver is too old for {} of its {}", first->too_old,
-                       std::ranges::count_if(standings, wants_driver),
-                       counted(upgraded.images(), "image"));
+                       std::ranges::count_if(standings, wants_driver), counted(upgraded.images(), "image"));
 }
 
 std::string complaint_about_gpu(const std::vector<Image>& images, const std::vector<Standing>& standings,
@@ -138,7 +138,8 @@ std::string complaint_about_gpu(const std::vector<Image>& images, const std::vec
     text += " no code for " + target.describe();
     // The PTX of an a or f target is the one kind that does not carry over to newer GPUs.
     const auto ptx = std::ranges::find_if(image.entries, [&](const Entry& entry) {
-        return entry.kind == Format::ptx && entry.arch.variant() != Arch::Variant::plain && entry.arch.sm() < target.arch.sm();
+        return entry.kind == Format::ptx && entry.arch.variant() != Arch::Variant::plain &&
+               entry.arch.sm() < target.arch.sm();
     });
     if (ptx != image.entries.end())
         text += fmt::format(", as PTX for {} {}", ptx->arch.str(), describe_reach(ptx->kind, ptx->arch));
@@ -235,7 +236,9 @@ Error refusal_of(Cause cause, std::string_view message, const FileVerdict& verdi
                                target.driver.value_or(Version{}).str(), target.arch, compiler);
         if (verdict.repairable) hint += "; or on Linux, try cuload exec -- PROGRAM, which repairs PTX that is too new";
     }
-    return {cause, fmt::format("{}\n{}", message, describe(verdict.reach, verdict.report.partly ? "all of it" : "it")), {.hint = hint}};
+    return {cause,
+            fmt::format("{}\n{}", message, describe(verdict.reach, verdict.report.partly ? "all of it" : "it")),
+            {.hint = hint}};
 }
 
 }  // namespace cuload::detail

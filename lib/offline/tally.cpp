@@ -9,7 +9,8 @@ Tally::Tally(const std::vector<Standing>& standings, int sm, const std::function
     // A program with a cubin or a PTX string for each GPU picks one, and the others are no loss.
     std::unordered_set<std::string_view> picked;
     for (std::size_t i = 0; i < standings.size(); ++i) {
-        if (standings[i].loose && runs(i)) picked.insert(standings[i].signatures.begin(), standings[i].signatures.end());
+        if (standings[i].loose && runs(i))
+            picked.insert(standings[i].signatures.begin(), standings[i].signatures.end());
     }
     const auto is_picked = [&](const std::string& kernel) { return picked.contains(kernel); };
 
@@ -31,8 +32,8 @@ bool Tally::is_built_for_it(bool strict) const noexcept {
     const bool only_probes_run = running_.idle == running_.all && lacking_.idle != lacking_.all;
     if (strict || breaks_link_ || only_probes_run) return false;
     const bool is_tuned_for_it = running_.general != 0 && running_.general != running_.all;
-    const bool rest_is_newer = running_.general != 0 && !is_left_behind_ && lacking_.general <= 3 * running_.general;
-    return lacking_.all < running_.all || is_tuned_for_it || rest_is_newer;
+    const bool quarter_runs = running_.general != 0 && 4 * running_.general >= running_.general + lacking_.general;
+    return lacking_.all < running_.all || is_tuned_for_it || (quarter_runs && !is_left_behind_);
 }
 
 }  // namespace cuload::detail

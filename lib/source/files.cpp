@@ -38,7 +38,8 @@ std::vector<Input> inputs_from(std::span<const Path> files, const Task& task, co
         if (is_source_file(name)) {
             const Blob text = read_file(name, limits.file_bytes);
             found[i].push_back(compile_source({name, text.text(), Origin::file, !alone}, task, reloading));
-            if (!contains(text.text(), "__global__") && is_hollow(found[i].back().image)) refuse_spelled_image(text.text(), name);
+            if (!contains(text.text(), "__global__") && is_hollow(found[i].back().image))
+                refuse_spelled_image(text.text(), name);
         } else {
             found[i] = inputs_in(name, alone, task);
         }

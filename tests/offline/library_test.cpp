@@ -29,7 +29,8 @@ TEST_CASE("a library gets one verdict, with the kernels that would be missing") 
     expect_error(check_all(forgot, on("sm_75")).error, Cause::wrong_architecture, {"2 of its 2 images"});
 
     const std::string newer = folder.write("newer", library_of({{"general", {75, 90}}, {"a", {80, 90}}, {"b", {90}}}));
-    CHECK(any_has(check_all(newer, on("sm_75")).warnings, "only for other GPUs, and with them these kernels:\n  a\n  b"));
+    CHECK(
+        any_has(check_all(newer, on("sm_75")).warnings, "only for other GPUs, and with them these kernels:\n  a\n  b"));
     CHECK(check_all(newer, on("sm_75")).ok());
 
     const std::string tuned =
@@ -48,10 +49,12 @@ TEST_CASE("a sliver of a library that runs on an older GPU does not pass the res
     const Folder folder;
     const std::string most = library_of({{"a", {80, 90}}, {"b", {80, 90}}, {"c", {80, 90}}, {"d", {80, 90}}});
     const std::string probe = library_of({{"probe", {75, 90}}});
-    expect_error(check_all(folder.write("few", probe + most), on("sm_75")).error, Cause::wrong_architecture, {"4 of its 5"});
-    const Image work = build(image_of(replaced(ptx_module(""), "run(", "work(.param .u64 out) {ret;} .entry run(")), Arch{90});
-    const std::string idle = folder.write("idle", probe + std::string{text_of(bundle({work}))});
-    expect_error(check_all(idle, on("sm_75")).error, Cause::wrong_architecture, {"work"});
+    expect_error(check_all(folder.write("few", probe + most), on("sm_75")).error, Cause::wrong_architecture,
+                 {"4 of its 5"});
+    const Image empty = image_of(".version 8.0\n.target sm_75\n.address_size 64\n.visible .entry probe() { ret; }");
+    const Image idle = bundle({empty, build(empty, Arch{90})});
+    const std::string file = folder.write("idle", std::string{text_of(idle)} + library_of({{"work", {90}}}));
+    expect_error(check_all(file, on("sm_75")).error, Cause::wrong_architecture, {"work"});
 }
 
 TEST_CASE("a library's PTX is not repaired, and its linked pieces are not judged alone") {

@@ -65,8 +65,10 @@ Json judge(const CheckFlags& flags, const Package* whole, std::optional<cuload::
     object.update(
         {{"images", report.images}, {"runnable", report.runnable}, {"missing_kernels", report.missing_kernels}});
     if (whole->is_folder()) {
-        object.update({{"files", report.files}, {"files_at_fault", report.files_at_fault},
-                       {"files_that_run", report.files_that_run}, {"partly", report.partly}});
+        object.update({{"files", report.files},
+                       {"files_at_fault", report.files_at_fault},
+                       {"files_that_run", report.files_that_run},
+                       {"partly", report.partly}});
     }
     return object;
 }

@@ -56,7 +56,9 @@ bool is_program(const std::string& path) {
     std::error_code ignored;
     if (!fs::is_regular_file(path, ignored)) return false;
     std::ifstream file{path, std::ios::binary};
-    const auto read = [&](auto& part) { return static_cast<bool>(file.read(reinterpret_cast<char*>(&part), sizeof part)); };
+    const auto read = [&](auto& part) {
+        return static_cast<bool>(file.read(reinterpret_cast<char*>(&part), sizeof part));
+    };
     Elf64_Ehdr header{};
     if (!read(header) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return path.ends_with(".exe");
     // A program on the driver is linked dynamically, and so names its loader.

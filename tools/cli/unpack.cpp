@@ -11,7 +11,8 @@ bool cli::is_archive(const std::string& path) {
     if (!std::filesystem::is_regular_file(path, ignored)) return false;  // what is read from a pipe is gone
     std::string start(4, '\0');
     std::ifstream{path, std::ios::binary}.read(start.data(), std::ssize(start));
-    constexpr std::string_view endings[] = {".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst", ".deb", ".rpm"};
+    constexpr std::string_view endings[] = {".tar",    ".tgz",     ".tar.gz", ".tar.bz2",
+                                            ".tar.xz", ".tar.zst", ".deb",    ".rpm"};
     return start == "PK\x03\x04" ||
            std::ranges::any_of(endings, [&](std::string_view ending) { return path.ends_with(ending); });
 }
@@ -66,7 +67,8 @@ public:
     void unpack(const fs::path& folder) {
         archive_entry* member = nullptr;
         for (int result = 0; (result = archive_read_next_header(reader_.get(), &member)) != ARCHIVE_EOF;) {
-            if (result < ARCHIVE_WARN || archive_entry_pathname(member) == nullptr) damaged("its list of members cannot be read");
+            if (result < ARCHIVE_WARN || archive_entry_pathname(member) == nullptr)
+                damaged("its list of members cannot be read");
             enforce(++members_, limits_.entries, "the number of members", "entries");
             // What a link leads to is a member too. The members of an ar may have no type.
             const mode_t type = archive_entry_filetype(member);
@@ -74,7 +76,8 @@ public:
             std::string name = archive_entry_pathname(member);
             std::ranges::replace(name, '\\', '/');  // as some tools of Windows write
             if (archive_entry_is_encrypted(member) != 0) {
-                throw cuload::Error{Cause::not_an_image, fmt::format("{}: its member {} is encrypted", name_, name),
+                throw cuload::Error{Cause::not_an_image,
+                                    fmt::format("{}: its member {} is encrypted", name_, name),
                                     {.hint = "unpack it, and give the folder"}};
             }
             const fs::path place = name;
@@ -89,7 +92,9 @@ public:
 
 private:
     [[noreturn]] void refuse(std::string_view why) const {
-        throw cuload::Error{Cause::damaged, fmt::format("{} is a damaged archive: {}", name_, why), {.hint = "download or copy it again"}};
+        throw cuload::Error{Cause::damaged,
+                            fmt::format("{} is a damaged archive: {}", name_, why),
+                            {.hint = "download or copy it again"}};
     }
 
     [[noreturn]] void damaged(std::string_view what) const {
@@ -109,12 +114,17 @@ private:
         fs::create_directories(target.parent_path(), ignored);
         std::ofstream out{target, std::ios::binary};
         const std::uint64_t before = written_;
-        for (la_ssize_t bytes = 0; out && (bytes = archive_read_data(reader_.get(), block_.data(), block_.size())) != 0;) {
+        for (la_ssize_t bytes = 0;
+             out && (bytes = archive_read_data(reader_.get(), block_.data(), block_.size())) != 0;) {
             if (bytes < 0) damaged(fmt::format("its member {} does not unpack", name));
-            enforce(written_ += static_cast<std::uint64_t>(bytes), limits_.expanded_bytes, "the unpacked size", "expanded_bytes");
+            enforce(written_ += static_cast<std::uint64_t>(bytes), limits_.expanded_bytes, "the unpacked size",
+                    "expanded_bytes");
             enforce(written_ - before, limits_.file_bytes, "the size of " + name, "file_bytes");
             out.write(block_.data(), bytes);
-            if (progress_) progress_(std::min<std::uint64_t>(size_ - 1, static_cast<std::uint64_t>(archive_filter_bytes(reader_.get(), -1))), size_);
+            if (progress_)
+                progress_(std::min<std::uint64_t>(size_ - 1,
+                                                  static_cast<std::uint64_t>(archive_filter_bytes(reader_.get(), -1))),
+                          size_);
         }
         if (out) out.close();
         if (out) return;

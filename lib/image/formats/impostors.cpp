@@ -36,7 +36,9 @@ constexpr Impostor by_start[] = {
     {{"PK\x03\x04"},
      "a compressed zip archive",
      "unpack it, and load the file inside; cuload check and inspect take it whole"},
-    {{debian_magic}, "a Debian package", "unpack it with dpkg -x, and load the file inside; cuload check and inspect take it whole"},
+    {{debian_magic},
+     "a Debian package",
+     "unpack it with dpkg -x, and load the file inside; cuload check and inspect take it whole"},
     {{"7z\xbc\xaf"}, "a compressed 7z archive", "unpack it, and load the file inside"},
     {{"BC\xc0\xde", "\xde\xc0\x17\x0b"}, "LLVM bitcode", lower_with_llc},
     {{"\xb1\x43\x62\x46"},
@@ -109,13 +111,12 @@ void refuse_text(std::string_view text, std::string_view name) {
 
 void refuse_spelled_image(std::string_view text, std::string_view name) {
     // How a cubin, a fatbin and PTX start: in bytes of either base, in longer words, and in a string.
-    constexpr std::string_view starts[] = {
-        "0x7f,0x45,0x4c,0x46", "127,69,76,70", "464c457f", "\\177elf", "\\x7f\\x45\\x4c\\x46",
-        "0x50,0xed,0x55,0xba", "80,237,85,186", "ba55ed50", "p\\355u\\272", "\\x50\\xed\\x55\\xba",
-        "0x2e,0x74,0x61,0x72,0x67,0x65,0x74", "46,116,97,114,103,101,116", ".targetsm_"};
+    constexpr std::string_view starts = R"(0x7f,0x45,0x4c,0x46 127,69,76,70 464c457f \177elf \x7f\x45\x4c\x46 )"
+                                        R"(0x50,0xed,0x55,0xba 80,237,85,186 ba55ed50 p\355u\272 \x50\xed\x55\xba )"
+                                        "0x2e,0x74,0x61,0x72,0x67,0x65,0x74 46,116,97,114,103,101,116 .targetsm_";
     std::string packed = lower_case(text);
     std::erase_if(packed, is_space);
-    if (std::ranges::any_of(starts, [&](std::string_view start) { return contains(packed, start); }))
+    if (std::ranges::any_of(split(starts, ' '), [&](std::string_view start) { return contains(packed, start); }))
         refuse(name, generated_c.what, generated_c.hint);
 }
 

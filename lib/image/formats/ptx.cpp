@@ -201,7 +201,8 @@ std::vector<ImageContent> search(const Blob& data, std::string_view name, const 
         const std::size_t start = from + start_of_banner(text.substr(from), at - from);
         const std::size_t end = lexer.peek() || lexer.consumed() != size ? at + size : nul;
         try {
-            std::optional<ImageContent> module = read(data.share(to_bytes(text.substr(start, end - start))), name, limits);
+            std::optional<ImageContent> module =
+                read(data.share(to_bytes(text.substr(start, end - start))), name, limits);
             if (module && module->address_bits == 64) found.push_back(*std::move(module));
         } catch (const Error&) {  // NOLINT(bugprone-empty-catch): an odd string does not make its host file damaged
         }

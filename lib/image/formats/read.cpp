@@ -161,7 +161,8 @@ std::vector<Image> significant_images(const std::vector<Image>& images, std::siz
 void refuse_unseen(std::string_view what, const std::vector<std::string>& needed) {
     constexpr std::size_t most_listed = 12;
     std::string message = fmt::format(
-        "{}\nit cannot see code that is kept compressed or encrypted, is compiled at run time, or comes from elsewhere", what);
+        "{}\nit cannot see code that is kept compressed or encrypted, is compiled at run time, or comes from elsewhere",
+        what);
     std::string hint = "start the program with cuload exec -- PROGRAM, which sees each load as it happens";
     if (!needed.empty()) {
         message += ", such as the libraries that this needs:" + listed(needed, most_listed, std::identity{});
