@@ -87,7 +87,8 @@ class Programs(Case):
         self.assert_refused(["check", "app", *TURING], "wrong_architecture", "it runs on sm_80, sm_86, sm_89, sm_90")
 
     def test_where_nothing_is_found_it_says_what_it_could_not_see(self):
-        pieces = [ptx_module().replace("sm_75", "sm_%d"), ptx_module().replace("}", ""), ptx_module().partition(".visible")[0], "file.version"]
+        pieces = [ptx_module().replace("sm_75", "sm_%d"), ptx_module().replace("}", ""), ptx_module().partition(".visible")[0], "file.version",
+                  ptx_module() + ".global .u32 table[2] = {1, 2}"]
         self.call(CXX, "-shared", self.write("engine.cpp", ""), "-o", "libengine.so")
         self.program("\0".join(pieces), "\0", zlib.compress(built("basic.ptx")), beside=["-Wl,--no-as-needed", "-L.", "-lengine"])
         report = self.assert_refused(["check", "app", *TARGET], "not_an_image", "compressed", "run time", "libengine.so", "cuload exec")

@@ -203,7 +203,9 @@ std::vector<ImageContent> search(const Blob& data, std::string_view name, const 
         try {
             std::optional<ImageContent> module =
                 read(data.share(to_bytes(text.substr(start, end - start))), name, limits);
-            if (module && module->address_bits == 64) found.push_back(*std::move(module));
+            if (!module || module->address_bits != 64) continue;
+            read_outline(module->blob.text(), name, limits);  // which throws here, and not in a verdict
+            found.push_back(*std::move(module));
         } catch (const Error&) {  // NOLINT(bugprone-empty-catch): an odd string does not make its host file damaged
         }
     }
