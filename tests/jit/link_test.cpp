@@ -47,6 +47,8 @@ TEST_CASE("PTX is compiled with the options that its fatbin has for it") {
         CHECK(has(linked(file).log(), "32 registers") == limited);
     }
     CHECK(has(build(built("limited.fatbin"), "sm_90", {.jit = {.max_registers = 40}}).log(), "Used 40 registers"));
+    Linker mixed{{.arch = "sm_90", .jit = {.backend = Backend::toolkit}}};
+    CHECK_REFUSED(mixed.add(built("limited.fatbin")).add(built("callee.ptx")).link(), invalid_argument, "one set");
 }
 
 TEST_CASE("an undefined symbol names who needs it and what comes nearest") {

@@ -30,6 +30,7 @@ void add_toolkit_flags(Step& step, std::string_view prefix, const Task& task, un
 
 /// "fmad" of "--fmad=false", and "O" of both spellings of the level.
 std::string_view name_of(std::string_view flag) {
+    if (flag.starts_with("-Xptxas=")) flag = after(flag, "=");
     flag.remove_prefix(std::min(flag.find_first_not_of('-'), flag.size()));
     return starts_with_any(flag, {"O", "opt-level"}) ? "O" : flag.substr(0, flag.find('='));
 }
@@ -95,17 +96,23 @@ Step make_step(Action action, Version release, Arch arch, const Task& task, std:
     return step;
 }
 
-void add_own_flags(Step& step, std::string_view ptxas_options) {
-    const std::vector<std::string_view> words = split(ptxas_options, ' ');
-    for (auto word = words.begin(); word != words.end(); ++word) {
-        std::string flag{*word};
-        if (!flag.starts_with('-')) continue;
-        if (word + 1 != words.end() && !word[1].empty() && !word[1].starts_with('-'))
-            flag += '=' + std::string{word[1]};
-        // The words come from a file, and others could name files to read or to write.
-        const std::string_view name = name_of(flag);
-        const bool shapes_code = name == "maxrregcount" || name == "O" || !changing_results({flag}).empty();
-        if (shapes_code && std::ranges::count(step.flags, name, name_of) == 0) step.flags.push_back(flag);
+std::vector<std::string> own_flags(const InputFacts& ptx) {
+    std::vector<std::string> flags;
+    for (const std::string_view word : split(ptx.ptxas_options, ' ')) {
+        if (word.starts_with('-')) flags.emplace_back(word);
+        if (!word.starts_with('-') && !word.empty() && !flags.empty()) flags.back() += fmt::format("={}", word);
+    }
+    // The words come from a file, and others could name files to read or to write.
+    std::erase_if(flags, [](const std::string& flag) {
+        return name_of(flag) != "maxrregcount" && name_of(flag) != "O" && changing_results({flag}).empty();
+    });
+    return flags;
+}
+
+void add_unless_set(Step& step, const std::vector<std::string>& ptxas_flags) {
+    for (const std::string& flag : ptxas_flags) {
+        if (std::ranges::count(step.flags, name_of(flag), name_of) == 0)
+            step.flags.push_back(step.action == Action::nvjitlink ? "-Xptxas=" + flag : flag);
     }
 }
 

@@ -157,6 +157,7 @@ private:
         }
         Step& step = add(Action::nvjitlink, *release, std::move(why));
         step.stands_in = stands_in_;
+        keep_own_flags(step);
         if (const InputFacts* const newer =
                 task_.driver_only && task_.target.driver ? newer_than(*task_.target.driver) : nullptr)
             step.leave_unverified(
@@ -173,6 +174,27 @@ private:
         if (task_.goal == Goal::check && !step.excused.empty())
             route_.steps.push_back(
                 unverified_step(fmt::format("the link of {}, as the nvJitLink here is older than it", name())));
+    }
+
+    /// The driver's linker reads each fatbin's options. nvJitLink does not, and takes one set for all of its PTX.
+    void keep_own_flags(Step& step) const {
+        const auto first = std::ranges::find(inputs_, Kind::ptx, &InputFacts::kind);
+        if (first == inputs_.end()) return;
+        const std::vector<std::string> flags = own_flags(*first);
+        add_unless_set(step, flags);
+        for (const InputFacts& other : inputs_) {
+            if (other.kind != Kind::ptx || own_flags(other) == flags || task_.goal == Goal::check) continue;
+            const std::string differ =
+                fmt::format("{} and {} were built with other options for ptxas, and nvJitLink takes one set",
+                            first->name, other.name);
+            if (changing_results(own_flags(other)) == changing_results(flags)) {
+                step.warnings.push_back(differ + ": the first's");
+            } else {
+                step.refusal = Error{Cause::invalid_argument,
+                                     differ,
+                                     {.hint = "build both with the same options, or with a cubin for this GPU"}};
+            }
+        }
     }
 
     void add_take_ptx(Version linker, bool only_way) {

@@ -87,7 +87,7 @@ private:
 
     Step& add(Action action, Version release, Arch arch, std::size_t bytes, std::string_view why) {
         Step& step = route_.steps.emplace_back(make_step(action, release, arch, task_, bytes, std::string{why}));
-        if (action == Action::ptxas || action == Action::ptxas_per_kernel) add_own_flags(step, ptx_.ptxas_options);
+        if (action == Action::ptxas || action == Action::ptxas_per_kernel) add_unless_set(step, own_flags(ptx_));
         fit_ptx(step, {&ptx_, 1}, task_);
         return step;
     }

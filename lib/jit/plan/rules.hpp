@@ -13,8 +13,10 @@ Route plan_link(std::span<const InputFacts> inputs, const Task& task, const Tool
 
 /// A step with the flags that the task's options become for its tool. `bytes` of input decide whether threads pay.
 Step make_step(Step::Action action, Version release, Arch arch, const Task& task, std::size_t bytes, std::string why);
-/// Gives a step of ptxas those of a fatbin's options that shape the code, where the task has none of the same name.
-void add_own_flags(Step& step, std::string_view ptxas_options);
+/// Those of the options in its fatbin that shape the code.
+std::vector<std::string> own_flags(const InputFacts& ptx);
+/// For a step of ptxas or nvJitLink. What the task has set already stays.
+void add_unless_set(Step& step, const std::vector<std::string>& ptxas_flags);
 /// nvJitLink, from LTO-IR to PTX.
 Step make_optimiser_step(Version release, Arch arch, const Task& task);
 
