@@ -28,10 +28,12 @@ __global__ void prints(int* p) {
     *p = square(*p);
     printf("%s %d\n", "printed", *p);
 }
-__global__ void hungry(float* p) {
+__global__ void hungry(volatile float* p) {
     float values[48];
-    for (int i = 0; i < 48; ++i) values[i] = p[i * threadIdx.x];
-    for (int i = 0; i < 48; ++i) p[i] = values[47 - i] * values[i];
+#pragma unroll
+    for (int i = 0; i < 48; ++i) values[i] = p[i];
+#pragma unroll
+    for (int i = 0; i < 48; ++i) p[i] = values[47 - i];
 }
 __global__ void scale(int* p) { total += *p * gain; }
 __global__ void note() { seen += total; }
