@@ -149,7 +149,7 @@ void add_extent(CLI::App& command, const std::string& name, std::vector<std::int
 void add_readers(CLI::App& app, Flags& flags) {
     CLI::App& inspect =
         *app.add_subcommand("inspect", "List a file's entries, kernels, variables and undefined symbols");
-    constexpr const char* anything = "An image, a host file, a source file, a folder or a zip";
+    constexpr const char* anything = "An image, a host file, a source file, a folder or an archive";
     add_reading(inspect, flags.inspect.inputs, 1, anything);
     inspect.add_flag("--all-lto", flags.inspect.all_lto, "List the symbols of LTO-IR however much of it there is");
     inspect.add_flag("--internal", flags.inspect.internal,
@@ -175,7 +175,7 @@ void add_readers(CLI::App& app, Flags& flags) {
     add_reading(check, flags.check.inputs, any_number, anything);
     add_arch(check, flags.check.inputs, "The GPU to judge for; by default this machine's; may be a list");
     check.add_flag("--all", flags.check.all,
-                   "Give one verdict on all the images of a library, a program, a folder or a zip");
+                   "Give one verdict on all the images of a library, a program, a folder or an archive");
     add_parsed(
         check, "--driver", [&](const std::string& text) { flags.check.driver = cuload::parse_driver_version(text); },
         "The driver to judge for, as 13.0 or 580; by default this machine's")

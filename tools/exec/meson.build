@@ -17,7 +17,7 @@ forwarder = shared_module(
     '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
     '-Wl,--push-state,--no-as-needed,@0@,--pop-state'.format(driver_name.full_path()),
     # The program may bring an older C++ library than this was built with.
-    '-static-libstdc++', '-static-libgcc',
+    cpp.get_supported_link_arguments('-static-libstdc++', '-static-libgcc'),
   ],
   link_depends: ['exports.map', driver_name],
   override_options: get_option('by_folder') ? ['unity=on', 'unity_size=9'] : [],
