@@ -6,6 +6,9 @@ source tools/setup.sh
 
 format=(--dry-run --Werror)
 if [ "${1:-}" = --fix ]; then format=(-i) && shift; fi
+for file in "$@"; do
+    [[ $file =~ \.(cpp|hpp|c|h|cu|cuh)$ ]] || { echo "$file is not C or C++, and clang-format would ruin it" >&2; exit 2; }
+done
 files=("$@")
 [ $# -gt 0 ] || mapfile -t files < <(find include lib kernels tests tools -regex '.*\.\(cpp\|hpp\|c\|h\|cu\|cuh\)' |
     grep -v ^tests/released/0 | sort)  # what users have stored is never edited, whatever a later linter wants
