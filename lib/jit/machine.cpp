@@ -5,6 +5,7 @@
 #include "cuda/nvrtc.hpp"
 #include "cuda/ptxas.hpp"
 #include "cuda/toolkit.hpp"
+#include "image/reach.hpp"
 #include "support/error.hpp"
 
 namespace cuload::detail {
@@ -54,7 +55,8 @@ InputFacts facts_of(const Image& code) {
                      .bytes = entry.size,
                      .needs_link = code.data().relocatable,
                      .has_ptx_beside = code.data().typed_twin.has_value(),
-                     .ptxas_options = code.data().ptxas_options};
+                     .ptxas_options = code.data().ptxas_options,
+                     .compiler = compiler_at_hand(code)};
     if (entry.kind == Format::ptx) facts.kind = Kind::ptx;
     if (entry.kind == Format::cubin) facts.kind = Kind::cubin;
     if (entry.kind == Format::lto) facts.kind = Kind::lto;

@@ -164,10 +164,10 @@ void fit_ptx(Step& step, std::span<const InputFacts> inputs, const Task& task) {
     for (InputFacts input : inputs) {
         const auto too_new = [&](Version release, const std::string& reader, const std::string& remedy) {
             const Version readable = newest_ptx(release).value();
-            return std::pair{
-                fmt::format("{} is PTX {}, newer than the {} that {} reads, so {}", input.name, input.ptx_version.str(),
-                            readable.str(), reader, remedy),
-                ptx_too_new(input.name, input.ptx_version, reader, readable, "strict mode makes no repairs")};
+            return std::pair{fmt::format("{} is PTX {}, newer than the {} that {} reads, so {}", input.name,
+                                         input.ptx_version.str(), readable.str(), reader, remedy),
+                             ptx_too_new(input.name, input.ptx_version, reader, readable,
+                                         "strict mode makes no repairs", {}, task.target.arch, input.compiler)};
         };
         const auto relabel = [&](Version release, const std::string& reader) {
             const Version readable = newest_ptx(release).value();

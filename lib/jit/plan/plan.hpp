@@ -6,7 +6,7 @@
 #include <span>
 
 #include "cuda/jit_settings.hpp"
-#include "image/build_record.hpp"
+#include "image/image_data.hpp"
 #include "jit/plan/task.hpp"
 
 // The one place that decides which assembler and linker run, with which flags. It only looks at its arguments.
@@ -36,6 +36,8 @@ struct InputFacts {
     bool chosen_by_name = false;
     /// What its fatbin says to compile PTX with.
     std::string ptxas_options{};
+    /// What the user can build it again with; empty for code in a program or a library.
+    std::optional<Producer> compiler = Producer::nvcc;
 };
 
 /// What is at hand. Finding a release out may take a process or a large library, so each is asked only if it matters.
