@@ -46,6 +46,7 @@ CUmod_st compile(const void* image, unsigned count, const CUjit_option* keys, vo
 
     CUresult verdict = text.starts_with("\xef\xbb\xbf") ? CUDA_ERROR_INVALID_IMAGE : CUDA_SUCCESS;
     if (!has(text, ".version")) verdict = CUDA_ERROR_NO_BINARY_FOR_GPU;
+    if (text.starts_with("\177ELF") && setting("FAKE_RELEASE", "13000") < "13000") verdict = CUDA_ERROR_INVALID_IMAGE;
     if (has(text, "frobnicate")) verdict = CUDA_ERROR_INVALID_PTX;
     if (has(text, ".version 9.9")) verdict = CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
     for (unsigned i = 0; i < count && verdict == CUDA_ERROR_INVALID_PTX; ++i) {

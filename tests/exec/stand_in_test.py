@@ -29,7 +29,7 @@ class StandIn(ExecCase):
 class Process(StandIn):
     def test_the_arguments_streams_and_status_are_the_programs(self) -> None:
         words = ["--json", "", "[a,b]", "--", "--help", "$(false) *"]
-        script = 'cat; printf "<%s>" "$@"; echo trouble >&2; ls /proc/self/fd; exit 42'
+        script = 'cat; printf "<%s>" "$@"; echo trouble >&2; ls /proc/self/fd; grep -E "Sig(Blk|Ign)" /proc/self/status; exit 42'
         runs = [subprocess.run([*start, "sh", "-c", script, "sh", *words], input="typed", text=True, capture_output=True,
                                env=self.environment) for start in ([], [TOOL, "exec", "--"], [TOOL, "exec"])]
         self.assertEqual({(run.returncode, run.stdout, run.stderr) for run in runs}, {(42, runs[0].stdout, "trouble\n")})
@@ -120,6 +120,13 @@ class Explaining(StandIn):
         self.assertEqual(self.through(*self.python(probe))[1], "")
         self.assertEqual(self.through(*self.python(probe + "os._exit(0)"))[1], "")
         self.assertIn("may not matter", self.through(*self.python(probe + "sys.exit(1)"), status=1)[1])
+
+    def test_an_invalid_image_gets_its_cause(self) -> None:
+        if "release 12" in self.call(NVCC, "--version"):
+            self.skipTest("needs a toolkit that is later than CUDA 12")
+        program = self.python(f"sys.exit(get('cuModuleLoadData', read('{KERNELS}/basic.cubin'))[0])")
+        self.assertRegex(self.through(*program, status=200, FAKE_RELEASE="12040")[1],
+                         r"(?s)python.* loads from memory.* too old.*built by CUDA 13.*hint: upgrade to driver 580")
 
     def test_a_modules_bad_ptx_fails_at_its_load(self) -> None:
         self.write("bad.ptx", module(kernel("one"), kernel("two", 1, "frobnicate;")))

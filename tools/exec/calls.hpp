@@ -4,7 +4,8 @@
 
 #include <cuload/target.hpp>
 
-// NOLINTBEGIN(readability-identifier-naming, readability-redundant-declaration): the headers of CUDA 12.0 lack these
+// The headers of CUDA 12.0 lack these.
+// NOLINTBEGIN(readability-*)
 extern "C" {
 CUresult cuKernelGetLibrary(CUlibrary* pLib, CUkernel kernel);
 CUresult cuLibraryEnumerateKernels(CUkernel* kernels, unsigned numKernels, CUlibrary lib);
@@ -12,7 +13,7 @@ CUresult cuLibraryGetKernelCount(unsigned* count, CUlibrary lib);
 CUresult cuModuleEnumerateFunctions(CUfunction* functions, unsigned numFunctions, CUmodule mod);
 CUresult cuModuleGetFunctionCount(unsigned* count, CUmodule mod);
 }
-// NOLINTEND(readability-identifier-naming, readability-redundant-declaration)
+// NOLINTEND(readability-*)
 
 namespace cuload::exec {
 

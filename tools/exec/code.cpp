@@ -63,6 +63,15 @@ std::vector<Image> read_memory(const void* start, std::size_t size, const std::s
                        {});
 }
 
+/// `holder` is empty for an image on the heap.
+std::string name_for(const LoadedBinary& holder, const LoadedBinary& loader) {
+    if (!holder.name.empty()) return holder.name;
+    std::string program = real_path(holder.path());
+    if (holder.end != 0) return program;
+    return fmt::format("the code that {} loads from memory{}{}", program, loader.name.empty() ? "" : " through ",
+                       loader.name);
+}
+
 DriverFlags flags_for(const Image& code, bool split) {
     const Task task{.goal = Goal::load, .target = current_target(), .options = {}};
     const std::size_t bytes = split && code.format() == Format::ptx ? code.bytes().size() : 0;
@@ -83,13 +92,8 @@ Code::Code(std::string name, const std::function<std::vector<Image>()>& read) : 
 
 Code Code::in_memory(const void* start, std::size_t size, const void* caller, bool copy) {
     const auto wrapper = starts_with(start, "\xb1\x43\x62\x46") ? read_at<Wrapper>(start) : Wrapper{0, 0, start, {}};
-    const LoadedBinary holder = LoadedBinary::at(wrapper.fatbin);
     const LoadedBinary loader = LoadedBinary::at(caller);
-    const auto path_of = [](const LoadedBinary& file) {
-        return file.name.empty() ? real_path(file.path()) : file.name;
-    };
-    const std::string name =
-        holder.contains(wrapper.fatbin) ? path_of(holder) : "the code that " + path_of(loader) + " loads from memory";
+    const std::string name = name_for(LoadedBinary::at(wrapper.fatbin), loader);
     return {name, [&] {
                 std::vector<Image> images = read_memory(wrapper.fatbin, wrapper.magic == 0 ? size : 0, name, copy);
                 std::vector<Image> inputs;
@@ -129,7 +133,10 @@ std::optional<Image> Code::ptx() const noexcept try {
     if (order.empty() || !std::ranges::all_of(order, is_ptx)) return std::nullopt;
     const Image ptx = select_code(image, target, Purpose::load);
     if (!ptx.data().repairs.empty() || contains(ptx.data().ptxas_options, "--compile-only")) return std::nullopt;
-    return ptx;
+    // A compile in the background may outlast the library that the text lies in.
+    const bool is_in_place =
+        image.format() == Format::fatbin && image.entries()[order.front()].compression == Compression::none;
+    return is_in_place ? with_text(ptx, ptx.data().blob.text()) : ptx;
 } catch (const std::exception&) {
     return std::nullopt;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cuload/error.hpp>
 #include <functional>
 #include <variant>
 

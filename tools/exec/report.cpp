@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <tuple>
 
 #include "folder.hpp"
 #include "platform/library.hpp"
@@ -75,7 +76,7 @@ void report_other_code(const std::string& file) {
     for (auto& [message, failure] : failures.by_message) {
         if (failure.handled || (!failure.file.empty() && failure.file != file)) continue;
         failure.handled = true;
-        remove_file(file_for(message));
+        std::ignore = remove_file(file_for(message));  // it may have been said already
     }
 }
 
