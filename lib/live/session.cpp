@@ -289,9 +289,9 @@ void Session::publish(std::span<Follower* const> saved, double seconds) {
             }
         }
         if (!files.empty()) {
-            if (has_graphs) report(graphs_keep_their_code);
             news_.push_back(fmt::format("{} reloaded, after {:.1f} s", as_subject(files), seconds));
             has_save_ = true;
+            if (has_graphs) report(graphs_keep_their_code);  // only now would a new capture get the new code
         }
     }
     for (Follower* const follower : saved) {
