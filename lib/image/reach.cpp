@@ -51,6 +51,12 @@ Image smallest_entry(const Image& image) {
     return image.extract(static_cast<std::size_t>(smallest - image.entries().begin()));
 }
 
+bool is_device_runtime(const Image& image) {
+    const auto is_its_own = [](const Symbol& each) { return each.symbol.starts_with("__cudaCDP"); };
+    return !image.entries().empty() &&
+           std::ranges::any_of(mangled_symbols(smallest_entry(image).data()).functions, is_its_own);
+}
+
 Version first_to_read(Version ptx) {
     const Release* const release = first_release_with_ptx(ptx);
     return release != nullptr ? release->cuda : release_of_driver({INT_MAX, 0}).value();

@@ -29,6 +29,9 @@ using Reach = std::map<int, Need>;
 /// The entry that is quickest to open. The image must have one.
 Image smallest_entry(const Image& image);
 
+/// Whether it is NVIDIA's device runtime, which nvcc puts into every device link, needed or not.
+bool is_device_runtime(const Image& image);
+
 /// The first release that reads this PTX version. Past the table, it is the next one.
 Version first_to_read(Version ptx);
 

@@ -7,6 +7,8 @@
 #include "diagnose/link_errors.hpp"
 #include "diagnose/ptx_errors.hpp"
 #include "diagnose/types.hpp"
+#include "image/reach.hpp"
+#include "image/symbols/symbols.hpp"
 #include "jit/machine.hpp"
 #include "jit/optimiser.hpp"
 #include "jit/run/assemble.hpp"
@@ -44,13 +46,33 @@ void refuse_lost_options(std::span<const Input> inputs, const CompileOptions& op
          "give its source, or leave out CompileOptions::defines and instantiate (the tool's -D and --instantiate)");
 }
 
+/// What stands in for the result of a device link that has no code for the GPU.
+std::vector<Image> parts_to_link(const Image& image, const Target& target) {
+    const std::span<const Image> kept = inputs_to_relink(image, target.arch);
+    std::vector<Image> parts{kept.begin(), kept.end()};
+    // A link of PTX alone has no entries, so only its inputs can tell which GPUs it is for.
+    if (image.entries().empty() && image.data().link_inputs) parts = *image.data().link_inputs;
+    const auto calls_runtime = [](const Image& part) {
+        return std::ranges::any_of(part.symbols().undefined,
+                                   [](const Symbol& each) { return is_device_runtime(each.symbol); });
+    };
+    const auto is_too_new_runtime = [&](const Image& part) {
+        return is_device_runtime(part) && release_of(smallest_entry(part)) > target.driver;
+    };
+    const auto runtime = target.driver ? std::ranges::find_if(parts, is_too_new_runtime) : parts.end();
+    if (runtime == parts.end()) return parts;
+    std::vector<Image> others{parts.begin(), runtime};
+    others.insert(others.end(), runtime + 1, parts.end());
+    return std::ranges::any_of(others, calls_runtime) ? parts : others;
+}
+
 }  // namespace
 
 Prepared Preparation::first() {
     assert(swap_locks_held == 0);
     if (inputs_.front().is_result) return Loadable{finish(inputs_.front().image, false)};
     if (inputs_.size() == 1) {
-        const std::span<const Image> parts = inputs_to_relink(inputs_.front().image, task_.target.arch);
+        const std::vector<Image> parts = parts_to_link(inputs_.front().image, task_.target);
         if (!parts.empty()) inputs_ = inputs_of(parts);
     }
     adopt_options_of_sources();

@@ -105,7 +105,7 @@ void judge_by_itself(const Path& file, const Task& task, Report& report) {
 
 /// A newer driver is of no use to code that lacks the GPU, so that is said before anything about the driver.
 std::vector<Input> with_code_for(const Target& target, std::vector<Input> inputs) {
-    if (inputs.size() == 1 && !inputs.front().is_result &&
+    if (inputs.size() == 1 && !inputs.front().is_result && !inputs.front().image.entries().empty() &&
         inputs_to_relink(inputs.front().image, target.arch).empty()) {
         [[maybe_unused]] const Candidates some{inputs.front().image, target, Purpose::load};
     }

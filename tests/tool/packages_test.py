@@ -96,6 +96,12 @@ class Programs(Case):
         self.call(NVCC, "-cudart=none", "-c", self.write("host.cu", "int host() { return 0; }"))
         self.assert_refused(["check", "host.o", "--all", *TARGET], "not_an_image", "cuload exec")
 
+    def test_ptx_for_optix_is_no_ground_for_a_verdict(self):
+        for name, status in [("miss", 0), ("__miss__ray", 1)]:
+            text = ptx_module().replace("run", name).replace("\n", "\\n")
+            self.call(CXX, "-shared", "-fPIC", self.write("rays.cpp", f'char code[] = "{text}";'), "-o", "rays.so")
+            self.assertEqual("can see" in self.report("check", "rays.so", "--all", *TARGET, status=status)["message"], status == 1)
+
 
 class Relinked(Case):
     def link(self, name, *codes):
@@ -105,6 +111,14 @@ class Relinked(Case):
         for file, code in zip(("apply.cu", "twice.cu"), codes):
             self.call(NVCC, "-gencode", f"arch=compute_75,code={code}", "-dc", "-Xcompiler", "-fPIC", file)
         self.call(NVCC, "-arch=sm_75", "-shared", "-L", NVCC.parents[1] / "lib", "apply.o", "twice.o", *codes[2:], "-o", name)
+
+    def test_a_link_of_ptx_alone_is_judged_by_its_inputs(self):
+        self.call(NVCC, "-rdc=true", "-gencode", "arch=compute_80,code=compute_80", "-shared", "-Xcompiler", "-fPIC", "-L", NVCC.parents[1] / "lib",
+                  KERNELS / "caller.cu", KERNELS / "callee.cu", "-o", "alone.so")
+        self.assertGreater(self.report("check", "alone.so", "--all", *TARGET)["ptx_bytes"], 0)
+        self.assert_refused(["check", "alone.so", "--all", *TURING], "wrong_architecture", "from PTX on sm_80")
+        self.assert_refused(["check", "alone.so", *TURING], "wrong_architecture", "needs sm_80")
+        self.assert_refused(["check", "alone.so", "--all", "--arch", "sm_90", "--driver", "12.0"], "driver_too_old")
 
     def test_a_newer_gpu_runs_it_only_if_every_object_kept_ptx(self):
         both = "[sm_75,compute_75]"

@@ -127,7 +127,7 @@ private:
         Step& step = add(Action::driver_link, driver->release, forced ? "it was asked for" : "it is open already");
         // The driver may be tried with a later release's cubin.
         if (newer_than(driver->release) == nullptr) return {};
-        step.excused = {Cause::link_failed, Cause::no_toolkit};
+        step.excused = {Cause::link_failed, Cause::no_toolkit, Cause::driver_too_old};
         add_take_ptx(driver->release, false);
         return {};
     }

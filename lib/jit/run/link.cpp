@@ -96,6 +96,8 @@ Artifact Link::run(const Step& step) const {
         if (!linked.culprit || *linked.culprit >= codes.size())
             throw explain_link_failure(name_, linked.log, linked.result);
         const Image& code = codes[*linked.culprit];
+        if (const std::optional<Version> built_by = code.data().toolkit; built_by > step.release)
+            throw cubin_too_new(code.name(), *built_by, step.release, task_.target);
         if (code.format() != Format::ptx) throw explain_link_failure(code.name(), linked.log, linked.result);
         throw explain_ptx_failure(code, task_.target, {linked.log, linked.result, newest_ptx(step.release)});
     }
