@@ -15,6 +15,8 @@ inline constexpr const char* driver_link = "libcuload-driver.so";
 /// A file of this name turns every change off.
 inline constexpr const char* explain_only_mark = "explain-only";
 inline constexpr const char* waiting_extension = ".waiting";
+/// Such a message does not fall due. It is said only if it is still there at the end.
+inline constexpr const char* aside_extension = ".aside";
 
 /// Writes the message of this file to standard error, unless some process of the run has done so.
 inline void say_once(std::filesystem::path file, std::string_view message) {

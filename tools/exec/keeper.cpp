@@ -37,14 +37,20 @@ std::vector<int> numbers_in(const fs::path& folder) {
     return numbers;
 }
 
-void say_waiting(const fs::path& folder, std::chrono::seconds at_least) {
+void say_messages(const fs::path& folder, std::string_view extension, std::chrono::seconds older_than) {
     std::error_code withdrawn;
-    for (const fs::path& file : fs::directory_iterator{folder}) {
-        if (file.extension() != waiting_extension) continue;
-        const bool is_due = fs::last_write_time(file, withdrawn) + at_least <= fs::file_time_type::clock::now();
-        if (const std::string message = contents(file); (is_due || at_least == 0s) && !message.empty())
+    for (const fs::path& file : fs::directory_iterator{folder, withdrawn}) {
+        if (file.extension() != extension) continue;
+        const bool is_due = fs::last_write_time(file, withdrawn) + older_than <= fs::file_time_type::clock::now();
+        if (const std::string message = contents(file); (is_due || older_than == 0s) && !message.empty())
             say_once(file, message);
     }
+}
+
+void say_overdue(const fs::path& folder) { say_messages(folder, waiting_extension, patience); }
+
+void say_all(const fs::path& folder) {
+    for (const char* const each : {waiting_extension, aside_extension}) say_messages(folder, each, 0s);
 }
 
 void outlast(pid_t process, const fs::path& folder) {
@@ -54,7 +60,7 @@ void outlast(pid_t process, const fs::path& folder) {
     const auto is_gone = [&] {
         return end.fd < 0 && ::access(("/proc/" + std::to_string(process) + "/exe").c_str(), F_OK) != 0;
     };
-    while (!is_gone() && ::poll(&end, 1, end.fd < 0 ? 20 : 500) <= 0) say_waiting(folder, patience);
+    while (!is_gone() && ::poll(&end, 1, end.fd < 0 ? 20 : 500) <= 0) say_overdue(folder);
     ::close(end.fd);
 }
 
@@ -66,7 +72,7 @@ void keep(pid_t program, const fs::path& folder, int lock) {
         if (each != STDERR_FILENO && each != lock) ::close(each);
     }
     outlast(program, folder);
-    say_waiting(folder, 0s);
+    say_all(folder);
 
     // Whoever reads a pipe waits for its last writer, and must not wait for a daemon that has let go of it.
     if (struct stat errors{};
@@ -78,15 +84,42 @@ void keep(pid_t program, const fs::path& folder, int lock) {
     while (true) {
         const std::vector<pid_t> all = numbers_in("/proc");
         const auto heir = std::ranges::find_if(all, inherited);
-        if (heir == all.end()) return say_waiting(folder, 0s);
+        if (heir == all.end()) return say_all(folder);
         outlast(*heir, folder);
     }
+}
+
+/// The first process of a container inherits every orphan, and takes all others with it when it ends. So there the
+/// keeper stays the first, and passes on the signals and the status of the program. Returns in the program.
+void keep_as_parent(const fs::path& folder) {
+    sigset_t all{};
+    sigset_t before{};
+    ::sigfillset(&all);
+    ::sigprocmask(SIG_BLOCK, &all, &before);
+    const pid_t program = ::fork();
+    if (program <= 0) {
+        ::sigprocmask(SIG_SETMASK, &before, nullptr);
+        return;
+    }
+    int status = 0;
+    for (pid_t ended = 0; ended != program && ended >= 0; ended = ::waitpid(-1, &status, WNOHANG)) {
+        if (ended != 0) continue;
+        const timespec tick{.tv_sec = 0, .tv_nsec = 500'000'000};
+        siginfo_t sent{};
+        // What the terminal sends has reached the program too.
+        if (::sigtimedwait(&all, &sent, &tick) > 0 && sent.si_code <= 0) ::kill(program, sent.si_signo);
+        say_overdue(folder);
+    }
+    say_all(folder);
+    remove_run_folder(folder);
+    ::_exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
 }
 
 }  // namespace
 
 void start_keeper(const fs::path& folder, int lock) {
     const pid_t program = ::getpid();
+    if (program == 1) return keep_as_parent(folder);
     if (const pid_t parent = ::fork(); parent != 0) {
         if (parent > 0) ::waitpid(parent, nullptr, 0);
         return;
@@ -94,7 +127,7 @@ void start_keeper(const fs::path& folder, int lock) {
     if (::fork() != 0) ::_exit(0);
     try {
         keep(program, folder, lock);
-    } catch (const fs::filesystem_error&) {  // NOLINT(bugprone-empty-catch): somebody has removed the folder
+    } catch (const fs::filesystem_error&) {  // NOLINT(bugprone-empty-catch): without /proc, the folder goes now
     }
     remove_run_folder(folder);
     ::_exit(0);

@@ -65,12 +65,12 @@ int lock_folder(const fs::path& folder) {
     return -1;
 }
 
-/// A folder stays if its keeper is killed. One that has no link yet is still being made.
+/// A folder stays if its keeper is killed. A new one may not have its lock yet.
 void sweep(const fs::path& place) {
     std::error_code ignored;
+    const fs::file_time_type lately = fs::file_time_type::clock::now() - std::chrono::minutes{1};
     for (const fs::path& each : fs::directory_iterator{place, ignored}) {
-        if (!each.filename().string().starts_with(folder_stem) || !fs::is_symlink(each / driver_link, ignored))
-            continue;
+        if (!each.filename().string().starts_with(folder_stem) || fs::last_write_time(each, ignored) > lately) continue;
         if (const int lock = lock_folder(each); lock >= 0) {
             remove_run_folder(each);
             ::close(lock);

@@ -33,18 +33,18 @@ struct Run {
     bool explain_only = is_file(folder + '/' + explain_only_mark);
 };
 
-std::string file_for(std::string_view message) {
-    return fmt::format("{}/{}{}", immortal<Run>().folder, hash(to_bytes(message)).hex(), waiting_extension);
+constexpr const char* aside_note = "cuload: the program went on after this, which may not matter:\n";
+
+std::string file_for(std::string_view message, std::string_view extension = waiting_extension) {
+    return fmt::format("{}/{}{}", immortal<Run>().folder, hash(to_bytes(message)).hex(), extension);
 }
 
 void say_at_exit(int status, void* /*unused*/) {
     auto& failures = per_process<Failures>();
     const std::lock_guard lock{failures.mutex};
     for (const auto& [message, failure] : failures.by_message) {
-        if (failure.handled && status == 0) continue;
-        const char* const note =
-            failure.handled ? "cuload: the program went on after this, which may not matter:\n" : "";
-        say_once(file_for(message), note + message);
+        std::ignore = remove_file(file_for(message, aside_extension));
+        if (!failure.handled || status != 0) say_once(file_for(message), (failure.handled ? aside_note : "") + message);
     }
 }
 
@@ -77,6 +77,8 @@ void report_other_code(const std::string& file) {
         if (failure.handled || (!failure.file.empty() && failure.file != file)) continue;
         failure.handled = true;
         std::ignore = remove_file(file_for(message));  // it may have been said already
+        // A program cannot miss the failure of a load. It may well miss that of a lookup, and then abort.
+        if (!failure.file.empty()) std::ignore = write_file(file_for(message, aside_extension), aside_note + message);
     }
 }
 
