@@ -1,6 +1,6 @@
 // A libcuda.so.1 for `cuload exec` to stand in front of. It runs nothing: it takes PTX by its text, refuses every
-// cubin, and prints what it is given. FAKE_RELEASE is its version, FAKE_GPUS its GPUs, such as "9 8", and FAKE_EAGER
-// its mode.
+// cubin, and prints what it is given. FAKE_RELEASE is its version, and FAKE_GPUS its GPUs, such as "9 8". FAKE_EAGER
+// and FAKE_SLOW are switches.
 #include <cuda.h>
 #include <dlfcn.h>
 
@@ -10,6 +10,7 @@
 #include <fstream>
 #include <regex>
 #include <string>
+#include <thread>
 
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
 
@@ -37,6 +38,7 @@ CUmod_st compile(const void* image, unsigned count, const CUjit_option* keys, vo
         std::memcpy(&size, static_cast<const char*>(image) + 8, sizeof size);
         text.assign(static_cast<const char*>(image), 16 + size);
     }
+    if (!setting("FAKE_SLOW", "").empty()) std::this_thread::sleep_for(std::chrono::milliseconds{40});
     std::string line = "given";
     const std::regex notable{R"(\.version \S+|\.entry \w+|-maxrregcount=\d+)"};
     for (std::sregex_iterator each{text.begin(), text.end(), notable}, end; each != end; ++each)

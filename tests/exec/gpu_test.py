@@ -19,7 +19,7 @@ def listed(count_call, list_call, name_call, handle, spare):
     print(count_call, call(count_call, byref(count), handle), count.value, call(count_call, None, handle))
     found = (c_void_p * (count.value + spare))()
     print(list_call, call(list_call, found, len(found), handle), call(list_call, None, 1, handle), sum(map(bool, found)))
-    if spare >= 0: print(sorted(string_at(need(name_call, c_void_p(each))) for each in found if each))
+    print([string_at(need(name_call, c_void_p(each))) for each in found if each])
 whole = show("cuLibraryGetModule", code)
 for name in "one", "counts", "total", "absent":
     found = show("cuLibraryGetKernel", code, name)
@@ -104,6 +104,13 @@ class Gpu(ExecCase):
         self.assertIn("32 registers", self.call("./program"))
         self.assertEqual(self.assert_agrees("./program", CUDA_MODULE_LOADING="EAGER"), set())
 
+    def test_the_corners_of_a_programs_life_agree(self) -> None:
+        stubs = NVCC.parents[1] / "lib64/stubs"
+        self.call(NVCC, HERE / "corners.cu", *FROM_PTX, "-L", NVCC.parents[1] / "lib", "-L", stubs, "-lcuda", "-o", "corners")
+        for corner in ["fork", "wait", "graph", "green", "order"]:
+            with self.subTest(corner=corner):
+                self.assertTrue(self.assert_agrees("./corners", corner))
+
     def test_other_builds_are_left_whole(self) -> None:
         for flags in [[*FROM_PTX, "-rdc=true"], [*FROM_PTX, "-G"], ["-arch=native"]]:
             self.assertEqual(self.assert_agrees(self.build(*flags)), set())
@@ -146,8 +153,8 @@ class Gpu(ExecCase):
                 self.assertEqual((output, len(errors.splitlines())), ("41\n", 1), errors)
 
     def test_a_program_for_another_gpu_is_explained(self) -> None:
-        program = self.build("-gencode", "arch=compute_75,code=sm_75")
-        for mode in ["LAZY", "EAGER"]:
+        for flags, mode in [([], "LAZY"), ([], "EAGER"), (["-rdc=true"], "LAZY")]:
+            program = self.build("-gencode", "arch=compute_75,code=sm_75", *flags)
             output, errors = self.through(program, status=1, CUDA_MODULE_LOADING=mode)
             self.assertEqual(output, self.call(program, status=1, CUDA_MODULE_LOADING=mode))
             self.assertRegex(errors, r"(?s)\Acuload: \S*/program: no code in it runs on device 0.*sm_75.*hint: ")

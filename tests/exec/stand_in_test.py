@@ -48,9 +48,22 @@ class Process(StandIn):
         self.wait_for(lambda: "compiled as .version" in (self.folder / "child.log").read_text())
 
     def test_the_folder_of_a_killed_keeper_is_swept_away(self) -> None:
-        self.write("private/.cuload-exec-old/mark", "").with_name("libcuload-driver.so").symlink_to("/nowhere")
+        os.utime(self.write("private/.cuload-exec-old/mark", "").parent, (0, 0))
         self.through("true")
         self.wait_for(lambda: not list(self.place.iterdir()))
+
+    def test_as_the_first_process_of_a_container_it_passes_everything_on(self) -> None:
+        first = ["unshare", "--map-root-user", "--pid", "--fork", "--kill-child", "--mount-proc"]
+        if subprocess.run([*first, "true"], capture_output=True).returncode != 0:
+            self.skipTest("needs namespaces")
+        program = self.python(f"""import signal
+signal.signal(signal.SIGTERM, lambda *_: os._exit(7))
+get('cuModuleLoad', '{WRONG}')
+try: os.wait()
+except ChildProcessError: os.kill(1, signal.SIGTERM); time.sleep(60)""")
+        self.assertIn("no code in it runs", self.call(*first, TOOL, "exec", "--", *program, status=7))
+        self.assertEqual(list(self.place.iterdir()), [])
+        self.call(*first, TOOL, "exec", "--", "sh", "-c", "kill -KILL $$", status=137)
 
     def test_a_place_that_others_can_write_in_is_refused(self) -> None:
         for mode, place in [(0o1777, self.place), (0o777, self.place / "own"), (0o770, self.place / "own")]:
@@ -120,6 +133,11 @@ class Explaining(StandIn):
         self.assertEqual(self.through(*self.python(probe))[1], "")
         self.assertEqual(self.through(*self.python(probe + "os._exit(0)"))[1], "")
         self.assertIn("may not matter", self.through(*self.python(probe + "sys.exit(1)"), status=1)[1])
+
+    def test_a_failed_lookup_that_goes_unnoticed_is_explained_if_the_program_dies(self) -> None:
+        lookups = f"get('cuLibraryGetKernel', library('{WRONG}'), 'one'); need('cuLibraryGetKernel', library('three.ptx'), 'one')\n"
+        self.assertEqual(self.through(*self.python(lookups))[1], "")
+        self.assertRegex(self.through(*self.python(lookups + "os.abort()"), status=-signal.SIGABRT)[1], "(?s)may not matter.*no code in it")
 
     def test_an_invalid_image_gets_its_cause(self) -> None:
         if "release 12" in self.call(NVCC, "--version"):
@@ -201,6 +219,12 @@ class Cutting(StandIn):
         self.assertEqual(len(self.given(program.format(7), CULOAD_THREADS="4")), 1 + 7)
         process = self.start(TOOL, "exec", "--", *self.python(program.format(8) + "time.sleep(60)"), CULOAD_THREADS="4")
         self.assertEqual(len({process.stdout.readline() for _ in range(1 + 30)}), 1 + 30)
+
+    def test_an_unload_ends_the_compiling_ahead(self) -> None:
+        self.write("many.ptx", module(*(kernel(f"k{i}") for i in range(400))))
+        program = ("code = library('many.ptx')\nfor i in range(25): need('cuLibraryGetKernel', code, f'k{i}')\n"
+                   "call('cuLibraryUnload', code); time.sleep(2)")
+        self.assertLess(len(self.given(program, CULOAD_THREADS="16", FAKE_SLOW="1")), 400)
 
     def test_every_call_of_the_header_on_a_library_or_a_module_is_forwarded(self) -> None:
         header = os.environ.get("CULOAD_TEST_HEADER", NVCC.parents[1] / "include/cuda.h")

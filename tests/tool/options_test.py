@@ -8,6 +8,7 @@ EVERYWHERE = {"help", "json"}
 TOOL_ONLY = {
     "build": {"output"},
     "embed": {"output", "namespace", "depfile", "cubin"},
+    "exec": {"explain-only"},
     "extract": {"output", "find"},
     "inspect": {"all-lto", "internal", "summary", "find"},
     "run": {"arg", "set", "get", "grid", "block", "cluster", "shared"},

@@ -95,7 +95,9 @@ CUresult count_kernels(const Cut& cut, unsigned* count, CUresult of_stand_in) {
 template <class Kernel, class Handle>
 CUresult list_kernels(const Cut& cut, Kernel* kernels, unsigned room, Handle handle,
                       CUresult (*look_up)(Kernel*, Handle, const char*)) {
-    const std::vector<std::string> symbols = cut.kernels();
+    std::vector<std::string> symbols = cut.kernels();
+    // The driver lists a module's functions in the order of the text, and a library's kernels from its end.
+    if (std::is_same_v<Handle, CUlibrary>) std::ranges::reverse(symbols);
     CUresult result = CUDA_SUCCESS;
     for (std::size_t i = 0; i < std::min<std::size_t>(room, symbols.size()) && result == CUDA_SUCCESS; ++i)
         result = look_up(&kernels[i], handle, symbols[i].c_str());
@@ -129,6 +131,7 @@ const Real& real() {
     if (!library.bind(table.name, CULOAD_SYMBOL(name))) table.name = missing;
         CULOAD_FORWARDED_CALLS(CULOAD_BIND)
         CULOAD_BIND(cuDeviceGetCount, 2000)
+        CULOAD_BIND(cuFuncGetName, 12030)
 #undef CULOAD_BIND
 #undef CULOAD_SYMBOL
         return table;
@@ -276,26 +279,23 @@ CUresult cuKernelGetLibrary(CUlibrary* handle, CUkernel kernel) {
 
 CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
     const CUresult result = real().cuKernelGetFunction(function, kernel);
-    const std::shared_ptr<Library> library = Library::find(kernel).library;
-    if (!library) return result;
-    return guarded([&] {
-        CUmodule module = nullptr;
-        if (result == CUDA_SUCCESS && library->cut() != nullptr &&
-            real().cuFuncGetModule(&module, *function) == CUDA_SUCCESS)
-            library->own(module);
-        library->explain(result);
-        return result;
-    });
+    if (const auto library = lacks_code(result) ? Library::find(kernel).library : nullptr) library->explain(result);
+    return result;
 }
 
 CUresult cuFuncGetModule(CUmodule* module, CUfunction function) {
     const CUresult result = real().cuFuncGetModule(module, function);
-    const Library::Found found = result == CUDA_SUCCESS ? Library::find(*module) : Library::Found{};
-    if (!found.context || found.library->cut() == nullptr) return result;
-    return guarded([&] {
-        const ContextScope scope{*found.context, "a function"};
-        return cuLibraryGetModule(module, found.library->handle());
-    });
+    const char* name = nullptr;
+    if (result != CUDA_SUCCESS || real().cuFuncGetName(&name, function) != CUDA_SUCCESS) return result;
+    // A graph gives out functions that no lookup has seen, so only the name leads back to the library.
+    for (CUlibrary each : Library::all_with(name)) {
+        CUkernel kernel = nullptr;
+        CUfunction same = nullptr;
+        if (cuLibraryGetKernel(&kernel, each, name) == CUDA_SUCCESS &&
+            real().cuKernelGetFunction(&same, kernel) == CUDA_SUCCESS && same == function)
+            return cuLibraryGetModule(module, each);
+    }
+    return result;
 }
 
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule handle, const char* name) {

@@ -7,6 +7,7 @@
 // The headers of CUDA 12.0 lack these.
 // NOLINTBEGIN(readability-*)
 extern "C" {
+CUresult cuFuncGetName(const char** name, CUfunction hfunc);
 CUresult cuKernelGetLibrary(CUlibrary* pLib, CUkernel kernel);
 CUresult cuLibraryEnumerateKernels(CUkernel* kernels, unsigned numKernels, CUlibrary lib);
 CUresult cuLibraryGetKernelCount(unsigned* count, CUlibrary lib);
@@ -57,6 +58,7 @@ struct Real {
 #define CULOAD_MEMBER(name, version) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
     CULOAD_FORWARDED_CALLS(CULOAD_MEMBER)
     CULOAD_MEMBER(cuDeviceGetCount, 2000)
+    CULOAD_MEMBER(cuFuncGetName, 12030)
 #undef CULOAD_MEMBER
 };
 

@@ -95,13 +95,17 @@ Code Code::in_memory(const void* start, std::size_t size, const void* caller, bo
     const LoadedBinary loader = LoadedBinary::at(caller);
     const std::string name = name_for(LoadedBinary::at(wrapper.fatbin), loader);
     return {name, [&] {
+                const auto as_shipped = [&](const Image& image) {
+                    ImageContent content = static_cast<const ImageContent&>(image.data());
+                    content.in_host_file = true;
+                    if (contains(loader.name, "omptarget")) content.producer = Producer::openmp;
+                    return content;
+                };
                 std::vector<Image> images = read_memory(wrapper.fatbin, wrapper.magic == 0 ? size : 0, name, copy);
                 std::vector<Image> inputs;
                 for (const void* const* each = wrapper.link_inputs; wrapper.version == 2 && *each != nullptr; ++each)
-                    inputs.push_back(read_memory(*each, 0, name, copy).front());
-                ImageContent first = static_cast<const ImageContent&>(images.front().data());
-                first.in_host_file = true;
-                if (contains(loader.name, "omptarget")) first.producer = Producer::openmp;
+                    inputs.push_back(make_image(as_shipped(read_memory(*each, 0, name, copy).front())));
+                ImageContent first = as_shipped(images.front());
                 if (!inputs.empty()) first.link_inputs = std::make_shared<const std::vector<Image>>(std::move(inputs));
                 images.front() = make_image(std::move(first));
                 return images;

@@ -4,9 +4,11 @@
 
 #include "calls.hpp"
 #include "cuda/context.hpp"
+#include "image/symbols/symbols.hpp"
 #include "rewrite/per_kernel.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
+#include "support/text.hpp"
 #include "support/threads/exit.hpp"
 #include "support/threads/parallel.hpp"
 #include "support/threads/workers.hpp"
@@ -14,6 +16,26 @@
 namespace cuload::exec {
 
 using namespace detail;
+
+namespace {
+
+/// Whether the code has an access by which it could see a write that is made while it runs.
+bool may_poll(std::string_view ptx) {
+    return std::ranges::any_of(split("ld.volatile ld.acquire ld.relaxed ld.mmio .cv. atom.", ' '),
+                               [&](std::string_view word) {
+                                   for (std::size_t at = 0; (at = ptx.find(word, at)) != npos; at += word.size()) {
+                                       if (!contains(ptx.substr(at, ptx.find(' ', at) - at), ".shared")) return true;
+                                   }
+                                   return false;
+                               });
+}
+
+/// Not a literal, nor one of the empty objects that the C++ library's headers put into every file.
+bool is_for_host(const Variable& variable) {
+    return !is_literal(variable.symbol) && (variable.size > 1 || !contains(variable.symbol, "_INTERNAL_"));
+}
+
+}  // namespace
 
 Hidden::~Hidden() {
     const Driver* const cuda = try_driver();
@@ -48,6 +70,18 @@ const Hidden& Cut::library_of(std::string_view symbol) {
     return own ? *own : *part(joint());
 }
 
+void Cut::load_variables_before(std::string_view kernel) {
+    if (!parts_[index_of(kernel)].may_wait) return;
+    const std::vector<Variable>& variables = ptx().data().outline().symbols.variables;
+    const auto first = std::ranges::find_if(variables, is_for_host);
+    CUcontext current = nullptr;
+    if (first == variables.end() || driver().ctx_get_current(&current) != CUDA_SUCCESS || current == nullptr) return;
+    library_of({}).ask([&](CUlibrary joint) {
+        CUdeviceptr address = 0;
+        return real().cuLibraryGetGlobal(&address, nullptr, joint, first->symbol.c_str());
+    });
+}
+
 const std::optional<Hidden>& Cut::part(std::size_t index) {
     Part& part = parts_[index];
     std::call_once(part.made, [&] {
@@ -57,6 +91,7 @@ const std::optional<Hidden>& Cut::part(std::size_t index) {
         log(LogLevel::info, "compiling {} of the {} bytes of PTX in {}, for {}", text.bytes().size(),
             ptx().bytes().size(), ptx().name(), is_joint ? "what its kernels share" : ptx().data().graph()[index].name);
         if (!is_joint) compile_ahead();
+        part.may_wait = !is_joint && may_poll(text.data().blob.text());
         part.library.emplace(Submission{text, {}, is_joint});
     });
     return part.library;
@@ -82,7 +117,8 @@ void Cut::compile_ahead() {
     for (const std::string& each : kernels()) {
         const auto job = [weak = weak_from_this(), index = index_of(each)] {
             try {
-                if (const std::shared_ptr<Cut> self = weak.lock()) self->part(index);
+                const ForkDelay delay;  // a child would need the locks of the driver's compiler, even to exit
+                if (const std::shared_ptr<Cut> self = weak.lock(); self && !self->stopped_) self->part(index);
             } catch (...) {
                 log(LogLevel::debug, "compiling ahead failed: {}", current_error().message());
             }

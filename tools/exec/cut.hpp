@@ -40,12 +40,18 @@ public:
 
     /// The library that has this kernel or variable. It is compiled by the first thread that asks.
     const Hidden& library_of(std::string_view symbol);
+    /// A load waits for the kernels that are running. So if this one may wait for the host, the variables are loaded
+    /// first, as they would be with the whole.
+    void load_variables_before(std::string_view kernel);
+    /// Ends the compiling ahead.
+    void stop() noexcept { stopped_ = true; }
 
 private:
     struct Part {
         std::once_flag made;
         /// Empty for a kernel that is in the joint library.
         std::optional<Hidden> library;
+        bool may_wait = false;
     };
 
     /// Of `parts_`: a kernel's statement, or the last for all else.
@@ -58,6 +64,7 @@ private:
     detail::Partition partition_;
     std::vector<Part> parts_;
     std::atomic<std::size_t> pieces_ = 0;
+    std::atomic<bool> stopped_ = false;
 };
 
 }  // namespace cuload::exec

@@ -85,8 +85,26 @@ void Library::own(const void* handle, std::optional<Context> context) {
     std::swap(known, found);
 }
 
+void Library::own(CUmodule module) {
+    // A green context has the primary one's modules, which outlast it.
+    const Context current = resolve_context({});
+    own(module, current.primary == nullptr ? current : resolve_context({.context = current.primary}));
+}
+
+std::vector<CUlibrary> Library::all_with(std::string_view kernel) {
+    auto& handles = per_process<Handles>();
+    const std::lock_guard lock{handles.mutex};
+    std::vector<CUlibrary> all;
+    for (const auto& [handle, found] : handles.owners) {
+        const Library& each = *found.library;
+        if (handle == each.handle_ && each.cut_ && each.cut_->has_kernel(kernel)) all.push_back(each.handle_);
+    }
+    return all;
+}
+
 CUresult Library::unload() {
     if (const CUresult result = real().cuLibraryUnload(handle_); result != CUDA_SUCCESS) return result;
+    if (cut_) cut_->stop();
     auto& handles = per_process<Handles>();
     const std::lock_guard lock{handles.mutex};
     for (const void* const each : handles_) {
@@ -98,8 +116,10 @@ CUresult Library::unload() {
 
 CUresult Library::ask(std::string_view symbol, const Question& question) {
     CUresult result = cut_ ? cut_->library_of(symbol).ask(question) : question(handle_);
-    if (cut_ && result == CUDA_SUCCESS && !cut_->ptx().warnings().empty())
-        report_repair(join(cut_->ptx().warnings(), "; "));
+    if (cut_ && result == CUDA_SUCCESS) {
+        cut_->load_variables_before(symbol);
+        if (!cut_->ptx().warnings().empty()) report_repair(join(cut_->ptx().warnings(), "; "));
+    }
     if (cut_ && lacks_code(result)) {
         // The driver's verdict on the whole is the one that counts.
         std::call_once(whole_made_, [&] { whole_.emplace(Submission{code_.image(), {}, false}); });
@@ -114,15 +134,16 @@ CUresult Library::ask(std::string_view symbol, CUmodule module, const std::funct
     return ask(symbol, [&](CUlibrary library) {
         CUmodule home = module;
         const CUresult result = library == handle_ ? CUDA_SUCCESS : real().cuLibraryGetModule(&home, library);
-        if (result == CUDA_SUCCESS && home != module) own(home);
         return result == CUDA_SUCCESS ? question(home) : result;
     });
 }
 
 /// Asked for a symbol of a library with no code for the GPU, some drivers only say that there is no such symbol.
 bool Library::is_refusal(CUresult result) const try {
-    return lacks_code(result) || (result == CUDA_ERROR_NOT_FOUND && !code_.image().data().link_inputs &&
-                                  best_first(code_.image().entries(), current_target(), Purpose::load).empty());
+    if (result != CUDA_ERROR_NOT_FOUND) return lacks_code(result);
+    const Image image = code_.image();
+    const Target target = current_target();
+    return best_first(image.entries(), target, Purpose::load).empty() && inputs_to_relink(image, target.arch).empty();
 } catch (const Error&) {
     return false;
 }
@@ -145,7 +166,6 @@ CUresult Library::mend(CUresult refusal, const Question& question) {
 }
 
 void Library::explain(CUresult result) {
-    if (!lacks_code(result)) return;
     Options too_late = options_;
     if (too_late.why_no_repair.empty()) too_late.why_no_repair = "the program holds the kernel already";
     try {

@@ -24,7 +24,9 @@ public:
     static Found find(const void* handle);
     void own(CUkernel kernel) { own(kernel, std::nullopt); }
     /// It must be of the current context.
-    void own(CUmodule module) { own(module, detail::resolve_context({})); }
+    void own(CUmodule module);
+    /// The libraries that are cut, and have a kernel of this name.
+    static std::vector<CUlibrary> all_with(std::string_view kernel);
     CUresult unload();
 
     CUlibrary handle() const noexcept { return handle_; }

@@ -43,11 +43,10 @@ Image load_prepared(const Image& image, Backend backend, const Options& options,
     throw Error{first.value()};
 }
 
-/// Whether the toolkit here reads PTX that the driver does not.
-bool toolkit_may_serve(const Code& code, const Options& options) {
-    const std::optional<Image> ptx = code.ptx();
-    return ptx && options.keys.empty() && options.why_no_repair.empty() &&
-           can_serve(ptxas_version(), current_target()) && reads(ptxas_version(), facts_of(*ptx));
+/// Whether the toolkit here may read what the driver does not.
+bool toolkit_may_serve(const Options& options) {
+    return options.keys.empty() && options.why_no_repair.empty() && ptxas_version() > driver().version &&
+           can_serve(ptxas_version(), current_target());
 }
 
 }  // namespace
@@ -80,7 +79,7 @@ void repair(const Code& code, CUresult refusal, const Options& options,
         try {
             return load_prepared(code.image(), Backend::driver, options, load);
         } catch (const Error& error) {
-            if (error.cause() != Cause::driver_too_old || !toolkit_may_serve(code, options)) throw;
+            if (error.cause() != Cause::driver_too_old || !toolkit_may_serve(options)) throw;
             return load_prepared(code.image(), Backend::toolkit, options, load);
         }
     }();
