@@ -108,10 +108,12 @@ CUresult cuModuleLoad(CUmodule* module, const char* path) {
                                                          : CUDA_ERROR_FILE_NOT_FOUND;
 }
 
-/// As the real one, it succeeds even if the code does not compile.
+/// Unless it loads eagerly, it succeeds even if the code does not compile.
 CUresult cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option* keys, void** values, unsigned count,
                            CUlibraryOption* /*keys*/, void** /*values*/, unsigned /*count*/) {
-    return give(library, new CUlib_st{compile(image, count, keys, values)});
+    const CUmod_st compiled = compile(image, count, keys, values);
+    if (compiled.verdict != CUDA_SUCCESS && !setting("FAKE_EAGER", "").empty()) return compiled.verdict;
+    return give(library, new CUlib_st{compiled});
 }
 
 CUresult cuLibraryUnload(CUlibrary library) {

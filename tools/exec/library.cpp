@@ -49,8 +49,8 @@ CUresult Library::load(CUlibrary* handle, Code code, Options options, const Plai
         unsigned count = 0;
         return real().cuLibraryGetKernelCount(&count, repaired);
     };
-    if (!library->cut_ && lacks_code(result) && !lacks_code(library->mend(result, has_code)))
-        result = load_stand_in(handle);
+    library->was_refused_ = !library->cut_ && lacks_code(result);
+    if (library->was_refused_ && !lacks_code(library->mend(result, has_code))) result = load_stand_in(handle);
     if (result != CUDA_SUCCESS) return result;
     library->handle_ = *handle;
     library->own(*handle, std::nullopt);
@@ -115,6 +115,7 @@ CUresult Library::unload() {
 }
 
 CUresult Library::ask(std::string_view symbol, const Question& question) {
+    if (was_refused_) return repaired_->ask(question);
     CUresult result = cut_ ? cut_->library_of(symbol).ask(question) : question(handle_);
     if (cut_ && result == CUDA_SUCCESS) {
         cut_->load_variables_before(symbol);
@@ -161,7 +162,7 @@ CUresult Library::mend(CUresult refusal, const Question& question) {
         }
     });
     if (repaired_) return repaired_->ask(question);
-    report_failure(*failure_, handle_ == nullptr ? "" : code_.name());
+    report_failure(*failure_, was_refused_ ? "" : code_.name());
     return refusal;
 }
 

@@ -49,6 +49,8 @@ private:
     Code code_;
     Options options_;
     CUlibrary handle_ = nullptr;
+    /// The load itself failed, and not only a later lookup.
+    bool was_refused_ = false;
     std::shared_ptr<Cut> cut_;
     /// The program's code as it is, where a part of the cut has failed.
     std::optional<Hidden> whole_;
