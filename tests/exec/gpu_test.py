@@ -157,8 +157,8 @@ class Gpu(ExecCase):
             program = self.build("-gencode", "arch=compute_75,code=sm_75", *flags)
             output, errors = self.through(program, status=1, CUDA_MODULE_LOADING=mode)
             self.assertEqual(output, self.call(program, status=1, CUDA_MODULE_LOADING=mode))
-            self.assertRegex(errors, r"(?s)\Acuload: \S*/program: no code in it runs on device 0.*sm_75.*hint: ")
-            self.assertEqual(errors.count("cuload: "), 1)
+            self.assertRegex(errors, r"(?s)cuload: \S*/program: no code in it runs on device 0.*sm_75.*hint: ")
+            self.assertEqual(errors.count("no code in it"), 1)
 
     def test_failures_keep_their_result_and_get_their_cause(self) -> None:
         self.write("bad.ptx", module(kernel("one", 1, "frobnicate;"), kernel("two")))

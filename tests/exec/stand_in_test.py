@@ -139,6 +139,11 @@ class Explaining(StandIn):
         self.assertEqual(self.through(*self.python(lookups))[1], "")
         self.assertRegex(self.through(*self.python(lookups + "os.abort()"), status=-signal.SIGABRT)[1], "(?s)may not matter.*no code in it")
 
+    def test_under_eager_loading_code_for_another_gpu_is_no_alarm(self) -> None:
+        load = f"get('cuLibraryLoadData', read('{WRONG}'), None, None, 0, None, None, 0)\n"
+        self.assertEqual(self.through(*self.python(load), FAKE_EAGER="1")[1], "")
+        self.assertIn("no code in it", self.through(*self.python(load + "os._exit(1)"), status=1, FAKE_EAGER="1")[1])
+
     def test_an_invalid_image_gets_its_cause(self) -> None:
         if "release 12" in self.call(NVCC, "--version"):
             self.skipTest("needs a toolkit that is later than CUDA 12")

@@ -27,10 +27,14 @@ bool are_gpus_alike() {
     return std::ranges::all_of(devices(), [](const DeviceInfo& each) { return each.arch == devices().front().arch; });
 }
 
-bool may_cut() {
-    return driver().version <= calls_known_up_to && !loads_eagerly(driver()) &&
-           environment("CUDA_MODULE_DATA_LOADING") != "EAGER";
+/// Whether the runtime loads all the code that a program has, used or not.
+bool loads_everything() {
+    CUmoduleLoadingMode mode = CU_MODULE_LAZY_LOADING;
+    driver().module_get_loading_mode(&mode);
+    return mode == CU_MODULE_EAGER_LOADING || environment("CUDA_MODULE_DATA_LOADING") == "EAGER";
 }
+
+bool may_cut() { return driver().version <= calls_known_up_to && !loads_eagerly(driver()) && !loads_everything(); }
 
 CUresult load_stand_in(CUlibrary* handle) {
     constexpr const char* empty = ".version 7.0\n.target sm_50\n.address_size 64\n";
@@ -162,7 +166,10 @@ CUresult Library::mend(CUresult refusal, const Question& question) {
         }
     });
     if (repaired_) return repaired_->ask(question);
-    report_failure(*failure_, was_refused_ ? "" : code_.name());
+    // Libraries such as cuDNN have code for other GPUs, which then fails in every healthy run.
+    const bool may_be_unused = loads_everything();
+    report_failure(*failure_, was_refused_ && !may_be_unused ? "" : code_.name());
+    if (may_be_unused) report_other_code(code_.name());
     return refusal;
 }
 
