@@ -6,6 +6,7 @@
 #include "offline/folder.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
+#include "target/abilities.hpp"
 #include "target/releases.hpp"
 
 namespace cuload::detail {
@@ -104,7 +105,7 @@ Reach common_reach(const std::vector<Judged>& files) {
 std::optional<Judged> unfit_compiler(const std::vector<BundledCompiler>& compilers, const Target& target) {
     if (compilers.empty()) return std::nullopt;
     const auto& [name, major] = *std::ranges::min_element(compilers, {}, &BundledCompiler::major);
-    const int oldest_sm = oldest_sm_of(major);
+    const int oldest_sm = major < 12 ? 35 : abilities_of({major, 0}).oldest_sm;  // that table starts at CUDA 12
     Judged file;
     file.name = name;
     for (const int sm : known_gpus) {

@@ -93,11 +93,6 @@ Arch newest_known(Version cuda, Arch gpu) noexcept {
     return Arch{newest};
 }
 
-int oldest_sm_of(int major) noexcept {
-    if (major >= 13) return 75;
-    return major == 12 ? 50 : 35;
-}
-
 std::optional<Version> last_driver_for(Arch gpu) noexcept {
     if (gpu.sm() == 0 || gpu.sm() >= 75 || is_tegra(gpu)) return std::nullopt;
     return gpu.sm() < 50 ? Version{11, 4} : Version{13, 0};

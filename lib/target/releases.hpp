@@ -29,9 +29,6 @@ std::optional<Version> newest_ptx(Version cuda) noexcept;
 /// The newest architecture that this release knows and whose PTX runs on `gpu`.
 Arch newest_known(Version cuda, Arch gpu) noexcept;
 
-/// The oldest architecture that the compilers of a major release take.
-int oldest_sm_of(int major) noexcept;
-
 /// The last driver that supports a GPU. Empty if it is still supported, or is a Tegra.
 std::optional<Version> last_driver_for(Arch gpu) noexcept;
 

@@ -1,7 +1,5 @@
 #include "code.hpp"
 
-#include <elf.h>
-
 #include <algorithm>
 
 #include "calls.hpp"
@@ -46,9 +44,8 @@ bool starts_with(const void* start, std::string_view magic) {
 /// The driver takes no length, so each kind of image tells its own.
 std::size_t size_at(const void* start) {
     if (starts_with(start, fatbin_magic)) return read_at<std::uint16_t>(start, 6) + read_at<std::uint64_t>(start, 8);
-    if (!starts_with(start, elf_magic)) return std::strlen(static_cast<const char*>(start));
-    const auto elf = read_at<Elf64_Ehdr>(start);
-    return std::max(elf.e_phoff + elf.e_phnum * sizeof(Elf64_Phdr), elf.e_shoff + elf.e_shnum * sizeof(Elf64_Shdr));
+    if (starts_with(start, elf_magic)) return end_of_tables(read_at<Elf64_Ehdr>(start));
+    return std::strlen(static_cast<const char*>(start));
 }
 
 std::vector<Image> read_memory(const void* start, std::size_t size, const std::string& name, bool copy) {
@@ -73,9 +70,10 @@ std::string name_for(const LoadedBinary& holder, const LoadedBinary& loader) {
 }
 
 DriverFlags flags_for(const Image& code, bool split) {
+    if (!split || code.format() != Format::ptx) return {};
     const Task task{.goal = Goal::load, .target = current_target(), .options = {}};
-    const std::size_t bytes = split && code.format() == Format::ptx ? code.bytes().size() : 0;
-    return make_step(Step::Action::driver_jit, driver().version, task.target.arch, task, bytes, {}).driver_flags;
+    return make_step(Step::Action::driver_jit, driver().version, task.target.arch, task, code.bytes().size(), {})
+        .driver_flags;
 }
 
 }  // namespace
@@ -91,7 +89,7 @@ Code::Code(std::string name, const std::function<std::vector<Image>()>& read) : 
 }
 
 Code Code::in_memory(const void* start, std::size_t size, const void* caller, bool copy) {
-    const auto wrapper = starts_with(start, "\xb1\x43\x62\x46") ? read_at<Wrapper>(start) : Wrapper{0, 0, start, {}};
+    const auto wrapper = starts_with(start, wrapper_magic) ? read_at<Wrapper>(start) : Wrapper{0, 0, start, {}};
     const LoadedBinary loader = LoadedBinary::at(caller);
     const std::string name = name_for(LoadedBinary::at(wrapper.fatbin), loader);
     return {name, [&] {

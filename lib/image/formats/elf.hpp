@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "support/reader.hpp"
@@ -23,6 +24,12 @@ struct SymbolTable {
     std::size_t size() const noexcept { return (entries.size() + sizeof(Elf64_Sym) - 1) / sizeof(Elf64_Sym); }
     Elf64_Sym at(std::size_t index) const { return entries.at<Elf64_Sym>(index * sizeof(Elf64_Sym), "a symbol"); }
 };
+
+/// Where the later of the two tables of headers ends, which in a cubin is the end of the file.
+inline std::size_t end_of_tables(const Elf64_Ehdr& header) noexcept {
+    return std::max(header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr),
+                    header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr));
+}
 
 /// The headers of a 64-bit little-endian ELF file, checked to lie within it.
 class Elf {

@@ -5,6 +5,8 @@
 namespace cuload::detail {
 
 inline constexpr std::string_view fatbin_magic = "\x50\xed\x55\xba";
+/// That of the struct which nvcc's runtime passes in place of a fatbin.
+inline constexpr std::string_view wrapper_magic = "\xb1\x43\x62\x46";
 
 /// Reads the headers of the fatbin at the start of `blob`. Nothing is decompressed.
 ImageContent read_fatbin(const Blob& blob, std::string_view name, const Limits& limits);

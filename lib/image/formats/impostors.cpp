@@ -41,7 +41,7 @@ constexpr Impostor by_start[] = {
      "unpack it with dpkg -x, and load the file inside; cuload check and inspect take it whole"},
     {{"7z\xbc\xaf"}, "a compressed 7z archive", "unpack it, and load the file inside"},
     {{"BC\xc0\xde", "\xde\xc0\x17\x0b"}, "LLVM bitcode", lower_with_llc},
-    {{"\xb1\x43\x62\x46"},
+    {{wrapper_magic},
      "the fatbin wrapper struct (__fatBinC_Wrapper_t), which only points at the fatbin",
      "pass the data that its 'data' member points to, or load the host file that contains it"},
     {{"!<thin>\n"}, "a thin archive, which only names its members", "load the members, or run ar without T"},

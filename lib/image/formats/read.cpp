@@ -41,9 +41,7 @@ void refuse_text_mode(std::string_view data, std::string_view name) {
 /// headers, and always zero.
 bool lacks_last_byte(const Blob& cubin) {
     if (cubin.size() < sizeof(Elf64_Ehdr)) return false;
-    const auto header = Reader{cubin.bytes(), {}}.at<Elf64_Ehdr>(0);
-    return cubin.size() + 1 == std::max(header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr),
-                                        header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr));
+    return cubin.size() + 1 == end_of_tables(Reader{cubin.bytes(), {}}.at<Elf64_Ehdr>(0));
 }
 
 /// A file of CuPy's cache starts with the 40 digits of a checksum.
