@@ -10,6 +10,7 @@
 #include "support/error.hpp"
 #include "support/log.hpp"
 #include "support/text.hpp"
+#include "target/abilities.hpp"
 
 namespace cuload::exec {
 
@@ -34,7 +35,10 @@ bool loads_everything() {
     return mode == CU_MODULE_EAGER_LOADING || environment("CUDA_MODULE_DATA_LOADING") == "EAGER";
 }
 
-bool may_cut() { return driver().version <= calls_known_up_to && !loads_eagerly(driver()) && !loads_everything(); }
+bool may_cut() {
+    const Version release = driver().version;
+    return abilities_of(release).lazy_libraries && release <= calls_known_up_to && !loads_everything();
+}
 
 CUresult load_stand_in(CUlibrary* handle) {
     constexpr const char* empty = ".version 7.0\n.target sm_50\n.address_size 64\n";
@@ -123,7 +127,8 @@ CUresult Library::ask(std::string_view symbol, const Question& question) {
     CUresult result = cut_ ? cut_->library_of(symbol).ask(question) : question(handle_);
     if (cut_ && result == CUDA_SUCCESS) {
         cut_->load_variables_before(symbol);
-        if (!cut_->ptx().warnings().empty()) report_repair(join(cut_->ptx().warnings(), "; "));
+        if (const std::vector<std::string>& repairs = cut_->ptx().warnings(); !repairs.empty())
+            std::call_once(repair_said_, [&] { report_repair(join(repairs, "; ")); });
     }
     if (cut_ && lacks_code(result)) {
         // The driver's verdict on the whole is the one that counts.

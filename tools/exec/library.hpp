@@ -52,6 +52,7 @@ private:
     /// The load itself failed, and not only a later lookup.
     bool was_refused_ = false;
     std::shared_ptr<Cut> cut_;
+    std::once_flag repair_said_;
     /// The program's code as it is, where a part of the cut has failed.
     std::optional<Hidden> whole_;
     std::once_flag whole_made_;

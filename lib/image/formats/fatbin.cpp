@@ -217,10 +217,12 @@ ImageContent extract_entry(const ImageContent& fatbin, std::size_t index) {
 }
 
 Blob bytes_for_driver(const Image& code) {
-    ImageContent content = static_cast<const ImageContent&>(code.data());
     // Whether it is linked is for the caller to decide.
-    content.ptxas_options = replace_all(content.ptxas_options, "--compile-only", "");
-    return trim(content.ptxas_options).empty() ? content.blob : write_fatbin({{make_image(std::move(content))}});
+    std::string options = replace_all(code.data().ptxas_options, "--compile-only", "");
+    if (trim(options).empty()) return code.data().blob;
+    ImageContent content = static_cast<const ImageContent&>(code.data());
+    content.ptxas_options = std::move(options);
+    return write_fatbin({{make_image(std::move(content))}});
 }
 
 unsigned extracting_threads() { return std::min(thread_count(0), 4U); }

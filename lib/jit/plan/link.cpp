@@ -182,12 +182,14 @@ private:
         if (first == inputs_.end()) return;
         const std::vector<std::string> flags = own_flags(*first);
         add_unless_set(step, flags);
+        if (task_.goal == Goal::check) return;
         for (const InputFacts& other : inputs_) {
-            if (other.kind != Kind::ptx || own_flags(other) == flags || task_.goal == Goal::check) continue;
+            const std::vector<std::string> theirs = own_flags(other);
+            if (other.kind != Kind::ptx || theirs == flags) continue;
             const std::string differ =
                 fmt::format("{} and {} were built with other options for ptxas, and nvJitLink takes one set",
                             first->name, other.name);
-            if (changing_results(own_flags(other)) == changing_results(flags)) {
+            if (changing_results(theirs) == changing_results(flags)) {
                 step.warnings.push_back(differ + ": the first's");
             } else {
                 step.refusal = Error{Cause::invalid_argument,
