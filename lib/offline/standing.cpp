@@ -49,8 +49,10 @@ std::vector<Image> holders_of_code(const Image& image) {
 
 void note_symbols(const Image& code, bool with_signatures, Standing& standing) {
     standing.built_by = release_of(code);
-    standing.counts |= code.format() != Format::ptx && code.format() != Format::cubin;
-    if (code.format() != Format::ptx && code.format() != Format::cubin) return;
+    if (code.format() != Format::ptx && code.format() != Format::cubin) {
+        standing.counts = true;
+        return;
+    }
     Symbols symbols = mangled_symbols(code.data());
     // OptiX compiles these itself, and has needs that no image tells.
     if (standing.loose && std::ranges::any_of(symbols.kernels, is_for_optix)) return;

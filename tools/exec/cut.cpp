@@ -21,13 +21,12 @@ namespace {
 
 /// Whether the code has an access by which it could see a write that is made while it runs.
 bool may_poll(std::string_view ptx) {
-    return std::ranges::any_of(split("ld.volatile ld.acquire ld.relaxed ld.mmio .cv. atom.", ' '),
-                               [&](std::string_view word) {
-                                   for (std::size_t at = 0; (at = ptx.find(word, at)) != npos; at += word.size()) {
-                                       if (!contains(ptx.substr(at, ptx.find(' ', at) - at), ".shared")) return true;
-                                   }
-                                   return false;
-                               });
+    for (const std::string_view word : {"ld.volatile", "ld.acquire", "ld.relaxed", "ld.mmio", ".cv.", "atom."}) {
+        for (std::size_t at = 0; (at = ptx.find(word, at)) != npos; at += word.size()) {
+            if (!contains(ptx.substr(at, ptx.find(' ', at) - at), ".shared")) return true;
+        }
+    }
+    return false;
 }
 
 /// Not a literal, nor one of the empty objects that the C++ library's headers put into every file.

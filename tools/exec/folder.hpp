@@ -10,7 +10,9 @@
 
 namespace cuload::exec {
 
-inline constexpr const char* forwarder_link = "libcuda.so.1";
+inline constexpr const char* driver_name = "libcuda.so.1";
+/// Each name under which programs ask for the driver leads to the forwarder.
+inline constexpr const char* forwarder_links[] = {driver_name, "libcuda.so"};
 inline constexpr const char* driver_link = "libcuload-driver.so";
 /// A file of this name turns every change off.
 inline constexpr const char* explain_only_mark = "explain-only";

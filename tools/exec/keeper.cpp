@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -135,7 +134,7 @@ void start_keeper(const fs::path& folder, int lock) {
 
 void remove_run_folder(const fs::path& folder) {
     std::error_code ignored;
-    for (const char* const link : {"libcuda.so", forwarder_link}) fs::remove(folder / link, ignored);
+    for (const char* const link : forwarder_links) fs::remove(folder / link, ignored);
     fs::remove_all(folder, ignored);
 }
 

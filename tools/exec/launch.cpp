@@ -23,7 +23,7 @@ constexpr std::string_view folder_stem = ".cuload-exec-";
 
 /// The driver's own file, also under another `cuload exec`. Empty if there is none that cuload can work with.
 fs::path find_driver() {
-    void* const library = ::dlopen(forwarder_link, RTLD_LAZY);
+    void* const library = ::dlopen(driver_name, RTLD_LAZY);
     void* const get_version = library == nullptr ? nullptr : ::dlsym(library, "cuDriverGetVersion");
     int version = 0;
     Dl_info file{};
@@ -101,7 +101,7 @@ void stand_before(const fs::path& driver, bool explain_only) {
     start_keeper(folder, lock_folder(folder));
     if (explain_only) fs::create_symlink(driver, folder / explain_only_mark);
     fs::create_symlink(driver, folder / driver_link);
-    for (const char* const link : {forwarder_link, "libcuda.so"}) fs::create_symlink(forwarder, folder / link);
+    for (const char* const link : forwarder_links) fs::create_symlink(forwarder, folder / link);
     const char* const others = std::getenv("LD_LIBRARY_PATH");
     const std::string path = others == nullptr || *others == '\0' ? folder.string() : folder.string() + ':' + others;
     ::setenv("LD_LIBRARY_PATH", path.c_str(), 1);
