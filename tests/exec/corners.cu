@@ -28,13 +28,12 @@ void launch_first(int count, std::integer_sequence<int, K...> /*all*/) {
 }
 
 void fork_while_compiling_ahead() {
-    launch_first(24, std::make_integer_sequence<int, 96>{});
-    for (int i = 0, status = 0; i < 20; ++i) {
-        std::fflush(stdout);
+    launch_first(9, std::make_integer_sequence<int, 96>{});
+    for (int i = 0; i < 100; ++i) {
         if (fork() == 0) alarm(5), std::exit(0);
-        wait(&status);
-        std::printf("%d ", status);
+        usleep(2000);
     }
+    for (int status = 0; wait(&status) > 0;) std::printf("%d ", status);
 }
 
 void ask_for_a_variable_while_a_kernel_waits() {

@@ -109,7 +109,7 @@ class Gpu(ExecCase):
         self.call(NVCC, HERE / "corners.cu", *FROM_PTX, "-L", NVCC.parents[1] / "lib", "-L", stubs, "-lcuda", "-o", "corners")
         for corner in ["fork", "wait", "graph", "green", "order"]:
             with self.subTest(corner=corner):
-                self.assertTrue(self.assert_agrees("./corners", corner))
+                self.assertTrue(self.assert_agrees("./corners", corner, CULOAD_THREADS="12"))
 
     def test_other_builds_are_left_whole(self) -> None:
         for flags in [[*FROM_PTX, "-rdc=true"], [*FROM_PTX, "-G"], ["-arch=native"]]:

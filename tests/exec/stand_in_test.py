@@ -6,6 +6,7 @@ import signal
 import subprocess
 
 from harness import BUILD, CXX, KERNELS, NVCC, TOOL
+from installed import manual
 from running import STAND_IN, ExecCase, kernel, module
 
 THREE = module(".global .u32 total;\n", kernel("one"), kernel("two"), kernel("counts", 1, "ld.global.u32 v, [total];"))
@@ -33,6 +34,14 @@ class Process(StandIn):
         runs = [subprocess.run([*start, "sh", "-c", script, "sh", *words], input="typed", text=True, capture_output=True,
                                env=self.environment) for start in ([], [TOOL, "exec", "--"], [TOOL, "exec"])]
         self.assertEqual({(run.returncode, run.stdout, run.stderr) for run in runs}, {(42, runs[0].stdout, "trouble\n")})
+
+    def test_the_manuals_commands_run_as_they_are_written(self) -> None:
+        python, program = self.python("print(sys.argv[1:], get('cuModuleLoad', 'new.ptx')[0])")
+        self.write("app", f'#!/bin/sh\nexec "{python}" "{program}" "$@"\n').chmod(0o755)
+        repaired = "['--its-own-flags'] 0"
+        for page, expected in [("README.md", [repaired]), ("docs/exec.md", [repaired, "[] 222"])]:
+            said = self.call("sh", "-ec", manual(page, "sh", "cuload exec"), PATH=f"{TOOL.parent}:{os.environ['PATH']}")
+            self.assertEqual(re.findall(r"(?m)^\[.*", said), expected)
 
     def test_signals_reach_the_program_itself_and_a_killed_one_leaves_nothing(self) -> None:
         process = self.start(TOOL, "exec", "--", "sh", "-c", "echo $$; exec sleep 60")
@@ -207,9 +216,17 @@ class Cutting(StandIn):
         output, _ = self.through(*self.python("need('cuLibraryGetKernel', library('three.fatbin'), 'two')"))
         self.assertRegex(output, r"given -maxrregcount=40 .version \S+ .entry two\n")
 
+    def test_a_cut_does_not_depend_on_the_programs_memory(self) -> None:
+        """A compile in the background may go on after `dlclose` has taken the image away."""
+        self.call(NVCC, "-fatbin", "--no-compress", "-gencode", "arch=compute_75,code=compute_75", "three.ptx")
+        self.assertEqual(self.given("""image = create_string_buffer(read('three.fatbin'))
+code = need('cuLibraryLoadData', image, None, None, 0, (c_int * 1)(1), (c_void_p * 1)(1), 1)
+memset(image, 0, len(image)); need('cuLibraryGetKernel', code, 'two')"""), ["", "two"])
+
     def test_what_is_not_understood_goes_to_the_driver_whole(self) -> None:
         lookup = "need('cuLibraryGetKernel', library('three.ptx'), 'one')"
-        for settings in [{"FAKE_EAGER": "1"}, {"FAKE_RELEASE": "13060"}, {"FAKE_GPUS": "9 8"}, {"flags": ("--explain-only",)}]:
+        for settings in [{"FAKE_EAGER": "1"}, {"FAKE_RELEASE": "12030"}, {"FAKE_RELEASE": "13060"},
+                         {"FAKE_GPUS": "9 8"}, {"flags": ("--explain-only",)}]:
             self.assertEqual(self.given(lookup, **settings), ["one two counts"], settings)
         self.assertEqual(self.given(lookup, FAKE_RELEASE="13050", FAKE_GPUS="9 9"), ["", "one"])
         with_options = "need('cuLibraryLoadData', read('three.ptx'), (c_int * 1)(0), (c_void_p * 1)(32), 1, None, None, 0)"
