@@ -14,8 +14,24 @@ add_project_arguments(
   language: 'cpp',
 )
 
+# pyproject.toml sets this. Then the Python package is all that is built and installed.
+for_wheel = get_option('wheel')
+if for_wheel
+  python = import('python').find_installation(pure: false)
+  package_folder = python.get_install_dir() / 'cuload'
+  add_project_link_arguments('-s', language: 'cpp')
+endif
+
+# pip installs no system package, and its user sees little but the last error.
+missing = '''@0@ was not found. On Debian and Ubuntu, install @1@. This installs all that the build needs:
+  sudo apt-get install g++ pkg-config lib{spdlog,fmt,zstd,lz4,xxhash,utfcpp,cli11,archive}-dev nlohmann-json3-dev'''
+
 # Only the toolkit's headers are needed. Nothing of CUDA is linked: it is all opened at run time.
 cuda_root = get_option('toolkit')
+if cuda_root == '' and for_wheel
+  # NVIDIA's wheels are among the build's requirements.
+  cuda_root = run_command(python, '-c', 'import nvidia.cu13 as wheels; print(wheels.__path__[0])', check: false).stdout().strip()
+endif
 if cuda_root == ''
   cuda_root = run_command('tools/find-cuda.sh', check: false).stdout().strip()
 endif
@@ -33,11 +49,14 @@ cuda_headers = declare_dependency(compile_args: cuda_include == '/usr/include' ?
 
 # Only the headers of these are used. Some distributions ship them without a pkg-config file.
 header_only = {}
-foreach name, header : {'nlohmann_json': 'nlohmann/json.hpp', 'CLI11': 'CLI/CLI.hpp', 'libxxhash': 'xxhash.h',
-                        'fmt': 'fmt/core.h', 'spdlog': 'spdlog/logger.h', 'utf8cpp': 'utf8.h'}
+foreach name, needs : {'nlohmann_json': ['nlohmann/json.hpp', 'nlohmann-json3-dev'], 'CLI11': ['CLI/CLI.hpp', 'libcli11-dev'],
+                       'libxxhash': ['xxhash.h', 'libxxhash-dev'], 'fmt': ['fmt/core.h', 'libfmt-dev'],
+                       'spdlog': ['spdlog/logger.h', 'libspdlog-dev'], 'utf8cpp': ['utf8.h', 'libutfcpp-dev']}
   found = dependency(name, required: false, method: 'pkg-config', include_type: 'system')
   if not found.found()
-    cpp.has_header(header, required: true)
+    if not cpp.has_header(needs[0])
+      error(missing.format(needs[0], needs[1]))
+    endif
     found = declare_dependency()
   endif
   header_only += {name: found.partial_dependency(compile_args: true, includes: true)}
@@ -52,6 +71,12 @@ public_includes = include_directories('include')
 subdir('lib')
 subdir('tools/exec')
 subdir('tools/cli')
+if for_wheel or get_option('python') != ''
+  subdir('python')
+endif
+if for_wheel
+  subdir_done()
+endif
 subdir('packaging')
 
 nvcc = find_program(cuda_root / 'bin/nvcc', required: false)

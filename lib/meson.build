@@ -60,7 +60,10 @@ archives = []
 private_headers = [cuda_headers, header_only['fmt'], header_only['libxxhash'], header_only['nlohmann_json'],
                    header_only['utf8cpp']]
 foreach name : ['zstd', 'lz4']
-  found = dependency('lib' + name, method: 'pkg-config')
+  found = dependency('lib' + name, method: 'pkg-config', required: false)
+  if not found.found()
+    error(missing.format('lib' + name, 'pkg-config and lib@0@-dev'.format(name)))
+  endif
   archive = 'lib@0@.a'.format(name)
   archives += run_command(cpp.cmd_array(), '-B', found.get_variable('libdir'), '-print-file-name=' + archive, check: true).stdout().strip()
   assert(fs.is_absolute(archives[-1]), '@0@ was not found: install the static library of @1@'.format(archive, name))
@@ -84,7 +87,7 @@ cpp_objects = static_library(
   cpp_pch: 'pch/precompiled.hpp',
   dependencies: [private_headers, system_libraries],
   cpp_args: private_args + ['-DCULOAD_VERSION="@0@"'.format(meson.project_version()),
-                            '-DCULOAD_BUILD_TOOLKIT="@0@"'.format(cuda_root)],
+                            '-DCULOAD_BUILD_TOOLKIT="@0@"'.format(for_wheel ? '' : cuda_root)],
   kwargs: compiling,
 )
 c_objects = static_library(
@@ -92,6 +95,17 @@ c_objects = static_library(
   cpp_args: private_args,
   kwargs: compiling,
 )
+
+# For the forwarder, the Python module and the tests, which also reach what the libraries hide.
+cuload_internals = declare_dependency(
+  include_directories: [public_includes, private_includes],
+  link_with: [c_objects, cpp_objects],
+  link_args: archives,
+  dependencies: [private_headers, system_libraries],
+)
+if for_wheel
+  subdir_done()
+endif
 
 # cuload::program goes into the user's own binary, where the linker sends the CUDA runtime's registrations through it.
 program_link_options = ['--undefined=__wrap___cudaRegisterFatBinary']
@@ -206,11 +220,3 @@ cuload_dep = packages['cuload']
 cuload_c_dep = packages['cuload-c']
 cuload_program_dep = packages['cuload-program']
 cuload_live_dep = packages['cuload-live']
-
-# For the tests, which also reach what the libraries hide.
-cuload_internals = declare_dependency(
-  include_directories: [public_includes, private_includes],
-  link_with: [c_objects, cpp_objects],
-  link_args: archives,
-  dependencies: [private_headers, system_libraries],
-)

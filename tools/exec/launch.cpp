@@ -1,11 +1,13 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <link.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
 #include <cstdlib>
 #include <cstring>
+#include <vector>
 
 #include "commands.hpp"
 #include "folder.hpp"
@@ -33,13 +35,24 @@ fs::path find_driver() {
     return {};
 }
 
+/// Where the forwarder may be, from the binary that holds this code. The first is where it is installed.
+std::vector<fs::path> forwarder_folders() {
+    Dl_info file{};
+    link_map* binary = nullptr;
+    ::dladdr1(folder_stem.data(), &file, reinterpret_cast<void**>(&binary), RTLD_DL_LINKMAP);
+    // Only a library has a name here, and so this is the Python module.
+    if (binary != nullptr && *binary->l_name != '\0') return {fs::path{binary->l_name}.parent_path()};
+    const fs::path tools = fs::canonical("/proc/self/exe").parent_path();
+    return {tools / CULOAD_FORWARDER_FOLDER, tools / "../exec"};  // the second is in the build folder
+}
+
 fs::path find_forwarder() {
     constexpr const char* name = "libcuload-exec.so";
-    const fs::path tools = fs::canonical("/proc/self/exe").parent_path();
-    const fs::path installed = tools / CULOAD_FORWARDER_FOLDER / name;
-    for (const fs::path& each : {installed, tools / "../exec" / name}) {  // the second is in the build folder
-        if (fs::exists(each)) return fs::canonical(each);
+    const std::vector<fs::path> folders = forwarder_folders();
+    for (const fs::path& each : folders) {
+        if (fs::exists(each / name)) return fs::canonical(each / name);
     }
+    const fs::path installed = folders.front() / name;
     throw cuload::Error{cuload::Cause::io,
                         fmt::format("exec needs {}, which is missing", installed.lexically_normal().string()),
                         {.hint = "install cuload again, and move its prefix only as a whole"}};

@@ -4,8 +4,9 @@ exec_launcher = files('keeper.cpp', 'launch.cpp')
 exec_args = ['-DCULOAD_FORWARDER_FOLDER="@0@"'.format(bindir_to_libdir / forwarder_folder)]
 
 # It is only linked against. At run time its name is a link to the driver, which so supplies every other call.
+# A wheel has it all the same, since auditwheel refuses one that needs a library from outside.
 driver_name = shared_library('cuload-driver', 'driver_name.cpp', override_options: 'b_sanitize=none',
-                             build_by_default: false)
+                             build_by_default: false, install: for_wheel, install_dir: for_wheel ? package_folder : '')
 
 forwarder = shared_module(
   'cuload-exec',
@@ -23,5 +24,5 @@ forwarder = shared_module(
   override_options: get_option('by_folder') ? ['unity=on', 'unity_size=9'] : [],
   install: true,
   # In the folder of libraries itself, ldconfig would take it for the driver.
-  install_dir: get_option('libdir') / forwarder_folder,
+  install_dir: for_wheel ? package_folder : get_option('libdir') / forwarder_folder,
 )

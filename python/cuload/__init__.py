@@ -1,0 +1,1 @@
+"""Loads CUDA device code."""
