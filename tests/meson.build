@@ -77,7 +77,7 @@ endforeach
 
 faulty_disk = shared_module('faulty_disk', 'tool/faulty_disk.cpp', override_options: 'b_sanitize=none')
 
-python = find_program('python3')
+python3 = find_program('python3')
 script_environment = {'CULOAD_BUILD': meson.project_build_root(), 'CUDA_HOME': cuda_root, 'CXX': cpp.cmd_array()[-1]}
 script_environment += {'CULOAD_SANITIZERS': get_option('b_sanitize') == 'none' ? '' : 'on'}
 script_environment += {'PYTHONPATH': meson.current_source_dir() / 'packaging'}
@@ -91,7 +91,7 @@ scripts = {
 }
 foreach suite, stems : scripts
   foreach stem : stems
-    test(suite + '-' + stem, python, args: ['-B', files('harness/run.py'), suite / stem + '_test.py'], suite: suite,
+    test(suite + '-' + stem, python3, args: ['-B', files('harness/run.py'), suite / stem + '_test.py'], suite: suite,
          env: script_environment, depends: needed, timeout: 1800)
   endforeach
 endforeach
@@ -99,3 +99,9 @@ alias_target('suite-tool', needed)
 # As a test's dependency, its folder would join LD_LIBRARY_PATH, and every program would find the stand-in driver.
 alias_target('suite-packaging', needed, fake_cudart)
 alias_target('suite-exec', needed, forwarder, exec_driver)
+
+if get_option('python') != ''
+  test('python', python, args: ['-B', '-m', 'pytest', '--quiet', meson.current_source_dir() / 'python'], suite: 'python',
+       env: script_environment + {'PYTHONPATH': meson.project_build_root() / 'python'}, depends: [cuload_tool, kernels], timeout: 1800)
+  alias_target('suite-python', cuload_tool, kernels, python_package, fake_cudart, exec_driver)
+endif

@@ -87,6 +87,29 @@ install_dependencies() {
     require_toolkit
 }
 
+# python_environment FOLDER PACKAGE...: makes an environment of the oldest Python that the package runs on, with these in it.
+python_environment() {
+    if [ -d "$1" ]; then
+        [ "$(cat "$1/installed.txt" 2> /dev/null)" != "${*:2}" ] || return 0
+    elif python3.12 -c 'import ensurepip, os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' 2> /dev/null; then
+        python3.12 -m venv "$1"
+    else
+        conda_environment "$1" python=3.12 pip
+    fi
+    echo "Installing into $1: ${*:2}"
+    "$1/bin/python" -m pip install --quiet --disable-pip-version-check --root-user-action ignore "${@:2}"
+    echo "${*:2}" > "$1/installed.txt"
+}
+
+nanobind=nanobind==3.1.0
+python_test_packages=(pytest==9.2.0 numpy==2.6.0 mypy==2.5.0)
+
+# Sets python, which builds, tests and lints the Python package.
+install_python() {
+    python_environment build-python $nanobind "${python_test_packages[@]}"
+    python=$PWD/build-python/bin/python
+}
+
 # One release, since each formats and warns a little differently.
 llvm=19
 clang=clang++-$llvm
@@ -100,4 +123,12 @@ install_clang() {
 # configure FOLDER [OPTION...]: sets a build folder up, unless it is so already.
 configure() {
     [ -f "$1/build.ninja" ] || meson setup "$@" > /dev/null || { tail -n 20 "$1/meson-logs/meson-log.txt"; return 1; }
+}
+
+# configure_python FOLDER: adds the Python package to a build folder that is set up.
+configure_python() {
+    install_python
+    ! grep -qF "\"$python\"" "$1/meson-info/intro-buildoptions.json" || return 0
+    ninja -C "$1" build.ninja > /dev/null  # meson refuses an option that the folder has not yet heard of
+    meson setup --reconfigure "$1" -Dpython="$python" > /dev/null || { tail -n 20 "$1/meson-logs/meson-log.txt"; return 1; }
 }

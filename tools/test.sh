@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # test.sh [--asan | --tsan | --glibc | --toolkit RELEASE] [SUITE...]: builds and runs the tests, and ends with their count.
-# The suites are host, cache, fake, gpu, tool, packaging and exec, and by name only, subproject; docs/development.md says what each covers.
+# The suites are host, cache, fake, gpu, tool, packaging, exec and python, and by name only, subproject; docs/development.md says what each covers.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tools/setup.sh
@@ -55,13 +55,14 @@ case ${1:-} in
         install_dependencies
         folder=build
         configure $folder -Dwerror=true
-        suites=(host cache fake gpu tool packaging exec)
+        suites=(host cache fake gpu tool packaging exec python)
         ;;
 esac
 [ $# = 0 ] || suites=("$@")
 
 [[ ! " ${suites[*]} " =~ " "(packaging|subproject)" " ]] || require cmake=cmake git=git make=make
 [[ ! " ${suites[*]} " =~ " packaging " ]] || require bear=bear || echo "Without bear, one test is skipped." >&2
+[[ ! " ${suites[*]} " =~ " python " ]] || configure_python $folder
 
 ninja -C $folder $([ $folder = build ] || echo "${suites[@]/#/suite-}")
 status=0
