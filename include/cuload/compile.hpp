@@ -17,6 +17,8 @@ enum class Compiler {
     automatic,
     nvrtc,
     nvcc,
+    /// As `automatic`, but a file goes to NVRTC first too: for a host that has no build of its own to agree with.
+    nvrtc_first,
 };
 
 struct CompileOptions {

@@ -122,7 +122,7 @@ constexpr Key keys[] = {
     {"compile-commands", [](auto& all, auto& load, auto& value) {
          load.compile.compile_commands = value.text(); settle_standard(all); }},
     {"compiler",       [](auto&, auto& load, auto& value) {
-         load.compile.compiler = static_cast<Compiler>(value.choice({"automatic", "nvrtc", "nvcc"})); }},
+         load.compile.compiler = static_cast<Compiler>(value.choice({"automatic", "nvrtc", "nvcc", "nvrtc-first"})); }},
 };
 // clang-format on
 

@@ -91,11 +91,12 @@ void add_compiling(CLI::App& command, Inputs& inputs) {
         ->type_name("PATH");
     const std::map<std::string, cuload::Compiler> compilers{{"automatic", cuload::Compiler::automatic},
                                                             {"nvrtc", cuload::Compiler::nvrtc},
-                                                            {"nvcc", cuload::Compiler::nvcc}};
+                                                            {"nvcc", cuload::Compiler::nvcc},
+                                                            {"nvrtc-first", cuload::Compiler::nvrtc_first}};
     command
         .add_option("--compiler", compile.compiler, "By default nvcc, or NVRTC if nvcc is missing or refuses the file")
         ->transform(CLI::CheckedTransformer(compilers).description(""))
-        ->type_name("automatic|nvrtc|nvcc");
+        ->type_name("automatic|nvrtc|nvcc|nvrtc-first");
     command.add_flag_function(
         "--types,!--no-types", [&](std::int64_t votes) { compile.types = votes > 0; },
         "Ask the compiler for the types of variables and parameters, as by default, or do not");
@@ -332,9 +333,7 @@ int run_tool(std::span<char*> arguments) {
 }  // namespace
 }  // namespace cli
 
-int cli::main(std::span<char*> arguments) try {
-    return run_tool(arguments);
-} catch (const std::exception& error) {
+int cli::main(std::span<char*> arguments) try { return run_tool(arguments); } catch (const std::exception& error) {
     std::fprintf(stderr, "error: %s\n", error.what());
     return refused;
 }

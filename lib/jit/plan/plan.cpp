@@ -42,8 +42,8 @@ Route plan_finished(const InputFacts& code, const Task& task) {
 
 bool is_for_source(const CompileOptions& compile) {
     return !compile.include_paths.empty() || !compile.headers.empty() || !compile.defines.empty() ||
-           !compile.instantiate.empty() || !compile.options.empty() || compile.compiler != Compiler::automatic ||
-           !compile.compile_commands.str().empty();
+           !compile.instantiate.empty() || !compile.options.empty() || compile.compiler == Compiler::nvrtc ||
+           compile.compiler == Compiler::nvcc || !compile.compile_commands.str().empty();
 }
 
 }  // namespace

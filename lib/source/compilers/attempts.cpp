@@ -46,6 +46,7 @@ Choice choose_compilers(Origin origin, const CompileOptions& options) {
         fail(Cause::invalid_argument, fmt::format("nvcc was asked for, but only NVRTC honours {}", *essential),
              "leave CompileOptions::compiler (the tool's --compiler) unset, or mark the functions __device__");
     }
+    if (options.compiler == nvrtc_first) return {{nvrtc, nvcc}, "it is to be tried first"};
     if (options.compiler != automatic) return {{options.compiler}, "it was asked for"};
     if (const auto own = std::ranges::find_if(options.options, is_only_for_nvrtc); own != options.options.end())
         return {{nvrtc, nvcc}, "only it honours " + *own};
