@@ -1,2 +1,2 @@
-folders += {'reload': ['carry', 'carry_rules', 'event', 'heritage', 'member_moves', 'plugin', 'rebuilder', 'swap',
-                       'watcher']}
+folders += {'reload': ['carry', 'carry_rules', 'event', 'heritage', 'member_moves', 'plugin', 'rebuilder', 'reloader',
+                       'swap', 'watcher']}

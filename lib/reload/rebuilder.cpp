@@ -7,7 +7,6 @@
 #include "reload/swap.hpp"
 #include "reload/watcher.hpp"
 #include "runtime/modules/whole.hpp"
-#include "source/compile.hpp"
 #include "source/options/options.hpp"
 #include "support/error.hpp"
 #include "support/lazy.hpp"
@@ -24,8 +23,13 @@ constexpr unsigned build_threads = 4;
 
 }  // namespace
 
-Rebuilder::Rebuilder(const std::vector<Path>& files, const Context& context, LoadOptions options, bool watch)
-    : context_{context}, options_{std::move(options)}, watch_{watch}, process_{process_id()} {
+Rebuilder::Rebuilder(const std::vector<Path>& files, const Context& context, LoadOptions options, bool watch,
+                     Reader reader)
+    : context_{context},
+      options_{std::move(options)},
+      watch_{watch},
+      reader_{std::move(reader)},
+      process_{process_id()} {
     // Absolute, so that the application is free to change its working directory.
     for (const Path& file : files) files_.emplace_back(absolute_path(file.str()));
     options_.compile = normalised(options_.compile);
@@ -58,7 +62,9 @@ Build Rebuilder::build(bool background) {
         Task task = load_task(context_, options_);
         task.background = background;
         task.keeps_variables = true;
-        std::vector<Input> codes = inputs_from(files_, task, {watch_ ? &inputs : nullptr, &precompiled_});
+        const Reloading reloading{watch_ ? &inputs : nullptr, &precompiled_};
+        if (reader_) result.reading = reader_(task, reloading);
+        std::vector<Input> codes = reader_ ? result.reading->inputs : inputs_from(files_, task, reloading);
         if (slot_) result.base = slot_->instance();
         const Handle<Instance> instance = compile_generation(std::move(codes), task, context_, result.base.get());
         if (slot_) instance->compile(symbols_in_use(*slot_, instance->image()), Wait::yes);

@@ -5,11 +5,21 @@
 #include <mutex>
 
 #include "runtime/slot.hpp"
-#include "source/compilers/precompiled.hpp"
+#include "source/compile.hpp"
 #include "support/dependency.hpp"
 #include "support/threads/stop.hpp"
 
 namespace cuload::detail {
+
+/// The inputs of a build, from which another device can have the same code.
+struct Reading {
+    Arch arch;
+    std::vector<Input> inputs;
+    /// The files and their headers, without their contents.
+    std::vector<Dependency> files;
+};
+
+using Reader = std::function<std::shared_ptr<const Reading>(const Task& task, const Reloading& reloading)>;
 
 /// Code that is compiled and not yet loaded, or why there is none.
 struct Build {
@@ -18,13 +28,16 @@ struct Build {
     double milliseconds = 0;
     /// The generation whose variables it uses, and which it can follow. Null for the first.
     Handle<Instance> base{};
+    /// Null unless there is a reader.
+    std::shared_ptr<const Reading> reading{};
 };
 
 /// Builds a plugin's files: on request, and in the background whenever their contents change.
 /// All rebuilders share one watcher and a few threads.
 class Rebuilder {
 public:
-    Rebuilder(const std::vector<Path>& files, const Context& context, LoadOptions options, bool watch);
+    /// `reader` takes the place of reading the files, unless it is empty.
+    Rebuilder(const std::vector<Path>& files, const Context& context, LoadOptions options, bool watch, Reader reader);
     Rebuilder(const Rebuilder&) = delete;
     Rebuilder& operator=(const Rebuilder&) = delete;
     /// Stops a build that is under way, and waits for that to take effect.
@@ -65,6 +78,7 @@ private:
     Context context_;
     LoadOptions options_;
     bool watch_;
+    Reader reader_;
     int process_;
 
     std::shared_ptr<Turn> turn_ = std::make_shared<Turn>();
