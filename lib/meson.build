@@ -1,6 +1,6 @@
 # Each folder uses only those before it.
 layers = ['platform', 'support', 'names', 'target', 'image', 'diagnose', 'rewrite', 'cuda', 'cache', 'jit',
-          'source', 'offline', 'runtime', 'reload', 'live']
+          'source', 'offline', 'runtime', 'reload', 'live', 'dynamic']
 folders = {'c': ['errors', 'images', 'kernels', 'log', 'modules', 'options', 'plugins', 'symbols']}
 foreach layer : layers
   subdir(layer)

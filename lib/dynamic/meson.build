@@ -1,0 +1,1 @@
+folders += {'dynamic': ['elements', 'launches', 'numbers', 'overloads', 'replicas']}
