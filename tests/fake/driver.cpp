@@ -17,6 +17,7 @@ struct CUctx_st {};
 struct CUfunc_st {
     CUmod_st* module = nullptr;
     std::string symbol{};
+    std::vector<cuload::Parameter> parameters{};
     std::map<int, int> attributes{{CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 48 << 10}};
 };
 
@@ -65,6 +66,8 @@ thread_local struct {
     void pop_back() { --depth; }
 } contexts;
 
+CUdevice current_device() { return contexts.empty() ? 0 : static_cast<int>(contexts.back() - primaries.data()); }
+
 CUmod_st instantiate(const void* image) {
     std::string_view bytes = static_cast<const char*>(image);
     if (bytes.starts_with(detail::elf_magic)) {
@@ -78,7 +81,8 @@ CUmod_st instantiate(const void* image) {
     for (const Variable& variable : detail::mangled_symbols(parsed.data()).variables)
         module.variables[variable.symbol] = variable.initial_value();
     for (const KernelInfo& kernel : parsed.kernels()) {
-        std::map<int, int>& attributes = (module.functions[kernel.symbol] = {.symbol = kernel.symbol}).attributes;
+        std::map<int, int>& attributes =
+            (module.functions[kernel.symbol] = {.symbol = kernel.symbol, .parameters = kernel.params}).attributes;
         attributes[CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = static_cast<int>(kernel.max_block.value_or(1024).x);
         attributes[CU_FUNC_ATTRIBUTE_PTX_VERSION] = parsed.data().written_for;
     }
@@ -96,6 +100,15 @@ std::vector<std::tuple<void*, const void*, std::size_t>> late_copies;
 
 void finish_late_copies() {
     for (const auto& [target, source, bytes] : std::exchange(late_copies, {})) copy(target, source, bytes);
+}
+
+Launched launched(const CUlaunchConfig& config, const CUfunc_st& function, void** arguments) {
+    Launched launch{function.symbol, function.module->digest, function.attributes, config, {}, current_device()};
+    for (std::size_t i = 0; arguments != nullptr && i < function.parameters.size(); ++i) {
+        const auto* const start = static_cast<const std::byte*>(arguments[i]);
+        launch.arguments.emplace_back(start, start + function.parameters[i].size);
+    }
+    return launch;
 }
 
 enum class Fails { never, on_request };
@@ -136,9 +149,7 @@ using EntryPoints = std::map<std::string_view, void*>;
 EntryPoints context_calls() {
     return {
         {"cuCtxGetCurrent", sure([](CUcontext* context) { *context = current_context(); })},
-        {"cuCtxGetDevice", sure([](CUdevice* device) {
-             *device = contexts.empty() ? 0 : static_cast<int>(contexts.back() - primaries.data());
-         })},
+        {"cuCtxGetDevice", sure([](CUdevice* device) { *device = current_device(); })},
         {"cuCtxGetId", sure([](CUcontext context, unsigned long long* id) {
              *id = shared.context_id * primaries.size() + static_cast<std::size_t>(context - primaries.data());
          })},
@@ -167,7 +178,7 @@ EntryPoints context_calls() {
 EntryPoints stream_calls() {
     return {
         {"cuThreadExchangeStreamCaptureMode", sure([](CUstreamCaptureMode*) {})},
-        {"cuStreamSynchronize", fallible([](CUstream) {})},
+        {"cuStreamSynchronize", fallible([](CUstream) { ++shared.stream_waits; })},
         {"cuStreamGetCtx", sure([](CUstream, CUcontext* context) { *context = primaries.data(); })},
         {"cuStreamGetId",
          sure([](CUstream stream, unsigned long long* id) { *id = reinterpret_cast<std::uintptr_t>(stream); })},
@@ -255,9 +266,8 @@ EntryPoints code_calls() {
          })},
         {"cuOccupancyMaxActiveBlocksPerMultiprocessor",
          sure([](int* blocks, CUfunction, int, std::size_t) { *blocks = 1; })},
-        {"cuLaunchKernelEx", fallible([](const CUlaunchConfig* config, CUfunction function, void**, void**) {
-             if (shared.on_launch != nullptr)
-                 shared.on_launch({function->symbol, function->module->digest, function->attributes, *config});
+        {"cuLaunchKernelEx", fallible([](const CUlaunchConfig* config, CUfunction function, void** arguments, void**) {
+             if (shared.on_launch != nullptr) shared.on_launch(launched(*config, *function, arguments));
              for (auto& [name, value] : function->module->variables) {
                  if (name == "launches") ++*reinterpret_cast<int*>(value.data());
                  if (name.starts_with("cuload$pointers")) ++**reinterpret_cast<int**>(value.data());

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 // A stand-in for the driver, for leaks, unload order and failure paths. It counts handles, keeps variables in
 // host memory, and fails a call on request. It proves nothing about a GPU.
@@ -21,6 +22,8 @@ struct Launched {
     std::string code;
     std::map<int, int> attributes;
     CUlaunchConfig config;
+    std::vector<std::vector<std::byte>> arguments;
+    CUdevice device;
 };
 
 struct State {
@@ -40,6 +43,7 @@ struct State {
     long copies = 0;
     long batches = 0;
     long event_waits = 0;
+    long stream_waits = 0;
     int input_seen = 0;
     void (*on_launch)(const Launched& launched) = nullptr;
 

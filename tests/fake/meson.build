@@ -4,6 +4,6 @@
 fake_libcuda = shared_library('cuda', 'libcuda.cpp', name_suffix: 'so.1', dependencies: cuda_headers)
 
 # A stand-in for the CUDA runtime, with that driver behind it. Its own copy of cuload is hidden from the program's.
-fake_cudart = shared_library('fake-cudart', 'cudart.cpp', 'driver.cpp', include_directories: test_includes,
+fake_cudart = shared_library('fake-cudart', 'cudart.cpp', 'driver.cpp', 'record.cpp', include_directories: test_includes,
                              link_with: fake_libcuda, dependencies: cuload_internals,
                              link_args: '-Wl,--exclude-libs,ALL', override_options: 'optimization=0')
