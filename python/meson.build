@@ -1,6 +1,9 @@
-binding = files('core.cpp', 'tool.cpp')
+binding = files('arrays.cpp', 'code.cpp', 'core.cpp', 'kernel.cpp', 'options.cpp', 'tool.cpp', 'values.cpp')
 
-package = files('cuload/__init__.py', 'cuload/__main__.py')
+package = files(
+  'cuload/__init__.py', 'cuload/__main__.py', 'cuload/_check.py', 'cuload/_contents.py', 'cuload/_core.pyi', 'cuload/_errors.py',
+  'cuload/_frameworks.py', 'cuload/_module.py', 'cuload/_values.py', 'cuload/py.typed', 'cuload/torch.py',
+)
 
 # Meson 1.0 knows neither Python 3.12 nor the stable ABI, so the module is spelt out as a plain shared one.
 if not for_wheel

@@ -1,0 +1,106 @@
+"""Kernels that `torch.compile` can trace.
+
+One operator launches them all. Its arguments are a launch's tensors and numbers, in flat lists, and a plan in JSON that
+says which kernel they are for, and where each of them goes.
+"""
+
+import functools
+import itertools
+import json
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from ._core import Kernel
+
+__all__ = ["op"]
+
+
+def _outputs_of(kernel: Kernel) -> frozenset[int | str]:
+    """The places and the names of the parameters that any overload may write through."""
+    return frozenset(key for overload in kernel.overloads for place, each in enumerate(overload.parameters) if each.writes
+                     for key in (place, each.name))
+
+
+class _Traced:
+    """A kernel, and what compiled graphs take it to write."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+        self.key = f"{kernel.name}#{next(_serials)}"
+        self.outputs = _outputs_of(kernel)
+        self.generation = kernel.generation
+
+    def check_outputs(self) -> None:
+        if self.generation == self.kernel.generation:
+            return
+        if not _outputs_of(self.kernel) <= self.outputs:
+            raise TypeError(f"since a reload, {self.kernel.name} may write an argument that the compiled graph takes for an input\n"
+                            "hint: call cuload.torch.op again")
+        self.generation = self.kernel.generation
+
+
+_serials = itertools.count()
+_traced: weakref.WeakValueDictionary[str, _Traced] = weakref.WeakValueDictionary()
+_parsed = functools.cache(json.loads)
+
+
+def _launch(plan: str, inputs: list[torch.Tensor], outputs: list[torch.Tensor], integers: list[int], reals: list[float]) -> None:
+    lists: dict[str, list[Any]] = {"i": inputs, "o": outputs, "n": integers, "r": reals}
+
+    def filled(part: Any) -> Any:
+        if isinstance(part, str):
+            return lists[part[0]][int(part[1:])]
+        if isinstance(part, list):
+            return [filled(each) for each in part]
+        return {name: filled(each) for name, each in part.items()} if isinstance(part, dict) else part
+
+    key, arguments, keywords = _parsed(plan)
+    traced = _traced[key]
+    traced.check_outputs()
+    traced.kernel(*filled(arguments), **filled(keywords))
+
+
+torch.library.custom_op("cuload::launch", _launch, mutates_args=["outputs"])
+
+
+def _planned(value: Any, is_output: bool, lists: dict[str, list[Any]]) -> str:
+    """Moves the tensors and numbers of `value` into the lists. It makes its JSON by hand, since it is traced."""
+    if value is None or isinstance(value, bool):
+        return "null" if value is None else "true" if value else "false"
+    if hasattr(value, "_fields"):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return "{" + ",".join([f'"{name}":{_planned(each, is_output, lists)}' for name, each in value.items()]) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ",".join([_planned(each, is_output, lists) for each in value]) + "]"
+    if isinstance(value, torch.Tensor):
+        if is_output and value.requires_grad and torch.is_grad_enabled():
+            raise TypeError("a kernel may write a tensor that needs a gradient; launch it in a torch.autograd.Function")
+        kind = "o" if is_output else "i"
+    elif isinstance(value, int | torch.SymInt | float | torch.SymFloat):
+        kind = "n" if isinstance(value, int | torch.SymInt) else "r"
+    else:
+        raise TypeError(f"a traced launch takes tensors and Python's numbers, and not {type(value)}")
+    lists[kind].append(value)
+    return f'"{kind}{len(lists[kind]) - 1}"'
+
+
+def op(kernel: Kernel) -> Callable[..., None]:
+    """A function that launches the kernel, and that `torch.compile` can trace. Pointers that are not const are its outputs."""
+    traced = _Traced(kernel)
+    _traced[traced.key] = traced
+    key, outputs = json.dumps(traced.key), tuple(traced.outputs)
+
+    def launch(*arguments: Any, **keywords: Any) -> None:
+        if not torch.compiler.is_compiling():
+            return traced.kernel(*arguments, **keywords)
+        lists: dict[str, list[Any]] = {"i": [], "o": [], "n": [], "r": []}
+        placed = ",".join([_planned(each, place in outputs, lists) for place, each in enumerate(arguments)])
+        named = ",".join([f'"{name}":{_planned(each, name in outputs, lists)}' for name, each in keywords.items()])
+        torch.ops.cuload.launch(f"[{key},[{placed}],{{{named}}}]", lists["i"], lists["o"], lists["n"], lists["r"])
+        return None
+
+    return launch
