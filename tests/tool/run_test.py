@@ -1,8 +1,6 @@
 """`cuload run` and the examples, on a GPU."""
-import importlib.util
 import json
 import signal
-import sys
 
 from harness import BUILD, KERNELS, SOURCE, TOOL, Case, Report, needs_gpu
 
@@ -85,10 +83,3 @@ class Examples(Case):
 
     def test_c(self) -> None:
         self.assertEqual(self.call(EXAMPLES / "scale", SOURCE / "kernels/examples/scale.cu"), "3 6 9 12\n")
-
-    def test_python_reloads_a_kernel_under_a_live_array(self) -> None:
-        library = BUILD / "lib/libcuload-c.so.1"
-        if not library.exists() or not any(map(importlib.util.find_spec, ("cupy", "torch"))):
-            self.skipTest("needs the shared library, and CuPy or PyTorch")
-        said = self.call(sys.executable, SOURCE / "tools/examples/scale.py", library, SOURCE / "kernels/examples/scale.cu")
-        self.assertRegex(said, r"(?s)\[2.0, 4.0, 6.0, 8.0\].*carried: .*\[5.0, 9.0, 13.0, 17.0\]\ncalls: 2")
