@@ -33,6 +33,6 @@ class Layers(Case):
 
     def test_meson_runs_every_python_test(self) -> None:
         listed = re.findall(r"(?m)^  '(\w+)': \[('.*')\],$", (SOURCE / "tests/meson.build").read_text())
-        unlisted = ["portable", "python", "wheel"]  # tools/test.sh names the first's file, and pytest finds the others'
+        unlisted = ["portable", "frameworks", "python", "wheel"]  # tools/test.sh names the first's file, and pytest finds the others'
         self.assertCountEqual([f"{suite}/{stem}_test.py" for suite, stems in listed for stem in re.findall(r"\w+", stems)],
                               [f"{file.parent.name}/{file.name}" for file in SOURCE.glob("tests/*/*_test.py") if file.parent.name not in unlisted])
