@@ -59,10 +59,10 @@ fetch_toolkit() {
     chmod +x "$nvcc"
 }
 
-# fetch_old_glibc FOLDER: a compiler for glibc 2.28 and cuload's dependencies, from conda-forge. Sets CXX and SYSROOT.
+# fetch_old_glibc FOLDER [PACKAGE...]: a compiler for glibc 2.28 and the library's dependencies, from conda-forge. Sets CXX and SYSROOT.
 fetch_old_glibc() {
     conda_environment "$1" gxx_linux-64=12 sysroot_linux-64=2.28 spdlog=1.17 zstd-static lz4-c=1.9.4 lz4-c-static \
-        xxhash cli11 nlohmann_json utfcpp libarchive
+        xxhash cli11 nlohmann_json utfcpp "${@:2}"
     export CXX=$1/bin/x86_64-conda-linux-gnu-g++ SYSROOT=$1/x86_64-conda-linux-gnu/sysroot
     export CPPFLAGS="-isystem $1/include"  # as in an activated environment: utfcpp has no pkg-config file
 }

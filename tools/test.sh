@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # test.sh [--asan | --tsan | --glibc | --toolkit RELEASE] [SUITE...]: builds and runs the tests, and ends with their count.
+# test.sh --wheel | --pip: tests the wheel that tools/wheel.sh has made; or the other ways to install with pip.
 # The suites are host, cache, fake, gpu, tool, packaging, exec and python, and by name only, subproject; docs/development.md says what each covers.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -10,6 +11,17 @@ sanitized() {
     folder=build-$1
     CXX=$clang configure "$folder" -Dwerror=true -Db_sanitize="$2" -Db_lundef=false -Dexamples=disabled \
         -Ddefault_library=static -Doptimization=0 -Dcpp_args='-gline-tables-only -fno-sanitize-recover=all'
+}
+
+# The tests of an installed package take their stand-ins and device code from the ordinary build.
+prepare_for_wheel() {
+    compgen -G 'build-wheel/dist/*.whl' > /dev/null || { echo "There is no wheel to test; run tools/wheel.sh." >&2; exit 1; }
+    install_dependencies
+    configure build -Dwerror=true
+    configure_python build
+    ninja -C build suite-python
+    export CULOAD_BUILD=$PWD/build PYTHONDONTWRITEBYTECODE=1
+    unset PYTHONPATH
 }
 
 log=testlog
@@ -31,12 +43,26 @@ case ${1:-} in
     --glibc)
         install_dependencies
         require cmake=cmake
-        fetch_old_glibc "$PWD/build-glibc/conda"
+        fetch_old_glibc "$PWD/build-glibc/conda" libarchive
         # conda-forge has no static OpenSSL for its libarchive, and systems with that glibc have a shared libarchive.
         configure build-glibc -Dwerror=true -Dtests=disabled -Dexamples=disabled -Dzip=enabled -Dstatic_libarchive=false \
             -Doptimization=0 --libdir=lib --pkg-config-path="$PWD/build-glibc/conda/lib/pkgconfig,$PWD/build-glibc/conda/share/pkgconfig"
         ninja -C build-glibc
         CULOAD_BUILD=$PWD/build-glibc PYTHONPATH=tests/packaging exec python3 -B tests/harness/run.py portable/glibc_test.py
+        ;;
+    --wheel)
+        prepare_for_wheel
+        conda_environment build-wheel/python3.13 python=3.13
+        installed=$PWD/build-wheel/installed/bin
+        "$python" -m venv --clear build-wheel/installed
+        "$installed/pip" install --quiet --disable-pip-version-check build-wheel/dist/*.whl "${python_test_packages[@]}"
+        # The wheel has a libarchive of its own, so the tests that open archives run on its tool.
+        CULOAD_TEST_TOOL=$installed/cuload python3 tests/harness/run.py tool/packages_test.py Packages
+        exec "$installed/pytest" --quiet tests/wheel/wheel_test.py tests/python
+        ;;
+    --pip)
+        prepare_for_wheel
+        exec "$python" -m pytest --quiet tests/wheel/pip_test.py
         ;;
     --toolkit)
         release=${2:?give a release, such as 12.6}

@@ -13,7 +13,7 @@ from typing import Any
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["CULOAD_BUILD"])
 KERNELS = Path(os.environ.get("CULOAD_TEST_KERNELS", BUILD / "kernels"))
-TOOL = BUILD / "tools/cli/cuload"
+TOOL = Path(os.environ.get("CULOAD_TEST_TOOL", BUILD / "tools/cli/cuload"))
 CXX = os.environ.get("CXX", "c++")
 NVCC = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "bin/nvcc"
 STRICT = ["-std=c++20", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]

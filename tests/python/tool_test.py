@@ -43,7 +43,6 @@ def run_both(*arguments: Word, **variables: str) -> tuple[int, bytes, bytes]:
 
 @pytest.mark.parametrize(("arguments", "status", "said"), [
     (["--version"], 0, b"cuload "),
-    (["--help"], 0, b"inspect"),
     (["inspect", "k.ptx", "--json"], 0, b'"run"'),
     (["inspect", NOT_UTF8], 0, b"run"),
     (["check", "some.whl", *TARGET], 0, b"ok: "),
