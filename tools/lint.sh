@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# lint.sh [--fix] [FILE...]: clang-format and clang-tidy, on all code by default, and then ruff too. --fix formats in place.
+# lint.sh [--fix] [FILE...]: clang-format and clang-tidy, on all code by default, and then ruff and mypy too. --fix formats in place.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tools/setup.sh
@@ -10,12 +10,15 @@ for file in "$@"; do
     [[ $file =~ \.(cpp|hpp|c|h|cu|cuh)$ ]] || { echo "$file is not C or C++, and clang-format would ruin it" >&2; exit 2; }
 done
 files=("$@")
-[ $# -gt 0 ] || mapfile -t files < <(find include lib kernels tests tools -regex '.*\.\(cpp\|hpp\|c\|h\|cu\|cuh\)' |
+[ $# -gt 0 ] || mapfile -t files < <(find include lib kernels python tests tools -regex '.*\.\(cpp\|hpp\|c\|h\|cu\|cuh\)' |
     grep -v ^tests/released/0 | sort)  # what users have stored is never edited, whatever a later linter wants
 
+install_python
 if [ $# = 0 ]; then
     [ -d build-lint/ruff ] || python3 -m pip install --quiet --target build-lint/ruff ruff==0.14.0
-    build-lint/ruff/bin/ruff check --no-cache --quiet kernels tests tools
+    build-lint/ruff/bin/ruff check --no-cache --quiet kernels python tests tools
+    # What ruff does not exclude is typed too, but for the tests.
+    build-lint/ruff/bin/ruff check --show-files kernels python tools | grep '\.pyi\?$' | xargs -d '\n' "$python" -m mypy
 fi
 
 install_clang
@@ -27,6 +30,7 @@ conda_environment build-lint/tidy clang-tools=22 clang-22
 
 # Only configured, for its compile commands and two generated files. Headers are checked through the sources that include them.
 CXX=$clang configure build-lint -Dfuzzers=true -Ddefault_library=static -Db_pch=false -Dby_folder=false
+configure_python build-lint
 ninja -C build-lint lib/stand_ins.inc lib/public_headers.inc > /dev/null
 printf '%s\n' "${files[@]}" | grep '\.c\(pp\)\?$' | grep -v /consumer/ |
     xargs -r -n 1 -P "$(nproc)" build-lint/tidy/bin/clang-tidy -p build-lint --quiet 2>&1 | { grep -v 'warnings\? generated' || true; }
