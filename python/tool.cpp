@@ -29,8 +29,8 @@ int run_tool(const std::vector<nb::bytes>& argv) {
 
 }  // namespace
 
-void bind_tool(nb::module_& module) {
-    module.def("run_tool", run_tool, nb::arg("argv"), "Runs the cuload tool in this process, and gives its status.");
+void bind_tool(nb::module_& core) {
+    core.def("run_tool", run_tool, nb::arg("argv"), "Runs the cuload tool in this process, and gives its status.");
 }
 
 }  // namespace cuload::python

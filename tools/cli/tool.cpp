@@ -332,9 +332,11 @@ int run_tool(std::span<char*> arguments) {
 }  // namespace
 }  // namespace cli
 
-int cli::main(std::span<char*> arguments) try {
-    return run_tool(arguments);
-} catch (const std::exception& error) {
-    std::fprintf(stderr, "error: %s\n", error.what());
-    return refused;
+int cli::main(std::span<char*> arguments) {
+    try {
+        return run_tool(arguments);
+    } catch (const std::exception& error) {
+        std::fprintf(stderr, "error: %s\n", error.what());
+        return refused;
+    }
 }
