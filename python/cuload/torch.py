@@ -70,7 +70,7 @@ def _planned(value: Any, is_output: bool, lists: dict[str, list[Any]]) -> str:
     """Moves the tensors and numbers of `value` into the lists. It makes its JSON by hand, since it is traced."""
     if value is None or isinstance(value, bool):
         return "null" if value is None else "true" if value else "false"
-    if hasattr(value, "_fields"):
+    if isinstance(value, tuple) and hasattr(value, "_asdict"):
         value = value._asdict()
     if isinstance(value, dict):
         return "{" + ",".join([f'"{name}":{_planned(each, is_output, lists)}' for name, each in value.items()]) + "}"
