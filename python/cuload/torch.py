@@ -47,20 +47,20 @@ _traced: weakref.WeakValueDictionary[str, _Traced] = weakref.WeakValueDictionary
 _parsed = functools.cache(json.loads)
 
 
+def _filled(part: Any, lists: dict[str, list[Any]]) -> Any:
+    if isinstance(part, str):
+        return lists[part[0]][int(part[1:])]
+    if isinstance(part, list):
+        return [_filled(each, lists) for each in part]
+    return {name: _filled(each, lists) for name, each in part.items()} if isinstance(part, dict) else part
+
+
 def _launch(plan: str, inputs: list[torch.Tensor], outputs: list[torch.Tensor], integers: list[int], reals: list[float]) -> None:
-    lists: dict[str, list[Any]] = {"i": inputs, "o": outputs, "n": integers, "r": reals}
-
-    def filled(part: Any) -> Any:
-        if isinstance(part, str):
-            return lists[part[0]][int(part[1:])]
-        if isinstance(part, list):
-            return [filled(each) for each in part]
-        return {name: filled(each) for name, each in part.items()} if isinstance(part, dict) else part
-
-    key, arguments, keywords = _parsed(plan)
+    key, *call = _parsed(plan)
+    arguments, keywords = _filled(call, {"i": inputs, "o": outputs, "n": integers, "r": reals})
     traced = _traced[key]
     traced.check_outputs()
-    traced.kernel(*filled(arguments), **filled(keywords))
+    traced.kernel(*arguments, **keywords)
 
 
 torch.library.custom_op("cuload::launch", _launch, mutates_args=["outputs"])

@@ -6,6 +6,7 @@ import threading
 import time
 from pathlib import Path
 
+import numpy
 import pytest
 
 import cuload
@@ -139,7 +140,7 @@ def test_a_first_launch_is_captured_and_its_graph_outlives_the_module(options, t
 
 
 def test_cupy_has_its_own_stream_and_is_ordered_with_pytorch(ops, torch, cupy, x, y):
-    a, b = cupy.full(4, 7, "float32"), cupy.zeros(4, "float32")
+    a, b = cupy.array([7] * 4, "float32"), cupy.zeros(4, "float32")
     with pytest.raises(TypeError, match="x is not contiguous"):
         ops.scale(a[::2], b, 1, 1, threads=1)
     ops.scale(a, b, 1, 0, threads=1)
@@ -162,13 +163,13 @@ def test_cupy_has_its_own_stream_and_is_ordered_with_pytorch(ops, torch, cupy, x
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
 def test_a_jax_array_is_never_written(ops, jax, dtype):
     with pytest.raises(TypeError, match="out is read-only"):
-        ops.fill(jax.numpy.ones(8, dtype), 2, 8, threads=8)
+        ops.fill(jax.device_put(numpy.ones(8, dtype)), 2, 8, threads=8)
 
 
 def test_a_jax_array_is_read_before_its_memory_is_used_again(ops, jax, y):
-    ops.late(jax.numpy.full(1000, 5.0), y, block=1)
-    others = [jax.numpy.full(1000, 9.0).block_until_ready() for _ in range(8)]
-    assert (y[0].item(), others[0][0]) == (5, 9)
+    ops.late(jax.device_put(numpy.full(1000, 5, "float32")), y, block=1)
+    others = [jax.device_put(numpy.full(1000, 9, "float32")).block_until_ready() for _ in range(8)]
+    assert (y[0].item(), others[0].tolist()[0]) == (5, 9)
 
 
 def test_the_garbage_collector_does_not_wait_and_a_read_releases_the_gil(ops, torch, x, y):
