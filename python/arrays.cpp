@@ -17,7 +17,7 @@ enum class Framework { none, torch, cupy, other };
 struct Torch {
     /// Null before PyTorch 2.10.
     const dlpack::Exchange* exchange = nullptr;
-    nb::handle to_dlpack, current_stream, is_neg, is_conj, is_grad_enabled, increment_versions, requires_grad;
+    nb::handle tensor, to_dlpack, current_stream, is_neg, is_conj, is_grad_enabled, increment_versions, requires_grad;
 };
 
 Torch torch;
@@ -36,6 +36,7 @@ void meet_torch() {
     const auto* const table =
         capsule.is_none() ? nullptr : static_cast<const dlpack::Exchange*>(nb::borrow<nb::capsule>(capsule).data());
     torch = {table != nullptr && table->major == 1 && table->view != nullptr ? table : nullptr,
+             keep("tensor"),
              keep("to_dlpack"),
              keep("current_stream"),
              keep("is_neg"),
@@ -48,6 +49,7 @@ void meet_torch() {
 Framework framework_of(nb::handle value) {
     static std::unordered_map<PyObject*, Framework> known;
     const nb::handle type = value.type();
+    if (type.is(torch.tensor)) return Framework::torch;
     if (const auto found = known.find(type.ptr()); found != known.end()) return found->second;
     const auto framework = static_cast<Framework>(nb::cast<int>(frameworks("framework_of")(type)));
     if (framework == Framework::torch && !torch.is_neg) meet_torch();
@@ -63,6 +65,8 @@ Stream torch_stream(int device) {
     if (torch.exchange->current_stream(dlpack::cuda, device, &stream) != 0) throw nb::python_error{};
     return static_cast<Stream>(stream);
 }
+
+Stream cupy_stream(int device) { return stream_from(frameworks("cupy_stream")(device)); }
 
 const ElementType* element_in(const dlpack::Tensor& tensor) {
     return tensor.dtype.lanes == 1 ? element_coded(tensor.dtype.code, tensor.dtype.bits) : nullptr;
@@ -92,18 +96,19 @@ struct Arrays::View {
     Framework framework;
     dlpack::Tensor tensor{};
     bool is_read_only = false;
-    /// Where its values will be ready, unless it is PyTorch's.
+    /// Where its values will be ready, if it is neither PyTorch's nor CuPy's.
     Stream stream = nullptr;
 };
 
 Arrays::View Arrays::view(nb::handle array, const Place& place) try {
     View view{framework_of(array)};
     nb::object capsule;
-    if (view.framework != Framework::torch) {
+    if (view.framework == Framework::cupy) {
+        capsule = array.attr("__dlpack__")(nb::arg("stream") = -1);  // it orders nothing
+    } else if (view.framework == Framework::other) {
         const nb::object chosen =
             chosen_stream_ ? nb::cast(reinterpret_cast<std::uintptr_t>(*chosen_stream_)) : nb::none();
-        const nb::object exported =
-            frameworks(view.framework == Framework::cupy ? "export_cupy" : "export")(array, chosen);
+        const nb::object exported = frameworks("export")(array, chosen);
         if (exported.is_none()) refuse_host(place);
         capsule = exported[0];
         view.is_read_only = is_true(exported[1]);
@@ -161,22 +166,26 @@ std::uintptr_t Arrays::take(nb::handle array, const Type& pointer, std::string_v
     if (seen.tensor.data == nullptr && facts.count != 0) place.refuse("has no memory of its own");
     if (const std::optional<std::string> misfit = array_misfit(pointer, spelling, facts)) place.refuse(*misfit);
 
-    if (seen.framework == Framework::torch) {
-        check_tensor(array, facts, !pointer.pointee_const, place);
-    } else if (std::ranges::count(streams_, seen.stream) == 0) {
-        streams_.push_back(seen.stream);
-    }
-    has_unknown_stream_ |= seen.framework == Framework::other;
+    if (seen.framework == Framework::torch) check_tensor(array, facts, !pointer.pointee_const, place);
+    if (seen.framework == Framework::other) note_stream(seen.stream);
+    has_cupy_ |= seen.framework == Framework::cupy;
     return facts.address;
+}
+
+void Arrays::note_stream(Stream stream) {
+    if (std::ranges::count(streams_, stream) == 0) streams_.push_back(stream);
 }
 
 std::pair<Stream, Ordering> Arrays::settle(int device) {
     if (chosen_stream_) return {*chosen_stream_, {}};
-    Stream stream = has_tensor_ ? torch_stream(device) : (streams_.empty() ? nullptr : streams_.front());
+    const bool has_unknown_stream = !streams_.empty();
+    const Stream of_cupy = has_cupy_ ? cupy_stream(device) : nullptr;
+    if (has_cupy_) note_stream(of_cupy);
+    Stream stream = has_tensor_ ? torch_stream(device) : of_cupy;
     // PyTorch may be in a capture, or on a stream of its own, although no argument is its tensor.
     if (!has_tensor_ && stream == nullptr) stream = ambient_stream(device);
     std::erase(streams_, stream);
-    return {stream, {streams_, has_unknown_stream_}};
+    return {stream, {streams_, has_unknown_stream}};
 }
 
 void Arrays::note_writes() const {

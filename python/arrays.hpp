@@ -35,6 +35,7 @@ private:
     struct View;
 
     View view(nb::handle array, const Place& place);
+    void note_stream(Stream stream);
     void check_tensor(nb::handle tensor, const ArrayFacts& facts, bool is_written, const Place& place);
 
     std::optional<int> device_;
@@ -45,7 +46,7 @@ private:
     /// Of the arrays that are not PyTorch's.
     std::pmr::vector<Stream> streams_;
     bool has_tensor_ = false;
-    bool has_unknown_stream_ = false;
+    bool has_cupy_ = false;
 };
 
 }  // namespace cuload::python

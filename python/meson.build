@@ -1,4 +1,4 @@
-binding = files('arrays.cpp', 'code.cpp', 'core.cpp', 'kernel.cpp', 'options.cpp', 'tool.cpp', 'values.cpp')
+binding = files('arrays.cpp', 'call.cpp', 'code.cpp', 'core.cpp', 'kernel.cpp', 'options.cpp', 'tool.cpp', 'values.cpp')
 
 package = files(
   'cuload/__init__.py', 'cuload/__main__.py', 'cuload/_check.py', 'cuload/_contents.py', 'cuload/_core.pyi', 'cuload/_errors.py',
@@ -34,6 +34,8 @@ core = shared_module(
   name_suffix: 'abi3.so',
   cpp_args: nanobind_args,
   gnu_symbol_visibility: 'inlineshidden',
+  # As one file, the checks of a launch are inlined into one another.
+  override_options: get_option('by_folder') ? ['unity=on', 'unity_size=9'] : [],
   link_with: nanobind,
   dependencies: [tool_dep, cuload_internals, module_libarchive],
   link_args: [

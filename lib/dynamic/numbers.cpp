@@ -27,8 +27,9 @@ struct SmallFloat {
 const SmallFloat* small_float(const Type& type) {
     static constexpr SmallFloat known[] = {
         {"__half", 5, 10}, {"__nv_bfloat16", 8, 7}, {"__nv_fp8_e5m2", 5, 2}, {"__nv_fp8_e4m3", 4, 3, false}};
+    if (type.kind != Kind::compound) return nullptr;
     const SmallFloat* const found = std::ranges::find(known, type.meaning, &SmallFloat::name);
-    return type.kind == Kind::compound && found != std::end(known) ? found : nullptr;
+    return found != std::end(known) ? found : nullptr;
 }
 
 std::optional<Bits> narrowed(const SmallFloat& format, double value) {

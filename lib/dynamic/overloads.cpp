@@ -78,7 +78,7 @@ Overload overload_of(const KernelInfo& kernel) {
     std::vector<std::string_view> demangled = parameters_of(kernel.name);
     if (demangled.size() != kernel.params.size()) demangled.assign(kernel.params.size(), {});
     for (std::size_t i = 0; i < demangled.size(); ++i)
-        overload.formals.push_back(formal_of(kernel.params[i], i, demangled[i]));
+        overload.bytes += overload.formals.emplace_back(formal_of(kernel.params[i], i, demangled[i])).type->size;
     return overload;
 }
 

@@ -25,6 +25,8 @@ struct Formal {
 struct Overload {
     KernelInfo kernel;
     std::vector<Formal> formals;
+    /// Of all the parameters, with no gaps.
+    std::size_t bytes = 0;
     /// It is known to use `extern __shared__`.
     bool needs_shared = false;
 

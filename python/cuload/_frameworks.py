@@ -7,7 +7,6 @@ from typing import Any
 NONE, TORCH, CUPY, OTHER = range(4)
 CUDA, CUDA_MANAGED = 2, 13
 LEGACY_STREAM = 1
-UNORDERED = -1
 
 # These let nobody write an array, and do not say so in DLPack.
 IMMUTABLE = {"jax", "jaxlib", "tensorflow"}
@@ -31,6 +30,7 @@ class Torch:
     def __init__(self) -> None:
         torch = sys.modules["torch"]
         self.exchange = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
+        self.tensor = torch.Tensor
         self.to_dlpack = torch.utils.dlpack.to_dlpack
         self.is_neg = torch.Tensor.is_neg
         self.is_conj = torch.Tensor.is_conj
@@ -47,24 +47,20 @@ class Torch:
             sys.modules["torch"].autograd.graph.increment_version(tensor)
 
 
-def _cupy_stream(device: int) -> int:
+def cupy_stream(device: int) -> int:
     return int(sys.modules["cupy"].cuda.get_current_stream(device).ptr)
 
 
 def ambient_stream(device: int) -> int:
     torch = sys.modules.get("torch")
     stream = Torch.current_stream(device) if torch and torch.cuda.is_initialized() else 0
-    return stream or (_cupy_stream(device) if "cupy" in sys.modules else 0)
+    return stream or (cupy_stream(device) if "cupy" in sys.modules else 0)
 
 
 def stream_number(stream: Any) -> Any:
     if hasattr(stream, "__cuda_stream__"):
         return stream.__cuda_stream__()[1]
     return getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
-
-
-def export_cupy(array: Any, stream: int | None) -> Export:
-    return array.__dlpack__(stream=UNORDERED), False, _cupy_stream(array.device.id)
 
 
 def export(array: Any, stream: int | None) -> Export | None:
