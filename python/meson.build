@@ -34,8 +34,6 @@ core = shared_module(
   name_suffix: 'abi3.so',
   cpp_args: nanobind_args,
   gnu_symbol_visibility: 'inlineshidden',
-  # As one file, the checks of a launch are inlined into one another.
-  override_options: get_option('by_folder') ? ['unity=on', 'unity_size=9'] : [],
   link_with: nanobind,
   dependencies: [tool_dep, cuload_internals, module_libarchive],
   link_args: [

@@ -1,16 +1,15 @@
 #include "tool.hpp"
 
-#include <nanobind/nanobind.h>
 #include <nanobind/stl/vector.h>
 
 #include <cstdio>
 #include <string>
 #include <vector>
 
+#include "binding.hpp"
+
 namespace cuload::python {
 namespace {
-
-namespace nb = nanobind;
 
 int run_tool(const std::vector<nb::bytes>& argv) {
     if (argv.empty()) throw nb::value_error("argv must start with the program's name");

@@ -101,7 +101,10 @@ alias_target('suite-packaging', needed, fake_cudart)
 alias_target('suite-exec', needed, forwarder, exec_driver)
 
 if get_option('python') != ''
-  test('python', python, args: ['-B', '-m', 'pytest', '--quiet', meson.current_source_dir() / 'python'], suite: 'python',
-       env: script_environment + {'PYTHONPATH': meson.project_build_root() / 'python'}, depends: [cuload_tool, kernels], timeout: 1800)
+  # Apart, since a process has either the stand-in driver or the real one.
+  foreach folder : ['python', 'frameworks']
+    test(folder, python, args: ['-B', '-m', 'pytest', '--quiet', meson.current_source_dir() / folder], suite: 'python',
+         env: script_environment + {'PYTHONPATH': meson.project_build_root() / 'python'}, depends: [cuload_tool, kernels], timeout: 1800)
+  endforeach
   alias_target('suite-python', cuload_tool, kernels, python_package, fake_cudart, exec_driver)
 endif
