@@ -179,7 +179,7 @@ void Arrays::note_stream(Stream stream) {
 std::pair<Stream, Ordering> Arrays::settle(int device) {
     if (chosen_stream_) return {*chosen_stream_, {}};
     const bool has_unknown_stream = !streams_.empty();
-    const Stream of_cupy = has_cupy_ ? cupy_stream(device) : nullptr;
+    Stream of_cupy = has_cupy_ ? cupy_stream(device) : nullptr;
     if (has_cupy_) note_stream(of_cupy);
     Stream stream = has_tensor_ ? torch_stream(device) : of_cupy;
     // PyTorch may be in a capture, or on a stream of its own, although no argument is its tensor.

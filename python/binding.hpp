@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <thread>
 
 #include "dynamic/replicas.hpp"
 
@@ -35,9 +36,28 @@ nb::object exception_for(const Error& error);
 /// Sets Python's error to the exception in flight.
 void raise_current() noexcept;
 
+/// Unlike nanobind's, it lets a program end while a daemon thread has one.
+class ReleasedGil {
+public:
+    ReleasedGil() = default;
+    ReleasedGil(const ReleasedGil&) = delete;
+    ReleasedGil& operator=(const ReleasedGil&) = delete;
+    ~ReleasedGil() {
+        try {
+            PyEval_RestoreThread(state_);
+        } catch (...) {
+            // Python has ended, and unwinds this thread, which would abort the process. From 3.14 on, it waits too.
+            while (true) std::this_thread::sleep_for(std::chrono::hours{1});
+        }
+    }
+
+private:
+    PyThreadState* state_ = PyEval_SaveThread();
+};
+
 template <class Work>
 auto without_gil(Work work) {
-    const nb::gil_scoped_release released;
+    const ReleasedGil released;
     return work();
 }
 

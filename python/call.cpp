@@ -13,8 +13,8 @@ constexpr std::size_t most_listed = 12;
 
 std::int64_t integer_from(nb::handle value, std::string_view keyword, std::string_view takes = "an integer") {
     std::int64_t number = 0;
-    if (!(PyLong_Check(value.ptr()) || (PyIndex_Check(value.ptr()) != 0 && !is_array(value))) ||
-        !nb::try_cast(value, number)) {
+    const bool is_integer = PyLong_Check(value.ptr()) || (PyIndex_Check(value.ptr()) != 0 && !is_array(value));
+    if (!is_integer || !nb::try_cast(value, number)) {
         Place{keyword}.refuse(
             fmt::format("takes {}, but was given {}\nhint: {}= belongs to the launch; a parameter of that name goes by "
                         "its position",

@@ -126,7 +126,7 @@ void bind_event(nb::module_& core) {
 
 void bind_code(nb::module_& core) {
     using namespace nb::literals;
-    using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+    using WithoutGil = nb::call_guard<ReleasedGil>;
     bind_event(core);
     nb::class_<Code>(core, "Code")
         .def(

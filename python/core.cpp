@@ -80,7 +80,7 @@ NB_MODULE(_core, core) {
                        cache.is_none() ? std::nullopt : std::optional{nb::cast<bool>(cache)}});
         },
         nb::arg("toolkit"), nb::arg("cache_directory"), nb::arg("cache").none());
-    core.def("collect", collect, nb::call_guard<nb::gil_scoped_release>{});
+    core.def("collect", collect, nb::call_guard<ReleasedGil>{});
     bind_code(core);
     bind_kernel(core);
     bind_tool(core);

@@ -20,7 +20,7 @@ int run_tool(const std::vector<nb::bytes>& argv) {
     for (const nb::bytes& each : argv) pointers.push_back(words.emplace_back(each.c_str()).data());
     pointers.push_back(nullptr);
 
-    const nb::gil_scoped_release unlocked;
+    const ReleasedGil unlocked;
     const int status = cli::main({pointers.data(), words.size()});
     std::fflush(stdout);
     return status;

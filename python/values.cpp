@@ -55,7 +55,7 @@ void encode_number(nb::handle value, const Room& room, std::size_t first, std::s
     if (const std::optional<Bits> bits = bits_of(number, room.type, width))
         return put_bits(room.bytes, first, width, *bits);
     if (is_array(value)) refuse(value, room, "a number", "for an array of one element, pass its item()");
-    if (!(is_real(room.type) ? is_plain_number(number) : PyLong_Check(number.ptr())))
+    if (is_real(room.type) ? !is_plain_number(number) : !PyLong_Check(number.ptr()))
         refuse(value, room, is_real(room.type) ? "a number" : "an integer");
     room.place.refuse(fmt::format("is {}, which is out of the range of {}{}", excerpt(nb::repr(number).c_str()),
                                   room.spelling.empty() ? declaration_of(room.type) : std::string{room.spelling},

@@ -40,8 +40,9 @@ Advice advice_for_header(std::string_view header) {
         return advice_with_nvcc(fmt::format(
             "NVRTC has no host headers: include <cuda/std/{}> and write cuda::std:: for std::, or", header));
     if (starts_with_any(header, {"cuda", "cooperative_groups", "crt/", "cub/", "thrust/", "nv/"}))
-        return {"the toolkit's headers were not found; cuload doctor shows where it looked. With NVIDIA's wheels, add "
-                "those of the extra cuload[cu13] or cuload[cu12], or name a whole toolkit in CULOAD_TOOLKIT"};
+        return {
+            "the toolkit's headers were not found; cuload doctor shows where it looked. With NVIDIA's wheels, add "
+            "those of the extra cuload[cu13] or cuload[cu12], or name a whole toolkit in CULOAD_TOOLKIT"};
     if (is_host_header(header))
         return advice_with_nvcc(fmt::format(
             "NVRTC has no host headers such as <{}>: keep host code out with #ifndef __CUDACC_RTC__, or", header));

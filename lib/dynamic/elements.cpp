@@ -61,11 +61,13 @@ std::string name_of(const Type& type) {
     if (type.kind == Kind::function_pointer) return "function*";
     if (type.kind == Kind::pointer) {
         const bool is_named = !type.meaning.empty() && !is_digit(type.meaning.front());
-        const std::string target = is_named ? type.meaning : (type.pointee ? declaration_of(*type.pointee) : "void");
+        std::string target = is_named ? type.meaning : "void";
+        if (!is_named && type.pointee) target = declaration_of(*type.pointee);
         return fmt::format("{}{}*", type.pointee_const ? "const " : "", target);
     }
     if (type.form != Type::Form::scalar) {
         std::vector<std::string> members;
+        members.reserve(type.members.size());
         for (const TypeMember& member : type.members) members.push_back(declaration_of(*member.type, member.name));
         return fmt::format("{}{{{}}}", type.form == Type::Form::union_of ? "union " : "", join(members, ", "));
     }

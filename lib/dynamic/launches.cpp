@@ -11,7 +11,8 @@ namespace {
 
 /// The same on every GPU, so that a result which depends on the block does not depend on the machine.
 Dim block_for(const Dim& threads, int max_threads) {
-    Dim block = threads.z > 1 ? Dim{8, 8, 4} : (threads.y > 1 ? Dim{16, 16} : Dim{256});
+    Dim block = threads.y > 1 ? Dim{16, 16} : Dim{256};
+    if (threads.z > 1) block = {8, 8, 4};
     for (std::int64_t* const side : {&block.z, &block.y, &block.x}) {
         while (*side > 1 && block.x * block.y * block.z > max_threads) *side /= 2;
     }
@@ -42,7 +43,8 @@ std::optional<Launch> launch_for(const Overload& overload, int max_threads, cons
     const auto refuse = [&](std::string_view why, std::string hint) {
         fail(Cause::invalid_launch, fmt::format("{} {}", without_parameters(kernel.name), why), std::move(hint));
     };
-    const std::optional<Dim> block = extent.block ? extent.block : (kernel.tile ? Dim{} : kernel.required_block);
+    const std::optional<Dim> required = kernel.tile ? Dim{} : kernel.required_block;
+    const std::optional<Dim> block = extent.block ? extent.block : required;
     if (extent.threads && extent.grid)
         refuse("was given both threads and a grid", "give one of them; the grid is worked out from the threads");
     if (!extent.threads && !(extent.grid ? block : extent.block))
@@ -70,9 +72,9 @@ void launch_in_order(const Launcher& launcher, const Launch& launch, std::span<c
     if (ordering.others.empty() && !ordering.waits) return launcher.kernel.launch(launch, arguments);
     const ContextScope scope{launcher.context, "the stream"};
     if (capturing_graph(scope.cuda, launch.stream) != nullptr) return launcher.kernel.launch(launch, arguments);
-    for (const Stream other : ordering.others) order(scope.cuda, other, launch.stream);
+    for (Stream other : ordering.others) order(scope.cuda, other, launch.stream);
     launcher.kernel.launch(launch, arguments);
-    for (const Stream other : ordering.others) order(scope.cuda, launch.stream, other);
+    for (Stream other : ordering.others) order(scope.cuda, launch.stream, other);
     if (ordering.waits) expect_success(scope.cuda.stream_synchronize(launch.stream), "wait for a kernel");
 }
 

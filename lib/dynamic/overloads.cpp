@@ -61,6 +61,7 @@ std::vector<const KernelInfo*> kernels_meant(const Image& image, std::string_vie
         std::ranges::adjacent_find(matches, {}, &Symbol::name) != matches.end())
         return {&image.kernel(name)};
     std::vector<const KernelInfo*> kernels;
+    kernels.reserve(matches.size());
     for (const Symbol* const each : matches) kernels.push_back(static_cast<const KernelInfo*>(each));
     return kernels;
 }
@@ -69,6 +70,7 @@ std::vector<const KernelInfo*> kernels_meant(const Image& image, std::string_vie
 
 std::string Overload::declaration() const {
     std::vector<std::string> parts;
+    parts.reserve(formals.size());
     for (const Formal& each : formals) parts.push_back(each.is_named ? each.spelling + ' ' + each.name : each.spelling);
     return fmt::format("{}({})", without_parameters(kernel.name), join(parts, ", "));
 }

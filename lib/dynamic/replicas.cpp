@@ -95,6 +95,7 @@ Image Replicas::image() const {
 std::vector<int> Replicas::loaded_devices() const {
     const std::lock_guard lock{mutex_};
     std::vector<int> loaded;
+    loaded.reserve(replicas_.size());
     for (const auto& [device, replica] : replicas_) loaded.push_back(device);
     return loaded;
 }

@@ -8,7 +8,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from harness import KERNELS, NVCC, ptx_module
+from harness import BUILD, KERNELS, NVCC, ptx_module
 
 import cuload
 
@@ -123,3 +123,21 @@ def test_the_stubs_have_every_name_of_the_module():
         return {name: real(each) if isinstance(each, type) else None for name, each in vars(owner).items() if name[0] != "_" or name == "__call__"}
 
     assert stubbed(ast.parse(Path(cuload.__file__).with_name("_core.pyi").read_text())) == real(cuload._core)
+
+
+def test_a_program_ends_while_a_daemon_thread_launches():
+    said = run_alone("""
+import stand_in, threading, time
+stand_in.Driver()
+run = cuload.compile("__global__ void run() {}").run
+def launch():
+    while True:
+        run(block=1)
+threading.Thread(target=launch, daemon=True).start()
+class Last:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.2)
+sys.last = Last()
+time.sleep(0.2)
+print("ending")""", *sys.path, CULOAD_BUILD=str(BUILD), CUDA_HOME=str(NVCC.parents[1]))
+    assert said == "ending\n"
