@@ -52,6 +52,13 @@ Formal formal_of(const Parameter& parameter, std::size_t place, std::string_view
     return formal;
 }
 
+/// A cubin by itself tells only that some kernel of it uses dynamic shared memory, and then all are marked.
+bool is_known_to_share(const KernelInfo& kernel, const Image& image) {
+    const TypeNotes& from_ptx = image.data().record.types;
+    if (const auto note = from_ptx.find(kernel.symbol); note != from_ptx.end()) return note->second.dynamic_shared;
+    return kernel.dynamic_shared && (image.format() == Format::ptx || image.kernels().size() == 1);
+}
+
 std::vector<const KernelInfo*> kernels_meant(const Image& image, std::string_view name) {
     const std::vector<const Symbol*> matches = image.data().index().matches(name, Sought::kernel);
     const auto function = [](const Symbol* each) { return bare_name(each->name); };
@@ -87,9 +94,6 @@ Overload overload_of(const KernelInfo& kernel) {
 std::vector<Overload> overloads_named(const Image& image, std::string_view name,
                                       const std::optional<std::string>& signature) {
     const HostSignature given = signature ? signature_spelled(*signature) : HostSignature{};
-    // A cubin tells only that some kernel of it uses dynamic shared memory, and then all are marked.
-    const bool tells_shared = image.format() == Format::ptx || image.kernels().size() == 1 ||
-                              !std::ranges::all_of(image.kernels(), &KernelInfo::dynamic_shared);
     const std::vector<const KernelInfo*> meant = kernels_meant(image, name);
     std::vector<Overload> overloads;
     for (const KernelInfo* const each : meant) {
@@ -103,7 +107,7 @@ std::vector<Overload> overloads_named(const Image& image, std::string_view name,
         for (std::size_t i = 0; i < given.size(); ++i) {
             if (!kernel.params[i].type) set_type(kernel.params[i], given[i].type);
         }
-        overloads.emplace_back(overload_of(kernel)).needs_shared = kernel.dynamic_shared && tells_shared;
+        overloads.emplace_back(overload_of(kernel)).needs_shared = is_known_to_share(kernel, image);
     }
     return overloads;
 }

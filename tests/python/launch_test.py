@@ -60,8 +60,11 @@ def test_a_launch_of_nothing_is_checked_and_skipped(driver):
         run(Array("int8"), threads=0)
 
 
-def test_dynamic_shared_memory_needs_its_size(driver):
-    code = watched(SOURCE)
+@pytest.mark.parametrize("load", [watched, cuload.compile])
+@pytest.mark.parametrize("source", [SOURCE, "".join(f"__global__ void {name}(float* p) {{ extern __shared__ float room[]; *p = *room; }}"
+                                                    for name in ("shared", "other"))])
+def test_dynamic_shared_memory_needs_its_size(load, source, driver):
+    code = load(source)
     with pytest.raises(cuload.Error, match="shared_bytes="):
         code.shared(None, threads=1)
     code.shared(None, threads=1, shared_bytes=1024)
