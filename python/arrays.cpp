@@ -73,8 +73,12 @@ const ElementType* element_in(const dlpack::Tensor& tensor) {
 }
 
 ArrayFacts facts_of(const dlpack::Tensor& tensor, bool is_read_only) {
-    ArrayFacts facts{reinterpret_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset, element_in(tensor), 1, true,
-                     is_read_only};
+    ArrayFacts facts{reinterpret_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset,
+                     element_in(tensor),
+                     1,
+                     true,
+                     is_read_only,
+                     {tensor.shape, static_cast<std::size_t>(tensor.ndim)}};
     for (int axis = tensor.ndim - 1; axis >= 0; --axis) {
         if (tensor.strides != nullptr && tensor.shape[axis] > 1)
             facts.is_contiguous &= std::cmp_equal(tensor.strides[axis], facts.count);

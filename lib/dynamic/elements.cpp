@@ -57,6 +57,13 @@ const ElementType& element_for(const Type& pointee) {
     return own != nullptr ? *own : *std::ranges::find(elements, "uint8", &ElementType::dtype);
 }
 
+/// Either each row is a whole number of groups, or the last axes together are one.
+bool has_groups_of(std::size_t group, std::span<const std::int64_t> shape) {
+    std::size_t count = 1;
+    for (std::size_t axis = shape.size(); axis-- > 0 && count < group;) count *= static_cast<std::size_t>(shape[axis]);
+    return count == group || (!shape.empty() && static_cast<std::size_t>(shape.back()) % group == 0);
+}
+
 std::string name_of(const Type& type) {
     if (type.kind == Kind::function_pointer) return "function*";
     if (type.kind == Kind::pointer) {
@@ -123,9 +130,12 @@ std::optional<std::string> array_misfit(const Type& pointer, std::string_view sp
     }
     if (!pointer.pointee || array.count == 0) return std::nullopt;
     const Type& pointee = *pointer.pointee;
-    if (pointee.size > array.element->size && array.count * array.element->size % pointee.size != 0) {
-        return fmt::format("has {}, but {} takes them in groups of {}", counted(array.count, "element"), named(),
-                           pointee.size / array.element->size);
+    if (pointee.size > array.element->size && !has_groups_of(pointee.size / array.element->size, array.shape)) {
+        return fmt::format(
+            "has {} in its last axis, but {} takes them in groups of {}{}",
+            counted(array.shape.empty() ? 1 : static_cast<std::size_t>(array.shape.back()), "element"), named(),
+            pointee.size / array.element->size,
+            array.shape.size() > 1 ? "\nhint: flatten it, if a group is meant to run on into the next row" : "");
     }
     if (pointee.alignment > 1 && (array.address & (pointee.alignment - 1)) != 0) {
         return fmt::format("does not start at a multiple of {} bytes, as {} must\nhint: pass a copy", pointee.alignment,

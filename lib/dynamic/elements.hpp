@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "image/types/type.hpp"
 
@@ -34,6 +35,7 @@ struct ArrayFacts {
     std::size_t count = 0;
     bool is_contiguous = true;
     bool is_read_only = false;
+    std::span<const std::int64_t> shape{};
 };
 
 /// 0 where the pointer is to the array's very element, and more for a vector of them or for `void`. Empty where it

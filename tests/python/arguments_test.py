@@ -123,7 +123,7 @@ def test_each_pointer_takes_its_own_elements(pointer, dtypes):
 
 def test_a_vector_needs_whole_and_aligned_groups():
     take, values = taking("float4* p"), numpy.zeros(256, "float32")
-    with pytest.raises(TypeError, match="has 6 elements, but .* takes them in groups of 4"):
+    with pytest.raises(TypeError, match="has 6 elements in its last axis, but .* takes them in groups of 4"):
         take(Array(values[:6]), threads=1)
     with pytest.raises(TypeError, match="does not start at a multiple of 16 bytes"):
         take(Array(values[1:9]), threads=1)
@@ -259,3 +259,16 @@ def test_a_number_is_not_guessed_where_an_image_tells_only_its_size(driver):
         typed(Array("float16"), x, 2, 8, threads=8)
     with pytest.raises(cuload.Error, match="signature given for scale is wrong"):
         code.kernel("scale", "float*, float*, double, int")
+
+
+@pytest.mark.parametrize(("pointer", "fitting", "other"), [
+    ("float4* p", [(12,), (3, 4), (2, 8), (5, 2, 2)], [(4, 3), (2, 4, 3), (8, 1), ()]), ("float3* p", [(4, 3)], [(6, 4)]),
+    ("float (*p)[3][3]", [(2, 3, 3), (2, 9)], [(9, 2), (3, 6)]),
+])
+def test_a_group_does_not_run_on_into_the_next_row(pointer, fitting, other):
+    take, values = taking(pointer), numpy.zeros(256, "float32")
+    for shape in fitting:
+        take(Array(values[:math.prod(shape)].reshape(shape)), threads=1)
+    for shape in other:
+        with pytest.raises(TypeError, match="in its last axis"):
+            take(Array(values[:math.prod(shape)].reshape(shape)), threads=1)
