@@ -110,10 +110,11 @@ std::optional<std::string> array_misfit(const Type& pointer, std::string_view sp
     const auto named = [&] { return spelling.empty() ? name_of(pointer) : std::string{spelling}; };
     if (!conversions(pointer, array.element)) {
         const ElementType& wanted = element_for(*pointer.pointee);
+        // A struct of one integer may be a number in a format of its own.
+        const bool converts = element_of(*pointer.pointee) != nullptr && pointer.pointee->members.size() != 1;
         return fmt::format("holds {}, but {} takes {}\nhint: {}view it as {} if its bytes are meant",
                            array.element != nullptr ? array.element->dtype : "elements of another type", named(),
-                           wanted.dtype, element_of(*pointer.pointee) != nullptr ? "convert it, or " : "",
-                           wanted.dtype);
+                           wanted.dtype, converts ? "convert it, or " : "", wanted.dtype);
     }
     if (array.is_read_only && !pointer.pointee_const) {
         return fmt::format(

@@ -272,3 +272,14 @@ def test_a_group_does_not_run_on_into_the_next_row(pointer, fitting, other):
     for shape in other:
         with pytest.raises(TypeError, match="in its last axis"):
             take(Array(values[:math.prod(shape)].reshape(shape)), threads=1)
+
+
+def test_the_half_of_pytorchs_headers_is_a_half(driver):
+    code = cuload.compile("""namespace c10 { struct Half { unsigned short x; }; } struct Fixed { unsigned short x; };
+                             extern "C" __global__ void take(const c10::Half* p, c10::Half h, Fixed* q) {}""")
+    code.take(Array("float16"), 1.5, Array("uint16"), threads=1)
+    assert driver.launch()["arguments"][1] == numpy.float16(1.5).tobytes()
+    with pytest.raises(TypeError, match="p holds uint16"):
+        code.take(Array("uint16"), 1.5, None, threads=1)
+    with pytest.raises(TypeError, match="hint: view it as uint16"):
+        code.take(None, 1.5, Array("float16"), threads=1)
