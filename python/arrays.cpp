@@ -167,7 +167,10 @@ std::uintptr_t Arrays::take(nb::handle array, const Type& pointer, std::string_v
     if (kind == dlpack::cuda) device_ = device;
 
     const ArrayFacts facts = facts_of(seen.tensor, seen.is_read_only);
-    if (seen.tensor.data == nullptr && facts.count != 0) place.refuse("has no memory of its own");
+    // A view of a tensor whose storage was freed has only its offset for an address.
+    const std::uintptr_t lowest = seen.framework == Framework::torch ? std::uintptr_t{1} << 32 : 1;
+    if (reinterpret_cast<std::uintptr_t>(seen.tensor.data) < lowest && facts.count != 0)
+        place.refuse("has no memory of its own");
     if (const std::optional<std::string> misfit = array_misfit(pointer, spelling, facts)) place.refuse(*misfit);
 
     if (seen.framework == Framework::torch) check_tensor(array, facts, !pointer.pointee_const, place);

@@ -86,6 +86,10 @@ def test_lazy_views_and_tensors_without_memory_are_refused(ops, torch, x, y):
         ops.scale(z[:1].conj().imag, y, 1, 1, threads=1)
     with pytest.raises(TypeError, match="x has no memory|x is not a plain array"):
         ops.scale(torch._efficientzerotensor(8, device="cuda"), y, 1, 8, threads=8)
+    view = x[4:]
+    x.untyped_storage().resize_(0)
+    with pytest.raises(TypeError, match="x has no memory"):
+        ops.scale(view, y, 1, 0, threads=1)
 
 
 def test_autograd_notices_a_write(ops, torch, x, y):
