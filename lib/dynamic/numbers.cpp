@@ -56,11 +56,13 @@ double widened(const SmallFloat& format, Bits bits) {
 
 Bits low_bits(std::size_t width) { return width < 64 ? (Bits{1} << width) - 1 : ~Bits{0}; }
 
-/// The compiler tells no sign for an enum. Its enumerators do, and without them it is most likely an `int`.
-bool reads_as_signed(const Type& type, std::size_t width, Bits bits) {
+/// The compiler tells no sign for an enum. It has one if an enumerator is negative, or if it could be a plain `int`.
+bool is_signed(const Type& type, std::size_t width) {
     if (type.kind != Kind::integer) return type.kind == Kind::signed_integer;
-    const auto is_it = [&](const auto& enumerator) { return enumerator.second == bits; };
-    return width == 8 * type.size && std::ranges::none_of(type.enumerators, is_it);
+    if (type.meaning != "enum") return true;
+    Bits all = 0;
+    for (const auto& [name, value] : type.enumerators) all |= value;
+    return all > low_bits(63) || (width >= 32 && all <= low_bits(width - 1));
 }
 
 }  // namespace
@@ -89,13 +91,14 @@ double real_value(const Type& type, Bits bits) noexcept {
 }
 
 bool holds(const Type& type, std::size_t width, Integer value) noexcept {
-    if (value.is_negative) return type.kind != Kind::unsigned_integer && ~value.bits <= low_bits(width - 1);
+    if (value.is_negative) return is_signed(type, width) && ~value.bits <= low_bits(width - 1);
     if (type.size == 1 && type.meaning == "bool") return value.bits <= 1;
-    return value.bits <= low_bits(type.kind == Kind::signed_integer ? width - 1 : width);
+    const bool is_either = type.kind == Kind::integer && type.meaning != "enum";
+    return value.bits <= low_bits(is_signed(type, width) && !is_either ? width - 1 : width);
 }
 
 Integer integer_value(const Type& type, std::size_t width, Bits bits) noexcept {
-    const bool is_negative = bits > low_bits(width - 1) && reads_as_signed(type, width, bits);
+    const bool is_negative = bits > low_bits(width - 1) && is_signed(type, width);
     return {is_negative ? bits | ~low_bits(width) : bits, is_negative};
 }
 

@@ -28,7 +28,8 @@ bool is_integer(const Type& type) noexcept;
 std::optional<Bits> real_bits(const Type& type, double value) noexcept;
 double real_value(const Type& type, Bits bits) noexcept;
 
-/// Whether a type that `is_integer` can hold the value in `width` bits. One whose sign is not known takes both ranges.
+/// Whether a type that `is_integer` can hold the value in `width` bits. `char`, and an integer of unknown sign, take
+/// both ranges.
 bool holds(const Type& type, std::size_t width, Integer value) noexcept;
 Integer integer_value(const Type& type, std::size_t width, Bits bits) noexcept;
 

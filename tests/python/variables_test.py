@@ -162,3 +162,16 @@ def test_a_save_brings_new_code_and_keeps_the_values(driver):
 def test_only_a_watched_file_is_polled(code):
     with pytest.raises(cuload.Error, match="watch=True"):
         code.poll()
+
+
+@pytest.mark.parametrize(("declaration", "lowest", "highest"), [
+    ("E { a }", -2**31, 2**31 - 1), ("class E : unsigned char { a }", 0, 255), ("E : signed char { a = -1 }", -128, 127),
+    ("E : unsigned { a = 1, b = 0x80000000u }", 0, 2**32 - 1), ("E : long long { a = -1 }", -2**63, 2**63 - 1),
+])
+def test_an_enum_reads_back_all_that_it_takes(declaration, lowest, highest):
+    code = cuload.compile(f"enum {declaration}; __device__ E e;")
+    for inside, outside in ((lowest, lowest - 1), (highest, highest + 1)):
+        code["e"] = inside
+        assert code["e"] == inside
+        with pytest.raises(TypeError, match="out of the range"):
+            code["e"] = outside
