@@ -135,7 +135,9 @@ Arrays::View Arrays::view(nb::handle array, const Place& place) try {
     return view;
 } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_Exception)) throw;
-    place.refuse(fmt::format("is not a plain array in memory: {}", line_at(nb::str{error.value()}.c_str(), 1)));
+    place.refuse(fmt::format(
+        "is not a plain array in memory: {}\nhint: pass a dense array of numbers; view one of records as uint8",
+        line_at(nb::str{error.value()}.c_str(), 1)));
 }
 
 const ElementType* Arrays::element_of(nb::handle array, const Place& place) {

@@ -73,7 +73,10 @@ void encode_pointer(nb::handle value, const Room& room, Arrays* arrays) {
     }
     if (address) return put_bits(room.bytes, 0, 64, *address);
     if (arrays == nullptr) refuse(value, room, "an address", "give an integer, and keep its memory alive yourself");
-    refuse(value, room, "an array with DLPack, or None", "to pass an address unchecked, wrap it in ctypes.c_void_p");
+    refuse(value, room, "an array with DLPack, or None",
+           nb::hasattr(value, "__cuda_array_interface__")
+               ? "cupy.asarray and torch.as_tensor give it that, with no copy"
+               : "to pass an address unchecked, wrap it in ctypes.c_void_p");
 }
 
 /// False if the value is not raw bytes.
@@ -175,6 +178,9 @@ void encode(nb::handle value, const Room& room, Arrays* arrays) {
     if (!is_sequence(value) && !PyDict_Check(value.ptr()) && encode_raw(value, room)) return;
     if (type.element) return encode_elements(value, room, arrays);
     if (type.form != Form::scalar) return encode_struct(value, room, arrays);
+    const bool is_empty_struct = type.from_compiler && type.size == 1 && type.meaning.empty();
+    if (is_empty_struct && (is_sequence(value) || PyDict_Check(value.ptr())) && nb::len(value) == 0) return;
+    if (type.from_compiler) refuse(value, room, is_empty_struct ? "an empty dict" : "its bytes");
     room.place.refuse(
         fmt::format("has {} of a type that is not known\nhint: give bytes or a typed number, such as "
                     "numpy.float32(2){}; or load the source",

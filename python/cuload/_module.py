@@ -31,6 +31,8 @@ class Module:
         import numpy
 
         data, dtype, shape = self._code.array(name, device)
+        if dtype.startswith(("bfloat", "float8")):  # NumPy lacks these, and float32 holds them exactly
+            data, dtype = numpy.array(self.read(name, device=device), "float32").tobytes(), "float32"
         return numpy.frombuffer(data, dtype).reshape(shape)
 
     def poll(self) -> _core.ReloadEvent | None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 
-def _refuse_change(self: object, key: object, value: object) -> NoReturn:
+def _refuse_change(*_: Any, **__: Any) -> NoReturn:
     raise TypeError('this is a copy, so a change would not reach the GPU\nhint: name the part, as in module["params.gain"] = 0.5 '
                     'or module["weights[2]"] = 0.5; or change a copy(), and write that')
 
@@ -13,7 +13,8 @@ def _refuse_change(self: object, key: object, value: object) -> NoReturn:
 class Members(dict[str, Any]):
     """A struct that was read."""
 
-    __setitem__ = _refuse_change
+    __slots__ = ()
+    __setitem__ = __delitem__ = update = pop = popitem = clear = _refuse_change
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (self.copy(),)
@@ -22,7 +23,8 @@ class Members(dict[str, Any]):
 class Elements(list[Any]):
     """An array that was read."""
 
-    __setitem__ = _refuse_change
+    __slots__ = ()
+    __setitem__ = __delitem__ = append = extend = insert = pop = remove = clear = reverse = sort = _refuse_change
 
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (self.copy(),)
@@ -46,10 +48,15 @@ def address(value: Any, takes_integers: bool) -> int | None:
     return number if takes_integers and isinstance(number, int) and 0 <= number < 2**64 else None
 
 
+def _fields(value: Any) -> tuple[str, ...] | None:
+    """Those of a record of NumPy's, or of an array of records."""
+    return getattr(getattr(value, "dtype", None), "names", None)
+
+
 def raw(value: Any, takes_numbers: bool) -> bytes | None:
-    """The bytes of what has a layout of its own."""
+    """The bytes of what has a layout of its own. Typed numbers and records count only for a type that is not known."""
     if _is_numpy_scalar(value):
-        return bytes(value.tobytes()) if takes_numbers or value.dtype.kind == "V" else None
+        return bytes(value.tobytes()) if takes_numbers else None
     if isinstance(value, bytes | bytearray | ctypes.Structure | ctypes.Union) or (takes_numbers and isinstance(value, ctypes._SimpleCData)):
         return bytes(value)
     return None
@@ -57,7 +64,7 @@ def raw(value: Any, takes_numbers: bool) -> bytes | None:
 
 def listed(value: Any) -> Any:
     """Every framework's `tolist` copes with its own strides, streams and lazy views."""
-    if isinstance(value, range | ctypes.Array):
+    if isinstance(value, range | ctypes.Array) or (_fields(value) and value.ndim):
         return list(value)
     return value.tolist() if hasattr(value, "tolist") else value
 
@@ -71,6 +78,8 @@ def members(value: Any, names: list[str]) -> dict[Any, Any] | None:
         return dict(value)
     if hasattr(value, "_asdict"):  # a named tuple goes by its names, whatever their order
         return dict(value._asdict())
+    if (fields := _fields(value)) and value.size == 1:
+        return {name: value.reshape(())[name][()] for name in fields}
     parts = listed(plain(value))
     if isinstance(parts, complex):
         parts = (parts.real, parts.imag)

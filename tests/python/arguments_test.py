@@ -283,3 +283,8 @@ def test_the_half_of_pytorchs_headers_is_a_half(driver):
         code.take(Array("uint16"), 1.5, None, threads=1)
     with pytest.raises(TypeError, match="hint: view it as uint16"):
         code.take(None, 1.5, Array("float16"), threads=1)
+
+
+def test_an_empty_struct_takes_an_empty_dict(driver):
+    cuload.compile("struct Tag {}; __global__ void take(Tag tag, int n) {}").take({}, 1, threads=1)
+    assert driver.launch()["arguments"] == [bytes(1), struct.pack("i", 1)]

@@ -7,6 +7,7 @@ import sys
 import zipfile
 from pathlib import Path
 
+import numpy
 import pytest
 from harness import BUILD, KERNELS, NVCC, ptx_module
 
@@ -96,7 +97,7 @@ def test_the_options_reach_the_compiler():
     Path("include").mkdir()
     Path("include/a.h").write_text("#define A 1")
     code = cuload.compile('#include <a.h>\n#include "b.h"\n#if YES\n__device__ int sum = A + B + C + D + __cplusplus / 100;\n#endif',
-                          include_paths=[Path("include")], headers={"b.h": "#define B 2"}, defines={"C": 4, "YES": True}, options=["-DD=8"],
+                          include_paths=[Path("include")], headers={"b.h": "#define B 2"}, defines={"C": 4, "YES": numpy.True_}, options=["-DD=8"],
                           standard=20)
     assert code["sum"] == 2035
     assert cuload.inspect(cuload.load(KERNELS / "basic.ptx")).kernels

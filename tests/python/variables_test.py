@@ -87,6 +87,10 @@ def test_a_change_that_would_not_reach_the_gpu_is_refused(code):
         code["params"]["gain"] = 2
     with pytest.raises(TypeError, match="this is a copy"):
         code["grid"][0][1] += 2
+    with pytest.raises(TypeError, match="this is a copy"):
+        code["params"].update(gain=2)
+    with pytest.raises(AttributeError):
+        code["params"].gain = 2
     with pytest.raises(ValueError, match="read-only"):
         code.array("grid")[0] = 2
     with pytest.raises(AttributeError, match=re.escape('module["large"] = value')):
@@ -112,6 +116,7 @@ def test_every_half_reads_as_in_numpy_and_the_other_small_floats_round(code):
     numpy.testing.assert_array_equal(code["halves"], every.astype(float))
     code["brain"], code["tiny"] = math.pi, 450
     assert (code["brain"], code["tiny"]) == (3.140625, 448)
+    assert code.array("brain").tolist() == 3.140625
 
 
 def test_a_wrong_name_gets_the_nearest(code):
@@ -175,3 +180,10 @@ def test_an_enum_reads_back_all_that_it_takes(declaration, lowest, highest):
         assert code["e"] == inside
         with pytest.raises(TypeError, match="out of the range"):
             code["e"] = outside
+
+
+def test_a_numpy_record_goes_by_the_names_of_its_fields():
+    code = cuload.compile("struct P { float a; int b; float c[2]; }; __device__ P one, two[2];")
+    records = numpy.array([(1, 2, (3, 4)), (5, 6, (7, 8))], [("b", "i4"), ("a", "f4"), ("c", "f4", 2)])
+    code["one"], code["two"] = records[0], records
+    assert code["two"] == [code["one"], {"a": 6, "b": 5, "c": [7, 8]}] and code["one"] == {"a": 2, "b": 1, "c": [3, 4]}
