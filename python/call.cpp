@@ -15,10 +15,13 @@ std::int64_t integer_from(nb::handle value, std::string_view keyword, std::strin
     std::int64_t number = 0;
     const bool is_integer = PyLong_Check(value.ptr()) || (PyIndex_Check(value.ptr()) != 0 && !is_array(value));
     if (!is_integer || !nb::try_cast(value, number)) {
-        Place{keyword}.refuse(
-            fmt::format("takes {}, but was given {}\nhint: {}= belongs to the launch; a parameter of that name goes by "
-                        "its position",
-                        takes, is_array(value) ? "an array" : excerpt(nb::repr(value).c_str()), keyword));
+        const std::string given =
+            is_array(value)
+                ? fmt::format(
+                      "an array\nhint: {}= belongs to the launch; a parameter of that name goes by its position",
+                      keyword)
+                : excerpt(nb::repr(value).c_str());
+        Place{keyword}.refuse(fmt::format("takes {}, but was given {}", takes, given));
     }
     return number;
 }

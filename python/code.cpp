@@ -54,8 +54,8 @@ nb::tuple as_array(const Type& type, const std::string& name, const std::vector<
     return nb::make_tuple(nb::bytes{bytes.data(), bytes.size()}, std::string{element->dtype}, shape);
 }
 
-std::vector<std::string> printable_all(std::vector<std::string> texts) {
-    for (std::string& text : texts) text = printable(text);
+std::vector<std::string> all_in_python(std::vector<std::string> texts) {
+    for (std::string& text : texts) text = in_python(text);
     return texts;
 }
 
@@ -100,7 +100,7 @@ std::vector<Image> images_in(const Path& file, LoadOptions options) {
 
 void bind_event(nb::module_& core) {
     const auto names = [](std::vector<std::string> ReloadEvent::* list) {
-        return [list](const ReloadEvent& event) { return printable_all(event.*list); };
+        return [list](const ReloadEvent& event) { return all_in_python(event.*list); };
     };
     nb::class_<ReloadEvent>(core, "ReloadEvent", "What a reload did, or why the old code is still running.")
         .def_prop_ro("ok", &ReloadEvent::ok)
@@ -159,8 +159,8 @@ void bind_code(nb::module_& core) {
                  const Image image = code.image();
                  return contents_of(image.name(), {image});
              })
-        .def("keys", [](const Code& code) { return printable_all(keys_of(code.image())); })
-        .def("warnings", [](const Code& code) { return printable_all(code.image().warnings()); });
+        .def("keys", [](const Code& code) { return all_in_python(keys_of(code.image())); })
+        .def("warnings", [](const Code& code) { return all_in_python(code.image().warnings()); });
 
     core.def("load", [](const std::vector<nb::object>& files, const nb::dict& options) {
         std::vector<Path> paths;

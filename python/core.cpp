@@ -15,6 +15,7 @@ std::string in_python(std::string_view message) {
         {"CompileOptions::", "the option "},
         {"LoadOptions::", "the option "},
         {"PluginOptions::", "the option "},
+        {"use the _async form during a capture", "read it before or after the capture"},
         {"cuload::configure", "cuload.configure"},
         {"look it up with kernel<>()", "call it as module.NAME"},
         {"look it up with global<>()", "reach it as module[\"NAME\"]"},
