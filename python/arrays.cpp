@@ -94,7 +94,11 @@ ArrayFacts facts_of(const dlpack::Tensor& tensor, bool is_read_only) {
 
 bool is_array(nb::handle value) { return framework_of(value) != Framework::none; }
 
-Stream ambient_stream(int device) { return stream_from(frameworks("ambient_stream")(device)); }
+Stream stream_for_variables(int device) {
+    std::vector<Stream> streams;
+    for (const nb::handle each : frameworks("current_streams")(device)) streams.push_back(stream_from(each));
+    return without_gil([&] { return after_all(device, streams); });
+}
 
 struct Arrays::View {
     Framework framework;
@@ -192,7 +196,7 @@ std::pair<Stream, Ordering> Arrays::settle(int device) {
     if (has_cupy_) note_stream(of_cupy);
     Stream stream = has_tensor_ ? torch_stream(device) : of_cupy;
     // PyTorch may be in a capture, or on a stream of its own, although no argument is its tensor.
-    if (!has_tensor_ && stream == nullptr) stream = ambient_stream(device);
+    if (!has_tensor_ && stream == nullptr) stream = stream_from(frameworks("ambient_stream")(device));
     std::erase(streams_, stream);
     return {stream, {streams_, has_unknown_stream}};
 }

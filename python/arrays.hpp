@@ -10,8 +10,8 @@ namespace cuload::python {
 /// Whether it has `__dlpack__`.
 bool is_array(nb::handle value);
 
-/// Where no array tells: PyTorch's current stream, or else CuPy's, or else the default one.
-Stream ambient_stream(int device);
+/// One that follows the current streams of PyTorch and CuPy. It may wait.
+Stream stream_for_variables(int device);
 
 /// The arrays of one launch, which choose its device and its stream.
 class Arrays {

@@ -29,14 +29,14 @@ struct Code {
             encode(value, {*type, {name}, bytes.data()}, nullptr);
             std::map<int, Stream> streams;
             for (const int device : without_gil([&] { return replicas->loaded_devices(); }))
-                streams[device] = ambient_stream(device);
+                streams[device] = stream_for_variables(device);
             if (without_gil([&] { return replicas->write(name, std::move(bytes), streams, generation); })) return;
         }
     }
 
     std::pair<TypeRef, std::vector<std::byte>> read(const std::string& name, std::optional<int> chosen) const {
         const int device = chosen.value_or(replicas->latest_device());
-        Stream stream = ambient_stream(without_gil([&] { return resolve_context({device}).device; }));
+        Stream stream = stream_for_variables(without_gil([&] { return resolve_context({device}).device; }));
         auto [variable, bytes] = without_gil([&] { return replicas->read(name, device, stream); });
         return {type_of(variable), std::move(bytes)};
     }

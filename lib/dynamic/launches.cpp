@@ -78,4 +78,13 @@ void launch_in_order(const Launcher& launcher, const Launch& launch, std::span<c
     if (ordering.waits) expect_success(scope.cuda.stream_synchronize(launch.stream), "wait for a kernel");
 }
 
+Stream after_all(int device, std::span<const Stream> streams) {
+    const ContextScope scope{resolve_context({device}), "the stream"};
+    const auto is_captured = [&](Stream each) { return capturing_graph(scope.cuda, each) != nullptr; };
+    if (const auto captured = std::ranges::find_if(streams, is_captured); captured != streams.end()) return *captured;
+    const RelaxedCapture relaxed{scope.cuda};  // another device may be in a capture
+    for (Stream other : streams.subspan(1)) expect_success(scope.cuda.stream_synchronize(other), "wait for a stream");
+    return streams.front();
+}
+
 }  // namespace cuload::detail

@@ -42,4 +42,8 @@ struct Ordering {
 void launch_in_order(const Launcher& launcher, const Launch& launch, std::span<const void* const> arguments,
                      const Ordering& ordering);
 
+/// The stream on which to read or write a variable after the work of all of these, which are at least one. Unless one
+/// of them is being captured, it waits for the others.
+Stream after_all(int device, std::span<const Stream> streams);
+
 }  // namespace cuload::detail

@@ -51,10 +51,18 @@ def cupy_stream(device: int) -> int:
     return int(sys.modules["cupy"].cuda.get_current_stream(device).ptr)
 
 
-def ambient_stream(device: int) -> int:
+def _torch_stream(device: int) -> int:
     torch = sys.modules.get("torch")
-    stream = Torch.current_stream(device) if torch and torch.cuda.is_initialized() else 0
-    return stream or (cupy_stream(device) if "cupy" in sys.modules else 0)
+    return Torch.current_stream(device) if torch and torch.cuda.is_initialized() else 0
+
+
+def current_streams(device: int) -> set[int]:
+    return {_torch_stream(device), cupy_stream(device)} if "cupy" in sys.modules else {_torch_stream(device)}
+
+
+def ambient_stream(device: int) -> int:
+    """For a launch whose arrays tell none."""
+    return _torch_stream(device) or (cupy_stream(device) if "cupy" in sys.modules else 0)
 
 
 def stream_number(stream: Any) -> Any:

@@ -256,3 +256,13 @@ with torch.cuda.stream(side := torch.cuda.Stream()):
     ops.late(x, y[2:], block=1)
     print(side.query(), y.tolist(), y._version)"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False [0.0, 0.0, 3.0, 0.0] 1\n"
+
+
+def test_a_read_follows_the_streams_of_both_frameworks(torch, cupy, x):
+    ops = cuload.compile("""__device__ int hits;
+        __global__ void late(const float* x) { for (const long long start = clock64(); clock64() - start < 100000000;) {} ++hits; }""")
+    a = cupy.zeros(4, "float32")
+    with torch.cuda.stream(torch.cuda.Stream()), cupy.cuda.Stream(non_blocking=True):
+        for count, array in enumerate((a, x, a, x), 1):
+            ops.late(array, block=1)
+            assert ops["hits"] == count
