@@ -81,6 +81,7 @@ NB_MODULE(_core, core) {
                        cache.is_none() ? std::nullopt : std::optional{nb::cast<bool>(cache)}});
         },
         nb::arg("toolkit"), nb::arg("cache_directory"), nb::arg("cache").none());
+    core.def("use_wheels", [](nb::handle folder) { configure({.wheels = path_of(folder)}); });
     core.def("collect", collect, nb::call_guard<ReleasedGil>{});
     bind_code(core);
     bind_kernel(core);

@@ -13,6 +13,9 @@ struct Configuration {
     Path cache_directory{""};
     /// As `CULOAD_CACHE`.
     std::optional<bool> cache{};
+    /// The folder `nvidia` of a Python environment, for when no toolkit is named. Wheels that have nvcc come before the
+    /// system's toolkits, and other wheels come before those that lack it too.
+    Path wheels{""};
 };
 
 /// Sets the fields that are given, for the whole process. A relative path starts from the working directory of now.

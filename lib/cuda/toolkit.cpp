@@ -134,6 +134,10 @@ Toolkit search() {
         if (found.empty()) found.root = absolute_path(chosen);  // so that an error can name it
         return found;
     }
+    Toolkit wheels = toolkit_at(configuration().wheels.str());
+    const Merit of_wheels = wheels.empty() ? Merit::unusable : merit_of(wheels);
+    if (of_wheels == Merit::good && !wheels.nvcc.empty()) return wheels;
+
     Toolkit best;
     Merit best_merit = Merit::unusable;
     const auto is_good = [&](const std::string& root) {
@@ -149,7 +153,10 @@ Toolkit search() {
             if (is_good(root)) break;
         }
     }
-    return best;
+    // The wheels that PyTorch brings compile less than a whole toolkit does.
+    const bool loses =
+        of_wheels == Merit::unusable || of_wheels < best_merit || (of_wheels == best_merit && !best.nvcc.empty());
+    return loses ? best : wheels;
 }
 
 }  // namespace

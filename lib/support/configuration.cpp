@@ -31,11 +31,12 @@ void configure(const Configuration& configuration) {
         fail(Cause::invalid_argument, "configure was called after a call that has used the toolkit or the cache",
              "call it before any load, compile, check or system_info");
     }
-    auto& [toolkit, cache_directory, cache] = immortal<Configuration>();
+    auto& [toolkit, cache_directory, cache, wheels] = immortal<Configuration>();
     if (const std::string& path = configuration.toolkit.str(); !path.empty())
         toolkit = path == "none" ? path : absolute_path(path);
     if (const std::string& path = configuration.cache_directory.str(); !path.empty())
         cache_directory = absolute_path(path);
+    if (const std::string& path = configuration.wheels.str(); !path.empty()) wheels = absolute_path(path);
     if (configuration.cache) cache = configuration.cache;
 }
 

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 
-from . import _core
-from ._check import Report, check, settings
+from . import _check, _core
+from ._check import Report, check
 from ._contents import Contents, KernelInfo, Parameter, VariableInfo
 from ._core import Kernel, ReloadEvent
 from ._errors import Error, NotFoundError
@@ -71,9 +71,9 @@ def configure(*, toolkit: _Path | None = None, cache_directory: _Path | None = N
     _core.configure(toolkit or "", cache_directory or "", cache)
     for variable, path in (("CULOAD_TOOLKIT", toolkit), ("CULOAD_CACHE_DIR", cache_directory)):
         if path:
-            settings[variable] = "none" if path == "none" else os.path.abspath(path)
+            _check.settings[variable] = "none" if path == "none" else os.path.abspath(path)
     if cache is not None:
-        settings["CULOAD_CACHE"] = str(int(cache))
+        _check.settings["CULOAD_CACHE"] = str(int(cache))
 
 
 def collect() -> int:
@@ -87,10 +87,10 @@ def __getattr__(name: str) -> object:
     raise AttributeError(f"module 'cuload' has no attribute {name!r}")
 
 
-def _find_wheels() -> str | None:
-    """The first folder of NVIDIA's wheels that has a compiler."""
+def _find_wheels() -> str:
+    """The first folder of NVIDIA's wheels that has a compiler. Empty if there is none."""
     folders = (os.path.join(each, "nvidia") for each in sys.path if isinstance(each, str))
-    return next((each for each in folders if glob.glob("*/lib/libnvrtc.so.*", root_dir=each)), None)
+    return next((each for each in folders if glob.glob("*/lib/libnvrtc.so.*", root_dir=each)), "")
 
 
-configure(toolkit=_find_wheels())
+_core.use_wheels(_find_wheels())

@@ -37,9 +37,9 @@ def check(path: str | os.PathLike[str], *, arch: str | None = None, driver: str 
 
     names = [require] if isinstance(require, str) else require
     flags = [f"--{flag}={value}" for flag, value in (("arch", arch), ("driver", driver), *(("require", name) for name in names)) if value]
-    home = os.path.dirname(os.path.dirname(__file__))
+    search = os.pathsep.join([os.path.dirname(os.path.dirname(__file__)), *filter(None, map(str, sys.path))])
     command = [sys.executable, "-P", "-m", "cuload", "check", "--json", "--compiler=nvrtc-first", *flags, "--", path]
-    done = subprocess.run(command, capture_output=True, check=False, env={**settings, **os.environ, "PYTHONPATH": home})
+    done = subprocess.run(command, capture_output=True, check=False, env={**settings, **os.environ, "PYTHONPATH": search})
     if done.returncode not in (0, 1) or not done.stdout:
         said = json.loads(done.stdout)["message"] if done.returncode == 2 else done.stderr.decode(errors="replace")
         raise Error(f"cannot check {path}: {said}", "invalid_argument" if done.returncode == 2 else "internal", said)

@@ -2,6 +2,7 @@
 import ast
 import os
 import pickle
+import re
 import subprocess
 import sys
 import zipfile
@@ -68,19 +69,21 @@ def test_an_image_is_inspected_and_a_wrong_question_is_an_error():
         cuload.check(KERNELS / "basic.fatbin", arch="banana")
 
 
-def test_wheels_on_the_path_are_found_and_no_child_is_told():
-    toolkit = NVCC.parents[1]
-    wheels = Path("site[1]/nvidia/cu13").resolve()
+def test_wheels_on_the_path_are_found_and_come_first_once_they_are_whole():
+    toolkit, wheels = NVCC.parents[1], Path("site[1]/nvidia/cu13").resolve()
     wheels.mkdir(parents=True)
     (wheels / "lib").symlink_to(next(toolkit.glob("lib*/libnvrtc.so.*")).parent)
-    Path("ops.cu").write_text("#include <vector>")
-    code = """
-print("CULOAD_TOOLKIT" in os.environ, cuload.check("ops.cu", arch="sm_90").cause, flush=True)
-cuload._core.run_tool([b"cuload", b"doctor"])"""
-    said = run_alone(code, str(wheels.parents[1]))
-    assert said.startswith("False compile_failed")
-    assert str(wheels) in said
-    assert str(wheels) not in run_alone(code, str(wheels.parents[1]), CULOAD_TOOLKIT=str(toolkit))
+    bare = Path("bare").resolve()
+    bare.mkdir()
+    (bare / "lib").symlink_to(wheels / "lib")
+
+    def chosen(**variables):
+        said = run_alone('cuload._core.run_tool([b"cuload", b"doctor"])', str(wheels.parents[1]), **variables)
+        return re.search(r"toolkit +CUDA [\d.]+, (.*)", said)[1]
+
+    assert (chosen(CUDA_HOME=str(bare)), chosen(CUDA_HOME=str(toolkit))) == (str(wheels), str(toolkit))
+    (wheels / "bin").symlink_to(NVCC.parent)
+    assert (chosen(CUDA_HOME=str(toolkit)), chosen(CULOAD_TOOLKIT=str(bare))) == (str(wheels), str(bare))
 
 
 def test_a_file_goes_to_nvrtc_first_and_then_to_nvcc():
