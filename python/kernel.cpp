@@ -1,5 +1,7 @@
 #include <nanobind/stl/string.h>
 
+#include <algorithm>
+
 #include "call.hpp"
 #include "names/demangle.hpp"
 #include "support/text.hpp"
@@ -63,6 +65,14 @@ public:
         if (!without_gil([&] { return code_->launch(launcher, *launch, arguments, ordering); })) return false;
         arrays.note_writes();
         return true;
+    }
+
+    /// Its code never changes, and it changes only its outputs.
+    bool is_pure() {
+        const std::shared_ptr<Meaning> now = meaning();
+        const Image image = without_gil([&] { return code_->image(); });
+        const auto is_contained = [&](const Overload& each) { return changes_only_arguments(each, image); };
+        return !code_->is_watched() && std::ranges::all_of(now->overloads, is_contained);
     }
 
     const std::string& name() const noexcept { return name_; }
@@ -154,6 +164,7 @@ void bind_kernel(nb::module_& core) {
     core.attr("Kernel") = type;
     type.attr("name") = property(method([](Kernel& kernel) { return kernel.name(); }));
     type.attr("generation") = property(method([](Kernel& kernel) { return kernel.meaning()->generation; }));
+    type.attr("pure") = property(method([](Kernel& kernel) { return kernel.is_pure(); }));
     type.attr("overloads") = property(method([](Kernel& kernel) {
         const std::shared_ptr<Meaning> now = kernel.meaning();
         nb::list all;

@@ -28,6 +28,14 @@ bool can_write(const Type& type) {
                : std::ranges::any_of(type.members, [](const TypeMember& each) { return can_write(*each.type); });
 }
 
+/// How many pointers in a row can be followed from it.
+std::size_t indirections(const Type& type) {
+    if (type.kind == Kind::pointer) return 1 + (type.pointee ? indirections(*type.pointee) : 0);
+    std::size_t most = type.element ? indirections(*type.element) : 0;
+    for (const TypeMember& member : type.members) most = std::max(most, indirections(*member.type));
+    return most;
+}
+
 /// `demangled` is the parameter's type in the kernel's name, or empty.
 Formal formal_of(const Parameter& parameter, std::size_t place, std::string_view demangled) {
     Formal formal{.name = parameter.name.empty() ? fmt::format("argument {}", place + 1) : parameter.name,
@@ -110,6 +118,16 @@ std::vector<Overload> overloads_named(const Image& image, std::string_view name,
         overloads.emplace_back(overload_of(kernel)).needs_shared = is_known_to_share(kernel, image);
     }
     return overloads;
+}
+
+bool changes_only_arguments(const Overload& overload, const Image& image) {
+    const auto is_state = [](const Variable& each) {
+        return !each.internal && !each.read_only && each.space != Space::constant;
+    };
+    const auto leads_further = [](const Formal& each) { return indirections(*each.type) > 1; };
+    // One with no output is there for something else, such as printf.
+    return std::ranges::any_of(overload.formals, &Formal::writes) &&
+           std::ranges::none_of(overload.formals, leads_further) && std::ranges::none_of(image.variables(), is_state);
 }
 
 TypeRef type_of(const Variable& variable) {

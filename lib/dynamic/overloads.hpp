@@ -41,6 +41,9 @@ Overload overload_of(const KernelInfo& kernel);
 std::vector<Overload> overloads_named(const Image& image, std::string_view name,
                                       const std::optional<std::string>& signature);
 
+/// Whether all that the kernel can change is the memory that its parameters point at directly.
+bool changes_only_arguments(const Overload& overload, const Image& image);
+
 /// Never null. It is opaque where only the size is known.
 TypeRef type_of(const Variable& variable);
 

@@ -32,6 +32,7 @@ public:
 
     /// 1 at first, and one more with each reload.
     std::uint64_t generation() const noexcept { return generation_; }
+    bool is_watched() const noexcept { return options_.watch; }
     Image image() const;
     std::vector<int> loaded_devices() const;
     /// For a launch in which nothing chooses one: the device that was named for the load, or else the current one.

@@ -22,6 +22,9 @@ class Kernel:
     @property
     def generation(self) -> int: ...
     @property
+    def pure(self) -> bool:
+        """Its code never changes, and it changes only the arrays that it is given."""
+    @property
     def overloads(self) -> tuple[KernelInfo, ...]: ...
 
 class ReloadEvent:

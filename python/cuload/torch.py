@@ -1,6 +1,6 @@
 """Kernels that `torch.compile` can trace.
 
-One operator launches them all. Its arguments are a launch's tensors and numbers, in flat lists, and a plan in JSON that
+Two operators launch them all. Their arguments are a launch's tensors and numbers, in flat lists, and a plan in JSON that
 says which kernel they are for, and where each of them goes.
 """
 
@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from ._core import Kernel
 
@@ -65,11 +66,20 @@ def _launch(plan: str, inputs: list[torch.Tensor], outputs: list[torch.Tensor], 
 
 torch.library.custom_op("cuload::launch", _launch, mutates_args=["outputs"])
 
+# A kernel that is not pure has one more output, which they all share, so the compiler keeps each launch and their order. Nor does
+# it capture them in CUDA graphs, which would miss a reload.
+_uncaptured = {"tags": [torch.Tag.cudagraph_unsafe]} if hasattr(torch.Tag, "cudagraph_unsafe") else {}
+torch.library.custom_op("cuload::launch_in_turn", _launch, mutates_args=["outputs"], **_uncaptured)
+with torch.inference_mode(False):
+    _turn = torch.zeros(1, device="cpu")
+
 
 def _planned(value: Any, is_output: bool, lists: dict[str, list[Any]]) -> str:
     """Moves the tensors and numbers of `value` into the lists. It makes its JSON by hand, since it is traced."""
     if value is None or isinstance(value, bool):
         return "null" if value is None else "true" if value else "false"
+    if isinstance(value, int) and value >= 2**63:  # too large for a list
+        return f"{value}"
     if isinstance(value, tuple) and hasattr(value, "_asdict"):
         value = value._asdict()
     if isinstance(value, dict):
@@ -92,15 +102,16 @@ def op(kernel: Kernel) -> Callable[..., None]:
     """A function that launches the kernel, and that `torch.compile` can trace. Pointers that are not const are its outputs."""
     traced = _Traced(kernel)
     _traced[traced.key] = traced
-    key, outputs = json.dumps(traced.key), tuple(traced.outputs)
+    key, outputs, is_pure = json.dumps(traced.key), tuple(traced.outputs), kernel.pure
+    operator = torch.ops.cuload.launch if is_pure else torch.ops.cuload.launch_in_turn
 
     def launch(*arguments: Any, **keywords: Any) -> None:
-        if not torch.compiler.is_compiling():
+        if not (torch.compiler.is_compiling() or torch.jit.is_tracing() or is_in_torch_dispatch_mode()):
             return traced.kernel(*arguments, **keywords)
-        lists: dict[str, list[Any]] = {"i": [], "o": [], "n": [], "r": []}
+        lists: dict[str, list[Any]] = {"i": [], "o": [] if is_pure else [_turn], "n": [], "r": []}
         placed = ",".join([_planned(each, place in outputs, lists) for place, each in enumerate(arguments)])
         named = ",".join([f'"{name}":{_planned(each, name in outputs, lists)}' for name, each in keywords.items()])
-        torch.ops.cuload.launch(f"[{key},[{placed}],{{{named}}}]", lists["i"], lists["o"], lists["n"], lists["r"])
+        operator(f"[{key},[{placed}],{{{named}}}]", lists["i"], lists["o"], lists["n"], lists["r"])
         return None
 
     return launch

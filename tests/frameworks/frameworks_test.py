@@ -266,3 +266,37 @@ def test_a_read_follows_the_streams_of_both_frameworks(torch, cupy, x):
         for count, array in enumerate((a, x, a, x), 1):
             ops.late(array, block=1)
             assert ops["hits"] == count
+
+
+@pytest.mark.parametrize("mode", ["default", "reduce-overhead"])
+def test_a_compiled_graph_keeps_launches_that_meet_in_a_variable_and_follows_a_reload(torch, x, mode):
+    source = """__device__ float total;
+                __global__ void zero() { total = 0; }
+                __global__ void sum(const float* x, float* scratch) { atomicAdd(&total, scratch[threadIdx.x] = x[threadIdx.x]); }
+                __global__ void share(const float* x, float* y) { y[threadIdx.x] = %d * x[threadIdx.x] / total; }"""
+    Path("ops.cu").write_text(source % 10)
+    ops = cuload.load("ops.cu", watch=True)
+    zero, total, share = map(cuload.torch.op, (ops.zero, ops.sum, ops.share))
+
+    @torch.compile(fullgraph=True, mode=mode)
+    def model(x):
+        zero(block=1)
+        total(x, torch.empty_like(x), block=4)
+        share(x, y := torch.empty_like(x), block=4)
+        return y + 1
+
+    torch.compiler.reset()
+    assert [model(x[:4]).tolist() for _ in range(4)] == [[2, 3, 4, 5]] * 4
+    Path("ops.cu").write_text(source % 20)
+    assert ops.reload().ok and model(x[:4]).tolist() == [3, 5, 7, 9]
+
+
+def test_make_fx_records_a_launch(ops, torch, x):
+    from torch.fx.experimental.proxy_tensor import make_fx
+    scale = cuload.torch.op(ops.scale)
+
+    def model(x):
+        scale(x, y := torch.zeros_like(x), 2.0, len(x), threads=len(x))
+        return y
+
+    assert torch.equal(make_fx(model)(x)(x + 1), 2 * (x + 1))

@@ -217,3 +217,12 @@ def test_launches_go_on_while_another_thread_changes_their_parameters(driver):
     assert failures == [] and all(event.ok for event in events)
     seen = {(each["symbol"], bytes(each["arguments"][0])) for each in driver.record()["launches"]}
     assert seen == {("_Z3runf", b"\0\0\x40\x40"), ("_Z3runi", b"\3\0\0\0")}
+
+
+def test_a_kernel_is_pure_only_if_nothing_but_its_arguments_can_change():
+    source = """__constant__ int gain; __device__ const int table[1] = {1};
+                __global__ void plain(const float* x, float* y) {} __global__ void idle(const float* x) {}
+                __global__ void further(float* const* rows, float* y) {}"""
+    code = cuload.compile(source)
+    assert [each.pure for each in (code.plain, code.idle, code.further)] == [True, False, False]
+    assert not cuload.compile(source + "__device__ int hits;").plain.pure and not watched(source).plain.pure
