@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch._higher_order_ops.effects import _EffectType, _register_effectful_op
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from ._core import Kernel
@@ -66,12 +67,23 @@ def _launch(plan: str, inputs: list[torch.Tensor], outputs: list[torch.Tensor], 
 
 torch.library.custom_op("cuload::launch", _launch, mutates_args=["outputs"])
 
-# A kernel that is not pure has one more output, which they all share, so the compiler keeps each launch and their order. Nor does
-# it capture them in CUDA graphs, which would miss a reload.
+
+def _begin_turn() -> torch.Tensor:
+    return torch.empty(1, device="cpu")
+
+
+def _end_turn(turn: torch.Tensor) -> None:
+    pass
+
+
+# The compiler keeps an operator that has an effect, and in its order, but such an operator cannot write tensors. So the launch of
+# a kernel that is not pure lies between two of those, and has one more output, which leads from the first to the second.
+# It stays out of CUDA graphs, which would miss a reload.
 _uncaptured = {"tags": [torch.Tag.cudagraph_unsafe]} if hasattr(torch.Tag, "cudagraph_unsafe") else {}
 torch.library.custom_op("cuload::launch_in_turn", _launch, mutates_args=["outputs"], **_uncaptured)
-with torch.inference_mode(False):
-    _turn = torch.zeros(1, device="cpu")
+for _name, _function in (("begin_turn", _begin_turn), ("end_turn", _end_turn)):
+    torch.library.custom_op(f"cuload::{_name}", _function, mutates_args=[], **_uncaptured).register_fake(_function)
+    _register_effectful_op(getattr(torch.ops.cuload, _name).default, _EffectType.ORDERED)
 
 
 def _planned(value: Any, is_output: bool, lists: dict[str, list[Any]]) -> str:
@@ -106,12 +118,16 @@ def op(kernel: Kernel) -> Callable[..., None]:
     operator = torch.ops.cuload.launch if is_pure else torch.ops.cuload.launch_in_turn
 
     def launch(*arguments: Any, **keywords: Any) -> None:
-        if not (torch.compiler.is_compiling() or torch.jit.is_tracing() or is_in_torch_dispatch_mode()):
+        if not torch.compiler.is_compiling() and not is_in_torch_dispatch_mode():
+            if torch.jit.is_tracing():
+                raise TypeError("torch.jit.trace would drop this launch; use torch.compile or torch.export")
             return traced.kernel(*arguments, **keywords)
-        lists: dict[str, list[Any]] = {"i": [], "o": [] if is_pure else [_turn], "n": [], "r": []}
+        lists: dict[str, list[Any]] = {"i": [], "o": [] if is_pure else [torch.ops.cuload.begin_turn()], "n": [], "r": []}
         placed = ",".join([_planned(each, place in outputs, lists) for place, each in enumerate(arguments)])
         named = ",".join([f'"{name}":{_planned(each, name in outputs, lists)}' for name, each in keywords.items()])
         operator(f"[{key},[{placed}],{{{named}}}]", lists["i"], lists["o"], lists["n"], lists["r"])
+        if not is_pure:
+            torch.ops.cuload.end_turn(lists["o"][0])
         return None
 
     return launch
