@@ -84,6 +84,7 @@ torch.library.custom_op("cuload::launch_in_turn", _launch, mutates_args=["output
 for _name, _function in (("begin_turn", _begin_turn), ("end_turn", _end_turn)):
     torch.library.custom_op(f"cuload::{_name}", _function, mutates_args=[], **_uncaptured).register_fake(_function)
     _register_effectful_op(getattr(torch.ops.cuload, _name).default, _EffectType.ORDERED)
+torch.fx.node.has_side_effect(torch.ops.prims._sink_tokens.default)  # or PyTorch 2.8 drops the last effects of a graph
 
 
 def _planned(value: Any, is_output: bool, lists: dict[str, list[Any]]) -> str:
@@ -96,14 +97,14 @@ def _planned(value: Any, is_output: bool, lists: dict[str, list[Any]]) -> str:
         value = value._asdict()
     if isinstance(value, dict):
         return "{" + ",".join([f'"{name}":{_planned(each, is_output, lists)}' for name, each in value.items()]) + "}"
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return "[" + ",".join([_planned(each, is_output, lists) for each in value]) + "]"
     if isinstance(value, torch.Tensor):
         if is_output and value.requires_grad and torch.is_grad_enabled():
             raise TypeError("a kernel may write a tensor that needs a gradient; launch it in a torch.autograd.Function")
         kind = "o" if is_output else "i"
-    elif isinstance(value, int | torch.SymInt | float | torch.SymFloat):
-        kind = "n" if isinstance(value, int | torch.SymInt) else "r"
+    elif isinstance(value, (int, torch.SymInt, float, torch.SymFloat)):
+        kind = "n" if isinstance(value, (int, torch.SymInt)) else "r"
     else:
         raise TypeError(f"a traced launch takes tensors and Python's numbers, and not {type(value)}")
     lists[kind].append(value)
