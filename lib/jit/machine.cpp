@@ -56,7 +56,8 @@ InputFacts facts_of(const Image& code) {
                      .needs_link = code.data().relocatable,
                      .has_ptx_beside = code.data().typed_twin.has_value(),
                      .ptxas_options = code.data().ptxas_options,
-                     .compiler = compiler_at_hand(code)};
+                     .compiler = compiler_at_hand(code),
+                     .from_source = code.data().record.from_source};
     if (entry.kind == Format::ptx) facts.kind = Kind::ptx;
     if (entry.kind == Format::cubin) facts.kind = Kind::cubin;
     if (entry.kind == Format::lto) facts.kind = Kind::lto;

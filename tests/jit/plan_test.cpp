@@ -282,3 +282,11 @@ TEST_CASE("a check takes the load's options, and says its route and whether it i
                  {.arch = "sm_90", .driver = here})
                .complete);
 }
+
+TEST_CASE("PTX that is too new for the driver is warned of, unless the toolkit here has just made it from source") {
+    const Machine machine{.driver = Version{13, 0}, .toolkit = Version{13, 2}};
+    InputFacts ptx = lone_ptx({9, 2});
+    CHECK(has(machine.route({ptx}).steps.at(0).warnings.at(0), "it takes the CUDA 13.2 toolkit"));
+    ptx.from_source = true;
+    CHECK(machine.route({ptx}).steps.at(0).warnings.empty());
+}

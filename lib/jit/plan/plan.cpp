@@ -176,13 +176,14 @@ void fit_ptx(Step& step, std::span<const InputFacts> inputs, const Task& task) {
             input.ptx_version = readable;
             return repair;
         };
-        if (!reads(driver, input)) {
+        const bool takes_toolkit = stands_in && reads(step.release, input);
+        // Source takes the toolkit in any case.
+        if (!reads(driver, input) && (!takes_toolkit || !input.from_source || task.goal != Goal::load)) {
             const std::string reader = describe_driver(*driver);
             const auto [warning, refusal] =
-                stands_in && reads(step.release, input)
-                    ? too_new(*driver, reader,
-                              fmt::format("it takes the CUDA {} toolkit to compile it", step.release.str()))
-                    : relabel(*driver, reader);
+                takes_toolkit ? too_new(*driver, reader,
+                                        fmt::format("it takes the CUDA {} toolkit to compile it", step.release.str()))
+                              : relabel(*driver, reader);
             warn_or_refuse(step.warnings, warning, refusal, task.options);
         }
         if (by_driver || step.action == Action::use_as_is || reads(step.release, input)) continue;

@@ -38,6 +38,8 @@ struct InputFacts {
     std::string ptxas_options{};
     /// What the user can build it again with; empty for code in a program or a library.
     std::optional<Producer> compiler = Producer::nvcc;
+    /// cuload has just compiled it, with the toolkit that is here.
+    bool from_source = false;
 };
 
 /// What is at hand. Finding a release out may take a process or a large library, so each is asked only if it matters.
