@@ -172,7 +172,7 @@ if has_shared
     link_whole: cpp_objects,
     soversion: soversion,
     # Every binary of a process shares it, so it stays once it is loaded; see support/unload.hpp.
-    link_args: archives + ['-Wl,-z,nodelete', '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
+    link_args: archives + ['-Wl,-z,nodelete,--gc-sections', '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
     link_depends: 'exports.map',
     install: true,
   )
