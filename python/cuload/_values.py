@@ -1,6 +1,7 @@
 """The less common values, brought into the plain forms that values.cpp takes."""
 
 import ctypes
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
@@ -31,7 +32,7 @@ class Elements(list[Any]):
 
 
 def _is_numpy_scalar(value: object) -> bool:
-    return any((each.__module__, each.__name__) == ("numpy", "generic") for each in type(value).__mro__)
+    return isinstance(value, getattr(sys.modules.get("numpy"), "generic", ()))
 
 
 def plain(value: Any) -> Any:
