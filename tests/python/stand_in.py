@@ -17,6 +17,7 @@ capsule_contents.argtypes, capsule_contents.restype = [ctypes.py_object, ctypes.
 class Driver:
     def __init__(self):
         os.environ["FAKE_GPUS"] = "90,90,80"
+        ctypes.CDLL(str(BUILD / "tests/fake/libcuda.so.1"))  # first, or a real one on LD_LIBRARY_PATH would be taken
         self.library = ctypes.CDLL(str(BUILD / "tests/fake/libfake-cudart.so"))
         self.library.fake_record.restype = ctypes.c_char_p
 
