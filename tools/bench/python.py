@@ -101,7 +101,7 @@ def first_result(who: str, ptx: str) -> float:
     elif who == "CuPy":
         cupy.RawKernel(KERNEL, "axpy")((4,), (256,), (x, y, out, cupy.float32(2), cupy.int32(N)))
     elif who == "load_inline":
-        load_inline("axpy", "void run(torch::Tensor, torch::Tensor, torch::Tensor);", KERNEL + WRAPPER, ["run"]).run(x, y, out)
+        load_inline("axpy", "void run(torch::Tensor, torch::Tensor, torch::Tensor);", KERNEL + WRAPPER, functions=["run"]).run(x, y, out)
     elif who == "cuload PTX":
         cuload.load(ptx, on_demand=True).k64(out, N, grid=4, block=256)
     else:
