@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy
 import pytest
 from harness import NVCC
-from stand_in import Array
+from stand_in import Array, needs_nvcc
 
 import cuload
 
@@ -234,6 +234,7 @@ def built_by_nvcc(source, kind):
 
 
 @pytest.mark.parametrize("kind", ["ptx", "cubin"])
+@needs_nvcc
 def test_a_mangled_name_gives_the_types_of_an_image(kind, driver):
     scale = built_by_nvcc(SCALE, kind).scale
     scale(read_only(), Array(), 2, 8, threads=8)
@@ -242,6 +243,7 @@ def test_a_mangled_name_gives_the_types_of_an_image(kind, driver):
         scale(Array("float16"), Array(), 2, 8, threads=8)
 
 
+@needs_nvcc
 def test_a_number_is_not_guessed_where_an_image_tells_only_its_size(driver):
     code, x = built_by_nvcc('extern "C" ' + SCALE, "cubin"), Array()
     with pytest.raises(TypeError, match="argument 3 has 4 bytes of a type that is not known"):

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy
 import pytest
 from harness import BUILD, KERNELS, NVCC, ptx_module
+from stand_in import needs_nvcc
 
 import cuload
 
@@ -69,6 +70,7 @@ def test_an_image_is_inspected_and_a_wrong_question_is_an_error():
         cuload.check(KERNELS / "basic.fatbin", arch="banana")
 
 
+@needs_nvcc
 def test_wheels_on_the_path_are_found_and_come_first_once_they_are_whole():
     toolkit, wheels = NVCC.parents[1], Path("site[1]/nvidia/cu13").resolve()
     wheels.mkdir(parents=True)
@@ -86,6 +88,7 @@ def test_wheels_on_the_path_are_found_and_come_first_once_they_are_whole():
     assert (chosen(CUDA_HOME=str(toolkit)), chosen(CULOAD_TOOLKIT=str(bare))) == (str(wheels), str(bare))
 
 
+@needs_nvcc
 def test_a_file_goes_to_nvrtc_first_and_then_to_nvcc():
     source = "#ifdef __CUDACC_RTC__\n__device__ int by_nvrtc = 1;\n#else\n__device__ int by_nvrtc = 0;\n#endif\n"
     Path("device.cu").write_text(source)

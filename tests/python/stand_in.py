@@ -6,9 +6,12 @@ import time
 from pathlib import Path
 
 import numpy
-from harness import BUILD
+import pytest
+from harness import BUILD, NVCC
 
 import cuload
+
+needs_nvcc = pytest.mark.skipif(not NVCC.exists(), reason="needs nvcc")
 
 capsule_contents = ctypes.pythonapi.PyCapsule_GetPointer
 capsule_contents.argtypes, capsule_contents.restype = [ctypes.py_object, ctypes.c_char_p], ctypes.c_void_p

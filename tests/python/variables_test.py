@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy
 import pytest
 from harness import NVCC, SOURCE
-from stand_in import Array, save, watched
+from stand_in import Array, needs_nvcc, save, watched
 
 import cuload
 
@@ -126,6 +126,7 @@ def test_a_wrong_name_gets_the_nearest(code):
         code.grid(threads=1)
 
 
+@needs_nvcc
 def test_an_image_without_types_gives_numbers_or_bytes():
     Path("plain.cu").write_text("#include <cuload/layout.cuh>\n__device__ float gain = 2; __device__ int count = -1; __device__ float row[2];\n"
                                 "struct P { int a, b; }; __device__ P p = {1, 2}; CULOAD_LAYOUT(p, a);")
