@@ -122,7 +122,8 @@ std::vector<Overload> overloads_named(const Image& image, std::string_view name,
 
 bool changes_only_arguments(const Overload& overload, const Image& image) {
     const auto is_state = [](const Variable& each) {
-        return !each.internal && !each.read_only && each.space != Space::constant;
+        const bool can_change = !each.read_only && each.space != Space::constant;
+        return !each.internal && (can_change || indirections(*type_of(each)) > 0);
     };
     const auto leads_further = [](const Formal& each) { return indirections(*each.type) > 1; };
     // One with no output is there for something else, such as printf.

@@ -225,4 +225,5 @@ def test_a_kernel_is_pure_only_if_nothing_but_its_arguments_can_change():
                 __global__ void further(float* const* rows, float* y) {}"""
     code = cuload.compile(source)
     assert [each.pure for each in (code.plain, code.idle, code.further)] == [True, False, False]
-    assert not cuload.compile(source + "__device__ int hits;").plain.pure and not watched(source).plain.pure
+    for code in (cuload.compile(source + "__device__ int hits;"), cuload.compile(source + "__constant__ int* hits;"), watched(source)):
+        assert not code.plain.pure
