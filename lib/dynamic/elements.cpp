@@ -59,6 +59,7 @@ const ElementType& element_for(const Type& pointee) {
 
 /// Either each row is a whole number of groups, or the last axes together are one.
 bool has_groups_of(std::size_t group, std::span<const std::int64_t> shape) {
+    if (group <= 1) return true;
     std::size_t count = 1;
     for (std::size_t axis = shape.size(); axis-- > 0 && count < group;) count *= static_cast<std::size_t>(shape[axis]);
     return count == group || (!shape.empty() && static_cast<std::size_t>(shape.back()) % group == 0);
@@ -131,7 +132,7 @@ std::optional<std::string> array_misfit(const Type& pointer, std::string_view sp
     }
     if (!pointer.pointee || array.count == 0) return std::nullopt;
     const Type& pointee = *pointer.pointee;
-    if (pointee.size > array.element->size && !has_groups_of(pointee.size / array.element->size, array.shape)) {
+    if (!has_groups_of(pointee.size / array.element->size, array.shape)) {
         return fmt::format(
             "has {} in its last axis, but {} takes them in groups of {}{}",
             counted(array.shape.empty() ? 1 : static_cast<std::size_t>(array.shape.back()), "element"), named(),
