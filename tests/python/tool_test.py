@@ -71,7 +71,8 @@ def test_arguments_without_a_program_name_are_refused() -> None:
 
 def test_ctrl_c_ends_it_at_once_and_in_silence() -> None:
     os.mkfifo("slow.ptx")
-    with subprocess.Popen([*IN_PYTHON, "inspect", "slow.ptx"], env=environment(), stderr=subprocess.PIPE) as tool:
+    in_foreground = ["env", "--default-signal=INT"]  # a background job, as CI may be, ignores it
+    with subprocess.Popen([*in_foreground, *IN_PYTHON, "inspect", "slow.ptx"], env=environment(), stderr=subprocess.PIPE) as tool:
         with open("slow.ptx", "w"):  # this returns once the tool has begun to read
             tool.send_signal(signal.SIGINT)
             assert (tool.communicate(timeout=60)[1], tool.returncode) == (b"", -signal.SIGINT)
