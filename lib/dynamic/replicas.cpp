@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "runtime/capture.hpp"
-#include "runtime/modules/whole.hpp"
+#include "runtime/modules/module.hpp"
 #include "source/options/options.hpp"
 #include "support/error.hpp"
 
@@ -75,7 +75,7 @@ Replicas::Replicas(Material material, PluginOptions options)
         if (!options_.watch && devices().size() > 1) reading_ = reading;
         return reading;
     };
-    replicas_.emplace(first_device_, load(first_device_, reader, options_.watch));
+    replicas_.emplace(first_device_, load(first_device_, reader));
 }
 
 Replicas::~Replicas() {
@@ -100,19 +100,14 @@ std::vector<int> Replicas::loaded_devices() const {
     return loaded;
 }
 
-Replicas::Replica Replicas::load(int device, const Reader& reader, bool watch) const {
+Replicas::Replica Replicas::load(int device, const Reader& reader) const {
     PluginOptions options = options_;
     options.load.device = device;
-    if (std::exchange(options.watch, watch)) {
-        const auto reloader = make<Reloader>(std::get<std::vector<Path>>(material_), std::move(options), reader);
-        return {reloader, reloader->slot};
-    }
-    const auto lease = make<Lease>(Placement{device});
-    const ContextScope scope{lease->context, "the context"};
-    const Task task = load_task(lease->context, options.load);
-    const Handle<Instance> instance = compile_instance(reader(task, {})->inputs, task, lease->context);
-    instance->load();
-    return {{}, make<Slot>(lease, instance, Swappable::no)};
+    if (!options_.watch)
+        return {{}, load_module([&](const Task& task) { return reader(task, {})->inputs; }, options.load)};
+    options.watch = device == first_device_;  // the others follow it
+    const auto reloader = make<Reloader>(std::get<std::vector<Path>>(material_), std::move(options), reader);
+    return {reloader, reloader->slot};
 }
 
 std::shared_ptr<const Reading> Replicas::read_again(const Task& task) const {
@@ -133,7 +128,7 @@ Replicas::Replica& Replicas::on(int device) {
         if (found->second.behind) throw Error{*found->second.behind};
         return found->second;
     }
-    Replica replica = load(device, [this](const Task& task, const Reloading&) { return read_again(task); }, false);
+    Replica replica = load(device, [this](const Task& task, const Reloading&) { return read_again(task); });
     std::map<std::uint64_t, std::string> in_turn;
     for (const auto& [name, written] : written_) in_turn[written.turn] = name;
     for (const auto& [turn, name] : in_turn)

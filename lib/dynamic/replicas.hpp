@@ -72,7 +72,7 @@ private:
     };
 
     std::shared_ptr<const Reading> read_again(const Task& task) const;
-    Replica load(int device, const Reader& reader, bool watch) const;
+    Replica load(int device, const Reader& reader) const;
     Replica& on(int device);
     const Replica& first() const { return replicas_.at(first_device_); }
     void expect_watched() const;

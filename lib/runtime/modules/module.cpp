@@ -1,9 +1,10 @@
+#include "runtime/modules/module.hpp"
+
 #include <algorithm>
 #include <cuload/build.hpp>
 #include <cuload/module.hpp>
 
 #include "runtime/modules/whole.hpp"
-#include "runtime/slot.hpp"
 #include "source/compile.hpp"
 #include "support/log.hpp"
 #include "support/stopwatch.hpp"
@@ -22,29 +23,22 @@ std::vector<Input> read_inputs(const std::vector<Path>& files, const Task& task)
 bool is_source(const Image& /*image*/) { return false; }
 bool is_source(const Path& file) { return is_source_file(file); }
 
-/// A template, so that only a program which gives paths is linked with what reads them.
-template <class Given>
-Handle<Instance> compile_given(const Given& given, const Context& context, const LoadOptions& options) {
-    const Task task = load_task(context, options);
-    return compile_instance(read_inputs(given, task), task, context);
-}
-
-Module finish(const Handle<Lease>& lease, const Handle<Instance>& instance) {
+Handle<Slot> finish(const Handle<Lease>& lease, const Handle<Instance>& instance) {
     const Stopwatch loading;
     instance->load();
     log(LogLevel::debug, "the driver loaded {} in {:.2f} ms", instance->image().name(), loading.milliseconds());
-    return Module{make<Slot>(lease, instance, Swappable::no)};
+    return make<Slot>(lease, instance, Swappable::no);
 }
 
+Handle<Instance> compile_read(const ReadInputs& read, const Context& context, const LoadOptions& options) {
+    const Task task = load_task(context, options);
+    return compile_instance(read(task), task, context);
+}
+
+/// A template, so that only a program which gives paths is linked with what reads them.
 template <class Given>
-Module load_one(const Given& given, const LoadOptions& options) {
-    const auto lease = make<Lease>(Placement{options.device, options.context});
-    const Context& context = lease->context;
-    const ContextScope scope{context, "the context"};
-    const Stopwatch preparing;
-    const Handle<Instance> instance = compile_given(given, context, options);
-    log(LogLevel::debug, "prepared {} in {:.2f} ms", instance->image().name(), preparing.milliseconds());
-    return finish(lease, instance);
+ReadInputs reader_of(const Given& given) {
+    return [&given](const Task& task) { return read_inputs(given, task); };
 }
 
 template <class Given>
@@ -64,25 +58,41 @@ std::vector<Module> load_many(const std::vector<Given>& inputs, const LoadOption
     std::vector<Handle<Instance>> instances(inputs.size());
     parallel_for(inputs.size(), threads, [&](std::size_t i) {
         const ContextScope scope{context, "the context"};
-        instances[i] = compile_given(inputs[i], context, is_source(inputs[i]) ? each : for_compiled);
+        instances[i] = compile_read(reader_of(inputs[i]), context, is_source(inputs[i]) ? each : for_compiled);
     });
 
     const ContextScope scope{context, "the context"};
     std::vector<Module> modules;
     modules.reserve(instances.size());
-    for (const Handle<Instance>& instance : instances) modules.push_back(finish(lease, instance));
+    for (const Handle<Instance>& instance : instances) modules.emplace_back(finish(lease, instance));
     return modules;
 }
 
 }  // namespace
 
+Handle<Slot> detail::load_module(const ReadInputs& read, const LoadOptions& options) {
+    const auto lease = make<Lease>(Placement{options.device, options.context});
+    const Context& context = lease->context;
+    const ContextScope scope{context, "the context"};
+    const Stopwatch preparing;
+    const Handle<Instance> instance = compile_read(read, context, options);
+    log(LogLevel::debug, "prepared {} in {:.2f} ms", instance->image().name(), preparing.milliseconds());
+    return finish(lease, instance);
+}
+
 Module::Module(Handle<Slot> slot) noexcept : Scope{std::move(slot)} {}
 
-Module Module::load(const Image& image, const LoadOptions& options) { return load_one(image, options); }
+Module Module::load(const Image& image, const LoadOptions& options) {
+    return Module{load_module(reader_of(image), options)};
+}
 
-Module Module::load(const Path& file, const LoadOptions& options) { return load_one(file, options); }
+Module Module::load(const Path& file, const LoadOptions& options) {
+    return Module{load_module(reader_of(file), options)};
+}
 
-Module Module::load(const std::vector<Path>& files, const LoadOptions& options) { return load_one(files, options); }
+Module Module::load(const std::vector<Path>& files, const LoadOptions& options) {
+    return Module{load_module(reader_of(files), options)};
+}
 
 std::vector<Module> Module::load_all(const std::vector<Image>& images, const LoadOptions& options) {
     return load_many(images, options);
