@@ -41,12 +41,10 @@ void raise_current() noexcept {
         }
     } catch (nb::python_error& error) {
         error.restore();
-    } catch (const Misfit& misfit) {
-        PyErr_SetString(PyExc_TypeError, misfit.what());
     } catch (const std::bad_alloc&) {
         PyErr_NoMemory();
     } catch (const std::exception& error) {
-        PyErr_SetString(PyExc_TypeError, error.what());  // only nanobind's casts are left
+        PyErr_SetString(PyExc_TypeError, error.what());  // a Misfit, or one of nanobind's casts
     }
 }
 

@@ -8,6 +8,7 @@
 
 #include "names/name_index.hpp"
 #include "support/error.hpp"
+#include "values.hpp"
 
 namespace cuload::python {
 namespace {
@@ -48,8 +49,8 @@ public:
         std::vector<std::string> all;
         for (const auto& [name, value] : nb::borrow<nb::dict>(value_)) {
             // The preprocessor would take True for an unknown word, and so for 0.
-            const nb::object plain = nb::module_::import_("cuload._values").attr("plain")(value);
-            const nb::str text = nb::isinstance<nb::bool_>(plain) ? nb::str{nb::int_{plain}} : nb::str{value};
+            const nb::object number = plain(value);
+            const nb::str text = nb::isinstance<nb::bool_>(number) ? nb::str{nb::int_{number}} : nb::str{value};
             all.push_back(fmt::format("{}={}", nb::str{name}.c_str(), value.is_none() ? "1" : text.c_str()));
         }
         return all;

@@ -16,17 +16,17 @@ nb::object helper(const char* name) { return nb::module_::import_("cuload._value
 bool is_plain_number(nb::handle value) { return PyLong_Check(value.ptr()) || PyFloat_Check(value.ptr()); }
 bool is_sequence(nb::handle value) { return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr()); }
 
+std::string spelling_of(const Room& room) {
+    return room.spelling.empty() ? declaration_of(room.type) : std::string{room.spelling};
+}
+
 [[noreturn]] void refuse(nb::handle value, const Room& room, std::string_view takes, std::string_view hint = {}) {
     const std::string given = is_plain_number(value) || value.is_none()
                                   ? excerpt(nb::repr(value).c_str())
                                   : fmt::format("of type {}", nb::inst_name(value).c_str());
-    room.place.refuse(fmt::format("is {}, but {} takes {}{}{}", given,
-                                  room.spelling.empty() ? declaration_of(room.type) : std::string{room.spelling}, takes,
+    room.place.refuse(fmt::format("is {}, but {} takes {}{}{}", given, spelling_of(room), takes,
                                   hint.empty() ? "" : "\nhint: ", hint));
 }
-
-/// Python's own number for a scalar of NumPy or ctypes. Anything else stays as it is.
-nb::object plain(nb::handle value) { return is_plain_number(value) ? nb::borrow(value) : helper("plain")(value); }
 
 std::optional<Integer> integer_of(nb::handle number) {
     int overflow = 0;
@@ -58,8 +58,7 @@ void encode_number(nb::handle value, const Room& room, std::size_t first, std::s
     if (is_real(room.type) ? !is_plain_number(number) : !PyLong_Check(number.ptr()))
         refuse(value, room, is_real(room.type) ? "a number" : "an integer");
     room.place.refuse(fmt::format("is {}, which is out of the range of {}{}", excerpt(nb::repr(number).c_str()),
-                                  room.spelling.empty() ? declaration_of(room.type) : std::string{room.spelling},
-                                  width != 8 * room.type.size ? fmt::format(" : {}", width) : ""));
+                                  spelling_of(room), width != 8 * room.type.size ? fmt::format(" : {}", width) : ""));
 }
 
 void encode_pointer(nb::handle value, const Room& room, Arrays* arrays) {
@@ -170,6 +169,8 @@ nb::object decode_number(const Type& type, const std::byte* bytes, std::size_t f
 bool is_pointer(const Type& type) { return type.kind == Kind::pointer || type.kind == Kind::function_pointer; }
 
 }  // namespace
+
+nb::object plain(nb::handle value) { return is_plain_number(value) ? nb::borrow(value) : helper("plain")(value); }
 
 void encode(nb::handle value, const Room& room, Arrays* arrays) {
     const Type& type = room.type;

@@ -6,6 +6,9 @@
 
 namespace cuload::python {
 
+/// Python's own number for a scalar of NumPy or ctypes. Anything else stays as it is.
+nb::object plain(nb::handle value);
+
 /// What one value is to become.
 struct Room {
     const Type& type;

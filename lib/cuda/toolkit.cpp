@@ -110,6 +110,7 @@ std::optional<Version> nvrtc_release_beside(const std::string& nvrtc) {
 enum class Merit { unusable, for_another_machine, partial, good };
 
 Merit merit_of(const Toolkit& found) {
+    if (found.empty()) return Merit::unusable;
     const auto is_library = [](const std::string& path) {
         return read_start(path, 4).value_or(Blob{}).text() == "\177ELF";
     };
@@ -135,14 +136,14 @@ Toolkit search() {
         return found;
     }
     Toolkit wheels = toolkit_at(configuration().wheels.str());
-    const Merit of_wheels = wheels.empty() ? Merit::unusable : merit_of(wheels);
+    const Merit of_wheels = merit_of(wheels);
     if (of_wheels == Merit::good && !wheels.nvcc.empty()) return wheels;
 
     Toolkit best;
     Merit best_merit = Merit::unusable;
     const auto is_good = [&](const std::string& root) {
         Toolkit found = toolkit_at(root);
-        if (const Merit merit = found.empty() ? Merit::unusable : merit_of(found); merit > best_merit) {
+        if (const Merit merit = merit_of(found); merit > best_merit) {
             best = std::move(found);
             best_merit = merit;
         }

@@ -4,6 +4,7 @@
 
 #include "diagnose/types.hpp"
 #include "image/symbols/lookup.hpp"
+#include "image/symbols/symbols.hpp"
 #include "image/types/members.hpp"
 #include "names/demangle.hpp"
 #include "support/error.hpp"
@@ -18,7 +19,7 @@ Error gone(const Symbol& old, Sought sought, const Image& image) {
 }
 
 bool same_parameter(const Parameter& a, const Parameter& b) {
-    const Kind kind = a.scalar == Scalar::f32 || a.scalar == Scalar::f64 ? Kind::floating : Kind::integer;
+    const Kind kind = is_floating(a.scalar) ? Kind::floating : Kind::integer;
     return a.size == b.size && (a.scalar == Scalar::unknown || agrees(kind, a.size, b.scalar));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "diagnose/shape.hpp"
+#include "image/symbols/symbols.hpp"
 #include "names/demangle.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -62,8 +63,6 @@ std::optional<std::string> signature_difference(const KernelInfo& kernel, const 
     }
     return std::nullopt;
 }
-
-bool is_floating(Scalar scalar) { return scalar == Scalar::f32 || scalar == Scalar::f64; }
 
 std::optional<std::string> import_difference(const Variable& declared, const Variable& owned) {
     // An array that is declared without a length takes any.

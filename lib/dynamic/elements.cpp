@@ -119,9 +119,8 @@ std::optional<std::string> array_misfit(const Type& pointer, std::string_view sp
     }
     if (array.is_read_only && !pointer.pointee_const) {
         return fmt::format(
-            "is read-only, but the kernel may write through {}\nhint: make the pointer const, or pass an array that "
-            "can "
-            "be written",
+            "is read-only, but the kernel may write through {}\n"
+            "hint: make the pointer const, or pass an array that can be written",
             named());
     }
     if (!array.is_contiguous) {

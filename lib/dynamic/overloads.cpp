@@ -6,6 +6,7 @@
 #include "dynamic/elements.hpp"
 #include "dynamic/numbers.hpp"
 #include "image/symbols/lookup.hpp"
+#include "image/symbols/symbols.hpp"
 #include "names/demangle.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -17,8 +18,7 @@ namespace {
 TypeRef type_declared(Scalar scalar, std::size_t size) {
     if (scalar == Scalar::unknown) return make_type({.size = size});
     if (scalar == Scalar::f16) return make_type({.size = size, .meaning = "__half"});
-    const bool is_floating = scalar == Scalar::f32 || scalar == Scalar::f64;
-    return make_type({.size = size, .kind = is_floating ? Kind::floating : Kind::integer});
+    return make_type({.size = size, .kind = is_floating(scalar) ? Kind::floating : Kind::integer});
 }
 
 bool can_write(const Type& type) {

@@ -13,7 +13,7 @@ namespace {
 /// A real number goes into any type of 32 or 64 bits as a float of that width.
 std::uint64_t bits_for(const Type& type, const Constant& value) {
     if (value.type == Constant::Type::address) return 0;
-    const bool floating = type.scalar == Scalar::f32 || type.scalar == Scalar::f64;
+    const bool floating = is_floating(type.scalar);
     if (value.type == Constant::Type::single || (value.type != Constant::Type::real && !floating)) return value.bits;
     if (type.size == sizeof(float)) return std::bit_cast<std::uint32_t>(static_cast<float>(value.real()));
     return type.size == sizeof(double) ? std::bit_cast<std::uint64_t>(value.real()) : 0;

@@ -10,6 +10,8 @@ inline constexpr std::string_view pointer_table_prefix = "cuload$pointers";
 /// The kernel that LLVM adds to run the constructors of globals.
 inline constexpr std::string_view constructors_kernel = "nvptx$device$init";
 
+inline bool is_floating(Scalar scalar) noexcept { return scalar == Scalar::f32 || scalar == Scalar::f64; }
+
 /// The order in which every image lists them.
 void sort_by_name(Symbols& symbols);
 
