@@ -24,18 +24,21 @@ struct Code {
     void write(const std::string& name, nb::handle value) const {
         while (true) {
             const std::uint64_t generation = replicas->generation();
-            const TypeRef type = type_of(without_gil([&] { return replicas->variable(name); }));
+            const Variable variable = without_gil([&] { return replicas->variable(name); });
+            const TypeRef type = type_of(variable);
             std::vector<std::byte> bytes(type->size);
             encode(value, {*type, {name}, bytes.data()}, nullptr);
             std::map<int, Stream> streams;
             for (const int device : without_gil([&] { return replicas->loaded_devices(); }))
                 streams[device] = stream_for_variables(device);
-            if (without_gil([&] { return replicas->write(name, std::move(bytes), streams, generation); })) return;
+            if (without_gil([&] { return replicas->write(name, variable, std::move(bytes), streams, generation); }))
+                return;
         }
     }
 
     std::pair<TypeRef, std::vector<std::byte>> read(const std::string& name, std::optional<int> chosen) const {
         const int device = chosen.value_or(replicas->latest_device());
+        // A device that is not there is refused before a framework is asked about it.
         Stream stream = stream_for_variables(without_gil([&] { return resolve_context({device}).device; }));
         auto [variable, bytes] = without_gil([&] { return replicas->read(name, device, stream); });
         return {type_of(variable), std::move(bytes)};

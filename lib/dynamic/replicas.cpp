@@ -176,11 +176,10 @@ Variable Replicas::variable(std::string_view name) const {
     return bytes_in(first().slot, name).info();
 }
 
-bool Replicas::write(std::string_view name, std::vector<std::byte> value, const std::map<int, Stream>& streams,
-                     std::uint64_t generation) {
+bool Replicas::write(std::string_view name, const Variable& variable, std::vector<std::byte> value,
+                     const std::map<int, Stream>& streams, std::uint64_t generation) {
     const std::lock_guard lock{mutex_};
     if (generation != generation_) return false;
-    const Variable variable = bytes_in(first().slot, name).info();
     for (const auto& [device, replica] : replicas_) on(device);  // so that none is written if one is behind
     for (const auto& [device, replica] : replicas_) {
         const auto stream = streams.find(device);

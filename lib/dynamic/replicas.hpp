@@ -47,9 +47,10 @@ public:
 
     /// A variable, or a member of one.
     Variable variable(std::string_view name) const;
+    /// `variable` is what the call above gave for that name.
     /// To every device, on its stream in `streams` or else the default one. It waits, except for a stream in a capture.
-    [[nodiscard]] bool write(std::string_view name, std::vector<std::byte> value, const std::map<int, Stream>& streams,
-                             std::uint64_t generation);
+    [[nodiscard]] bool write(std::string_view name, const Variable& variable, std::vector<std::byte> value,
+                             const std::map<int, Stream>& streams, std::uint64_t generation);
     std::pair<Variable, std::vector<std::byte>> read(std::string_view name, int device, Stream stream);
 
     /// As those of `Plugin`. A device that cannot follow a reload refuses to be used until it can.

@@ -41,10 +41,11 @@ bool has_only(const TypeFacts& type, std::initializer_list<std::string_view> nam
 }
 
 /// PyTorch and CUTLASS have halves of their own, with the bits of CUDA's.
-std::string_view half_wrapped_by(std::string_view name, const TypeFacts& type) {
+std::string_view half_wrapped_by(const dwarf::Entry& entry, const TypeFacts& type) {
     if (type.size != 2 || !has_only(type, {"x", "storage"}) ||
         type.members.front().type->kind != Kind::unsigned_integer)
         return {};
+    const std::string name = class_name(entry);
     if (name == "Half" || name == "half_t") return "__half";
     return name == "BFloat16" || name == "bfloat16_t" ? "__nv_bfloat16" : "";
 }
@@ -254,7 +255,7 @@ private:
         // Halves and the smaller floats are numbers, and std::array is an array, whatever they are made of.
         if (entry.name.starts_with("__") && has_only(type, {"__x"}))
             return scalar(entry.size, Kind::compound, std::string{entry.name});
-        if (const std::string_view number = half_wrapped_by(class_name(entry), type); !number.empty())
+        if (const std::string_view number = half_wrapped_by(entry, type); !number.empty())
             return scalar(entry.size, Kind::compound, std::string{number});
         if (has_only(type, {"_M_elems", "__elems_"}) && type.members.front().size() == type.size)
             return type.members.front().type;
