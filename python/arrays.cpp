@@ -18,6 +18,8 @@ struct Torch {
     /// Null before PyTorch 2.10.
     const dlpack::Exchange* exchange = nullptr;
     nb::handle tensor, to_dlpack, current_stream, is_neg, is_conj, is_grad_enabled, increment_versions, requires_grad;
+    /// The module `forward_ad`, and the name of its level, which is negative while no tensor can have a tangent.
+    nb::handle forward_ad, dual_level;
 };
 
 Torch torch;
@@ -43,7 +45,9 @@ void meet_torch() {
              keep("is_conj"),
              keep("is_grad_enabled"),
              keep("increment_versions"),
-             PyUnicode_InternFromString("requires_grad")};
+             PyUnicode_InternFromString("requires_grad"),
+             keep("forward_ad"),
+             PyUnicode_InternFromString("_current_level")};
 }
 
 Framework framework_of(nb::handle value) {
@@ -160,6 +164,12 @@ void Arrays::check_tensor(nb::handle tensor, const ArrayFacts& facts, bool is_wr
         place.refuse(
             "needs a gradient, and the kernel may write it behind autograd's back\nhint: make the pointer const, or "
             "launch under torch.no_grad() or in a torch.autograd.Function");
+    }
+    if (PyLong_AsLong(nb::getattr(torch.forward_ad, torch.dual_level).ptr()) >= 0 &&
+        !torch.forward_ad.attr("unpack_dual")(tensor).attr("tangent").is_none()) {
+        place.refuse(
+            "has a tangent, which would stay as it is when the kernel writes it\n"
+            "hint: make the pointer const, or launch in a torch.autograd.Function that has a jvp");
     }
     written_.push_back(nb::borrow(tensor));
 }

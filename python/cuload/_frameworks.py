@@ -34,6 +34,7 @@ class Torch:
         self.to_dlpack = torch.utils.dlpack.to_dlpack
         self.is_neg = torch.Tensor.is_neg
         self.is_conj = torch.Tensor.is_conj
+        self.forward_ad = torch.autograd.forward_ad
         self.is_grad_enabled = torch.is_grad_enabled
         self.increment_versions = torch._C._increment_version if torch.__version__ >= (2, 5) else self._increment_each
 

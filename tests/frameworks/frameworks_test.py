@@ -300,3 +300,12 @@ def test_make_fx_records_a_launch(ops, torch, x):
         return y
 
     assert torch.equal(make_fx(model)(x)(x + 1), 2 * (x + 1))
+
+
+def test_a_tensor_with_a_tangent_is_not_written(ops, torch, x, y):
+    with torch.autograd.forward_ad.dual_level():
+        dual = torch.autograd.forward_ad.make_dual(x, torch.ones_like(x))
+        with pytest.raises(TypeError, match="y has a tangent"):
+            ops.scale(y, dual, 2, 8, threads=8)
+        ops.scale(dual, y, 2, 8, threads=8)
+    assert torch.equal(y[:8], 2 * x[:8]) and x[0] == 1
